@@ -1,0 +1,139 @@
+/** The shape of a compiled codelet. The compiler writes these as plain data and functions; the runtime runs them. */
+
+/** Raised by any change that makes older builds unusable. They then fail at load, and say to rebuild. */
+export const ABI_VERSION = 1;
+
+export type ElementType = "i8" | "u8" | "u8c" | "i16" | "u16" | "i32" | "u32" | "f32" | "f64";
+/** A `df64` is the sum of two `f32`s; the CPU computes it as an `f64`. */
+export type ScalarType = "bool" | "i32" | "u32" | "f32" | "df64" | "f64";
+/** `plain` is `number[]`. All but `typed` are packed into a flat array for each call, and unpacked when it ends. */
+export type ArrayLayout = "typed" | "plain" | "typedRows" | "plainRows";
+export type DeviceKind = "webgpu" | "cpu";
+
+export interface CodeletDefinition {
+  readonly abi: number;
+  readonly name: string;
+  /** `file:line`, relative to the project. */
+  readonly place: string;
+  /** In order of preference. */
+  readonly targets: readonly DeviceKind[];
+  /** The first whose inputs fit the call runs; if none does, the original runs. */
+  readonly variants: readonly KernelVariant[];
+}
+
+export type InputDefinition =
+  | { readonly name: string; readonly kind: "number" | "boolean" }
+  | { readonly name: string; readonly kind: ArrayLayout; readonly element: ElementType; readonly written: boolean };
+
+export type DriverValue = number | boolean | CallArray;
+
+export interface KernelVariant {
+  readonly inputs: readonly InputDefinition[];
+  /** How the driver's results reach the program. */
+  readonly outputs: readonly ("scalar" | "typed" | "plain")[];
+  /** The driver may bail after a launch, so its writes must be undoable. */
+  readonly bailsLate: boolean;
+  readonly stages: readonly StageDefinition[];
+  /** A rough count of the call's operations. */
+  work(...inputs: (number | boolean | ArrayShape)[]): number;
+  /** The driver. It returns its outputs, or the reason why the original must run instead. */
+  run(call: KernelCall, ...inputs: DriverValue[]): DriverValue[] | string;
+}
+
+export interface ArrayShape {
+  /** For an array of rows, their number. */
+  readonly length: number;
+  readonly shortestRow?: number;
+  readonly longestRow?: number;
+}
+
+/** An array as a driver sees it: a shape, with the data wherever the runtime keeps it. */
+export interface CallArray extends ArrayShape {
+  readonly rowLengths?: CallArray;
+}
+
+/** `[start, count, stride, count, stride, ...]`, in elements. Strides have any sign; what lies outside is clipped. */
+export type StridedBox = readonly number[];
+
+/** A box with a number that isn't whole stands for the whole array, or in `mustWrite`, for nothing. */
+export type Region = readonly [
+  mayRead: readonly StridedBox[],
+  mayWrite: readonly StridedBox[],
+  mustWrite: readonly StridedBox[],
+];
+
+/** The region of each of a stage's arrays that the points `from <= axis < to` touch. */
+export type FootprintFunction = (from: readonly number[], to: readonly number[]) => readonly Region[];
+
+export interface KernelCall {
+  /** Returns at once. Launches take effect in order. Booleans among the uniforms are 0 or 1. */
+  launch(
+    stage: StageDefinition,
+    arrays: readonly CallArray[],
+    uniforms: readonly number[],
+    extents: readonly number[],
+    workPerPoint: number,
+    footprint: FootprintFunction,
+  ): void;
+  /** A zeroed array that lasts until the call ends, or for good if it is returned. */
+  allocate(element: ElementType, length: number): CallArray;
+  /** Ends an allocated array's life early. */
+  free(array: CallArray): void;
+  /** Waits for the launches that write this element. Outside the array it gives NaN. */
+  read(array: CallArray, index: number): number;
+  /** Bytes from the start of one array to the start of another, or Infinity if they share no buffer. */
+  distance(from: CallArray, to: CallArray): number;
+}
+
+export interface StageDefinition {
+  readonly place: string;
+  readonly axes: number;
+  readonly uniforms: readonly ScalarType[];
+  readonly arrays: readonly { readonly element: ElementType; readonly written: boolean }[];
+  /**
+   * Arrays that overlap must really share memory. In any other stage the driver has checked that an array may be
+   * replaced by a copy made before the launch, whose written region is copied back after it.
+   */
+  readonly sequential: boolean;
+  /** Alternatives, best first; the last always applies. Empty if the stage isn't legal on a GPU. */
+  readonly shaders: readonly ShaderDefinition[];
+  readonly wasm?: WasmDefinition;
+}
+
+/** The numbers that a launch passes to a stage's code. Devices hold arrays byte for byte as the host does. */
+export interface LaunchShape {
+  readonly from: readonly number[];
+  readonly to: readonly number[];
+  /** For each array, where its element 0 lies in the memory that holds it, in elements. It may be negative. */
+  readonly origins: readonly number[];
+  readonly uniforms: readonly number[];
+}
+
+/**
+ * WGSL with the entry point `main`, and all bindings in group 0. Binding 0 is a uniform block of 32-bit words:
+ * `from` and `to` of each axis in turn, each array's origin, then each uniform. An `f64` takes two words, low first;
+ * a `df64` takes two, the larger part first. Nothing is padded.
+ */
+export interface ShaderDefinition {
+  readonly schedule: string;
+  readonly code: string;
+  /**
+   * Storage bindings 1 and up, as indices into the stage's arrays. One is `read_write` if any of its arrays is
+   * written. The arrays of a binding that has several are packed into one buffer for the launch.
+   * Buffers are padded to 16 bytes.
+   */
+  readonly bindings: readonly (readonly number[])[];
+  readonly features?: readonly string[];
+  /** If past WebGPU's default of 16 KiB. */
+  readonly workgroupBytes?: number;
+  /** A shader that must write only non-zero words to its one `u32` array before this one is trusted on a device. */
+  readonly proof?: string;
+  applies?(shape: LaunchShape): boolean;
+  /** They are dispatched as rows of `num_workgroups.x`, so the shader may see a few more, and must idle in those. */
+  workgroups(shape: LaunchShape): number;
+}
+
+export interface WasmDefinition {
+  /** A module in base 64. */
+  readonly code: string;
+}

@@ -1,0 +1,14 @@
+import type { Span } from "./span.ts";
+
+/** Something wrong with, or worth knowing about, the user's program. Our own bugs are thrown instead. */
+export interface Diagnostic {
+  readonly severity: "error" | "warning";
+  /** Stable, in kebab case, and listed in docs/diagnostics.md. */
+  readonly code: string;
+  readonly span: Span;
+  readonly cause: string;
+  readonly fix: string;
+  readonly notes?: readonly { readonly span: Span; readonly text: string }[];
+}
+
+export type Report = (diagnostic: Diagnostic) => void;
