@@ -1,0 +1,38 @@
+/** Where the runtime's barriers go in a program's host code. */
+import type { ts } from "ts-morph";
+import type { BufferSet, Touch } from "../facts.ts";
+
+/** Where a touch's barrier ended up. */
+export interface Placement {
+  /**
+   * - `inline`: at `node`, each time that it runs.
+   * - `hoisted`: once, before the statement `node`.
+   * - `watched`: set up before the statement `node`; accesses in it report themselves until all is in place.
+   * - `exposed`: nowhere, since the buffer comes home after every call.
+   */
+  readonly kind: "inline" | "hoisted" | "watched" | "exposed";
+  /** The stretch that the barrier covers. It lies in a caller if the barrier was lifted out of a helper. */
+  readonly node: ts.Node;
+  /** JavaScript that names the buffer with no side effect, just before and just after `node`'s statement. */
+  readonly subject: string | undefined;
+  /** The elements that it covers, for people to read. Absent if it is all of them. */
+  readonly range: string | undefined;
+}
+
+/** One edit of the source. Insertions at one node nest in their order, the first outermost. */
+export type Insertion =
+  | { readonly kind: "expression"; readonly node: ts.Node; readonly prefix: string; readonly suffix: string }
+  | { readonly kind: "statement"; readonly node: ts.Statement; readonly prefix: string; readonly suffix: string }
+  /** Turns `a[i]` into `cell(a, i).value`. */
+  | { readonly kind: "cell"; readonly node: ts.ElementAccessExpression };
+
+export interface BarrierPlan {
+  /** A touch in a helper has a placement for each call that its barrier was lifted to. */
+  readonly placements: ReadonlyMap<Touch, readonly Placement[]>;
+  readonly insertions: readonly Insertion[];
+  /**
+   * Whether a write barrier on one of these buffers may still be relied on just after the statement, in its function
+   * or in a caller. An upload clears the barrier's marks, so none may go there.
+   */
+  forbidsUploadAfter(statement: ts.Statement, target: BufferSet): boolean;
+}
