@@ -55,6 +55,8 @@ export interface Site {
   readonly place: string;
   readonly codelet: CodeletDefinition;
   readonly asynchronous: boolean;
+  /** Makes the arrays that a call returns private, as if `fresh` had seen them made at each of these origins. */
+  readonly resultOrigins?: readonly number[];
 }
 
 export interface Calls {

@@ -1,0 +1,14 @@
+import { Buffer } from "node:buffer";
+
+/** Below this, wrapping the views costs more than the slow copy. */
+const SHORT_COPY_BYTES = 2048;
+
+/** Copies between views of equal length. On shared memory `set` goes a word at a time, while `fill` is a memcpy. */
+export function copyBytes(to: Uint8Array, from: Uint8Array): void {
+  if (from.length < SHORT_COPY_BYTES) to.set(from);
+  else Buffer.from(to.buffer, to.byteOffset, from.length).fill(from);
+}
+
+export function sameBytes(left: Uint8Array, right: Uint8Array): boolean {
+  return Buffer.compare(left, right) === 0;
+}
