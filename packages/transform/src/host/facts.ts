@@ -1,10 +1,16 @@
-/** What the whole-program analysis knows of host code. Barriers rely on it for safety, so "may" errs towards yes. */
+/**
+ * What the whole-program analysis knows of host code. Barriers rely on it for safety, so "may" errs towards yes.
+ * A fact about a node holds for every context that the node runs in.
+ */
 import type { ts } from "ts-morph";
+import type { Diagnostic } from "../diagnostics.ts";
 import type { LaunchSite } from "../directives/annotations.ts";
 
 /** The buffers that one expression makes, told apart by the calling context where the analysis can. */
 export interface AbstractBuffer {
   readonly creation: Creation;
+  /** Outside code may get hold of it, so a value from outside may be this buffer. */
+  readonly escapes: boolean;
 }
 
 export interface BufferSet {
@@ -13,57 +19,84 @@ export interface BufferSet {
   readonly outside: boolean;
 }
 
-/** An expression that makes a buffer. */
+/** An expression that makes a buffer, or that brings in one which is declared `resident`. */
 export interface Creation {
-  /** The `origin` of the runtime's `fresh`. */
+  /** The `origin` of the runtime's `fresh`. Creations that one codelet returns share theirs. */
   readonly id: number;
+  /** It may also give a value that is no buffer or view at all, as `list.slice()` does. */
   readonly node: ts.Expression;
   readonly zeroed: boolean;
+  /** The `x` of `new Float32Array(x)`, if it may be an ArrayBuffer: then the result is new only when `x` is not one. */
+  readonly mayView: ts.Expression | undefined;
   /** It may reach a launch, and every way to touch or expose it is among the touches and escapes. */
   readonly tracked: boolean;
 }
 
 /** A place where transformed code, or a built-in that it calls, may read or write a buffer that can be on a device. */
 export interface Touch {
-  /** The element access, call, `new`, spread, pattern, template or loop that does it. */
+  /** The element access, call, `new`, operator, spread, pattern, template or loop that does it. */
   readonly node: ts.Node;
-  /** The operand that is the buffer or its view. Absent if the buffers are only reachable from an operand. */
+  /**
+   * The operand that is the buffer or its view. Absent if the buffers are only reachable from an operand; then no code
+   * that launches a tracked one of them runs between the evaluation of the node's operands and the end of the touch.
+   */
   readonly subject: ts.Expression | undefined;
   readonly mode: "read" | "write" | "update";
-  /** The name of the built-in, for a call of one: `fill`, `console.log`. */
+  /** The name of the built-in, if the node is a plain call of it and of nothing else: `fill`, `console.log`. */
   readonly builtin: string | undefined;
-  /** It goes on while other code runs, as an iterator or a method with a callback does. */
+  /** It goes on while the node runs other code: a loop's body, a callback, the consumer of a `yield*`. */
   readonly lasting: boolean;
+  /** Only buffers that may reach a launch, and `outside` only if an exposed buffer may. */
   readonly target: BufferSet;
 }
 
-/** A place from which outside code may keep a buffer. */
+/** A place from which outside code may keep a buffer that may reach a launch. */
 export interface Escape {
+  /** The call, assignment, `return`, `throw` or declaration. */
   readonly node: ts.Node;
+  /**
+   * Expose the buffers as soon as this has been evaluated. Absent if no barrier could do it, and then their creations
+   * are not tracked.
+   */
+  readonly operand: ts.Expression | undefined;
+  /** The operand again, if it is itself the buffer or a view. Absent if they are only reachable from it. */
   readonly subject: ts.Expression | undefined;
   readonly buffers: ReadonlySet<AbstractBuffer>;
+  /** Completes "The array escapes because it ...". */
   readonly reason: string;
 }
 
-/** What evaluating a node may do, calls included. */
+/** What evaluating a node may do, calls included. Evaluating a function does nothing: ask about its body. */
 export interface Effects {
-  /** Buffers that a launch or data directive may move or write. Absent if there is none. */
+  /**
+   * Buffers that a launch or data directive may move or write, also in whatever runs while control is away. Absent if
+   * there is none.
+   */
   readonly launches: BufferSet | undefined;
   /** Control may pass to outside code, or to the event loop. */
   readonly leaves: boolean;
+  /**
+   * Present if control leaves only by converting, indexing or taking the `length` of these values from outside, all
+   * within the node. It stays after all if each proves to be a primitive or a typed array of a built-in class.
+   */
+  readonly suspects: readonly ts.Expression[] | undefined;
 }
 
 export interface HostFacts {
   readonly creations: readonly Creation[];
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
+  /** A warning, if the program is past the analysis's limits. Nothing is tracked then, and everything `leaves`. */
+  readonly diagnostics: readonly Diagnostic[];
   /** The buffers that an expression or declared name may be, or be a view of. */
   buffersOf(node: ts.Node): BufferSet;
   /** What each array input of the site's codelet may be there, by the input's name. */
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet>;
+  /** The origin of the arrays that a launch at this site allocates and returns, if they are tracked. */
+  originOfResults(site: LaunchSite): number | undefined;
   effectsOf(node: ts.Node): Effects;
   /** The project's functions that a call, `new` or property access may run, callbacks of built-ins included. */
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[];
-  /** The nodes that may run the function; `unknown` if outside code may too. */
+  /** The nodes that may run the function; `unknown` if outside code or the event loop may too. */
   callersOf(callee: ts.FunctionLikeDeclaration): { readonly nodes: readonly ts.Node[]; readonly unknown: boolean };
 }
