@@ -4,6 +4,7 @@ import type {
   ArrayVariable,
   BinaryOp,
   Block,
+  ElementType,
   Expr,
   MathFunction,
   ScalarType,
@@ -65,4 +66,13 @@ export function assign(variable: Variable, value: Expr): Stmt {
 
 export function branch(condition: Expr, whenTrue: Block, whenFalse: Block = []): Stmt {
   return { kind: "if", condition, whenTrue, whenFalse, span: condition.span };
+}
+
+/** The type in which a narrowed stage loads and stores such an element. */
+export function typeOfElement(element: ElementType): ScalarType {
+  return element === "u32" || element === "f32" || element === "f64" ? element : "i32";
+}
+
+export function isIntegerType(type: ScalarType): type is "i32" | "u32" {
+  return type === "i32" || type === "u32";
 }

@@ -22,6 +22,8 @@ export interface ArrayVariable {
   readonly element: ElementType;
   /** Set for an array of rows: the table of its rows' lengths. The rows lie one after another, padded to the longest. */
   readonly rowLengths?: ArrayVariable;
+  /** An `f64` array that the driver allocates for the values of variables. Narrowing may pick a cheaper element. */
+  readonly temporary?: boolean;
 }
 
 export interface Label {
@@ -91,7 +93,7 @@ export interface Access {
 export type Expr = { readonly type: ScalarType; readonly span: Span } & (
   | /** A `bool` is 0 or 1. */ { readonly kind: "const"; readonly value: number }
   | { readonly kind: "variable"; readonly variable: Variable }
-  /** After narrowing its type is the element's own: `u32`, `f32`, `f64` (or `df64`, `f32` by precision), else `i32`. */
+  /** After narrowing its type is the element's own: `u32`, `f32` or `f64`, else `i32`. */
   | ({ readonly kind: "load" } & Access)
   /** On the host, or before narrowing. The `length` of an array of rows counts its rows. */
   | { readonly kind: "extent"; readonly array: ArrayVariable; readonly of: "length" | "shortestRow" | "longestRow" }
