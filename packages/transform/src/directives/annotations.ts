@@ -44,6 +44,8 @@ export interface DataDirective {
   readonly kind: "advancedload" | "delegatedstore" | "allocate" | "release" | "synchronize";
   readonly span: Span;
   readonly anchor: Anchor;
+  /** Absent only for a `synchronize` in a project with no codelet. */
+  readonly codelet: Codelet | undefined;
   /** The label's nearest launch site, if it has any. */
   readonly site: LaunchSite | undefined;
   /** Empty for all of them. */
