@@ -9,7 +9,7 @@ export type Routines = Readonly<Record<string, string>>;
  * - `op` is the IR's name for a unary or binary operation or a `Math` function: `df64_add`, `f64_isNaN`, `f32_atan2`.
  *   Operands are `T`s, and so is the result, unless the IR says `bool`.
  * - `T_from_S` converts from `i32`, `u32` or another float type. `T_to_i32` wraps as `x | 0` does.
- * - `T_from_bits` and `T_to_bits` convert from and to a double in memory: a `vec2u`, low word first.
+ * - `f64_from_bits` and `f64_to_bits` convert from and to a double in memory: a `vec2u`, low word first.
  * - `T_from_words` makes a `T` of a uniform's two words, as a `vec2u`.
  *
  * Any routine may use those of another library, and `opaque(x: f32)`, which returns `x` in a way that no driver can see

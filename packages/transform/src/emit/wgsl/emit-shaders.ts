@@ -1,0 +1,19 @@
+/** Turns a narrowed stage into shaders: one for each schedule that its structure allows, best first. */
+import type { Precision } from "../../ir/kernel.ts";
+import type { Stage } from "../../ir/plan.ts";
+import type { EmittedShader } from "./emitted-shader.ts";
+import { UnsupportedOnGpu } from "./link-routines.ts";
+import { gridSchedules } from "./schedules/grid.ts";
+
+export type { EmittedShader };
+
+/** None if the stage isn't legal on a GPU. */
+export function emitShaders(stage: Stage, precision: Precision): EmittedShader[] {
+  if (precision === "f64" || precision === "exact" || stage.sequential) return [];
+  try {
+    return gridSchedules(stage);
+  } catch (error) {
+    if (error instanceof UnsupportedOnGpu) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,16 @@
+/**
+ * f32 with JavaScript's behaviour. WGSL promises nothing of NaN and infinities and little of its built-ins' accuracy,
+ * so special values are recognised by their bits, and functions are computed from `+`, `*` and `/`.
+ */
+import type { NumberLibrary } from "../number-library.ts";
+import { ARITHMETIC } from "./arithmetic.ts";
+import { f32Literal } from "./constants.ts";
+import { CONVERSIONS } from "./conversions.ts";
+import { EXPONENTIALS } from "./exponentials.ts";
+import { TRIGONOMETRY } from "./trigonometry.ts";
+
+export const F32_LIBRARY: NumberLibrary = {
+  wgslType: "f32",
+  routines: { ...ARITHMETIC, ...CONVERSIONS, ...EXPONENTIALS, ...TRIGONOMETRY },
+  literal: f32Literal,
+};

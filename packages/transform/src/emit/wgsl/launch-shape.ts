@@ -1,0 +1,52 @@
+/** JavaScript expressions over a `LaunchShape` named `shape`, from which `applies` and `workgroups` are made. */
+import type { Expr, ForLoop, Variable } from "../../ir/nodes.ts";
+import type { Stage } from "../../ir/plan.ts";
+import { operandsOf } from "../../ir/walk.ts";
+import type { Definitions } from "../../kernel/analysis/definitions.ts";
+import type { Cut } from "./shader-builder.ts";
+
+const OPERATORS: Readonly<Record<string, string>> = { add: "+", sub: "-", mul: "*", div: "/" };
+
+export function extentOf(stage: Stage, axis: Variable): string {
+  const position = stage.axes.indexOf(axis);
+  return `(shape.to[${position}] - shape.from[${position}])`;
+}
+
+export function tileCountOf(stage: Stage, cuts: readonly Cut[]): string {
+  const counts = cuts.map(({ axis, size }) =>
+    size === 1 ? extentOf(stage, axis) : `Math.ceil(${extentOf(stage, axis)} / ${size})`,
+  );
+  return counts.join(" * ") || "1";
+}
+
+export function pointCountOf(stage: Stage): string {
+  return tileCountOf(stage, eachPoint(stage.axes));
+}
+
+export function eachPoint(axes: readonly Variable[]): Cut[] {
+  return axes.map((axis) => ({ axis, size: 1 }));
+}
+
+/** Roughly the expression's value in the middle of the launch; nothing if that depends on data. */
+function estimate(expr: Expr, stage: Stage): string | undefined {
+  if (expr.kind === "const") return `(${expr.value})`;
+  if (expr.kind === "variable") {
+    const axis = stage.axes.indexOf(expr.variable);
+    if (axis >= 0) return `((shape.from[${axis}] + shape.to[${axis}] - 1) / 2)`;
+    const uniform = stage.uniforms.indexOf(expr.variable);
+    return uniform < 0 ? undefined : `shape.uniforms[${uniform}]`;
+  }
+  const operands = operandsOf(expr).map((operand) => estimate(operand, stage));
+  if (operands.includes(undefined)) return undefined;
+  if (expr.kind === "convert") return operands[0];
+  if (expr.kind === "unary" && expr.op === "neg") return `(-${operands[0]})`;
+  if (expr.kind === "math") return `Math.${expr.name}(${operands.join(", ")})`;
+  if (expr.kind === "binary" && expr.op in OPERATORS) return `(${operands.join(` ${OPERATORS[expr.op]} `)})`;
+  return undefined;
+}
+
+/** Roughly how many iterations the loop has; nothing if that depends on data. */
+export function iterationsOf(loop: ForLoop, stage: Stage, definitions: Definitions): string | undefined {
+  const [start, end, step] = [loop.start, loop.end, loop.step].map((expr) => estimate(definitions.inline(expr), stage));
+  return start && end && step && `((${end} - ${start}) / ${step})`;
+}

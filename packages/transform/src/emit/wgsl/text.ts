@@ -1,0 +1,23 @@
+/** Generated WGSL is put together without regard to indentation, and laid out once at the end. */
+
+export function indentByBraces(code: string): string {
+  let depth = 0;
+  const lines = code.split("\n").flatMap((untrimmed) => {
+    const line = untrimmed.trim();
+    if (line === "") return depth === 0 ? [""] : [];
+    if (line.startsWith("}")) depth--;
+    const indented = "  ".repeat(Math.max(depth, 0)) + line;
+    if (line.endsWith("{")) depth++;
+    return [indented];
+  });
+  return `${lines.join("\n").trim()}\n`;
+}
+
+export function upTo(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index);
+}
+
+/** One piece of code for each number below `count`, a line each. */
+export function repeat(count: number, code: (index: number) => string): string {
+  return upTo(count).map(code).join("\n");
+}

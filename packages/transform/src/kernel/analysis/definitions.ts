@@ -1,0 +1,39 @@
+/** Sees through a stage's temporaries, so that an index can be judged by the axes and counters that it comes from. */
+import type { Block, Expr, Variable } from "../../ir/nodes.ts";
+import { allStatements, assignedIn, rewriteExpr, subexpressions, variablesIn } from "../../ir/walk.ts";
+
+/** Inlining can double an expression at each level, so larger definitions stay as variables. */
+const LARGEST_INLINED = 200;
+
+export class Definitions {
+  readonly #values = new Map<Variable, Expr>();
+  readonly #declared = new Set<Variable>();
+
+  /** Takes in the variables that never change and depend on none that does, as far as `wanted` agrees. */
+  constructor(body: Block, wanted: (value: Expr) => boolean = () => true) {
+    const changing = assignedIn(body);
+    for (const stmt of allStatements(body)) {
+      if (stmt.kind !== "declare") continue;
+      this.#declared.add(stmt.variable);
+      const value = this.inline(stmt.value);
+      const isSettled = !changing.has(stmt.variable) && !this.hasTemporaries(value);
+      if (isSettled && subexpressions(value).length <= LARGEST_INLINED && wanted(value)) {
+        this.#values.set(stmt.variable, value);
+      }
+    }
+  }
+
+  has(variable: Variable): boolean {
+    return this.#values.has(variable);
+  }
+
+  /** A load moves with the rest, so the result has the same value only if nothing has stored to it since. */
+  inline(expr: Expr): Expr {
+    return rewriteExpr(expr, (part) => (part.kind === "variable" && this.#values.get(part.variable)) || part);
+  }
+
+  /** Whether it names anything but uniforms, axes and counters. */
+  hasTemporaries(expr: Expr): boolean {
+    return [...variablesIn(expr)].some((variable) => this.#declared.has(variable));
+  }
+}
