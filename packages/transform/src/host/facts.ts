@@ -21,7 +21,7 @@ export interface BufferSet {
 
 /** An expression that makes a buffer, or that brings in one which is declared `resident`. */
 export interface Creation {
-  /** The `origin` of the runtime's `fresh`. Creations that one codelet returns share theirs. */
+  /** The `origin` of the runtime's `fresh`. */
   readonly id: number;
   /** It may also give a value that is no buffer or view at all, as `list.slice()` does. */
   readonly node: ts.Expression;
@@ -92,8 +92,8 @@ export interface HostFacts {
   buffersOf(node: ts.Node): BufferSet;
   /** What each array input of the site's codelet may be there, by the input's name. */
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet>;
-  /** The origin of the arrays that a launch at this site allocates and returns, if they are tracked. */
-  originOfResults(site: LaunchSite): number | undefined;
+  /** The creations that a launch at this site stands in for when it allocates arrays, if all of them are tracked. */
+  resultOrigins(site: LaunchSite): readonly number[] | undefined;
   effectsOf(node: ts.Node): Effects;
   /** The project's functions that a call, `new` or property access may run, callbacks of built-ins included. */
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[];
