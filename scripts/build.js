@@ -10,6 +10,7 @@ const entryPoints = {
   cli: "packages/cli/src/index.ts",
 
   runtime: "packages/runtime/src/index.ts",
+  "webgpu-worker": "packages/runtime/src/platform/webgpu-worker.ts",
 };
 
 await build({

@@ -10,12 +10,31 @@ export interface DeviceLaunch extends LaunchShape {
   /** One for each of the stage's arrays. */
   readonly allocations: readonly Allocation[];
   readonly workPerPoint: number;
+  /** For each array, the bytes of its allocation that the launch may touch. All of them, if absent. */
+  readonly spans?: readonly (readonly [from: number, to: number])[];
 }
 
-/** A device failed. After `lost`, everything on it is gone. */
+/** Host memory, and where its counterpart lies in an allocation. */
+export interface Piece {
+  readonly offset: number;
+  readonly bytes: Uint8Array;
+}
+
+/** Exactly one of its methods must be called, before the device next writes or frees those bytes. */
+export interface PendingDownload {
+  /** How much the device has been asked for so far. */
+  readonly startedBytes: number;
+  /** Whether any piece has changed. After a fault, only some may have. */
+  readonly delivering: boolean;
+  /** Waits, and fills the pieces. */
+  finish(): void;
+  cancel(): void;
+}
+
+/** A device failed. After `lost`, or `invalid` (it refused a command), everything on it is gone. */
 export class DeviceFault extends Error {
   constructor(
-    readonly kind: "memory" | "compile" | "lost",
+    readonly kind: "memory" | "compile" | "lost" | "invalid",
     message: string,
   ) {
     super(message);
@@ -37,7 +56,11 @@ export interface Device {
   upload(allocation: Allocation, offset: number, bytes: Uint8Array): void;
   /** Waits, and fills `bytes`. */
   download(allocation: Allocation, offset: number, bytes: Uint8Array): void;
+  /** For a device to which a round trip costs time: fetches many pieces at once, and doesn't wait. */
+  startDownload?(allocation: Allocation, pieces: readonly Piece[]): PendingDownload;
+  /** The two allocations differ. */
   copy(from: Allocation, fromOffset: number, to: Allocation, toOffset: number, byteLength: number): void;
+  /** A `memory` or `compile` fault means that nothing ran. */
   launch(launch: DeviceLaunch): void;
   /** Waits for every command so far. */
   finish(): void;

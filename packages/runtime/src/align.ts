@@ -1,0 +1,15 @@
+export function alignDown(value: number, multiple: number): number {
+  return Math.floor(value / multiple) * multiple;
+}
+
+export function alignUp(value: number, multiple: number): number {
+  return Math.ceil(value / multiple) * multiple;
+}
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.min(Math.max(value, least), most);
+}
+
+export function powerOfTwoBelow(value: number): number {
+  return 2 ** Math.floor(Math.log2(value));
+}

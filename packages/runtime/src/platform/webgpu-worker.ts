@@ -1,0 +1,22 @@
+/** The entry point of the thread that owns a GPU. However it ends, the status block says so. */
+import { workerData } from "node:worker_threads";
+import { Phase, StatusBlock, type WorkerSetup } from "../webgpu/protocol.ts";
+import { Server } from "../webgpu/worker/server.ts";
+
+/** Generated shaders check their own bounds and divisors. Results never depend on these. */
+const DAWN_TOGGLES = ["disable_robustness", "disable_polyfills_on_integer_div_and_mod"];
+
+const setup = workerData as WorkerSetup;
+const status = new StatusBlock(setup.status);
+
+async function loadDawn(): Promise<GPU> {
+  const { create, globals } = await import("webgpu");
+  const gpu = create([`enable-dawn-features=${DAWN_TOGGLES.join(",")}`]);
+  // Dawn crashes if this object is collected while a device lives.
+  Object.assign(globalThis, globals, { gpu });
+  return gpu;
+}
+
+const server = new Server(setup, status, () => process.exit(1));
+process.on("exit", () => server.stop(Phase.lost, "the GPU thread ended"));
+await server.run(loadDawn);

@@ -1,0 +1,99 @@
+import { alignDown, alignUp, clamp, powerOfTwoBelow } from "../align.ts";
+import { type Allocation, DeviceFault } from "../device.ts";
+import type { FaultInjector } from "../fault-injector.ts";
+import type { Connection } from "./connection.ts";
+import { IMPOSSIBLE_LENGTH, Op } from "./protocol.ts";
+
+export interface GpuAllocation extends Allocation {
+  readonly id: number;
+}
+
+export function bufferId(allocation: Allocation): number {
+  return (allocation as GpuAllocation).id;
+}
+
+/** Spare buffers are kept while the total stays within this, or a quarter above the most that was ever in use. */
+const MIN_POOL_BYTES = 16 << 20;
+
+/** Rounds up by at most a sixteenth, so that buffers of nearly one size can replace each other. */
+function sizeClass(byteLength: number): number {
+  const size = Math.max(byteLength, 16);
+  return alignUp(size, clamp(powerOfTwoBelow(size) / 16, 16, 64 << 10));
+}
+
+/** A GPU's storage buffers, in use or spare, kept under the cap. Only making a new one takes a round trip. */
+export class BufferPool {
+  readonly maxAllocationBytes: number;
+  readonly #connection: Connection;
+  readonly #faults: FaultInjector;
+  readonly #roomBytes: number;
+  /** By size. The last freed is reused first, since its bind groups are likely still cached. */
+  readonly #spare = new Map<number, GpuAllocation[]>();
+  #nextId = 1;
+  #totalBytes = 0;
+  #usedBytes = 0;
+  #peakUsedBytes = 0;
+  #peakTotalBytes = 0;
+
+  constructor(connection: Connection, capBytes: number, maxBindingBytes: number, faults: FaultInjector) {
+    this.#connection = connection;
+    this.#faults = faults;
+    this.#roomBytes = Math.max(0, capBytes - connection.staging.totalBytes);
+    this.maxAllocationBytes = alignDown(Math.min(this.#roomBytes, maxBindingBytes), 16);
+  }
+
+  get peakBytes(): number {
+    return this.#peakTotalBytes + this.#connection.stagingBytes;
+  }
+
+  allocate(byteLength: number): GpuAllocation {
+    if (byteLength > this.maxAllocationBytes) {
+      throw new DeviceFault("memory", `${byteLength} bytes are more than the GPU takes in one buffer`);
+    }
+    const size = Math.min(sizeClass(byteLength), Math.max(16, this.maxAllocationBytes));
+    const allocation = this.#spare.get(size)?.pop() ?? this.#create(size);
+    this.#usedBytes += size;
+    this.#peakUsedBytes = Math.max(this.#peakUsedBytes, this.#usedBytes);
+    return allocation;
+  }
+
+  free(allocation: GpuAllocation): void {
+    this.#usedBytes -= allocation.byteLength;
+    const spare = this.#spare.get(allocation.byteLength);
+    if (spare) spare.push(allocation);
+    else this.#spare.set(allocation.byteLength, [allocation]);
+  }
+
+  #create(size: number): GpuAllocation {
+    if (this.#usedBytes + size > this.#roomBytes)
+      throw new DeviceFault("memory", "the cap on device memory is reached");
+    const comfortable = Math.max(MIN_POOL_BYTES, 1.25 * this.#peakUsedBytes);
+    this.#shrinkTo(Math.min(this.#roomBytes, comfortable) - size);
+
+    const id = this.#nextId++;
+    let refusal = this.#request(id, size);
+    if (refusal && this.#totalBytes > this.#usedBytes) {
+      this.#shrinkTo(0);
+      refusal = this.#request(id, size);
+    }
+    if (refusal) throw new DeviceFault("memory", refusal);
+    this.#totalBytes += size;
+    this.#peakTotalBytes = Math.max(this.#peakTotalBytes, this.#totalBytes);
+    return { id, byteLength: size };
+  }
+
+  #request(id: number, size: number): string {
+    this.#connection.send(Op.allocate, id, this.#faults.strikes("memory") ? IMPOSSIBLE_LENGTH : size);
+    return this.#connection.receiveMessage();
+  }
+
+  #shrinkTo(totalBytes: number): void {
+    for (const [size, spare] of this.#spare) {
+      while (this.#totalBytes > totalBytes && spare.length > 0) {
+        this.#connection.send(Op.free, bufferId(spare.shift() as GpuAllocation));
+        this.#totalBytes -= size;
+      }
+      if (spare.length === 0) this.#spare.delete(size);
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { DeviceFault } from "../device.ts";
+import { copyBytes } from "../platform/bytes.ts";
+import { atVeryEnd, pause } from "../platform/process.ts";
+import { startWorker } from "../platform/threads.ts";
+import { Op, Phase, type StagingPlan, Status, StatusBlock, type WorkerSetup } from "./protocol.ts";
+import { Ring, SLEEP_MS } from "./ring.ts";
+
+/** Generous, since a driver may block the worker. Counted in sleeps, so that a suspended process doesn't time out. */
+const MAX_SILENT_SLEEPS = 120_000 / SLEEP_MS;
+const CLOSE_TIMEOUT_MS = 10_000;
+const IDLE_POLL_MS = 1;
+
+/** The program's end of the line to a GPU worker. Once the worker has stopped, every wait throws a `DeviceFault`. */
+export class Connection {
+  readonly commands: Ring;
+  readonly replies: Ring;
+  readonly #status = new StatusBlock();
+  #signals = 0;
+  #lastHeartbeat = 0;
+  #silentSleeps = 0;
+
+  constructor(readonly staging: StagingPlan) {
+    const setup: WorkerSetup = {
+      status: this.#status.memory,
+      commands: Ring.createMemory(),
+      replies: Ring.createMemory(),
+      staging,
+    };
+    const checkWorker = (slept: boolean): void => this.#checkWorker(slept);
+    this.commands = new Ring(setup.commands, checkWorker);
+    this.replies = new Ring(setup.replies, checkWorker);
+    try {
+      startWorker("webgpu-worker", setup);
+    } catch (error) {
+      this.#status.enter(Phase.absent, String(error));
+    }
+    // Node crashes if it tears down a thread that is inside the driver.
+    atVeryEnd(() => this.close());
+  }
+
+  get isStarting(): boolean {
+    return this.#status.phase === Phase.starting;
+  }
+
+  get stagingBytes(): number {
+    return this.#status.words[Status.stagingBytes];
+  }
+
+  /** Starts a command of `wordCount` words after the opcode, and returns the index of the first. */
+  begin(op: number, wordCount: number): number {
+    this.#checkWorker(false);
+    const at = this.commands.reserve(1 + wordCount);
+    this.commands.words[at] = op;
+    return at + 1;
+  }
+
+  send(op: number, ...args: number[]): void {
+    this.commands.words.set(args, this.begin(op, args.length));
+    this.commands.commit();
+  }
+
+  /** Sends a command whose last arguments are the data's length and the data. */
+  sendData(op: number, args: readonly number[], data: Uint8Array): void {
+    const at = this.begin(op, args.length + 1 + Math.ceil(data.length / 4));
+    this.commands.words.set(args, at);
+    this.commands.words[at + args.length] = data.length;
+    copyBytes(this.commands.bytes(at + args.length + 1, data.length), data);
+    this.commands.commit();
+  }
+
+  receiveMessage(): string {
+    const at = this.replies.take();
+    const length = this.replies.words[at];
+    const text = length === 0 ? "" : new TextDecoder().decode(this.replies.bytes(at + 1, length).slice());
+    this.replies.release();
+    return text;
+  }
+
+  /** Resolves when the GPU has done everything sent so far. It takes no reply, so other commands may pass meanwhile. */
+  async idle(): Promise<void> {
+    const ticket = ++this.#signals;
+    this.send(Op.signal);
+    while (Atomics.load(this.#status.words, Status.signals) < ticket) {
+      this.#checkWorker(false);
+      await pause(IDLE_POLL_MS);
+    }
+  }
+
+  close(): void {
+    const { words } = this.#status;
+    Atomics.store(words, Status.closing, 1);
+    for (let waitedMs = 0; this.#status.phase <= Phase.ready && waitedMs < CLOSE_TIMEOUT_MS; waitedMs += 10) {
+      this.commands.interrupt();
+      this.replies.interrupt();
+      Atomics.wait(words, Status.phase, Math.min(this.#status.phase, Phase.ready), 10);
+    }
+  }
+
+  #checkWorker(slept: boolean): void {
+    const status = this.#status;
+    if (slept) {
+      const heartbeat = Atomics.load(status.words, Status.heartbeat);
+      this.#silentSleeps = heartbeat === this.#lastHeartbeat ? this.#silentSleeps + 1 : 0;
+      this.#lastHeartbeat = heartbeat;
+      if (this.#silentSleeps > MAX_SILENT_SLEEPS) status.enter(Phase.lost, "the GPU thread stopped answering");
+    }
+    const { phase } = status;
+    if (phase > Phase.ready) throw new DeviceFault(phase === Phase.invalid ? "invalid" : "lost", status.message);
+  }
+}

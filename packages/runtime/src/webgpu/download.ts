@@ -1,0 +1,128 @@
+import { alignDown, alignUp } from "../align.ts";
+import type { PendingDownload, Piece } from "../device.ts";
+import { copyBytes } from "../platform/bytes.ts";
+import type { Connection } from "./connection.ts";
+import { Op } from "./protocol.ts";
+import { PIECE_BYTES } from "./ring.ts";
+
+/** Whole words of the buffer, of which the piece's bytes start `skip` in. */
+interface Part {
+  readonly offset: number;
+  readonly length: number;
+  readonly skip: number;
+  readonly bytes: Uint8Array;
+}
+
+/** The parts that travel together in one read-back slot. */
+interface Load {
+  readonly parts: Part[];
+  length: number;
+  slot?: number;
+}
+
+/** Keeps the commands of a few loads well within the ring. */
+const MAX_PARTS = 4096;
+/** A download that is waited for keeps this many loads under way. */
+const LOADS_AHEAD = 3;
+
+function planLoads(pieces: readonly Piece[], chunkBytes: number): Load[] {
+  const loads: Load[] = [];
+  let load: Load | undefined;
+  for (const { offset, bytes } of pieces) {
+    const end = offset + bytes.length;
+    for (let at = offset; at < end; ) {
+      if (!load || load.length === chunkBytes || load.parts.length === MAX_PARTS) {
+        load = { parts: [], length: 0 };
+        loads.push(load);
+      }
+      const start = alignDown(at, 4);
+      const length = Math.min(alignUp(end, 4) - start, chunkBytes - load.length);
+      load.parts.push({
+        offset: start,
+        length,
+        skip: at - start,
+        bytes: bytes.subarray(at - offset, start + length - offset),
+      });
+      load.length += length;
+      at = start + length;
+    }
+  }
+  return loads;
+}
+
+/** Brings pieces of one buffer home through the read-back slots, as many at a time as fit. */
+export class Download implements PendingDownload {
+  startedBytes = 0;
+  delivering = false;
+  readonly #connection: Connection;
+  readonly #freeSlots: number[];
+  readonly #buffer: number;
+  readonly #loads: Load[];
+  #started = 0;
+
+  constructor(connection: Connection, freeSlots: number[], buffer: number, pieces: readonly Piece[]) {
+    this.#connection = connection;
+    this.#freeSlots = freeSlots;
+    this.#buffer = buffer;
+    this.#loads = planLoads(pieces, connection.staging.chunkBytes);
+  }
+
+  /** Starts what it can, but leaves a slot for a download that is needed sooner. */
+  startEarly(): this {
+    while (this.#started < this.#loads.length && this.#freeSlots.length > 1) this.#startNext();
+    return this;
+  }
+
+  finish(): void {
+    const loads = this.#loads;
+    for (let index = 0; index < loads.length; index++) {
+      const wanted = Math.min(loads.length, index + LOADS_AHEAD);
+      while (this.#started < wanted && this.#freeSlots.length > 0) this.#startNext();
+      this.#end(Op.collect, loads[index]);
+      this.#receive(loads[index]);
+    }
+  }
+
+  cancel(): void {
+    for (const load of this.#loads.slice(0, this.#started)) this.#end(Op.cancel, load);
+  }
+
+  #startNext(): void {
+    const load = this.#loads[this.#started++];
+    const slot = this.#freeSlots.pop() as number;
+    load.slot = slot;
+    this.#connection.send(Op.openSlot, slot, load.length);
+    for (const { offset, length, bytes } of load.parts) {
+      this.#connection.send(Op.fetch, this.#buffer, offset, length);
+      this.startedBytes += bytes.length;
+    }
+  }
+
+  #end(op: number, load: Load): void {
+    const slot = load.slot as number;
+    this.#freeSlots.push(slot);
+    this.#connection.send(op, slot);
+  }
+
+  #receive({ parts, length }: Load): void {
+    const { replies } = this.#connection;
+    let next = 0;
+    let partStart = 0;
+    for (let start = 0; start < length; start += PIECE_BYTES) {
+      const end = Math.min(length, start + PIECE_BYTES);
+      const data = replies.bytes(replies.take(), end - start);
+      this.delivering = true;
+      while (partStart < end) {
+        const part = parts[next];
+        const first = partStart + part.skip;
+        const from = Math.max(first, start);
+        const to = Math.min(first + part.bytes.length, end);
+        copyBytes(part.bytes.subarray(from - first, to - first), data.subarray(from - start, to - start));
+        if (partStart + part.length > end) break;
+        partStart += part.length;
+        next++;
+      }
+      replies.release();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+/** What the program's thread and the worker that owns the GPU say to each other. */
+import { clamp, powerOfTwoBelow } from "../align.ts";
+
+/** A command's first word. The rest are listed; offsets and lengths are bytes, and multiples of 4. */
+export const Op = {
+  /** buffer, length. Answered with a message, which is empty on success. */
+  allocate: 1,
+  /** buffer */
+  free: 2,
+  /** pipeline, text length, then a `PipelineSource` as JSON. Answered like `allocate`. */
+  compile: 3,
+  /** buffer, offset, length, then the data. */
+  write: 4,
+  /** buffer, offset, length. The data follows in bare records of `PIECE_BYTES`. */
+  upload: 5,
+  /** buffer, offset, length */
+  clear: 6,
+  /** buffer, offset, buffer, offset, length */
+  copy: 7,
+  /** pipeline, workgroups in x and y, whether to submit at once, each binding's buffer, then the uniform words. */
+  dispatch: 8,
+  /** slot, length: starts filling a read-back slot. */
+  openSlot: 9,
+  /** buffer, offset, length: appends to that slot, which is mapped once it is full. */
+  fetch: 10,
+  /** slot. Answered with its data in bare records of `PIECE_BYTES`. */
+  collect: 11,
+  /** slot */
+  cancel: 12,
+  /** Answered with an empty message when the GPU is idle. */
+  finish: 13,
+  /** Like `finish`, but it is answered by counting in the status block. */
+  signal: 14,
+  /** Injected faults: destroy the device, or end the thread. */
+  lose: 15,
+  crash: 16,
+} as const;
+
+/** As the length of an allocation, asks for more than any device has. */
+export const IMPOSSIBLE_LENGTH = 0;
+
+export interface PipelineSource {
+  readonly code: string;
+  /** For each storage binding. */
+  readonly writable: readonly boolean[];
+  readonly uniformWords: number;
+}
+
+/** The worker's first message. */
+export interface AdapterFacts {
+  readonly name: string;
+  readonly software: boolean;
+  readonly features: readonly string[];
+  readonly maxBindingBytes: number;
+  readonly maxBindings: number;
+  readonly maxWorkgroupBytes: number;
+}
+
+/** Words of the status block. */
+export const Status = { phase: 0, closing: 1, heartbeat: 2, stagingBytes: 3, signals: 4, messageBytes: 5 } as const;
+const STATUS_WORDS = 8;
+const MESSAGE_BYTES = 2048;
+
+/** Every phase after `ready` is final, and the message says why. */
+export const Phase = { starting: 0, ready: 1, absent: 2, lost: 3, invalid: 4, closed: 5 } as const;
+
+export class StatusBlock {
+  readonly words: Int32Array;
+  readonly #message: Uint8Array;
+
+  constructor(readonly memory = new SharedArrayBuffer(4 * STATUS_WORDS + MESSAGE_BYTES)) {
+    this.words = new Int32Array(memory, 0, STATUS_WORDS);
+    this.#message = new Uint8Array(memory, 4 * STATUS_WORDS);
+  }
+
+  get phase(): number {
+    return Atomics.load(this.words, Status.phase);
+  }
+
+  get message(): string {
+    return new TextDecoder().decode(this.#message.slice(0, this.words[Status.messageBytes]));
+  }
+
+  enter(phase: number, message = ""): void {
+    const text = new TextEncoder().encode(message).subarray(0, MESSAGE_BYTES);
+    this.#message.set(text);
+    this.words[Status.messageBytes] = text.length;
+    Atomics.store(this.words, Status.phase, phase);
+    Atomics.notify(this.words, Status.phase);
+  }
+}
+
+/** The device memory that is set aside for moving data, which shrinks with the cap. */
+export interface StagingPlan {
+  /** The most that one staging buffer holds. */
+  readonly chunkBytes: number;
+  /** The most staging buffers in each direction. */
+  readonly chunks: number;
+  readonly uniformBytes: number;
+  readonly totalBytes: number;
+}
+
+export function planStaging(capBytes: number): StagingPlan {
+  const chunkBytes = clamp(powerOfTwoBelow(capBytes / 64), 256, 4 << 20);
+  const chunks = clamp(Math.floor(capBytes / 32 / chunkBytes), 2, 32);
+  const uniformBytes = clamp(chunkBytes, 1024, 16 << 10);
+  return { chunkBytes, chunks, uniformBytes, totalBytes: 2 * chunks * chunkBytes + uniformBytes };
+}
+
+export interface WorkerSetup {
+  readonly status: SharedArrayBuffer;
+  readonly commands: SharedArrayBuffer;
+  readonly replies: SharedArrayBuffer;
+  readonly staging: StagingPlan;
+}

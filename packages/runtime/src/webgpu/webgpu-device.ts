@@ -1,0 +1,252 @@
+import type { LaunchShape, ShaderDefinition, StageDefinition } from "../abi/kernel.ts";
+import {
+  type Allocation,
+  type Device,
+  DeviceFault,
+  type DeviceLaunch,
+  type PendingDownload,
+  type Piece,
+} from "../device.ts";
+import { FaultInjector } from "../fault-injector.ts";
+import { BufferPool, bufferId, type GpuAllocation } from "./buffer-pool.ts";
+import { Connection } from "./connection.ts";
+import { Dispatcher, type Pipeline } from "./dispatcher.ts";
+import { LaunchSlicer, launchWork } from "./launch-slicer.ts";
+import { type Pack, packBindings } from "./pack-bindings.ts";
+import { type AdapterFacts, Op, planStaging } from "./protocol.ts";
+import { Transfers } from "./transfers.ts";
+import { uniformWordCount, uniformWords } from "./uniform-words.ts";
+
+export interface WebGpuOptions {
+  /** A cap on the device's memory, staging included. */
+  readonly capBytes?: number;
+  readonly faults?: FaultInjector;
+}
+
+/** Operations that the slowest adapters of each kind get through well within a watchdog's patience. */
+const SAFE_WORK = { hardware: 2 ** 33, software: 2 ** 29 };
+/** A launch of this share of the safe work is submitted by itself, so a full batch of smaller ones is safe too. */
+const HEAVY_SHARE = 1 / 64;
+const PROOF_WORDS = 64;
+
+interface ReadyShader {
+  readonly pipeline: Pipeline;
+  readonly slicer: LaunchSlicer;
+}
+
+/** A GPU that is starting on another thread. */
+export interface StartingDevice {
+  readonly isStarting: boolean;
+  /** Waits for it. Throws a `DeviceFault` if there is no adapter. */
+  open(): WebGpuDevice;
+}
+
+export function startWebGpuDevice(options: WebGpuOptions = {}): StartingDevice {
+  const { capBytes = Infinity, faults = new FaultInjector() } = options;
+  const connection = new Connection(planStaging(capBytes));
+  return {
+    get isStarting(): boolean {
+      return connection.isStarting;
+    },
+    open: () => new WebGpuDevice(connection, JSON.parse(connection.receiveMessage()), capBytes, faults),
+  };
+}
+
+export function openWebGpuDevice(options?: WebGpuOptions): WebGpuDevice {
+  return startWebGpuDevice(options).open();
+}
+
+/** A GPU, driven from the program's thread by sending commands to the worker that owns it. */
+export class WebGpuDevice implements Device {
+  readonly kind = "webgpu";
+  readonly name: string;
+  readonly software: boolean;
+  readonly maxAllocationBytes: number;
+  /** The schedule of the shader that the last launch chose. */
+  lastSchedule = "";
+  readonly #connection: Connection;
+  readonly #adapter: AdapterFacts;
+  readonly #faults: FaultInjector;
+  readonly #pool: BufferPool;
+  readonly #dispatcher: Dispatcher;
+  readonly #transfers: Transfers;
+  readonly #usableShaders = new WeakMap<StageDefinition, ShaderDefinition[]>();
+  readonly #readyShaders = new WeakMap<ShaderDefinition, ReadyShader>();
+  readonly #proofs = new Map<string, boolean>();
+
+  constructor(connection: Connection, adapter: AdapterFacts, capBytes: number, faults: FaultInjector) {
+    this.#connection = connection;
+    this.#adapter = adapter;
+    this.#faults = faults;
+    this.#pool = new BufferPool(connection, capBytes, adapter.maxBindingBytes, faults);
+    this.#dispatcher = new Dispatcher(connection, faults);
+    this.#transfers = new Transfers(connection, this.#dispatcher);
+    this.name = adapter.name;
+    this.software = adapter.software;
+    this.maxAllocationBytes = this.#pool.maxAllocationBytes;
+  }
+
+  /** The most memory held so far, spare and staging buffers included. */
+  get peakBytes(): number {
+    return this.#pool.peakBytes;
+  }
+
+  /** Shaders are compiled only when a launch chooses them, so a launch may still throw a `compile` fault. */
+  prepare(stage: StageDefinition): boolean {
+    return this.#shadersOf(stage).length > 0;
+  }
+
+  allocate(byteLength: number): Allocation {
+    return this.#pool.allocate(byteLength);
+  }
+
+  free(allocation: Allocation): void {
+    this.#pool.free(allocation as GpuAllocation);
+  }
+
+  clear(allocation: Allocation, offset: number, byteLength: number): void {
+    this.#transfers.clear(bufferId(allocation), offset, byteLength);
+  }
+
+  upload(allocation: Allocation, offset: number, bytes: Uint8Array): void {
+    this.#transfers.upload(bufferId(allocation), offset, bytes);
+  }
+
+  download(allocation: Allocation, offset: number, bytes: Uint8Array): void {
+    this.#transfers.download(bufferId(allocation), [{ offset, bytes }]).finish();
+  }
+
+  startDownload(allocation: Allocation, pieces: readonly Piece[]): PendingDownload {
+    return this.#transfers.download(bufferId(allocation), pieces).startEarly();
+  }
+
+  copy(from: Allocation, fromOffset: number, to: Allocation, toOffset: number, byteLength: number): void {
+    this.#transfers.copy(bufferId(from), fromOffset, bufferId(to), toOffset, byteLength);
+  }
+
+  launch(launch: DeviceLaunch): void {
+    if (this.#faults.plan.length > 0) this.#injectFaults();
+    for (const shader of this.#shadersOf(launch.stage)) {
+      const packing = needsPacking(shader) ? packBindings(shader, launch) : undefined;
+      const shape = packing ? { ...launch, origins: packing.origins } : launch;
+      if (shader.applies && !shader.applies(shape)) continue;
+      const ready = this.#ready(shader, launch.stage);
+      const buffers = shader.bindings.map(([array]) => bufferId(launch.allocations[array]));
+      this.lastSchedule = shader.schedule;
+      if (packing) this.#runPacked(shader, ready, shape, buffers, packing.packs);
+      else this.#run(shader, ready, shape, buffers);
+      return;
+    }
+    throw new DeviceFault("compile", "no shader fits this GPU's features and limits");
+  }
+
+  finish(): void {
+    this.#connection.send(Op.finish);
+    this.#connection.receiveMessage();
+  }
+
+  /** Like `finish`, but the event loop runs meanwhile, and other code may use the device. */
+  finished(): Promise<void> {
+    return this.#connection.idle();
+  }
+
+  /** Ends the worker. The end of the process does this too. */
+  close(): void {
+    this.#connection.close();
+  }
+
+  #run(shader: ShaderDefinition, { pipeline, slicer }: ReadyShader, launch: DeviceLaunch, buffers: number[]): void {
+    const work = launchWork(launch, launch.workPerPoint);
+    const heavy = work >= HEAVY_SHARE * slicer.safeWork;
+    const dispatch = (shape: LaunchShape): void =>
+      this.#dispatcher.dispatch(pipeline, buffers, uniformWords(launch.stage, shape), shader.workgroups(shape), heavy);
+    if (work > slicer.safeWork && Number.isFinite(work)) slicer.run(launch, work, dispatch, () => this.finish());
+    else dispatch(launch);
+  }
+
+  #runPacked(
+    shader: ShaderDefinition,
+    ready: ReadyShader,
+    launch: DeviceLaunch,
+    buffers: number[],
+    packs: readonly Pack[],
+  ): void {
+    const { allocations, stage } = launch;
+    const temporaries: Allocation[] = [];
+    try {
+      for (const { binding, byteLength, arrays } of packs) {
+        const temporary = this.allocate(byteLength);
+        temporaries.push(temporary);
+        buffers[binding] = bufferId(temporary);
+        for (const { array, offset, packedOffset, byteLength } of arrays) {
+          this.copy(allocations[array], offset, temporary, packedOffset, byteLength);
+        }
+      }
+      this.#run(shader, ready, launch, buffers);
+      for (const [index, { arrays }] of packs.entries()) {
+        for (const { array, offset, packedOffset, byteLength } of arrays) {
+          if (stage.arrays[array].written)
+            this.copy(temporaries[index], packedOffset, allocations[array], offset, byteLength);
+        }
+      }
+    } finally {
+      for (const temporary of temporaries.reverse()) this.free(temporary);
+    }
+  }
+
+  #shadersOf(stage: StageDefinition): ShaderDefinition[] {
+    let shaders = this.#usableShaders.get(stage);
+    if (!shaders) {
+      shaders = stage.shaders.filter((shader) => this.#supports(shader));
+      this.#usableShaders.set(stage, shaders);
+    }
+    return shaders;
+  }
+
+  #supports({ features = [], workgroupBytes = 0, bindings, proof }: ShaderDefinition): boolean {
+    const adapter = this.#adapter;
+    return (
+      features.every((feature) => adapter.features.includes(feature)) &&
+      workgroupBytes <= adapter.maxWorkgroupBytes &&
+      bindings.length <= adapter.maxBindings &&
+      (proof === undefined || this.#passes(proof))
+    );
+  }
+
+  #ready(shader: ShaderDefinition, stage: StageDefinition): ReadyShader {
+    let ready = this.#readyShaders.get(shader);
+    if (!ready) {
+      const writable = shader.bindings.map((arrays) => arrays.some((array) => stage.arrays[array].written));
+      const pipeline = this.#dispatcher.compile({ code: shader.code, writable, uniformWords: uniformWordCount(stage) });
+      ready = { pipeline, slicer: new LaunchSlicer(shader, this.software ? SAFE_WORK.software : SAFE_WORK.hardware) };
+      this.#readyShaders.set(shader, ready);
+    }
+    return ready;
+  }
+
+  #passes(proof: string): boolean {
+    let passed = this.#proofs.get(proof);
+    if (passed === undefined) {
+      const pipeline = this.#dispatcher.compile({ code: proof, writable: [true], uniformWords: 4 });
+      const words = new Uint32Array(PROOF_WORDS);
+      const allocation = this.allocate(words.byteLength);
+      this.clear(allocation, 0, words.byteLength);
+      this.#dispatcher.dispatch(pipeline, [bufferId(allocation)], [0, 0, 0, 0], 1);
+      this.download(allocation, 0, new Uint8Array(words.buffer));
+      this.free(allocation);
+      passed = words.every((word) => word !== 0);
+      this.#proofs.set(proof, passed);
+    }
+    return passed;
+  }
+
+  #injectFaults(): void {
+    if (this.#faults.strikes("lost")) this.#connection.send(Op.lose);
+    if (this.#faults.strikes("crash")) this.#connection.send(Op.crash);
+    if (this.#faults.strikes("invalid")) this.#connection.send(Op.clear, 1, 1, 1);
+  }
+}
+
+function needsPacking(shader: ShaderDefinition): boolean {
+  return shader.bindings.some((arrays) => arrays.length > 1);
+}

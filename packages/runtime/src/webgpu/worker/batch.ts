@@ -1,0 +1,133 @@
+import { alignUp } from "../../align.ts";
+
+export interface CompiledPipeline {
+  readonly id: number;
+  readonly pipeline: GPUComputePipeline;
+  readonly layout: GPUBindGroupLayout;
+  readonly bindingCount: number;
+  readonly uniformWords: number;
+}
+
+export interface StorageBuffer {
+  readonly id: number;
+  readonly buffer: GPUBuffer;
+  /** The number of the last batch that used it. */
+  usedIn: number;
+}
+
+/** Dynamic offsets must be multiples of this many words. */
+const UNIFORM_ALIGNMENT = 64;
+const MAX_BIND_GROUPS = 4096;
+
+/** Records commands into one encoder, with the uniforms of its dispatches, until they are submitted together. */
+export class Batch {
+  /** Counts submits. */
+  number = 1;
+  commandCount = 0;
+  readonly #device: GPUDevice;
+  readonly #queue: GPUQueue;
+  readonly #uniformBuffer: GPUBuffer;
+  readonly #uniforms: Uint32Array<ArrayBuffer>;
+  readonly #bindGroups = new Map<string, GPUBindGroup>();
+  #uniformsUsed = 0;
+  /** How many words differ from the GPU's copy, counted from the start. A loop often repeats the same ones. */
+  #uniformsChanged = 0;
+  #encoder: GPUCommandEncoder | undefined;
+  #pass: GPUComputePassEncoder | undefined;
+  #pipeline: CompiledPipeline | undefined;
+
+  constructor(device: GPUDevice, uniformBuffer: GPUBuffer) {
+    this.#device = device;
+    this.#queue = device.queue;
+    this.#uniformBuffer = uniformBuffer;
+    this.#uniforms = new Uint32Array(uniformBuffer.size / 4);
+  }
+
+  /** Marks the buffer as used by this batch. */
+  use(storage: StorageBuffer): GPUBuffer {
+    storage.usedIn = this.number;
+    return storage.buffer;
+  }
+
+  /** Call before anything that overtakes recorded commands: `writeBuffer`, or `destroy`. */
+  submitUsesOf(storage: StorageBuffer): void {
+    if (storage.usedIn === this.number) this.submit();
+  }
+
+  /** The encoder, ready for one copy or clear. */
+  encoder(): GPUCommandEncoder {
+    this.#endPass();
+    this.commandCount++;
+    this.#encoder ??= this.#device.createCommandEncoder();
+    return this.#encoder;
+  }
+
+  /** The uniforms are the words from `at` on. */
+  dispatch(
+    pipeline: CompiledPipeline,
+    buffers: StorageBuffer[],
+    words: Uint32Array,
+    at: number,
+    x: number,
+    y: number,
+  ): void {
+    const offset = this.#placeUniforms(words, at, pipeline.uniformWords);
+    if (this.#pass) this.commandCount++;
+    else this.#pass = this.encoder().beginComputePass();
+    if (this.#pipeline !== pipeline) this.#pass.setPipeline(pipeline.pipeline);
+    this.#pipeline = pipeline;
+    this.#pass.setBindGroup(0, this.#bindGroup(pipeline, buffers), [4 * offset]);
+    this.#pass.dispatchWorkgroups(x, y);
+  }
+
+  submit(): void {
+    if (!this.#encoder) return;
+    this.#endPass();
+    if (this.#uniformsChanged > 0)
+      this.#queue.writeBuffer(this.#uniformBuffer, 0, this.#uniforms, 0, this.#uniformsChanged);
+    this.#queue.submit([this.#encoder.finish()]);
+    this.#encoder = undefined;
+    this.#uniformsUsed = 0;
+    this.#uniformsChanged = 0;
+    this.commandCount = 0;
+    this.number++;
+  }
+
+  #placeUniforms(words: Uint32Array, at: number, count: number): number {
+    const room = alignUp(Math.max(count, 1), UNIFORM_ALIGNMENT);
+    const uniforms = this.#uniforms;
+    if (this.#uniformsUsed + room > uniforms.length) this.submit();
+    const offset = this.#uniformsUsed;
+    for (let index = 0; index < count; index++) {
+      if (uniforms[offset + index] === words[at + index]) continue;
+      uniforms[offset + index] = words[at + index];
+      this.#uniformsChanged = offset + index + 1;
+    }
+    this.#uniformsUsed += room;
+    return offset;
+  }
+
+  #bindGroup(pipeline: CompiledPipeline, buffers: StorageBuffer[]): GPUBindGroup {
+    let key = `${pipeline.id}`;
+    for (const storage of buffers) {
+      this.use(storage);
+      key += ` ${storage.id}`;
+    }
+    let group = this.#bindGroups.get(key);
+    if (!group) {
+      const size = 4 * alignUp(Math.max(pipeline.uniformWords, 1), UNIFORM_ALIGNMENT);
+      const resources = [{ buffer: this.#uniformBuffer, size }, ...buffers.map(({ buffer }) => ({ buffer }))];
+      const entries = resources.map((resource, binding) => ({ binding, resource }));
+      group = this.#device.createBindGroup({ layout: pipeline.layout, entries });
+      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.#bindGroups.clear();
+      this.#bindGroups.set(key, group);
+    }
+    return group;
+  }
+
+  #endPass(): void {
+    this.#pass?.end();
+    this.#pass = undefined;
+    this.#pipeline = undefined;
+  }
+}

@@ -1,0 +1,233 @@
+import { copyBytes } from "../../platform/bytes.ts";
+import { nextTurn } from "../../platform/process.ts";
+import { IMPOSSIBLE_LENGTH, Op, Status } from "../protocol.ts";
+import { PIECE_BYTES } from "../ring.ts";
+import { Batch, type CompiledPipeline, type StorageBuffer } from "./batch.ts";
+import { compilePipeline } from "./compile-pipeline.ts";
+import type { Server } from "./server.ts";
+import { type ReadbackSlot, Staging } from "./staging.ts";
+
+/** A batch is submitted when no command is waiting, or when it has grown to this. */
+const MAX_BATCH_COMMANDS = 64;
+/** After this many submits or writes, the event loop turns, which frees Dawn's objects, and the GPU must catch up. */
+const STEPS_PER_FENCE = 64;
+
+/** Carries out commands on the device, in order. */
+export class Executor {
+  readonly #server: Server;
+  readonly #device: GPUDevice;
+  readonly #queue: GPUQueue;
+  readonly #staging: Staging;
+  readonly #batch: Batch;
+  readonly #buffers = new Map<number, StorageBuffer>();
+  readonly #pipelines: CompiledPipeline[] = [];
+  /** `writeBuffer` crashes Node 20 if given shared memory. */
+  readonly #unshared = new Uint8Array(PIECE_BYTES);
+  #openSlot: ReadbackSlot | undefined;
+  #writes = 0;
+  #fence: Promise<unknown> = Promise.resolve();
+  #stepsAtFence = 0;
+
+  constructor(server: Server, device: GPUDevice) {
+    const { words } = server.status;
+    this.#server = server;
+    this.#device = device;
+    this.#queue = device.queue;
+    this.#staging = new Staging(device, server.setup.staging, (bytes) => {
+      words[Status.stagingBytes] = Math.max(words[Status.stagingBytes], bytes);
+    });
+    this.#batch = new Batch(device, this.#staging.uniformBuffer);
+  }
+
+  /** Ends only by throwing. */
+  async serve(): Promise<never> {
+    const { commands } = this.#server;
+    for (;;) {
+      if (commands.isEmpty || this.#batch.commandCount >= MAX_BATCH_COMMANDS) this.#batch.submit();
+      if (this.#steps - this.#stepsAtFence >= STEPS_PER_FENCE) await this.#catchUp();
+      const waiting = this.#execute(commands.words, commands.take());
+      commands.release();
+      if (waiting) await waiting;
+    }
+  }
+
+  get #steps(): number {
+    return this.#batch.number + this.#writes;
+  }
+
+  /** Reads all of the command's words before it returns. */
+  #execute(words: Uint32Array, at: number): Promise<void> | undefined {
+    const batch = this.#batch;
+    const a = words[at + 1];
+    const b = words[at + 2];
+    const c = words[at + 3];
+    switch (words[at]) {
+      case Op.dispatch:
+        this.#dispatch(words, at + 1);
+        break;
+      case Op.write:
+        this.#write(this.#buffer(a), b, this.#server.commands.bytes(at + 4, c));
+        break;
+      case Op.clear:
+        batch.encoder().clearBuffer(this.#use(a), b, c);
+        break;
+      case Op.copy:
+        batch.encoder().copyBufferToBuffer(this.#use(a), b, this.#use(c), words[at + 4], words[at + 5]);
+        break;
+      case Op.openSlot:
+        this.#openSlot = this.#staging.openSlot(a, b);
+        break;
+      case Op.fetch:
+        this.#fetch(a, b, c);
+        break;
+      case Op.cancel:
+        this.#staging.slot(a).buffer.unmap();
+        break;
+      case Op.free:
+        this.#free(this.#buffer(a));
+        break;
+      case Op.lose:
+        this.#device.destroy();
+        break;
+      case Op.crash:
+        return this.#server.crash();
+      case Op.upload:
+        return this.#upload(a, b, c);
+      case Op.collect:
+        return this.#collect(this.#staging.slot(a));
+      case Op.allocate:
+        return this.#allocate(a, b === IMPOSSIBLE_LENGTH ? 2 ** 50 : b);
+      case Op.compile:
+        return this.#compile(a, new TextDecoder().decode(this.#server.commands.bytes(at + 3, b).slice()));
+      case Op.finish:
+        return this.#idle().then(() => this.#server.reply(""));
+      case Op.signal:
+        return this.#idle().then(() => void Atomics.add(this.#server.status.words, Status.signals, 1));
+      default:
+        throw new Error(`unknown command ${words[at]}`);
+    }
+    return undefined;
+  }
+
+  #buffer(id: number): StorageBuffer {
+    return this.#buffers.get(id) as StorageBuffer;
+  }
+
+  #use(id: number): GPUBuffer {
+    return this.#batch.use(this.#buffer(id));
+  }
+
+  #dispatch(words: Uint32Array, at: number): void {
+    const pipeline = this.#pipelines[words[at]];
+    const buffers: StorageBuffer[] = [];
+    for (let index = 0; index < pipeline.bindingCount; index++) buffers.push(this.#buffer(words[at + 4 + index]));
+    this.#batch.dispatch(pipeline, buffers, words, at + 4 + buffers.length, words[at + 1], words[at + 2]);
+    if (words[at + 3]) this.#batch.submit();
+  }
+
+  #write(storage: StorageBuffer, offset: number, bytes: Uint8Array): void {
+    this.#batch.submitUsesOf(storage);
+    copyBytes(this.#unshared.subarray(0, bytes.length), bytes);
+    this.#queue.writeBuffer(storage.buffer, offset, this.#unshared, 0, bytes.length);
+    this.#writes++;
+  }
+
+  async #upload(id: number, offset: number, length: number): Promise<void> {
+    const { commands } = this.#server;
+    // Used buffers come back only when the event loop turns.
+    if (!this.#staging.hasWritable) await nextTurn();
+    let source = this.#staging.takeWritable(length);
+    while (source instanceof Promise) {
+      await this.#server.wait(source);
+      source = this.#staging.takeWritable(length);
+    }
+    const mapped = new Uint8Array(source.getMappedRange(0, length));
+    for (let at = 0; at < length; at += PIECE_BYTES) {
+      const target = mapped.subarray(at, at + PIECE_BYTES);
+      copyBytes(target, commands.bytes(commands.take(), target.length));
+      commands.release();
+    }
+    source.unmap();
+    this.#batch.encoder().copyBufferToBuffer(source, 0, this.#use(id), offset, length);
+    this.#batch.submit();
+    this.#staging.recycle(source);
+  }
+
+  #fetch(id: number, offset: number, length: number): void {
+    const slot = this.#openSlot as ReadbackSlot;
+    this.#batch.encoder().copyBufferToBuffer(this.#use(id), offset, slot.buffer, slot.filled, length);
+    slot.filled += length;
+    if (slot.filled < slot.length) return;
+    this.#batch.submit();
+    this.#staging.mapSlot(slot);
+  }
+
+  async #collect({ buffer, length, mapped }: ReadbackSlot): Promise<void> {
+    const { replies } = this.#server;
+    this.#batch.submit();
+    await this.#server.wait(mapped as Promise<void>);
+    const data = new Uint8Array(buffer.getMappedRange(0, length));
+    for (let at = 0; at < length; at += PIECE_BYTES) {
+      const piece = data.subarray(at, at + PIECE_BYTES);
+      copyBytes(replies.bytes(replies.reserve(piece.length / 4), piece.length), piece);
+      replies.commit();
+    }
+    buffer.unmap();
+    this.#stepsAtFence = this.#steps;
+  }
+
+  async #allocate(id: number, size: number): Promise<void> {
+    let refusal = await this.#tryAllocate(id, size);
+    if (refusal) {
+      // Destroyed buffers give their memory back only once the GPU has finished with them.
+      await this.#idle();
+      refusal = await this.#tryAllocate(id, size);
+    }
+    this.#server.reply(refusal);
+  }
+
+  async #tryAllocate(id: number, size: number): Promise<string> {
+    const device = this.#device;
+    device.pushErrorScope("out-of-memory");
+    device.pushErrorScope("validation");
+    const buffer = device.createBuffer({
+      size,
+      usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
+    });
+    const [invalid, outOfMemory] = await this.#server.wait(
+      Promise.all([device.popErrorScope(), device.popErrorScope()]),
+    );
+    const error = invalid ?? outOfMemory;
+    if (error) return error.message || "out of memory";
+    this.#buffers.set(id, { id, buffer, usedIn: 0 });
+    return "";
+  }
+
+  #free(storage: StorageBuffer): void {
+    this.#batch.submitUsesOf(storage);
+    storage.buffer.destroy();
+    this.#buffers.delete(storage.id);
+  }
+
+  async #compile(id: number, json: string): Promise<void> {
+    this.#batch.submit();
+    const result = await this.#server.wait(compilePipeline(this.#device, id, JSON.parse(json)));
+    if (typeof result !== "string") this.#pipelines[id] = result;
+    this.#server.reply(typeof result === "string" ? result : "");
+  }
+
+  async #idle(): Promise<void> {
+    this.#batch.submit();
+    await this.#server.wait(this.#queue.onSubmittedWorkDone());
+  }
+
+  /** Waits for the work before the last fence, so that the GPU stays busy while the queue stays short. */
+  async #catchUp(): Promise<void> {
+    this.#batch.submit();
+    const previous = this.#fence;
+    this.#fence = this.#queue.onSubmittedWorkDone().catch(() => {});
+    this.#stepsAtFence = this.#steps;
+    await nextTurn();
+    await this.#server.wait(previous);
+  }
+}

@@ -1,0 +1,104 @@
+import { nextTurn, now } from "../../platform/process.ts";
+import { Phase, Status, type StatusBlock, type WorkerSetup } from "../protocol.ts";
+import { Ring } from "../ring.ts";
+import { Executor } from "./executor.ts";
+import { openAdapter } from "./open-adapter.ts";
+
+/** Dawn polls while a promise is pending. Past this, the thread naps between polls, for a share of the time waited. */
+const BUSY_WAIT_MS = 2;
+const NAP_SHARE = 1 / 50;
+const MAX_NAP_MS = 2;
+
+/** The worker's end of the line: its life from start to stop, and its ways to wait and to answer. */
+export class Server {
+  readonly commands: Ring;
+  readonly replies: Ring;
+  #device: GPUDevice | undefined;
+  #failure: { phase: number; message: string } | undefined;
+
+  constructor(
+    readonly setup: WorkerSetup,
+    readonly status: StatusBlock,
+    readonly crash: () => never,
+  ) {
+    this.commands = new Ring(setup.commands, () => this.check());
+    this.replies = new Ring(setup.replies, () => this.check());
+  }
+
+  async run(loadGpu: () => Promise<GPU>): Promise<void> {
+    try {
+      const { device, facts } = await openAdapter(await loadGpu());
+      this.#watch(device);
+      const executor = new Executor(this, device);
+      this.reply(JSON.stringify(facts));
+      this.status.enter(Phase.ready);
+      await executor.serve();
+    } catch (error) {
+      // A rejection may arrive just before the news of the loss that caused it.
+      await nextTurn();
+      const phase = this.#device ? Phase.lost : Phase.absent;
+      const failure = this.#failure ?? { phase, message: (error as Error).message };
+      this.#device?.destroy();
+      await nextTurn();
+      this.stop(failure.phase, failure.message);
+    }
+  }
+
+  stop(phase: number, message: string): void {
+    if (this.status.phase <= Phase.ready) this.status.enter(phase, message);
+    this.commands.interrupt();
+    this.replies.interrupt();
+  }
+
+  /** Shows that the thread lives, and throws if it should stop. Nothing is sent to the program without this. */
+  check(): void {
+    const { words } = this.status;
+    words[Status.heartbeat]++;
+    if (Atomics.load(words, Status.closing)) this.#failure ??= { phase: Phase.closed, message: "the GPU was closed" };
+    if (this.#failure) throw new Error(this.#failure.message);
+  }
+
+  reply(message: string): void {
+    this.check();
+    const text = new TextEncoder().encode(message.slice(0, 4096));
+    const at = this.replies.reserve(1 + Math.ceil(text.length / 4));
+    this.replies.words[at] = text.length;
+    this.replies.bytes(at + 1, text.length).set(text);
+    this.replies.commit();
+  }
+
+  /** Awaits the GPU without spending a whole core on a long wait. */
+  async wait<T>(promise: Promise<T>): Promise<T> {
+    let pending = true;
+    const startMs = now();
+    const nap = async (): Promise<void> => {
+      for (await nextTurn(); pending; await nextTurn()) {
+        const waitedMs = now() - startMs;
+        if (waitedMs < BUSY_WAIT_MS) continue;
+        this.status.words[Status.heartbeat]++;
+        Atomics.wait(this.status.words, Status.closing, 0, Math.min(MAX_NAP_MS, waitedMs * NAP_SHARE));
+      }
+    };
+    nap();
+    try {
+      const result = await promise;
+      this.check();
+      return result;
+    } finally {
+      pending = false;
+    }
+  }
+
+  #watch(device: GPUDevice): void {
+    this.#device = device;
+    // Dawn raises this during the faulty call, so no data that the error spoilt can be sent before it is seen.
+    device.addEventListener("uncapturederror", (event) => {
+      event.preventDefault();
+      const phase = event.error instanceof GPUValidationError ? Phase.invalid : Phase.lost;
+      this.#failure ??= { phase, message: event.error.message };
+    });
+    device.lost.then(({ message }) => {
+      this.#failure ??= { phase: Phase.lost, message };
+    });
+  }
+}
