@@ -2,18 +2,18 @@
 import type { Precision } from "../../ir/kernel.ts";
 import type { Stage } from "../../ir/plan.ts";
 import type { EmittedShader } from "./emitted-shader.ts";
-import { UnsupportedOnGpu } from "./link-routines.ts";
+import { ifSupported } from "./link-routines.ts";
 import { gridSchedules } from "./schedules/grid.ts";
+import { teamSchedules } from "./schedules/teams.ts";
+import { tileSchedules } from "./schedules/tiles.ts";
 
 export type { EmittedShader };
 
 /** None if the stage isn't legal on a GPU. */
 export function emitShaders(stage: Stage, precision: Precision): EmittedShader[] {
   if (precision === "f64" || precision === "exact" || stage.sequential) return [];
-  try {
-    return gridSchedules(stage);
-  } catch (error) {
-    if (error instanceof UnsupportedOnGpu) return [];
-    throw error;
-  }
+  return ifSupported(() => {
+    const general = gridSchedules(stage);
+    return [...tileSchedules(stage), ...teamSchedules(stage), ...general];
+  });
 }

@@ -5,6 +5,16 @@ import type { Routines } from "./number-library.ts";
 /** The stage needs something that WGSL, or our library, doesn't have. */
 export class UnsupportedOnGpu extends Error {}
 
+/** What `emit` makes, or nothing if it meets something unsupported. */
+export function ifSupported<T>(emit: () => T[]): T[] {
+  try {
+    return emit();
+  } catch (error) {
+    if (error instanceof UnsupportedOnGpu) return [];
+    throw error;
+  }
+}
+
 const SHARED_ROUTINES: Routines = {
   opaque_zero: `// Zero, though the driver can't know it.
     var<private> opaque_zero: u32;`,

@@ -72,11 +72,13 @@ export class StatementPrinter {
       case "if":
         return this.using([stmt.condition], (condition) => this.branch(condition, stmt));
       case "for":
-        return this.forLoop(stmt);
+        return isCountable(stmt) && !isShortLoop(stmt) && regroupedSums(stmt).length > 0
+          ? this.countedLoop(stmt, { first: "0u", stride: 1 })
+          : this.repeatedLoop(stmt);
       case "loop":
         return this.#loop(stmt);
       case "block":
-        return this.breakable(stmt.label, () => `switch 0 {\ndefault {\n${this.block(stmt.body)}\n}\n}`);
+        return this.#breakable(stmt.label, () => `switch 0 {\ndefault {\n${this.block(stmt.body)}\n}\n}`);
       case "break":
         return this.#break(stmt.label);
       case "bail":
@@ -92,13 +94,11 @@ export class StatementPrinter {
     return `if (${condition}) {\n${this.block(whenTrue)}\n}${otherwise}`;
   }
 
-  protected forLoop(loop: StmtOf<"for">): string {
-    if (isCountable(loop) && !isShortLoop(loop) && regroupedSums(loop).length > 0) {
-      return this.countedLoop(loop, { first: "0u", stride: 1 });
-    }
+  /** `check` may wrap the loop's test. */
+  protected repeatedLoop(loop: StmtOf<"for">, check = (holds: string) => holds): string {
     const counter = reference(loop.counter, loop.span);
     const name = this.scope.names.of(loop.counter);
-    const test = this.using([binary(loop.test, counter, loop.end)], (holds) => this.leaveUnless(holds));
+    const test = this.using([binary(loop.test, counter, loop.end)], (holds) => `if (!${check(holds)}) { break; }`);
     const advance = this.using([binary("add", counter, loop.step)], (next) => `${name} = ${next};`);
     const repeated = (): string => `loop {
       ${test}
@@ -109,12 +109,8 @@ export class StatementPrinter {
     }`;
     return `{
       ${this.using([loop.start], (start) => `var ${name} = ${start};`)}
-      ${this.breakable(loop.label, repeated)}
+      ${this.#breakable(loop.label, repeated)}
     }`;
-  }
-
-  protected leaveUnless(condition: string): string {
-    return `if (!${condition}) { break; }`;
   }
 
   /** Declares how many iterations the loop has, and returns a way to declare the counter for any one of them. */
@@ -186,7 +182,7 @@ export class StatementPrinter {
     return setup.join("\n");
   }
 
-  protected breakable(label: Label, print: () => string): string {
+  #breakable(label: Label, print: () => string): string {
     const breakable: Breakable = { label, passing: new Set() };
     this.#breakables.push(breakable);
     const code = print();
@@ -218,7 +214,7 @@ export class StatementPrinter {
 
   #loop({ label, body }: StmtOf<"loop">): string {
     // WGSL refuses a bare `loop` in which it sees no exit.
-    return this.breakable(label, () => `while (true) {\n${this.block(body)}\n}`);
+    return this.#breakable(label, () => `while (true) {\n${this.block(body)}\n}`);
   }
 
   #break(label: Label): string {

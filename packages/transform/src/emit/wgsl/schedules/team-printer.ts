@@ -1,0 +1,175 @@
+/**
+ * Prints a point's body for a team of threads, its lanes. Outside the shared loops every lane computes the same values,
+ * so all take the same branches. WGSL accepts a barrier only where it can see that too.
+ */
+import { assign, declare, reference } from "../../../ir/build.ts";
+import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
+import { allStatements, subexpressions } from "../../../ir/walk.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import { accessesIn } from "../../../kernel/analysis/strides.ts";
+import { UnsupportedOnGpu } from "../link-routines.ts";
+import { StatementPrinter } from "../print-statements.ts";
+import { renameVariables } from "../rename.ts";
+import type { ShaderBuilder } from "../shader-builder.ts";
+import { wgslType } from "../types.ts";
+import { type TeamPlan, writesIn } from "./team-plan.ts";
+
+export interface Team {
+  readonly lanes: number;
+  /** Teams in a workgroup. */
+  readonly points: number;
+  /** From one lane's thread to the next's: 1, or `points` if neighbouring threads work on neighbouring points. */
+  readonly spacing: number;
+}
+
+/** Partial results that a lane merges between two barriers. */
+const MERGED_AT_ONCE = 8;
+
+const AGREE = `var<workgroup> agreed: bool;
+
+  // Every thread has the same answer already. This lets WGSL know.
+  fn agree(thread: u32, holds: bool) -> bool {
+    if (thread == 0u) { agreed = holds; }
+    return workgroupUniformLoad(&agreed);
+  }`;
+
+/** Its code sees `thread`, `lane`, and `is_real`, which is false in a team that only repeats the last point. */
+export class TeamPrinter extends StatementPrinter {
+  readonly declarations = new Set<string>();
+  workgroupBytes = 16;
+  readonly #plan: TeamPlan;
+  readonly #team: Team;
+  readonly #definitions: Definitions;
+  /** Variables that WGSL knows to be the same in the whole workgroup. */
+  readonly #uniform: Set<Variable>;
+  /** Loops and blocks with barriers in them, which all threads must leave together. */
+  readonly #inStep = new Set<Label>();
+  /** Shared loops whose accumulators have been replaced by each lane's own. */
+  readonly #prepared = new Set<Stmt>();
+  /** The plan's tail as one statement. */
+  readonly #tail: Stmt;
+  #isAlone = false;
+
+  constructor(shader: ShaderBuilder, plan: TeamPlan, team: Team) {
+    super(shader);
+    const { uniforms, axes, body, span } = shader.stage;
+    this.#plan = plan;
+    this.#team = team;
+    this.#tail = { kind: "block", label: { name: "tail" }, body: plan.tail, span };
+    this.#definitions = new Definitions(body);
+    this.#uniform = new Set(team.points === 1 ? [...uniforms, ...axes] : uniforms);
+  }
+
+  point(): string {
+    return this.block([...this.#plan.together, this.#tail]);
+  }
+
+  protected override statement(stmt: Stmt, rest: Block): string {
+    if (this.#isAlone) return super.statement(stmt, rest);
+    if (stmt === this.#tail) {
+      return `${this.#barrierFor([stmt])}\n${this.#alone("lane == 0u && is_real", () => this.block(this.#plan.tail))}`;
+    }
+    if (stmt.kind === "for" && this.#prepared.has(stmt)) return this.#share(stmt);
+    if (stmt.kind === "for" && this.#plan.loops.includes(stmt)) return this.#prepare(stmt);
+    if ((stmt.kind === "store" || stmt.kind === "scatter") && this.scope.bindings.of(stmt.array)) {
+      const barrier = this.#plan.exchanged.has(stmt.array) ? "storageBarrier();" : "";
+      return `${barrier}\n${this.#alone("lane == 0u && is_real", () => this.write(stmt))}\n${barrier}`;
+    }
+    if (!this.#needsStep(stmt)) return stmt.kind === "for" ? this.repeatedLoop(stmt) : super.statement(stmt, rest);
+    if (stmt.kind === "if") {
+      return this.using([stmt.condition], (holds) => this.branch(this.#agree(holds, [stmt.condition]), stmt));
+    }
+    if (stmt.kind === "for" || stmt.kind === "loop" || stmt.kind === "block") this.#inStep.add(stmt.label);
+    if (stmt.kind !== "for") return super.statement(stmt, rest);
+    const head = [stmt.start, stmt.end, stmt.step];
+    if (head.every((expr) => this.#isUniform(expr))) this.#uniform.add(stmt.counter);
+    return this.repeatedLoop(stmt, (holds) => this.#agree(holds, head));
+  }
+
+  #needsStep(stmt: Stmt): boolean {
+    const { loops, exchanged } = this.#plan;
+    const waits = (inner: Stmt): boolean =>
+      inner.kind === "break" ? this.#inStep.has(inner.label) : inner.kind === "for" && loops.includes(inner);
+    return allStatements([stmt]).some(waits) || writesIn([stmt]).some(({ array }) => exchanged.has(array));
+  }
+
+  /** Floats don't count, as their routines read a private variable. */
+  #isUniform(expr: Expr): boolean {
+    return subexpressions(this.#definitions.inline(expr)).every((part) => {
+      if (part.kind === "load" || part.type.includes("f")) return false;
+      return part.kind !== "variable" || this.#uniform.has(part.variable);
+    });
+  }
+
+  #agree(condition: string, dependsOn: readonly Expr[]): string {
+    if (dependsOn.every((expr) => this.#isUniform(expr))) return condition;
+    if (this.#team.points > 1) throw new UnsupportedOnGpu("a barrier that only some of a workgroup's teams reach");
+    this.declarations.add(AGREE);
+    return `agree(thread, ${condition})`;
+  }
+
+  #alone(condition: string, print: () => string): string {
+    this.#isAlone = true;
+    const code = print();
+    this.#isAlone = false;
+    return `if (${condition}) {\n${code}\n}`;
+  }
+
+  #barrierFor(block: Block): string {
+    return accessesIn(block).some(({ array }) => this.#plan.exchanged.has(array)) ? "storageBarrier();" : "";
+  }
+
+  /** Each lane folds its iterations into a variable of its own, so that the start value counts once. */
+  #prepare(loop: StmtOf<"for">): string {
+    const { span } = loop;
+    const folds = (loop.parallel?.reductions ?? []).filter((reduction) => reduction.kind === "fold");
+    const parts = folds.map(({ accumulator: { name, type } }) => ({ name: `${name}_of_lane`, type }));
+    const [prepared] = renameVariables([loop], new Map(folds.map((fold, at) => [fold.accumulator, parts[at]])));
+    this.#prepared.add(prepared);
+    return this.block([
+      ...folds.map(({ op }, at) => declare(parts[at], foldIdentity(op, parts[at].type, span))),
+      prepared,
+      ...folds.map(({ op, accumulator }, at) =>
+        assign(accumulator, applyFold(op, reference(accumulator, span), reference(parts[at], span))),
+      ),
+    ]);
+  }
+
+  #share(loop: StmtOf<"for">): string {
+    const barrier = writesIn(loop.body).length > 0 ? this.#barrierFor([loop]) : "";
+    const share = this.#alone("is_real", () => this.countedLoop(loop, { first: "lane", stride: this.#team.lanes }));
+    return [barrier, share, barrier, this.#merge(loop, loop.parallel?.reductions ?? [])].join("\n");
+  }
+
+  /** Leaves the whole team's result in every lane. The order is fixed, so the bits are the same every run. */
+  #merge({ span }: Stmt, reductions: readonly Reduction[]): string {
+    if (reductions.length === 0) return "";
+    const { names } = this.scope;
+    const { lanes, points, spacing } = this.#team;
+    const carried = reductions.flatMap(carriedVariables);
+    const slots = new Map(carried.map((variable) => [variable, names.fresh(`partial_${names.of(variable)}`)]));
+    for (const [{ type }, name] of slots) {
+      this.declarations.add(`var<workgroup> ${name}: array<${wgslType(type)}, ${lanes * points}>;`);
+      this.workgroupBytes += lanes * points * (type.endsWith("f64") ? 8 : 4);
+    }
+    const slot = (variable: Variable, thread: string): Expr =>
+      reference(names.standIn(`${slots.get(variable)}[${thread}]`, variable.type), span);
+    const publish = [...slots].map(([variable, name]) => `${name}[thread] = ${names.of(variable)};`).join("\n");
+    const combine = reductions.flatMap((reduction) =>
+      combinePartials(reduction, (variable) => slot(variable, `thread + ahead * ${spacing}u`), span),
+    );
+    const lines = [publish, "workgroupBarrier();"];
+    for (let holders = lanes; holders > 1; holders = Math.ceil(holders / MERGED_AT_ONCE)) {
+      const mergers = Math.ceil(holders / MERGED_AT_ONCE);
+      const merge = (): string => `for (var ahead = ${mergers}u; ahead < ${holders}u; ahead += ${mergers}u) {
+          ${this.block(combine)}
+        }
+        ${publish}`;
+      lines.push(this.#alone(`lane < ${mergers}u`, merge), "workgroupBarrier();");
+    }
+    const takeResult = carried.map((variable) => assign(variable, slot(variable, `thread - lane * ${spacing}u`)));
+    lines.push(this.block(takeResult), this.#inStep.size > 0 ? "workgroupBarrier();" : "");
+    return lines.join("\n");
+  }
+}

@@ -1,0 +1,83 @@
+/** A team of threads runs each point, and shares the iterations of its parallel loops. */
+import type { Stage } from "../../../ir/plan.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import { accessesIn, countJumps } from "../../../kernel/analysis/strides.ts";
+import type { EmittedShader } from "../emitted-shader.ts";
+import { eachPoint, iterationsOf, pointCountOf } from "../launch-shape.ts";
+import { ifSupported } from "../link-routines.ts";
+import { ShaderBuilder } from "../shader-builder.ts";
+import { MAX_NUMBERED_POINTS, orderAxes } from "./grid.ts";
+import { planTeam, type TeamPlan } from "./team-plan.ts";
+import { type Team, TeamPrinter } from "./team-printer.ts";
+
+const WIDE: Team = { lanes: 256, points: 1, spacing: 1 };
+const MEDIUM: Team = { lanes: 64, points: 1, spacing: 1 };
+const NARROW: Team = { lanes: 8, points: 16, spacing: 1 };
+/** For loops that jump through memory, as down a column, while the points are neighbours. */
+const ACROSS: Team = { lanes: 32, points: 8, spacing: 8 };
+
+/** With this many points, a thread for each keeps a large GPU busy. */
+const MANY_POINTS = 2 ** 16;
+
+export function teamSchedules(stage: Stage): EmittedShader[] {
+  const plan = planTeam(stage);
+  if (!plan) return [];
+  return chooseTeams(stage, plan).flatMap(([team, applies]) =>
+    ifSupported(() => [teamShader(stage, plan, team, applies)]),
+  );
+}
+
+function chooseTeams(stage: Stage, { loops, together }: TeamPlan): [Team, string][] {
+  const definitions = new Definitions(stage.body);
+  const points = pointCountOf(stage);
+  const counts = loops.map((loop) => iterationsOf(loop, stage, definitions));
+  const known = counts.filter((count) => count !== undefined);
+  // Loops whose length is in the data, like the rows of a sparse matrix, are mostly short where there are many.
+  const guess = `Math.max(8, ${MANY_POINTS} / (${points}))`;
+  const iterations = `Math.max(${[...new Set(known.length < counts.length ? [...known, guess] : known)].join(", ")})`;
+  const [axis] = orderAxes(stage).slice(-1);
+  if (!axis) return [[WIDE, `${iterations} >= 32`]];
+
+  const alongLoops = loops.reduce((sum, loop) => sum + countJumps(accessesIn(loop.body), loop.counter, definitions), 0);
+  const alongAxis = countJumps(accessesIn(loops), axis, definitions);
+  const areFew = `${points} < ${MANY_POINTS}`;
+  if (alongLoops >= alongAxis) {
+    return [
+      [WIDE, `${points} < 512 && ${iterations} >= 256`],
+      [ACROSS, `${areFew} && ${iterations} >= 64`],
+      [MEDIUM, `${points} < ${MANY_POINTS / 16} && ${iterations} >= 64`],
+    ];
+  }
+  // A loop that is entered again and again pays for its barriers each time.
+  const isRepeated = loops.some((loop) => !together.includes(loop));
+  return [
+    [WIDE, `${iterations} >= (${points} < 2048 ? 512 : 8192)`],
+    [MEDIUM, `${iterations} >= (${points} < 2048 ? 48 : 256)`],
+    [NARROW, `${iterations} >= ${isRepeated ? 64 : 8}`],
+  ];
+}
+
+export function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: string): EmittedShader {
+  const { lanes, points, spacing } = team;
+  const shader = new ShaderBuilder(stage);
+  const printer = new TeamPrinter(shader, plan, team);
+  const body = printer.point();
+  const cuts = eachPoint(orderAxes(stage));
+  // With one team, nothing may depend on `thread`, or WGSL would refuse barriers under conditions on the axes.
+  const member = points === 1 ? "" : ` + thread ${spacing === 1 ? `/ ${lanes}u` : `% ${points}u`}`;
+  return shader.finish({
+    schedule: `teams of ${lanes}${spacing > 1 ? ", interleaved" : ""}`,
+    threads: lanes * points,
+    declarations: [...printer.declarations].join("\n"),
+    main: `let points = ${shader.tileCount(cuts)};
+      if (group * ${points}u >= points) { return; }
+      let lane = thread / ${spacing}u % ${lanes}u;
+      let point = group * ${points}u${member};
+      let is_real = point < points;
+      ${shader.declareTile("min(point, points - 1u)", cuts)}
+      ${body}`,
+    workgroups: `Math.ceil(${pointCountOf(stage)} / ${points})`,
+    applies: [applies, `${pointCountOf(stage)} < ${MAX_NUMBERED_POINTS}`],
+    workgroupBytes: printer.workgroupBytes,
+  });
+}

@@ -1,0 +1,130 @@
+/**
+ * The rows or the columns of a contraction's tile, and the way of their operands from buffers to registers.
+ *
+ * Operands are staged as quads: `vec4`s of four rows (or columns) that lie a quarter of the tile apart. So threads
+ * fetch and store neighbouring elements, whatever the arrays' alignment, and still read workgroup memory 16 bytes at a time.
+ */
+import type { Variable } from "../../../ir/nodes.ts";
+import { subexpressions } from "../../../ir/walk.ts";
+import type { Contraction, Operand } from "../../../kernel/analysis/contraction.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import { countJumps } from "../../../kernel/analysis/strides.ts";
+import { StatementPrinter } from "../print-statements.ts";
+import type { Cut, ShaderBuilder } from "../shader-builder.ts";
+import { repeat, upTo } from "../text.ts";
+import type { TileShape } from "./tiles.ts";
+
+export class TileSide implements Cut {
+  readonly axis: Variable;
+  readonly size: number;
+  /** How many of the rows (or columns) each thread has. */
+  readonly cells: number;
+  readonly operands: readonly Operand[];
+  /** The name of the tile's first row (or column). */
+  readonly first: string;
+  readonly #shader: ShaderBuilder;
+  readonly #contraction: Contraction;
+  readonly #shape: TileShape;
+  readonly #side: "row" | "column";
+  readonly #threadsAlong: number;
+  readonly #quads: number;
+  /** Quads from one iteration to the next. The odd one keeps a fetch along the loop out of one memory bank. */
+  readonly #pitch: number;
+  /** Quads that each thread fetches of each operand. */
+  readonly #fetches: number;
+
+  constructor(shader: ShaderBuilder, contraction: Contraction, shape: TileShape, side: "row" | "column") {
+    const position = side === "row" ? 0 : 1;
+    this.#shader = shader;
+    this.#contraction = contraction;
+    this.#shape = shape;
+    this.#side = side;
+    this.axis = contraction[side];
+    this.operands = contraction[`${side}Operands`];
+    this.first = `first_${side}`;
+    this.cells = shape.cells[position];
+    this.#threadsAlong = shape.threads[position];
+    this.size = this.cells * this.#threadsAlong;
+    this.#quads = this.size / 4;
+    this.#pitch = this.#quads + 1;
+    this.#fetches = (this.#quads * shape.depth) / (shape.threads[0] * shape.threads[1]);
+  }
+
+  get bytes(): number {
+    return 16 * this.#pitch * this.#shape.depth * this.operands.length * (this.#shape.twoBuffers ? 2 : 1);
+  }
+
+  declarations(): string {
+    const length = this.bytes / 16 / this.operands.length;
+    return this.#eachOperand(
+      (name, { value }) => `var<workgroup> staged_${name}: array<vec4<${value.type}>, ${length}>;`,
+    );
+  }
+
+  declareFetched(): string {
+    return this.#eachFetch((name, { value }, fetch) => `var fetched_${name}_${fetch}: vec4<${value.type}>;`);
+  }
+
+  /** Loads this thread's share of the next iterations. `declareCounter` takes an offset from the first of them. */
+  fetch(declareCounter: (offset: string) => string): string {
+    const { names, bindings } = this.#shader;
+    const printer = new StatementPrinter({ names, bindings, speculative: this.#contraction.conditional });
+    return this.#eachFetch((name, operand, fetch) => {
+      const { quad, k } = this.#slot(operand, fetch);
+      return `{
+        ${declareCounter(k)}
+        for (var part = 0u; part < 4u; part++) {
+          let ${names.of(this.axis)} = min(${this.first} + i32(${quad} + part * ${this.#quads}u), ${bindings.to(this.axis)} - 1);
+          ${printer.using([operand.value], (value) => `fetched_${name}_${fetch}[part] = ${value};`)}
+        }
+      }`;
+    });
+  }
+
+  stage(): string {
+    return this.#eachFetch((name, operand, fetch) => {
+      const { quad, k } = this.#slot(operand, fetch);
+      return `staged_${name}[(buffer + ${k}) * ${this.#pitch}u + ${quad}] = fetched_${name}_${fetch};`;
+    });
+  }
+
+  /** Declares this thread's operands for one of the staged iterations. */
+  read(k: string): string {
+    return this.#eachOperand((name) =>
+      repeat(this.cells / 4, (quad) => {
+        const position = `(buffer + ${k}) * ${this.#pitch}u + ${this.#side}_thread + ${quad * this.#threadsAlong}u`;
+        return `let ${name}_quad_${quad} = staged_${name}[${position}];`;
+      }),
+    );
+  }
+
+  /** After `read`, the operands of one of this thread's rows (or columns). */
+  valuesAt(cell: number): string[] {
+    return upTo(this.operands.length).map((operand) => `${this.#side}${operand}_quad_${cell >> 2}.${"xyzw"[cell % 4]}`);
+  }
+
+  /** Declares the axis as one of this thread's rows (or columns). */
+  declareCell(cell: string): string {
+    const offset = `${this.#side}_thread + ${cell} / 4u * ${this.#threadsAlong}u + ${cell} % 4u * ${this.#quads}u`;
+    return `let ${this.#shader.names.of(this.axis)} = ${this.first} + i32(${offset});`;
+  }
+
+  /** Which quad of which iteration a thread fetches. Neighbouring threads go the way that the elements lie. */
+  #slot({ value }: Operand, fetch: number): { quad: string; k: string } {
+    const { depth, threads } = this.#shape;
+    const loads = subexpressions(value).filter((expr) => expr.kind === "load");
+    const jumps = (variable: Variable): number => countJumps(loads, variable, new Definitions([]));
+    const liesAlongLoop = jumps(this.#contraction.loop.counter) < jumps(this.axis);
+    const width = liesAlongLoop ? depth : this.#quads;
+    const [fast, slow] = [`thread % ${width}u`, `thread / ${width}u + ${(fetch * threads[0] * threads[1]) / width}u`];
+    return liesAlongLoop ? { quad: slow, k: fast } : { quad: fast, k: slow };
+  }
+
+  #eachOperand(code: (name: string, operand: Operand) => string): string {
+    return this.operands.map((operand, position) => code(`${this.#side}${position}`, operand)).join("\n");
+  }
+
+  #eachFetch(code: (name: string, operand: Operand, fetch: number) => string): string {
+    return this.#eachOperand((name, operand) => repeat(this.#fetches, (fetch) => code(name, operand, fetch)));
+  }
+}

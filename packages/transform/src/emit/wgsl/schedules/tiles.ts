@@ -1,0 +1,256 @@
+/**
+ * Contractions. A workgroup computes a tile of points: it stages a few iterations' operands in workgroup memory, and
+ * each thread folds them into a small rectangle of results in registers. Rows and columns past the edge repeat the last
+ * one and are dropped at the end, so any size works.
+ */
+import { allOf, reference } from "../../../ir/build.ts";
+import type { Expr, Variable } from "../../../ir/nodes.ts";
+import type { Stage } from "../../../ir/plan.ts";
+import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
+import { allExpressions } from "../../../ir/walk.ts";
+import { type Contraction, type Fold, findContraction, withPartials } from "../../../kernel/analysis/contraction.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import type { EmittedShader } from "../emitted-shader.ts";
+import { eachPoint, extentOf, iterationsOf, tileCountOf } from "../launch-shape.ts";
+import { callRoutine } from "../link-routines.ts";
+import { StatementPrinter } from "../print-statements.ts";
+import { ShaderBuilder } from "../shader-builder.ts";
+import { repeat, upTo } from "../text.ts";
+import { wgslType } from "../types.ts";
+import { TileSide } from "./tile-side.ts";
+
+export interface TileShape {
+  /** Threads along the rows and along the columns. */
+  readonly threads: readonly [number, number];
+  /** Each thread's rows and columns: multiples of 4. */
+  readonly cells: readonly [number, number];
+  /** Iterations staged at a time. */
+  readonly depth: number;
+  /** Iterations that are folded plainly, before the result joins a compensated total. */
+  readonly segment: number;
+  readonly prefetch?: boolean;
+  readonly twoBuffers?: boolean;
+  readonly unroll?: number;
+  readonly warp?: boolean;
+}
+
+const LARGE_TILE: TileShape = { threads: [16, 16], cells: [8, 8], depth: 16, segment: 1024, prefetch: true };
+const SMALL_TILE: TileShape = { threads: [16, 16], cells: [4, 4], depth: 16, segment: 128, prefetch: true };
+
+export function tileSchedules(stage: Stage): EmittedShader[] {
+  const contraction = findContraction(stage);
+  if (!contraction) return [];
+  const { folds, update, rowOperands, columnOperands } = contraction;
+  const operands = [...rowOperands, ...columnOperands];
+  const steps = allExpressions(update);
+  const isNative = [...steps, ...operands.map(({ value }) => value)].every(({ type }) => !type.endsWith("f64"));
+  // Past these, the unrolled update takes long to compile and no longer fits the registers.
+  if (!isNative || operands.length > 6 || folds.length > 4 || steps.length > 64) return [];
+  const small = tiledContraction(stage, contraction, SMALL_TILE, 16);
+  if (operands.length > 2 || folds.length > 1 || steps.length > 16) return [small];
+  return [tiledContraction(stage, contraction, LARGE_TILE, 200), small];
+}
+
+/** It applies where there are at least `leastTiles` tiles' worth of points, and they fill their tiles fairly well. */
+export function tiledContraction(
+  stage: Stage,
+  contraction: Contraction,
+  shape: TileShape,
+  leastTiles: number,
+): EmittedShader {
+  return new TileWriter(stage, contraction, shape).write(leastTiles);
+}
+
+class TileWriter {
+  readonly #shader: ShaderBuilder;
+  readonly #printer: StatementPrinter;
+  readonly #contraction: Contraction;
+  readonly #shape: TileShape;
+  readonly #sides: readonly [rows: TileSide, columns: TileSide];
+  readonly #batch: readonly Variable[];
+  readonly #cellCount: number;
+
+  constructor(stage: Stage, contraction: Contraction, shape: TileShape) {
+    this.#shader = new ShaderBuilder(stage);
+    this.#printer = new StatementPrinter(this.#shader);
+    this.#contraction = contraction;
+    this.#shape = shape;
+    this.#batch = stage.axes.filter((axis) => axis !== contraction.row && axis !== contraction.column);
+    this.#sides = [
+      new TileSide(this.#shader, contraction, shape, "row"),
+      new TileSide(this.#shader, contraction, shape, "column"),
+    ];
+    this.#cellCount = shape.cells[0] * shape.cells[1];
+  }
+
+  write(leastTiles: number): EmittedShader {
+    const shader = this.#shader;
+    const { stage, names } = shader;
+    const { threads } = this.#shape;
+    const [rows, columns] = this.#sides;
+    const cuts = [...eachPoint(this.#batch), ...this.#sides];
+    const tiles = tileCountOf(stage, cuts);
+    const nameOf = (axis: Variable): string => this.#sides.find((side) => side.axis === axis)?.first ?? names.of(axis);
+    const iterations = iterationsOf(this.#contraction.head, stage, new Definitions([]));
+    const place = this.#shape.warp
+      ? `let row_thread = thread % 32u / 8u + thread / ${4 * threads[1]}u * 4u;
+         let column_thread = thread % 8u + thread / 32u % ${threads[1] / 8}u * 8u;`
+      : `let row_thread = thread / ${threads[1]}u;
+         let column_thread = thread % ${threads[1]}u;`;
+    return shader.finish({
+      schedule: `tiles of ${rows.size} x ${columns.size}`,
+      threads: threads[0] * threads[1],
+      declarations: [...this.#sides.map((side) => side.declarations()), this.#functions()].join("\n\n"),
+      main: `if (group >= ${shader.tileCount(cuts)}) { return; }
+        ${shader.declareTile("group", cuts, nameOf)}
+        ${place}
+        ${this.#fold()}
+        ${this.#eachCell(`finish_point(${[...this.#axisNames(stage.axes), "totals[cell]"].join(", ")});`)}`,
+      workgroups: tiles,
+      applies: [
+        `${tiles} >= ${leastTiles}`,
+        ...this.#sides.map(({ axis, size }) => `${extentOf(stage, axis)} > ${size / 2}`),
+        ...(iterations ? [`${iterations} >= ${this.#shape.depth / 2}`] : []),
+      ],
+      workgroupBytes: rows.bytes + columns.bytes + (this.#contraction.guards.length > 0 ? 16 : 0),
+    });
+  }
+
+  #axisNames(axes: readonly Variable[]): string[] {
+    return axes.map((axis) => this.#shader.names.of(axis));
+  }
+
+  /** A `Partial` with a value for each fold. */
+  #partial(valueFor: (fold: Fold, field: string) => string): string {
+    const values = this.#contraction.folds.map((fold) => valueFor(fold, this.#shader.names.of(fold.accumulator)));
+    return `Partial(${values.join(", ")})`;
+  }
+
+  #identity(): string {
+    const { span } = this.#contraction.loop;
+    return this.#partial(({ op, accumulator: { type } }) => {
+      return this.#printer.using([foldIdentity(op, type, span)], (identity) => identity);
+    });
+  }
+
+  #functions(): string {
+    const { stage, names, pointParameters } = this.#shader;
+    const { folds, update, loop, guards } = this.#contraction;
+    const typed = (variable: Variable): string => `${names.of(variable)}: ${wgslType(variable.type)}`;
+    const accumulators = folds.map((fold) => fold.accumulator);
+    const operands = this.#sides.flatMap((side) => side.operands.map((operand) => operand.variable));
+    const field = (of: string, { accumulator }: Fold): Expr =>
+      reference(names.standIn(`${of}.${names.of(accumulator)}`, accumulator.type), loop.span);
+    const merges = folds.map((fold) => {
+      const name = names.of(fold.accumulator);
+      if (fold.op === "add" && fold.accumulator.type === "f32") {
+        return `total.${name} = ${callRoutine("f32_accumulate", `total.${name}`, `part.${name}`, `&lost.${name}`)};`;
+      }
+      const merged = applyFold(fold.op, field("total", fold), field("part", fold));
+      return this.#printer.using([merged], (value) => `total.${name} = ${value};`);
+    });
+    const guard = `var<workgroup> tile_is_wanted: atomic<u32>;
+
+      fn is_wanted(${pointParameters.join(", ")}) -> bool {
+        ${this.#printer.using([allOf(guards, loop.span)], (holds) => `return ${holds};`)}
+      }`;
+    return `struct Partial {
+        ${accumulators.map((accumulator) => `${typed(accumulator)},`).join("\n")}
+      }
+
+      fn advance(partial: Partial, ${[...operands, ...this.#batch].map(typed).join(", ")}) -> Partial {
+        ${accumulators.map((variable) => `var ${names.of(variable)} = partial.${names.of(variable)};`).join("\n")}
+        ${this.#printer.block(update)}
+        return ${this.#partial((_, name) => name)};
+      }
+
+      fn merge(total: ptr<function, Partial>, lost: ptr<function, Partial>, part: Partial) {
+        ${merges.join("\n")}
+      }
+
+      fn finish_point(${pointParameters.join(", ")}, partial: Partial) {
+        ${this.#printer.block(withPartials(stage, this.#contraction, (fold) => field("partial", fold)))}
+      }
+
+      ${guards.length > 0 ? guard : ""}`;
+  }
+
+  /** Runs code for each of this thread's points that lie in the launch. */
+  #eachCell(code: string): string {
+    const { names, bindings } = this.#shader;
+    const [rows, columns] = this.#sides;
+    const inside = this.#sides.map(({ axis }) => `(${names.of(axis)} < ${bindings.to(axis)})`).join(" && ");
+    return `for (var cell = 0u; cell < ${this.#cellCount}u; cell++) {
+      ${rows.declareCell(`cell / ${columns.cells}u`)}
+      ${columns.declareCell(`cell % ${columns.cells}u`)}
+      if (${inside}) { ${code} }
+    }`;
+  }
+
+  /** Declares `needed`, the number of iterations: none if no point of the tile passes the guards. */
+  #declareNeeded(count: string): string {
+    if (this.#contraction.guards.length === 0) return `let needed = ${count};`;
+    const point = this.#axisNames(this.#shader.stage.axes).join(", ");
+    return `if (thread == 0u) { atomicStore(&tile_is_wanted, 0u); }
+      workgroupBarrier();
+      var wanted = false;
+      ${this.#eachCell(`wanted |= is_wanted(${point});`)}
+      if (wanted) { atomicStore(&tile_is_wanted, 1u); }
+      let needed = ${count} * workgroupUniformLoad(&tile_is_wanted);`;
+  }
+
+  /** Leaves each cell's result in `totals`. */
+  #fold(): string {
+    const { depth, segment, prefetch, twoBuffers, unroll = 1 } = this.#shape;
+    const { setup, count, counterAt } = this.#printer.numberIterations(this.#contraction.head);
+    const both = (code: (side: TileSide) => string): string => this.#sides.map(code).join("\n");
+    const fetch = (base: string): string =>
+      both((side) => side.fetch((offset) => counterAt(`min(${base} + ${offset}, needed - 1u)`)));
+    const cells = upTo(this.#cellCount).map((cell) => `cell_${cell}`);
+    return `${setup}
+      ${this.#declareNeeded(count)}
+      var totals: array<Partial, ${cells.length}>;
+      var lost: array<Partial, ${cells.length}>;
+      ${both((side) => side.declareFetched())}
+      ${prefetch ? `if (needed > 0u) {\n${fetch("0u")}\n}` : ""}
+      var base = 0u;
+      loop {
+        let is_first = base == 0u;
+        let identity = ${this.#identity()};
+        ${cells.map((cell) => `var ${cell} = identity;`).join("\n")}
+        for (let stop = min(needed, base + ${segment}u); base < stop; base += ${depth}u) {
+          let buffer = ${twoBuffers ? `base & ${depth}u` : "0u"};
+          ${prefetch ? "" : fetch("base")}
+          ${both((side) => side.stage())}
+          workgroupBarrier();
+          ${prefetch ? fetch(`base + ${depth}u`) : ""}
+          if (base + ${depth}u <= needed) {
+            for (var k = 0u; k < ${depth}u; k += ${unroll}u) {
+              ${repeat(unroll, (u) => `{\n${this.#advanceCells(`k + ${u}u`)}\n}`)}
+            }
+          } else {
+            for (var k = 0u; k < needed - base; k++) {
+              ${this.#advanceCells("k")}
+            }
+          }
+          ${twoBuffers ? "" : "workgroupBarrier();"}
+        }
+        if (is_first) {
+          totals = array(${cells.join(", ")});
+        } else {
+          var parts = array(${cells.join(", ")});
+          for (var cell = 0u; cell < ${cells.length}u; cell++) { merge(&totals[cell], &lost[cell], parts[cell]); }
+        }
+        if (base >= needed) { break; }
+      }`;
+  }
+
+  #advanceCells(k: string): string {
+    const [rows, columns] = this.#sides;
+    const advance = (cell: number): string => {
+      const operands = [...rows.valuesAt(Math.floor(cell / columns.cells)), ...columns.valuesAt(cell % columns.cells)];
+      return `cell_${cell} = advance(${[`cell_${cell}`, ...operands, ...this.#axisNames(this.#batch)].join(", ")});`;
+    };
+    return `${rows.read(k)}\n${columns.read(k)}\n${repeat(this.#cellCount, advance)}`;
+  }
+}
