@@ -1,0 +1,314 @@
+import { openWebGpuDevice } from "@homp/runtime/webgpu/webgpu-device";
+import { afterAll, describe, expect, test } from "vitest";
+import { ARRAY_CLASSES, interpretStage } from "../../../../../test/support/interpret.ts";
+import { parseStage } from "../../../../../test/support/parse-stage.ts";
+import { evaluate, runShader } from "../../../../../test/support/run-shader.ts";
+import { emitShaders } from "./emit-shaders.ts";
+
+const device = openWebGpuDevice();
+afterAll(() => device.close());
+
+/** Small whole numbers, whose sums are exact in any order, so that results can be compared bit for bit. */
+function fill(stage, lengths) {
+  let state = 7;
+  const next = () => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return (state >>> 24) % 19;
+  };
+  return stage.arrays.map(({ element }, at) => {
+    const given = lengths[at] ?? lengths.at(-1);
+    return ARRAY_CLASSES[element].from(Array.isArray(given) ? given : Array.from({ length: given }, () => next() - 9));
+  });
+}
+
+/** Runs every schedule against the interpreter, and returns their names. */
+function compare(source, ...runs) {
+  const stage = parseStage(source);
+  const shaders = emitShaders(stage, "f32");
+  expect(shaders.at(-1).applies).toBeUndefined();
+  for (const { extents, uniforms = [], lengths } of runs) {
+    const arrays = fill(stage, lengths);
+    const expected = arrays.map((array) => array.slice());
+    interpretStage(stage, expected, uniforms, extents);
+    for (const shader of shaders) {
+      const actual = runShader(device, stage, shader, { arrays, uniforms, extents });
+      const wrong = actual.map((array, at) =>
+        array.findIndex((value, i) => !Object.is(value + 0, expected[at][i] + 0)),
+      );
+      expect(wrong, `first wrong elements under ${shader.schedule}`).toEqual(arrays.map(() => -1));
+    }
+  }
+  return shaders.map((shader) => shader.schedule);
+}
+
+function chosen(source, extents, uniforms) {
+  const shape = { from: extents.map(() => 0), to: extents, uniforms, origins: [] };
+  const shaders = emitShaders(parseStage(source), "f32");
+  return shaders.find(({ applies }) => !applies || evaluate(applies)(shape)).schedule;
+}
+
+describe("the printer", () => {
+  test("keeps constants and names that WGSL would refuse away from it", () => {
+    compare(
+      `(loop: axis, target: i32, $größe: bool, filter: i32[], __ref: u32[]) => {
+        const min = filter[loop] << 33;
+        const thread = 1 << 31;
+        const launch = new i32(2);
+        if (target < 0) filter[-1] = launch[5] / 0;
+        filter[loop] = min ^ thread ^ (2147483647 + 1) ^ -2147483648 ^ (target >> -1) ^ clz32(min) ^ i32($größe);
+        __ref[loop] = (__ref[loop] >> 1) ^ (__ref[loop] >>> u32(loop)) ^ u32(-1) ^ (u32(3) - 4) ^ u32(abs(-min) % 7);
+      }`,
+      { extents: [70], uniforms: [5, 1], lengths: [70] },
+    );
+  });
+
+  test("leaves labelled loops and blocks from any depth, and evaluates only chosen arms", () => {
+    compare(
+      `(i: axis, a: i32[], out: i32[]) => {
+        let total = 0;
+        all: {
+          rows: for (let r = 9; r >= 0; r += -2) {
+            next: {
+              let c = 0;
+              columns: while (true) {
+                c += 1;
+                if (c > 5) break columns;
+                if (a[i] + c == r) break next;
+                if (c < 3 && (i > 0 ? a[i - 1] : 0) == r + c) break rows;
+                if (a[i] == 0 || 12 / a[i] == -c) { break all; total = 0; }
+                total += c;
+              }
+              total += 100;
+            }
+          }
+          total = -total;
+        }
+        out[i] = total;
+      }`,
+      { extents: [200], lengths: [200] },
+    );
+  });
+
+  test("writes short elements without disturbing their neighbours", () => {
+    compare(
+      `(i: axis, a: i8[], b: u8[], c: i16[], d: u16[], e: u8c[]) => {
+        const local = new i8(2);
+        local[i & 1] = a[i + 1] * 50;
+        a[i + 1] = b[i] * 3; b[i] = c[i] - local[0]; c[i] = d[i] + local[1]; d[i] = -i; e[i] = i & 255;
+      }`,
+      { extents: [1001], lengths: [1003] },
+    );
+  });
+
+  test("scatters every operation into every kind of element", () => {
+    compare(
+      `(i: axis, x: i32[], a: i32[], b: u32[], c: f32[], d: f32[], e: i8[], f: u16[], g: i32[]) => {
+        const bin = abs(x[i]);
+        add(a[bin], i); max(b[bin], u32(x[i] * i)); add(c[bin], f32(x[i])); min(d[bin], f32(x[i] - i));
+        add(e[bin], x[i]); bitXor(f[bin], i); min(g[bin], x[i] * i);
+      }`,
+      { extents: [3001], lengths: [3001, 11] },
+    );
+  });
+
+  test("packs more arrays than there are bindings", () => {
+    const elements = ["f32", "i32", "u8", "i16", "u32", "f32", "i8", "i32", "f32"];
+    const parameters = elements.map((element, at) => `in${at}: ${element}[], out${at}: ${element}[]`);
+    const copies = elements.map((_, at) => `out${at}[i] = in${at}[36 - i];`);
+    compare(`(i: axis, ${parameters}, low: i32[]) => { ${copies.join("")} min(low[0], in1[i]); }`, {
+      extents: [37],
+      lengths: [37],
+    });
+  });
+
+  test("covers more workgroups than one dimension allows", () => {
+    const stage = parseStage("(i: axis, a: u8[]) => { a[i] = a[i] + 1; }");
+    const length = 20_000_003;
+    const run = { arrays: [new Uint8Array(length)], extents: [length] };
+    const [result] = runShader(device, stage, emitShaders(stage, "f32").at(-1), run);
+    expect(Buffer.compare(result, new Uint8Array(length).fill(1))).toBe(0);
+  });
+
+  test.each(["parallel:", ""])("sums a million terms accurately in a loop marked '%s'", (mark) => {
+    const stage = parseStage(`(n: i32, a: f32[], out: f32[]) => {
+      let sum = 0.0;
+      ${mark} for (let k = 0; k < n; k++) sum += a[k];
+      out[0] = sum;
+    }`);
+    const terms = new Float32Array(1e6).fill(0.1);
+    for (const shader of emitShaders(stage, "f32")) {
+      const sumOf = (a) =>
+        runShader(device, stage, shader, { arrays: [a, a.slice(0, 1)], uniforms: [1e6], extents: [] });
+      expect(Math.abs(sumOf(terms)[1][0] / (1e6 * terms[0]) - 1)).toBeLessThan(1e-6);
+      expect(sumOf(terms.with(77, Infinity))[1][0]).toBe(Infinity);
+    }
+  });
+
+  test("gives no shader where the GPU can't keep the promise", () => {
+    const stage = parseStage("(a: f32[]) => { a[0] = 1.0; }");
+    expect(emitShaders(stage, "f64")).toEqual([]);
+    expect(emitShaders(stage, "exact")).toEqual([]);
+    expect(emitShaders({ ...stage, sequential: true }, "f32")).toEqual([]);
+    expect(emitShaders(parseStage("(i: axis, a: f64[], b: f64[]) => { add(a[0], b[i]); }"), "df64")).toEqual([]);
+  });
+});
+
+describe("grids", () => {
+  const stencil = `(z: axis, y: axis, x: axis, h: i32, w: i32, a: f32[], b: f32[]) => {
+    const at = (z * h + y) * w + x;
+    b[at] = (x > 0 ? a[at - 1] : 0.0) + a[(z * h + min(y + 1, h - 1)) * w + x] + f32(z);
+  }`;
+
+  test("cover boxes that fit no tile", () => {
+    const run = { extents: [3, 37, 45], uniforms: [37, 45], lengths: [3 * 37 * 45] };
+    expect(compare(stencil, run)).toEqual(["grid of tiles", "grid"]);
+  });
+
+  test("are tiled only where the tiles fill", () => {
+    expect(chosen(stencil, [1, 2000, 2000], [2000, 2000])).toBe("grid of tiles");
+    expect(chosen(stencil, [1, 1e6, 3], [1e6, 3])).toBe("grid");
+  });
+});
+
+describe("teams", () => {
+  const matvec = (index) => `(i: axis, m: i32, n: i32, a: f32[], x: f32[], y: f32[]) => {
+    let sum = y[i];
+    parallel: for (let j = 0; j < n; j++) sum += a[${index}] * x[j];
+    y[i] = sum;
+  }`;
+  const sizes = [37, 301];
+  const matvecRun = { extents: [37], uniforms: sizes, lengths: [37 * 301, 301, 37] };
+
+  test("multiply a matrix and a vector either way", () => {
+    const empty = { ...matvecRun, uniforms: [37, 0] };
+    expect(compare(matvec("i * n + j"), matvecRun, empty)).toContain("teams of 8");
+    expect(compare(matvec("j * m + i"), matvecRun)).toContain("teams of 32, interleaved");
+  });
+
+  test("are chosen by sizes and strides", () => {
+    expect(chosen(matvec("i * n + j"), [4096], [4096, 4096])).toMatch(/^teams of (64|128|256)$/);
+    expect(chosen(matvec("i * n + j"), [1e6], [1e6, 3])).toBe("grid");
+    expect(chosen(matvec("j * m + i"), [4096], [4096, 4096])).toBe("teams of 32, interleaved");
+    expect(chosen(matvec("j * m + i"), [1e6], [1e6, 100])).toBe("grid");
+  });
+
+  test("run several loops in a row, each seeing what the last one stored", () => {
+    compare(
+      `(i: axis, n: i32, a: f32[], out: f32[]) => {
+        let top = -Infinity;
+        parallel: for (let j = 0; j < n; j++) top = max(top, a[i * n + j]);
+        a[i * n] = top + a[i * n + n - 1];
+        let total = 1.0;
+        let all = true;
+        parallel: for (let j = n - 1; j >= 0; j += -3) {
+          a[i * n + j] = a[i * n + j] - top;
+          total -= a[i * n + j];
+          all = all && a[i * n + j] > -18.0;
+        }
+        parallel: for (let j = 1; j <= n - 1; j++) a[i * n + j] = a[i * n + j] * total + a[i * n];
+        out[i] = all ? a[i * n + 5] : total;
+      }`,
+      { extents: [19], uniforms: [277], lengths: [19 * 277, 19] },
+    );
+  });
+
+  test("pick the first of equal keys", () => {
+    compare(
+      `(n: i32, a: f32[], out: i32[]) => {
+        let best = -Infinity; let position = -1; let where = 5;
+        argmax: for (let j = 0; j < n; j++) if (a[j] > best) { best = a[j]; position = j; where = 2 * j; }
+        out[0] = where;
+      }`,
+      ...[0, 3, 2999].map((n) => ({ extents: [], uniforms: [n], lengths: [2999, 1] })),
+    );
+  });
+
+  test("stay in step through branches and loops that depend on data", () => {
+    const schedules = compare(
+      `(i: axis, n: i32, a: i32[], out: i32[]) => {
+        point: {
+          if (a[i * n] < -5) break point;
+          let grand = 0;
+          rounds: for (let round = 0; round < 4 + (a[i * n] & 1); round++) {
+            let sum = 0;
+            parallel: for (let j = round; j < n; j++) sum += a[i * n + j];
+            for (let k = 0; k < 3; k++) if (sum % 7 == k) break rounds;
+            grand += sum;
+            out[i] += grand;
+          }
+        }
+      }`,
+      { extents: [23], uniforms: [131], lengths: [23 * 131, 23] },
+    );
+    expect(schedules).toContain("teams of 64");
+  });
+
+  test("take rows whose lengths are in the data", () => {
+    const starts = [0, 0, 1, 9, 40, 41, 400];
+    compare(
+      `(row: axis, starts: i32[], values: f32[], y: f32[]) => {
+        let sum = 0.0;
+        parallel: for (let k = starts[row]; k < starts[row + 1]; k++) sum += values[k];
+        y[row] = sum;
+      }`,
+      { extents: [6], lengths: [starts, 400, 6] },
+    );
+  });
+});
+
+describe("tiles", () => {
+  const product = (body) => `(i: axis, j: axis, m: i32, n: i32, k: i32, a: f32[], b: f32[], c: f32[]) => { ${body} }`;
+  const sized = (m, n, k) => ({ extents: [m, n], uniforms: [m, n, k], lengths: [m * k + 1, k * n + 1, m * n] });
+  const gemm = product(`let sum = 0.0;
+    parallel: for (let p = 0; p < k; p++) sum += a[i * k + p] * b[p * n + j];
+    c[i * n + j] = 2.0 * sum + 3.0 * c[i * n + j];`);
+
+  test("multiply at sizes that fit no tile", () => {
+    const schedules = compare(gemm, sized(131, 135, 19), sized(1, 3, 2100), sized(5, 2, 0));
+    expect(schedules.slice(0, 2)).toEqual(["tiles of 128 x 128", "tiles of 64 x 64"]);
+  });
+
+  test("are chosen by size", () => {
+    const at = (m, n, k) => chosen(gemm, [m, n], [m, n, k]);
+    expect(at(4096, 4096, 4096)).toBe("tiles of 128 x 128");
+    expect(at(512, 512, 512)).toBe("tiles of 64 x 64");
+    expect(at(8, 8, 1e6)).toMatch(/^teams/);
+  });
+
+  test("take transposed operands, another fold, a batch and a guard", () => {
+    const schedules = compare(
+      `(h: axis, j: axis, i: axis, n: i32, k: i32, a: i16[], b: i32[], c: i32[]) => {
+        const base = h * n * k;
+        if (j <= i) {
+          let best = c[(h * n + i) * n + j];
+          parallel: for (let p = k - 1; p >= 1; p += -2) best = min(best, a[base + p * n + i] + b[j * k + p]);
+          c[(h * n + i) * n + j] = best;
+        }
+      }`,
+      { extents: [2, 70, 70], uniforms: [70, 41], lengths: [2 * 70 * 41, 70 * 41, 2 * 70 * 70] },
+    );
+    expect(schedules).toContain("tiles of 64 x 64");
+  });
+
+  test("take several operands and folds, and conditions in the loop", () => {
+    const source = product(`let distance = 0.0; let count = 0;
+      parallel: for (let p = 0; p < k; p++) {
+        const difference = a[i * k + p] - b[p * n + j];
+        if (p != j) distance += difference * difference;
+        count += i32(difference > 0.0);
+      }
+      c[i * n + j] = distance + f32(count);`);
+    expect(compare(source, sized(33, 67, 21))).toContain("tiles of 64 x 64");
+  });
+
+  test.each([
+    ["a load depends on both axes", "", "a[i * k + p] * b[p * n + j] * c[i + j]"],
+    ["the point changes an operand first", "a[i * k] = 1.0;", "a[i * k + p] * b[p * n + j]"],
+    ["an operand uses a changing variable", "let at = i; at += 1;", "a[at * k + p] * b[p * n + j]"],
+  ])("are not used where %s", (_, before, term) => {
+    const source = product(
+      `${before} let sum = 0.0; parallel: for (let p = 0; p < k; p++) sum += ${term}; c[0] = sum;`,
+    );
+    expect(chosen(source, [4096, 4096], [4096, 4096, 4096])).not.toMatch(/^tiles/);
+  });
+});
