@@ -8,6 +8,7 @@ const { dependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8
 
 const entryPoints = {
   cli: "packages/cli/src/index.ts",
+  "cpu-worker": "packages/runtime/src/cpu/node-worker.ts",
 
   runtime: "packages/runtime/src/index.ts",
   "webgpu-worker": "packages/runtime/src/platform/webgpu-worker.ts",

@@ -133,7 +133,29 @@ export interface ShaderDefinition {
   workgroups(shape: LaunchShape): number;
 }
 
+/** An array that a stage only folds values into, so that each thread may fold into a copy of its own. */
+export interface ScatteredArray {
+  /** An index into the stage's arrays. */
+  readonly array: number;
+  readonly op: "add" | "min" | "max" | "bitAnd" | "bitOr" | "bitXor";
+}
+
+/**
+ * A module that imports `homp.memory` and exports `run(arguments, workspace, from0, to0, from1, to1, ...)`.
+ * `arguments` is the address of 8-byte slots: for each array the address of its element 0, then each uniform as an
+ * `f64`. The code may read, and ignore, the first 64 KiB of memory and 256 bytes on either side of an array.
+ * Only under `precision=exact` does it import anything else: functions of `Math`.
+ */
 export interface WasmDefinition {
-  /** A module in base 64. */
+  /** In base 64. */
   readonly code: string;
+  /** The memory that each thread needs for itself. */
+  readonly workspaceBytes: number;
+  /**
+   * How a launch may be shared among threads: cut along the outer axes first, in `blocks` that are near square in the
+   * two axes given, or not at all.
+   */
+  readonly tiling: "slabs" | "whole" | { readonly blocks: readonly [number, number] };
+  /** Its scatters are not atomic. */
+  readonly scattered: readonly ScatteredArray[];
 }

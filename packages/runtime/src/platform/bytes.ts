@@ -9,6 +9,11 @@ export function copyBytes(to: Uint8Array, from: Uint8Array): void {
   else Buffer.from(to.buffer, to.byteOffset, from.length).fill(from);
 }
 
+/** Repeats `pattern` across `to`. On shared memory a typed array's own `fill` goes an element at a time. */
+export function fillBytes(to: Uint8Array, pattern: Uint8Array): void {
+  Buffer.from(to.buffer, to.byteOffset, to.length).fill(pattern);
+}
+
 export function sameBytes(left: Uint8Array, right: Uint8Array): boolean {
   return Buffer.compare(left, right) === 0;
 }

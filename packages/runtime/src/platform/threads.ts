@@ -1,13 +1,13 @@
-import { Worker } from "node:worker_threads";
+import { type MessagePort, Worker } from "node:worker_threads";
 
 /** Workers are always run from the bundle, also when a test imports this file as source. */
 const BUNDLE = new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/" : "./", import.meta.url);
 
 /** Starts one of the bundle's entry points on a thread that doesn't keep the process alive. */
-export function startWorker(name: string, workerData: unknown): Worker {
+export function startWorker(name: string, workerData: unknown, transferList: MessagePort[] = []): Worker {
   // The program's loader hooks and preloads are not for our threads.
   const { NODE_OPTIONS: _, ...env } = process.env;
-  const worker = new Worker(new URL(`${name}.js`, BUNDLE), { workerData, execArgv: [], env });
+  const worker = new Worker(new URL(`${name}.js`, BUNDLE), { workerData, transferList, execArgv: [], env });
   worker.unref();
   // A failure is reported through shared memory, since the calling thread may never see this event.
   worker.on("error", () => {});

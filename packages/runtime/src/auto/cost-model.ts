@@ -1,0 +1,181 @@
+/**
+ * `--target auto`: picks JavaScript, the CPU or the GPU for each call.
+ *
+ * Calls of one codelet and size stay where they are, and the model adds up what each other target would have saved.
+ * They move once that has paid for the move: starting the device, compiling, and bringing the data. So one large call
+ * moves at once, a loop of medium calls after a while, and a program with little work never starts a device.
+ * The model has no clock of its own; it knows only the times that it is told.
+ */
+import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
+import { CallHistory, type SizeClass, type Standing } from "./call-history.ts";
+import { START_MS, TARGETS, type Target, TRANSFER_LATENCY_MS, TRANSFER_MS_PER_BYTE } from "./priors.ts";
+
+export type { Target };
+
+export interface GpuAccess {
+  /** A software adapter is `absent`. */
+  state(): "closed" | "starting" | "ready" | "absent";
+  /** Returns at once, unless told to `wait` until the device is ready or absent. */
+  start(wait: boolean): void;
+}
+
+export interface CallFacts {
+  readonly variant: KernelVariant;
+  readonly work: number;
+  /** The devices on which the call is legal. */
+  readonly candidates: readonly DeviceKind[];
+  /** How much of the arguments the target lacks now. */
+  staleBytes(target: Target): number;
+}
+
+export interface Choice {
+  readonly target: Target;
+  /** Whether the GPU must be waited for before and after the call, so that the time is the call's own. */
+  readonly timed: boolean;
+}
+
+interface Decision extends Choice {
+  readonly history: CallHistory;
+  readonly standing: Standing;
+  readonly work: number;
+  /** The call before it ran on the same target, so its transfers are of the kind that will recur. */
+  readonly isSettled: boolean;
+  /** The time that its transfers took while it ran. */
+  waitedMs: number;
+  /** What they, and those that follow before the next call, should cost. */
+  trafficMs: number;
+}
+
+/** JavaScript's time is the one not to exceed: a program that ends just after it leaves loses an eighth at worst. */
+const PATIENCE_IN_JS = 8;
+/** The share of the time that may go to trying again a target that measured slower, since times change. */
+const RETRY_SHARE = 0.005;
+/** The GPU starts beside the program, which loses only part of that time. */
+const BACKGROUND_SHARE = 0.25;
+const GPU_SAMPLES_AFTER_MOVE = 3;
+const GPU_CALLS_PER_SAMPLE = 128;
+const TRAFFIC_WEIGHT = 0.25;
+/** A shorter transfer says nothing of the bandwidth. */
+const BULK_BYTES = 1 << 16;
+const MOST_WORK = 2 ** 60;
+
+export class CostModel {
+  private readonly histories = new Map<KernelVariant, CallHistory>();
+  private readonly msPerByte = { ...TRANSFER_MS_PER_BYTE };
+  private isCpuOpen = false;
+  /** What all calls would have saved on a GPU that hasn't been started. */
+  private gpuRegretMs = 0;
+  private latest: Decision | undefined;
+
+  constructor(private readonly machine: { readonly gpu: GpuAccess; readonly threads: number }) {}
+
+  /** Whether to run the original with no more ado, and without recording it. */
+  isSmall(variant: KernelVariant, work: number): boolean {
+    return this.histories.get(variant)?.isSmall(work) === true;
+  }
+
+  choose(call: CallFacts): Choice {
+    this.closeAccount();
+    const work = call.work >= 1 ? Math.min(call.work, MOST_WORK) : 1;
+    const history = this.historyOf(call.variant);
+    const calls = history.classOf(work);
+    if (!this.isAvailable(calls.current, call)) calls.moveTo("js");
+    const target = this.bestTarget(call, history, calls, work);
+    if (target !== calls.current) calls.moveTo(target);
+    if (target === "cpu") this.isCpuOpen = true;
+
+    const earlier = calls.callsSinceMove++;
+    const timed = target === "webgpu" && (earlier < GPU_SAMPLES_AFTER_MOVE || earlier % GPU_CALLS_PER_SAMPLE === 0);
+    const standing = calls.standings[target];
+    this.latest = { target, timed, history, standing, work, isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
+    return this.latest;
+  }
+
+  /** The whole time of the call, even if it ended up elsewhere: that too is a cost of the choice. */
+  record(choice: Choice, elapsedMs: number): void {
+    const { target, timed, history, work, waitedMs } = choice as Decision;
+    if (target !== "webgpu" || timed) history.record(target, work, Math.max(0, elapsedMs - waitedMs));
+  }
+
+  /** An upload or download, during a call or after it. */
+  recordTransfer(device: DeviceKind, bytes: number, elapsedMs: number): void {
+    if (bytes >= BULK_BYTES) {
+      // A download may have waited for launches, so slow samples are believed only little by little.
+      const rate = Math.min(elapsedMs / bytes, 2 * this.msPerByte[device]);
+      this.msPerByte[device] += TRAFFIC_WEIGHT * (rate - this.msPerByte[device]);
+    }
+    if (!this.latest) return;
+    this.latest.waitedMs += elapsedMs;
+    this.latest.trafficMs += this.transferMs(device, bytes);
+  }
+
+  private historyOf(variant: KernelVariant): CallHistory {
+    let history = this.histories.get(variant);
+    if (!history) {
+      history = new CallHistory(variant, this.machine.threads);
+      this.histories.set(variant, history);
+    }
+    return history;
+  }
+
+  /** Charges the last call with all the transfers since it began. */
+  private closeAccount(): void {
+    if (!this.latest?.isSettled) return;
+    const { standing, trafficMs } = this.latest;
+    standing.trafficMs += TRAFFIC_WEIGHT * (trafficMs - standing.trafficMs);
+  }
+
+  private isAvailable(target: Target, call: CallFacts): boolean {
+    if (target === "js") return true;
+    return call.candidates.includes(target) && (target === "cpu" || this.machine.gpu.state() === "ready");
+  }
+
+  private transferMs(device: DeviceKind, bytes: number): number {
+    return bytes > 0 ? TRANSFER_LATENCY_MS[device] + bytes * this.msPerByte[device] : 0;
+  }
+
+  private bestTarget(call: CallFacts, history: CallHistory, calls: SizeClass, work: number): Target {
+    const steadyMs = (target: Target): number => history.computeMs(target, work) + calls.standings[target].trafficMs;
+    const currentMs = steadyMs(calls.current);
+    let best = calls.current;
+    let bestMs = currentMs;
+    let bestMoveMs = 0;
+    // The GPU comes last, so that it is started only for what it gains over the best of the others.
+    for (const target of TARGETS) {
+      if (target === calls.current || (target !== "js" && !call.candidates.includes(target))) continue;
+      const targetMs = steadyMs(target);
+      if (target === "webgpu" && !this.isGpuReady(bestMs - targetMs, call, history)) continue;
+
+      const standing = calls.standings[target];
+      const gainMs = currentMs - targetMs;
+      if (gainMs <= 0 && standing.msPerOperation === undefined) continue;
+      const moveMs = this.moveMs(target, call, history);
+      const patience = calls.current === "js" ? PATIENCE_IN_JS : 1;
+      const hasPaid = gainMs + standing.regretMs / patience > moveMs;
+      standing.regretMs += Math.max(gainMs, RETRY_SHARE * currentMs);
+      if (hasPaid && (best === calls.current || targetMs + moveMs < bestMs + bestMoveMs)) {
+        [best, bestMs, bestMoveMs] = [target, targetMs, moveMs];
+      }
+    }
+    return best;
+  }
+
+  /** What is paid only once. Of the data that goes to a device, half is taken to come back. */
+  private moveMs(target: Target, call: CallFacts, history: CallHistory): number {
+    const bytes = call.staleBytes(target);
+    if (target === "js") return this.transferMs("cpu", bytes);
+    const startMs = target === "cpu" && !this.isCpuOpen ? START_MS.cpu : 0;
+    return startMs + history.compileMs(target) + 1.5 * this.transferMs(target, bytes);
+  }
+
+  /** Starts the GPU once it has been missed enough, and waits for it if this one call would pay for the wait. */
+  private isGpuReady(gainMs: number, call: CallFacts, history: CallHistory): boolean {
+    const { gpu } = this.machine;
+    const state = gpu.state();
+    if (state === "ready" || state === "absent" || gainMs <= 0) return state === "ready";
+    this.gpuRegretMs += gainMs;
+    if (gainMs > START_MS.webgpu && gainMs > START_MS.webgpu + this.moveMs("webgpu", call, history)) gpu.start(true);
+    else if (state === "closed" && this.gpuRegretMs > BACKGROUND_SHARE * START_MS.webgpu) gpu.start(false);
+    return gpu.state() === "ready";
+  }
+}

@@ -1,0 +1,81 @@
+import { alignUp } from "../align.ts";
+import { DeviceFault } from "../device.ts";
+
+const PAGE_BYTES = 1 << 16;
+const MAX_PAGES = 1 << 16;
+const CACHE_LINE_BYTES = 64;
+/** Vector code reads a little past its arrays, so a page at either end of the memory is never handed out. */
+const MARGIN_BYTES = PAGE_BYTES;
+const GROWTH_PAGES = 256;
+
+export interface HeapBlock {
+  readonly address: number;
+  readonly byteLength: number;
+}
+
+/** The spare line keeps arrays whose size is a power of two from competing for the same cache sets. */
+function paddedLength(byteLength: number): number {
+  return alignUp(byteLength, CACHE_LINE_BYTES) + CACHE_LINE_BYTES;
+}
+
+/** A first-fit allocator over a shared WebAssembly memory, which grows on demand. */
+export class Heap {
+  readonly memory: WebAssembly.Memory;
+  readonly capacity: number;
+  /** Replaced when the memory grows. Views of older ones stay valid. */
+  buffer: ArrayBufferLike;
+  /** In order of address, and never adjacent. The last runs to the end of the largest memory. */
+  private readonly gaps: { start: number; end: number }[];
+
+  constructor(private readonly maxPages: number = MAX_PAGES) {
+    try {
+      this.memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
+    } catch (error) {
+      throw new DeviceFault("memory", `the CPU device could not reserve its memory (${error})`);
+    }
+    this.buffer = this.memory.buffer;
+    const end = maxPages * PAGE_BYTES - MARGIN_BYTES;
+    this.gaps = [{ start: MARGIN_BYTES, end }];
+    this.capacity = end - MARGIN_BYTES - 2 * CACHE_LINE_BYTES;
+  }
+
+  allocate(byteLength: number): HeapBlock {
+    const size = paddedLength(byteLength);
+    const index = this.gaps.findIndex(({ start, end }) => end - start >= size);
+    const gap = this.gaps[index];
+    if (!gap || !this.reach(gap.start + size + MARGIN_BYTES)) {
+      throw new DeviceFault("memory", `the CPU device has no room for ${byteLength} more bytes`);
+    }
+    const address = gap.start;
+    gap.start += size;
+    if (gap.start === gap.end) this.gaps.splice(index, 1);
+    return { address, byteLength };
+  }
+
+  free({ address, byteLength }: HeapBlock): void {
+    const gap = { start: address, end: address + paddedLength(byteLength) };
+    let index = this.gaps.findIndex(({ start }) => start > address);
+    if (index < 0) index = this.gaps.length;
+    if (this.gaps[index]?.start === gap.end) gap.end = this.gaps.splice(index, 1)[0].end;
+    if (index > 0 && this.gaps[index - 1].end === gap.start) this.gaps[index - 1].end = gap.end;
+    else this.gaps.splice(index, 0, gap);
+  }
+
+  bytes(address: number, byteLength: number): Uint8Array {
+    return new Uint8Array(this.buffer, address, byteLength);
+  }
+
+  /** Grows the memory to `byteLength`, and says whether the system allowed it. */
+  private reach(byteLength: number): boolean {
+    const pages = this.buffer.byteLength / PAGE_BYTES;
+    const missing = Math.ceil(byteLength / PAGE_BYTES) - pages;
+    if (missing <= 0) return true;
+    try {
+      this.memory.grow(Math.min(Math.max(missing, GROWTH_PAGES), this.maxPages - pages));
+    } catch {
+      return false;
+    }
+    this.buffer = this.memory.buffer;
+    return true;
+  }
+}

@@ -1,0 +1,332 @@
+/**
+ * Writes the IR's statements. Within a vector loop, a branch that differs between lanes becomes a mask: both sides run,
+ * and assignments and stores take effect only in the active lanes.
+ */
+import { reference } from "../../ir/build.ts";
+import type { Block, Expr, FoldOp, ForLoop, Label, Reduction, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { carriedVariables, combinePartials, foldIdentity } from "../../ir/reductions.ts";
+import { allStatements, assignedIn } from "../../ir/walk.ts";
+import type { Span } from "../../span.ts";
+import { unreachable } from "../../unreachable.ts";
+import { type Binding, ExpressionWriter, isHarmless, valueTypeOf } from "./expression-writer.ts";
+import { LaneAnalysis } from "./lane-analysis.ts";
+import { constantTrips, lanesOf } from "./loops.ts";
+import { ELEMENTS, store, update } from "./memory.ts";
+import { applyBinary, applyMath } from "./operations.ts";
+import { Local, range, Value } from "./value.ts";
+import type { FunctionWriter } from "./wat-writer.ts";
+
+/** For weighing the cost of a loop whose bounds aren't constants. */
+const USUAL_TRIPS = 256;
+/** Bounds that are read from an array mostly belong to the short rows of a sparse structure. */
+const LOADED_TRIPS = 11;
+const NARROWEST_VECTOR = 4;
+const WORKSPACE_ALIGNMENT = 128;
+/** Past this, one `memory.fill` beats a store for each 16 bytes. */
+const UNROLLED_CLEAR_BYTES = 256;
+
+/** How to leave a loop or block: by a branch, or if lanes leave it one by one, by noting which have. */
+interface Exit {
+  readonly name: string;
+  readonly departed?: Local;
+}
+
+function fold(op: FoldOp, left: Value, right: Value): Value {
+  return op === "min" || op === "max" ? applyMath(op, [left, right], false) : applyBinary(op, left, right);
+}
+
+function expectedTrips(loop: ForLoop): number {
+  return constantTrips(loop) ?? (isHarmless(loop.end) ? USUAL_TRIPS : LOADED_TRIPS);
+}
+
+export class StatementWriter {
+  readonly expressions: ExpressionWriter;
+  /** What the arrays that the stage allocates take of each thread's workspace. */
+  workspaceBytes = 0;
+  private readonly exits = new Map<Label, Exit>();
+  private readonly assigned: ReadonlySet<Variable>;
+  private loopDepth = 0;
+  /** The iterations left over from a vector loop run in scalar code throughout, to get the same bits as the others. */
+  private isRemainder = false;
+
+  constructor(
+    private readonly writer: FunctionWriter,
+    private readonly workspace: Value,
+    whole: Block,
+    exact: boolean,
+  ) {
+    this.expressions = new ExpressionWriter(writer, exact);
+    this.assigned = assignedIn(whole);
+  }
+
+  block(block: Block): void {
+    for (const [index, stmt] of block.entries()) {
+      this.statement(stmt);
+      if (stmt.kind === "break") return;
+      const staying = index + 1 < block.length && this.stayingLanes([stmt]);
+      if (staying) {
+        this.expressions.under(staying, true, () => this.block(block.slice(index + 1)));
+        return;
+      }
+    }
+  }
+
+  bind(variable: Variable, local: Local): Local {
+    const depth = this.assigned.has(variable) ? Number.MAX_SAFE_INTEGER : this.loopDepth;
+    this.expressions.variables.set(variable, { local, mask: this.expressions.mask, depth });
+    return local;
+  }
+
+  private statement(stmt: Stmt): void {
+    const { expressions, writer } = this;
+    switch (stmt.kind) {
+      case "declare":
+        this.declare(stmt.variable, stmt.value);
+        break;
+      case "assign": {
+        const { local, mask } = expressions.binding(stmt.variable);
+        const value = expressions.value(stmt.value);
+        const isPartial = local.lanes > 1 && expressions.mask !== mask;
+        local.set(isPartial && expressions.mask ? expressions.mask.select(value, local) : value);
+        break;
+      }
+      case "store": {
+        const lanes = expressions.varies(stmt.index) || expressions.varies(stmt.value) ? this.laneCount : 1;
+        store(expressions.address(stmt, lanes), expressions.value(stmt.value), expressions.mask);
+        break;
+      }
+      case "scatter": {
+        const address = expressions.address(stmt, this.laneCount);
+        update(address, expressions.value(stmt.value), expressions.mask, (old, value) => fold(stmt.op, old, value));
+        break;
+      }
+      case "allocate":
+        this.allocate(stmt);
+        break;
+      case "if":
+        this.branch(stmt);
+        break;
+      case "for":
+        if (lanesOf(stmt) > 1 && !this.isRemainder) this.vectorLoop(stmt);
+        else this.countedLoop(stmt, this.declare(stmt.counter, stmt.start, 1), expectedTrips(stmt));
+        break;
+      case "loop":
+        this.repeat(stmt, USUAL_TRIPS);
+        break;
+      case "block": {
+        const { name, departed } = this.openExit(stmt.label);
+        if (departed) this.block(stmt.body);
+        else writer.block(name, () => this.block(stmt.body));
+        this.exits.delete(stmt.label);
+        break;
+      }
+      case "break": {
+        const { name, departed } = this.exits.get(stmt.label) as Exit;
+        if (departed) departed.set(departed.or(expressions.mask ?? 1));
+        else writer.line(writer.instruction("br", name));
+        break;
+      }
+      case "bail":
+      case "launch":
+        throw new Error(`homp has a bug: a stage has a ${stmt.kind}`);
+      default:
+        unreachable(stmt);
+    }
+  }
+
+  private get laneCount(): number {
+    return this.expressions.lanes?.count ?? 1;
+  }
+
+  /** `nesting` is 1 for a counter, which changes within its loop. */
+  private declare(variable: Variable, value: Expr, nesting = 0): Local {
+    const { expressions } = this;
+    const analysis = expressions.lanes?.analysis;
+    const hasStride = analysis?.strideOfVariable(variable) !== undefined;
+    const lanes = analysis?.isVarying(variable) && !hasStride ? this.laneCount : 1;
+    const local = Local.declare(this.writer, variable.name, valueTypeOf(variable.type), lanes);
+    local.set(hasStride ? expressions.firstLane(value) : expressions.value(value));
+    this.loopDepth += nesting;
+    this.bind(variable, local);
+    this.loopDepth -= nesting;
+    return local;
+  }
+
+  private allocate({ array, length }: StmtOf<"allocate">): void {
+    if (length.kind !== "const") throw new Error("homp has a bug: a stage allocates an array of no fixed length");
+    const { writer } = this;
+    const bytes = length.value * ELEMENTS[array.element].bytes;
+    const start = this.workspace.add(this.workspaceBytes).keep(array.name);
+    this.workspaceBytes += WORKSPACE_ALIGNMENT * Math.ceil(bytes / WORKSPACE_ALIGNMENT);
+    this.expressions.arrays.set(array, start);
+    if (bytes > UNROLLED_CLEAR_BYTES) {
+      writer.line(writer.instruction("memory.fill", start.code, start.like(0).code, start.like(bytes).code));
+      return;
+    }
+    const zeros = start.like(0).spread(4).code;
+    for (let offset = 0; offset < bytes; offset += 16) {
+      writer.line(writer.instruction("v128.store", `offset=${offset}`, start.code, zeros));
+    }
+  }
+
+  private branch({ condition, whenTrue, whenFalse }: StmtOf<"if">): void {
+    const { expressions, writer } = this;
+    const holds = expressions.value(condition);
+    if (holds.lanes === 1) {
+      const arm = (block: Block) => () => writer.weigh(0.5, () => this.block(block));
+      writer.when(holds.code, arm(whenTrue), whenFalse.length > 0 ? arm(whenFalse) : undefined);
+      return;
+    }
+    const chosen = holds.copy("chosen");
+    const needsLane = (block: Block): boolean =>
+      block.some((stmt) => stmt.kind !== "break" && !(stmt.kind === "assign" && isHarmless(stmt.value)));
+    if (whenTrue.length > 0) expressions.under(chosen, needsLane(whenTrue), () => this.block(whenTrue));
+    if (whenFalse.length > 0) expressions.under(chosen.not(), needsLane(whenFalse), () => this.block(whenFalse));
+  }
+
+  private openExit(label: Label): Exit {
+    const { writer } = this;
+    const isDivergent = this.expressions.lanes?.analysis.isDivergent(label);
+    const departed = isDivergent
+      ? Value.constant(writer, "bool", 0).spread(this.laneCount).copy("departed")
+      : undefined;
+    const exit = { name: writer.name(label.name), departed };
+    this.exits.set(label, exit);
+    return exit;
+  }
+
+  /** The lanes that have not left by a `break` in `block` to a label around it, if some may have. */
+  private stayingLanes(block: Block): Value | undefined {
+    if (!this.expressions.lanes) return undefined;
+    const labels = new Set(allStatements(block).flatMap((stmt) => (stmt.kind === "break" ? [stmt.label] : [])));
+    const departures = [...labels].flatMap((label): Value | [] => this.exits.get(label)?.departed ?? []);
+    return departures.length > 0 ? departures.reduce((all, next) => all.or(next)).not() : undefined;
+  }
+
+  private countedLoop(loop: StmtOf<"for">, counter: Local, trips: number): void {
+    const { expressions } = this;
+    this.repeat(loop, trips, {
+      test: () => expressions.value(reference(loop.counter, loop.span)).is(loop.test, expressions.value(loop.end)),
+      advance: () => counter.set(counter.add(expressions.value(loop.step))),
+    });
+  }
+
+  private repeat(loop: StmtOf<"for" | "loop">, trips: number, head?: { test(): Value; advance(): void }): void {
+    const { expressions, writer } = this;
+    const { name, departed } = this.openExit(loop.label);
+    const outer = expressions.mask;
+    const leaveUnless = (condition: Value): void =>
+      writer.line(writer.instruction("br_if", name, condition.any().not().code));
+    const keepOnly = (condition: Value): void => {
+      const all = condition.maskFor("bool").spread(this.laneCount);
+      expressions.mask = (expressions.mask?.and(all) ?? all).copy("running");
+      leaveUnless(expressions.mask);
+    };
+
+    this.loopDepth++;
+    writer.loop(name, trips, () => {
+      if (departed)
+        keepOnly(this.stayingLanes([...loop.body, { kind: "break", label: loop.label, span: loop.span }]) as Value);
+      if (head && departed) {
+        const passes = head.test().keep("passes");
+        departed.set(departed.or(passes.not()));
+        keepOnly(passes);
+      } else if (head) leaveUnless(head.test());
+      this.block(loop.body);
+      head?.advance();
+    });
+    this.loopDepth--;
+    expressions.mask = outer;
+    this.exits.delete(loop.label);
+  }
+
+  /** Runs as many iterations as fill the widest vectors, then the narrowest, then the rest one by one. */
+  private vectorLoop(loop: StmtOf<"for">): void {
+    const { expressions, writer } = this;
+    const counter = this.declare(loop.counter, loop.start, 1);
+    const end = expressions.value(loop.end).keep("end");
+    const step = expressions.value(loop.step).keep("step");
+    const analysis = new LaneAnalysis(loop);
+    let trips = expectedTrips(loop);
+
+    for (const count of new Set([lanesOf(loop), NARROWEST_VECTOR])) {
+      const vectorTrips = count === lanesOf(loop) ? Math.floor(trips / count) : 1;
+      trips = trips % count;
+      writer.when(counter.is(loop.test, end).code, () => {
+        const isRising = loop.test === "lt" || loop.test === "le";
+        const distance = (isRising ? end.sub(counter) : counter.sub(end)).sub(Number(loop.test.endsWith("t")));
+        const iterations = distance.binary("div_u", isRising ? step : step.neg()).add(1);
+        const stop = counter.add(iterations.and(-count).mul(step)).keep("stop");
+        writer.when(counter.is("ne", stop).code, () =>
+          this.withPartials(loop, count, () => {
+            const done = writer.name("done");
+            expressions.lanes = { count, analysis };
+            this.loopDepth++;
+            writer.loop(done, vectorTrips, () => {
+              this.block(loop.body);
+              counter.set(counter.add(step.mul(count)));
+              writer.line(writer.instruction("br_if", done, counter.is("eq", stop).code));
+            });
+            this.loopDepth--;
+            expressions.lanes = undefined;
+          }),
+        );
+      });
+    }
+    this.isRemainder = true;
+    this.countedLoop(loop, counter, Math.max(1, trips));
+    this.isRemainder = false;
+  }
+
+  /** Gives each lane a partial result of its own for the length of `body`, and merges them after it. */
+  private withPartials({ parallel, span }: StmtOf<"for">, lanes: number, body: () => void): void {
+    const { expressions } = this;
+    const reductions = parallel?.reductions ?? [];
+    const totals = new Map<Variable, Binding>();
+    const partials = new Map<Variable, Value>();
+    for (const reduction of reductions) {
+      for (const variable of carriedVariables(reduction)) {
+        const total = expressions.binding(variable);
+        const first =
+          reduction.kind === "fold" ? partialStart(reduction.op, variable, span) : reference(variable, span);
+        totals.set(variable, total);
+        partials.set(variable, this.bind(variable, expressions.value(first).spread(lanes).copy(variable.name)));
+      }
+    }
+    body();
+    for (const [variable, total] of totals) expressions.variables.set(variable, total);
+    for (const reduction of reductions) this.mergePartials(reduction, partials, lanes, span);
+  }
+
+  private mergePartials(reduction: Reduction, partials: ReadonlyMap<Variable, Value>, lanes: number, span: Span): void {
+    if (reduction.kind === "fold") {
+      const { local } = this.expressions.binding(reduction.accumulator);
+      local.set(fold(reduction.op, local, foldLanes(reduction.op, partials.get(reduction.accumulator) as Value)));
+      return;
+    }
+    for (const lane of range(lanes)) {
+      const copies = new Map(carriedVariables(reduction).map((variable) => [variable, { ...variable }]));
+      for (const [variable, copy] of copies)
+        this.bind(copy, (partials.get(variable) as Value).lane(lane).copy(copy.name));
+      this.block(combinePartials(reduction, (variable) => reference(copies.get(variable) as Variable, span), span));
+    }
+  }
+}
+
+/** A float sum starts from -0, so that a sum of nothing but -0 keeps its sign. */
+function partialStart(op: FoldOp, { type }: Variable, span: Span): Expr {
+  const identity = foldIdentity(op, type, span);
+  return op === "add" && type.includes("f") ? { kind: "const", value: -0, type, span } : identity;
+}
+
+/** Folds the halves of a vector together until one lane is left. */
+function foldLanes(op: FoldOp, vector: Value): Value {
+  const { writer, type, lanes, parts } = vector;
+  if (parts.length > 1) {
+    const half = (from: number): Value =>
+      new Value(writer, type, lanes / 2, parts.slice(from, from + parts.length / 2));
+    return foldLanes(op, fold(op, half(0), half(parts.length / 2)).keep());
+  }
+  const pair = (first: number): Value => fold(op, vector.lane(first), vector.lane(first + 1));
+  return lanes === 2 ? pair(0) : fold(op, pair(0), pair(2));
+}

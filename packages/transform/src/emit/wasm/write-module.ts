@@ -1,0 +1,50 @@
+import type { ArrayVariable, Block, Variable } from "../../ir/nodes.ts";
+import { convert } from "./conversions.ts";
+import { valueTypeOf } from "./expression-writer.ts";
+import { StatementWriter } from "./statement-writer.ts";
+import { Local, Value } from "./value.ts";
+import { ModuleWriter } from "./wat-writer.ts";
+
+const SLOT_BYTES = 8;
+
+/** What `run` does, with the loops over the stage's axes written out. */
+export interface Program {
+  readonly arrays: readonly ArrayVariable[];
+  readonly uniforms: readonly Variable[];
+  /** `from` and `to` of each axis in turn. */
+  readonly bounds: readonly Variable[];
+  readonly body: Block;
+  readonly exact: boolean;
+}
+
+export interface WrittenModule {
+  readonly workspaceBytes: number;
+  /** In simple instructions, for one call with loops of a usual length. */
+  readonly cost: number;
+  print(): string;
+}
+
+/** Writes a module with the calling convention of `WasmDefinition`. */
+export function writeModule({ arrays, uniforms, bounds, body, exact }: Program): WrittenModule {
+  const module = new ModuleWriter();
+  let workspaceBytes = 0;
+  const run = module.routine("run", (writer) => {
+    const args = Local.parameter(writer, "arguments", "i32", 1);
+    const statements = new StatementWriter(writer, Local.parameter(writer, "workspace", "i32", 1), body, exact);
+    for (const bound of bounds) statements.bind(bound, Local.parameter(writer, bound.name, "i32", 1));
+    const slot = (index: number, type: "i32" | "f64"): Value =>
+      new Value(writer, type, 1, [writer.instruction(`${type}.load`, `offset=${index * SLOT_BYTES}`, args.code)]);
+    for (const [index, array] of arrays.entries()) {
+      statements.expressions.arrays.set(array, slot(index, "i32").copy(array.name));
+    }
+    for (const [index, uniform] of uniforms.entries()) {
+      statements.bind(
+        uniform,
+        convert(slot(arrays.length + index, "f64"), valueTypeOf(uniform.type)).copy(uniform.name),
+      );
+    }
+    statements.block(body);
+    workspaceBytes = statements.workspaceBytes;
+  });
+  return { workspaceBytes, cost: run.cost, print: () => module.print(run) };
+}
