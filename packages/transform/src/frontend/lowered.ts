@@ -13,19 +13,21 @@ export interface InputSource {
   readonly parameter: number | undefined;
 }
 
-/** A variable of another scope, which `InputSource.code` reads with `captured(key)`. */
+/** A variable at the top of some module, which `InputSource.code` reads with `captured(key)`. */
 export interface Capture {
   readonly key: string;
-  readonly declaration: ts.VariableDeclaration | ts.BindingElement;
+  readonly declaration: ts.VariableDeclaration | ts.BindingElement | ts.ClassDeclaration;
 }
 
 export interface LoweredCodelet {
   /** One for each choice of array classes. All have the same inputs and outputs, in the same order. */
   readonly variants: readonly Kernel[];
+  /** For a function: the parameter list in whose scope the inputs are read. It has no defaults and no patterns. */
+  readonly parameters: string;
   readonly inputs: readonly InputSource[];
   readonly captures: readonly Capture[];
-  /** For a function: JavaScript that builds its return value from the list `outputs`. */
+  /** JavaScript that builds, from the list `outputs`, a function's result or the list of a region's new values. */
   readonly returns: string;
-  /** For a region: the variable that each output is assigned to. */
+  /** For a region: the variable or field that each of those values is assigned to. */
   readonly assigns: readonly string[];
 }

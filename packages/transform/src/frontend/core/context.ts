@@ -1,0 +1,87 @@
+import type { ts } from "ts-morph";
+import type { Report } from "../../diagnostics.ts";
+import type { Annotations, Codelet } from "../../directives/annotations.ts";
+import type { ArrayVariable, Label } from "../../ir/nodes.ts";
+import type { SourceProject } from "../../project.ts";
+import type { Inputs } from "../host/inputs.ts";
+import type { Undefineds } from "../tidy/guard-undefined.ts";
+import type { Builder } from "./builder.ts";
+import type { Cell } from "./cells.ts";
+import type { FunctionNode, Value } from "./values.ts";
+
+/** A name stands for a fixed value, a mutable cell, or a parameter that becomes an input only if it is read. */
+export type Binding = Value | Cell | { readonly kind: "lazy"; read(): Value };
+
+export class Scope {
+  readonly #parent: Scope | undefined;
+  readonly #bindings = new Map<ts.Symbol, Binding>();
+
+  constructor(parent?: Scope) {
+    this.#parent = parent;
+  }
+
+  bind(symbol: ts.Symbol, binding: Binding): void {
+    this.#bindings.set(symbol, binding);
+  }
+
+  find(symbol: ts.Symbol): Binding | undefined {
+    return this.#bindings.get(symbol) ?? this.#parent?.find(symbol);
+  }
+}
+
+/**
+ * - `mutable`: a literal whose fields are assigned. `table`: a list of numbers that must live in memory.
+ * - `assigned`: a region assigns this host variable. `optional`: the code tests whether it is there.
+ * - `number`, `array`, `rows`: how the code uses a host value whose type says nothing.
+ */
+export type Fact = "mutable" | "table" | "assigned" | "optional" | "number" | "array" | "rows";
+
+/** What lowering finds out too late to act on. It then starts again, knowing it from the first. */
+export class Hindsight {
+  isNew = false;
+  readonly #facts = new Map<ts.Node | string, Set<Fact>>();
+
+  /** The subject is a literal, or a host value's code. */
+  knows(subject: ts.Node | string, fact: Fact): boolean {
+    return this.#facts.get(subject)?.has(fact) === true;
+  }
+
+  learn(subject: ts.Node | string, fact: Fact): void {
+    if (this.knows(subject, fact)) return;
+    this.#facts.set(subject, new Set(this.#facts.get(subject)).add(fact));
+    this.isNew = true;
+  }
+}
+
+/** Where `break` and `continue` lead, for one loop, `switch` or labelled statement. */
+export interface JumpTarget {
+  readonly statement: ts.Statement;
+  readonly exit: Label;
+  readonly next?: Label;
+}
+
+export interface Context {
+  readonly project: SourceProject;
+  readonly annotations: Annotations;
+  readonly codelet: Codelet;
+  readonly report: Report;
+  readonly code: Builder;
+  readonly inputs: Inputs;
+  readonly hindsight: Hindsight;
+  readonly undefineds: Undefineds;
+  /** The arrays that make the codelet compute in doubles, if it touches them. */
+  readonly doubles: Set<ArrayVariable>;
+
+  readonly scope: Scope;
+  /** `this`, inside an inlined function that binds it. */
+  readonly receiver: Value | undefined;
+  /** The functions being inlined, outermost first. */
+  readonly inlining: readonly FunctionNode[];
+  readonly jumpTargets: readonly JumpTarget[];
+  /** Ends the current function. A region's own statements have none. */
+  readonly leave: ((result: Value, node: ts.Node) => void) | undefined;
+}
+
+export function withScope(cx: Context): Context {
+  return { ...cx, scope: new Scope(cx.scope) };
+}

@@ -1,0 +1,117 @@
+/** Properties, getters and methods of host objects. */
+import { ts } from "ts-morph";
+import { reference } from "../../ir/build.ts";
+import { spanOf } from "../../project.ts";
+import type { Context } from "../core/context.ts";
+import { quote, refuse } from "../core/refusals.ts";
+import { contains, hasBody, isReassigned, ownersAssigning, symbolOf, unwrap } from "../core/syntax.ts";
+import { type FunctionNode, type Host, list, NONE, type Value } from "../core/values.ts";
+import { inlineCall } from "../lower/calls.ts";
+import {
+  declarationOfField,
+  fieldCode,
+  hostField,
+  readHost,
+  requireAtCall,
+  shapeOfHost,
+  useHostAs,
+} from "./host-values.ts";
+import { isInProject, outerVariable } from "./outer-names.ts";
+import { elementTypesOf, shapeOf } from "./types.ts";
+
+/** Longer tuples of numbers are passed as arrays, rather than as a scalar for each element. */
+const LONGEST_TUPLE = 16;
+
+export function getHostField(cx: Context, host: Host, key: string, node: ts.Node, defaulted: boolean): Value {
+  const declaration = declarationOfField(cx, host, key);
+  if (declaration && ts.isGetAccessorDeclaration(declaration) && hasBody(declaration)) {
+    const isChecked = checkClassMember(cx, host, key, declaration, node);
+    return isChecked ? inlineCall(cx, { kind: "function", node: declaration }, host, [], node) : NONE;
+  }
+  if (key.startsWith("#") && !(declaration && contains(declaration.parent, cx.codelet.node))) {
+    return refuse(cx, "unreachable-variable", node, "it is private to another class");
+  }
+  if (declaration && ts.isAccessor(declaration)) return refuse(cx, "impure-call", node);
+  return readHost(cx, hostField(cx, host, key, node), defaulted);
+}
+
+/** The host value as an array, rows or a list, for code that indexes it or walks it. */
+export function hostSequence(cx: Context, host: Host, node: ts.Node): Value {
+  const { checker } = cx.project;
+  const shape = shapeOfHost(cx, host);
+  if (shape === "unknown") return useHostAs(cx, host, "array");
+  if (shape !== "tuple") {
+    const detail = `is \`${checker.typeToString(host.declared)}\`, not an array of numbers or of rows`;
+    return refuse(cx, "unsupported-value", node, detail, `\`${host.name}\``);
+  }
+  const types = [host.declared, ...host.observed].map((type) => (type ? elementTypesOf(checker, type) : []));
+  const elements = types.find((found) => found.length > 0) ?? [];
+  if (elements.length > LONGEST_TUPLE && elements.every((type) => shapeOf(checker, type) === "number")) {
+    return useHostAs(cx, host, "array");
+  }
+  const hasLength = cx.inputs.test(host, (subject) => `${fieldCode(subject, "length")} === ${elements.length}`);
+  cx.code.bailUnless(reference(hasLength, spanOf(node)), `\`${host.name}\` is not as long as its type says`);
+  return list(
+    elements.map((_, index) => readHost(cx, hostField(cx, host, String(index), node))),
+    node,
+  );
+}
+
+/** The function that a call of the host object's method runs. */
+export function hostMethod(cx: Context, host: Host, key: string, node: ts.Node): Value {
+  const declaration = declarationOfField(cx, host, key);
+  if (!declaration || !isInProject(cx, declaration)) return refuse(cx, "impure-call", node);
+  const initializer = ts.isPropertyAssignment(declaration) ? unwrap(declaration.initializer) : declaration;
+  if (!hasBody(initializer) || ts.isAccessor(initializer)) {
+    return refuse(cx, "unknown-callee", node, "it is a field, which may hold any function");
+  }
+  const isChecked = ts.isClassLike(declaration.parent)
+    ? checkClassMember(cx, host, key, initializer, node)
+    : checkLiteralMember(cx, host, key, declaration, node);
+  return isChecked ? { kind: "function", node: initializer } : NONE;
+}
+
+function isPatched(cx: Context, key: string, node: ts.Node): boolean {
+  const [owner] = ownersAssigning(cx.project, key);
+  if (owner) refuse(cx, "unknown-callee", node, `the program assigns ${quote(owner.parent)}`);
+  return owner !== undefined;
+}
+
+/** Has the call check that the object's member is the one that its class declares, and not an override. */
+function checkClassMember(cx: Context, host: Host, key: string, member: FunctionNode, node: ts.Node): boolean {
+  if (key.startsWith("#")) return true;
+  const owner = member.parent;
+  const symbol = ts.isClassDeclaration(owner) && owner.name ? symbolOf(cx.project, owner.name) : undefined;
+  if (!symbol) {
+    refuse(cx, "unknown-callee", node, "it doesn't belong to a class declared with a name");
+    return false;
+  }
+  const ownClass = outerVariable(cx, node, symbol);
+  if (ownClass.kind !== "host") return false;
+  const isStatic = (ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Static) !== 0;
+  const holder = isStatic ? ownClass.code : `${ownClass.code}.prototype`;
+  const isGetter = ts.isGetAccessorDeclaration(member);
+  if (!isGetter && isPatched(cx, key, node)) return false;
+  const getterOf = (object: string): string =>
+    `Object.prototype.__lookupGetter__.call(${object}, ${JSON.stringify(key)})`;
+  const memberOf = isGetter ? getterOf : (object: string) => fieldCode(object, key);
+  const isDeclared = cx.inputs.test(host, (subject) => `${memberOf(subject)} === ${memberOf(holder)}`);
+  const reason = `\`${host.name}.${key}\` is overridden`;
+  if (host.absences.length === 0) requireAtCall(cx, isDeclared, reason, node);
+  else cx.code.bailUnless(reference(isDeclared, spanOf(node)), reason);
+  return true;
+}
+
+/** A method of `const helpers = { ... }`, called through that name. */
+function checkLiteralMember(cx: Context, host: Host, key: string, member: ts.Declaration, node: ts.Node): boolean {
+  const variable = host.declaration;
+  const isItsOwn =
+    variable &&
+    ts.isVariableDeclaration(variable) &&
+    ts.isIdentifier(variable.name) &&
+    variable.initializer &&
+    unwrap(variable.initializer) === member.parent &&
+    !isReassigned(cx.project, variable.name);
+  if (!isItsOwn) refuse(cx, "unknown-callee", node, `\`${host.name}\` may be any object of its type`);
+  return isItsOwn === true && !isPatched(cx, key, node);
+}

@@ -1,0 +1,98 @@
+/**
+ * From a codelet's function, or a region's statement, to kernels. Each kernel does what the source does for one
+ * choice of array classes, or bails; nothing here depends on the checker's types being true.
+ */
+import type { Diagnostic, Report } from "../diagnostics.ts";
+import type { Annotations, Codelet, CodeletFunction } from "../directives/annotations.ts";
+import type { Kernel } from "../ir/kernel.ts";
+import { allExpressions, subexpressions } from "../ir/walk.ts";
+import { type SourceProject, spanOf } from "../project.ts";
+import { checkClaims } from "./check-claims.ts";
+import { chooseClasses } from "./choose-classes.ts";
+import { Hindsight } from "./core/context.ts";
+import { refuse, TooLarge } from "./core/refusals.ts";
+import type { Input } from "./host/inputs.ts";
+import { parametersOf } from "./lower/calls.ts";
+import { gatheredNames, type Job, lowerVariant, type Variant } from "./lower-variant.ts";
+import type { LoweredCodelet } from "./lowered.ts";
+
+export interface LoweringOptions {
+  readonly project: SourceProject;
+  readonly annotations: Annotations;
+  readonly report: Report;
+}
+
+/** Returns nothing if the codelet is refused, once every reason has been reported. */
+export function lowerCodelet(
+  codelet: Codelet,
+  { project, annotations, report }: LoweringOptions,
+): LoweredCodelet | undefined {
+  let variants: Variant[];
+  try {
+    variants = lowerVariants({ project, annotations, codelet, hindsight: new Hindsight() });
+  } catch (error) {
+    if (!(error instanceof TooLarge || error instanceof RangeError)) throw error;
+    const detail = error instanceof TooLarge ? error.message : "its expressions or blocks nest too deeply";
+    refuse({ codelet, report }, "codelet-too-large", codelet.node, detail, `\`${codelet.label}\``);
+    return undefined;
+  }
+  const [first] = variants;
+  const mistakes = first.diagnostics.length > 0 ? first.diagnostics : checkClaims(codelet, first);
+  for (const diagnostic of distinct(mistakes)) report(diagnostic);
+  return mistakes.length > 0 ? undefined : assemble(codelet, variants);
+}
+
+function lowerVariants(job: Job): Variant[] {
+  const first = lowerVariant(job, new Map());
+  if (first.diagnostics.length > 0) return [first];
+  const others = chooseClasses(first.inputs.options)
+    .slice(1)
+    .map((classes) => lowerVariant(job, classes));
+  // All variants share one way to build the result. The rare one that needs another is left to the original.
+  return [first, ...others.filter((other) => other.diagnostics.length === 0 && other.returns === first.returns)];
+}
+
+/** A helper that is inlined twice, or a loop that is lowered twice, would repeat its mistakes. */
+function distinct(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const keyOf = ({ code, span }: Diagnostic): string => `${code} ${span.file} ${span.start}`;
+  return [...new Map(diagnostics.map((diagnostic) => [keyOf(diagnostic), diagnostic])).values()];
+}
+
+function neededInputs({ inputs, body, outputs }: Variant): [string, Input][] {
+  const results = outputs.flatMap((output) => (output.kind === "scalar" ? subexpressions(output.value) : []));
+  const read = new Set([...allExpressions(body), ...results].map((expr) => expr.kind === "variable" && expr.variable));
+  return [...inputs.all].filter(
+    ([, { input, droppable }]) => !droppable || (input.kind === "scalar" && read.has(input.variable)),
+  );
+}
+
+function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodelet {
+  const position = ({ source }: Input): number => source.parameter ?? Number.MAX_SAFE_INTEGER;
+  const inputs = [...new Map(variants.toReversed().flatMap(neededInputs))].sort(
+    ([, a], [, b]) => position(a) - position(b),
+  );
+  const kernelOf = ({ inputs: own, precision, body, outputs }: Variant): Kernel => ({
+    name: codelet.label,
+    span: spanOf(codelet.node),
+    precision,
+    inputs: inputs.map(([key, shared]) => (own.all.get(key) ?? shared).input),
+    body,
+    outputs,
+  });
+  const [{ returns, assigns }] = variants;
+  return {
+    variants: variants.map(kernelOf),
+    parameters: codelet.kind === "function" ? parameterList(codelet.node) : "",
+    inputs: inputs.map(([, { source }]) => source),
+    captures: [...new Map(variants.flatMap((variant) => [...variant.inputs.captures])).values()],
+    returns,
+    assigns,
+  };
+}
+
+function parameterList(node: CodeletFunction): string {
+  const parameters = parametersOf(node);
+  return gatheredNames(node)
+    .map((name, index) => (parameters[index].dotDotDotToken ? `...${name}` : name))
+    .join(", ");
+}

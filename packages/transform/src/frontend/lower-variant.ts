@@ -1,0 +1,140 @@
+/** Lowers a codelet for one choice of its arrays' classes. */
+import { ts } from "ts-morph";
+import type { Diagnostic } from "../diagnostics.ts";
+import type { Annotations, Codelet, CodeletFunction } from "../directives/annotations.ts";
+import type { KernelOutput, Precision } from "../ir/kernel.ts";
+import type { Block } from "../ir/nodes.ts";
+import { allExpressions, allStatements } from "../ir/walk.ts";
+import type { SourceProject } from "../project.ts";
+import { Builder } from "./core/builder.ts";
+import { type Context, type Hindsight, Scope } from "./core/context.ts";
+import { readCell } from "./core/control.ts";
+import { refuse } from "./core/refusals.ts";
+import { hasBody, isReassigned, symbolOf } from "./core/syntax.ts";
+import type { Host } from "./core/values.ts";
+import { readHost } from "./host/host-values.ts";
+import { Inputs } from "./host/inputs.ts";
+import { isReadAfter } from "./host/liveness.ts";
+import type { ArrayClass } from "./host/types.ts";
+import { bindPattern, withDefault } from "./lower/bindings.ts";
+import { lowerBody, parametersOf } from "./lower/calls.ts";
+import { lowerStatement } from "./lower/statements.ts";
+import { Results } from "./results.ts";
+import { Undefineds } from "./tidy/guard-undefined.ts";
+import { tidy } from "./tidy/tidy.ts";
+
+export interface Job {
+  readonly project: SourceProject;
+  readonly annotations: Annotations;
+  readonly codelet: Codelet;
+  readonly hindsight: Hindsight;
+}
+
+export interface Variant {
+  readonly diagnostics: readonly Diagnostic[];
+  readonly inputs: Inputs;
+  readonly precision: Precision;
+  readonly body: Block;
+  readonly outputs: readonly KernelOutput[];
+  readonly returns: string;
+  readonly assigns: readonly string[];
+}
+
+export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>): Variant {
+  const { codelet, hindsight } = job;
+  const diagnostics: Diagnostic[] = [];
+  const cx: Context = {
+    ...job,
+    report: (diagnostic) => diagnostics.push(diagnostic),
+    code: new Builder(),
+    inputs: new Inputs(classes),
+    undefineds: new Undefineds(),
+    doubles: new Set(),
+    scope: new Scope(),
+    receiver: undefined,
+    inlining: [],
+    jumpTargets: [],
+    leave: undefined,
+  };
+  hindsight.isNew = false;
+  const results = new Results(cx);
+  const ending =
+    codelet.kind === "function" ? lowerFunction(cx, codelet.node, results) : lowerRegion(cx, codelet.node, results);
+  if (hindsight.isNew) return lowerVariant(job, classes);
+
+  const { inputs } = cx;
+  if (diagnostics.length > 0) return { diagnostics, inputs, precision: "f64", body: [], outputs: [], ...ending };
+  const scalars = results.outputs.flatMap((output) => (output.kind === "scalar" ? [output.value] : []));
+  const { body, results: values } = tidy({ body: cx.undefineds.guard(cx.code.finish()), results: scalars });
+  const tidied = [...values];
+  const outputs = results.outputs.map((output) =>
+    output.kind === "scalar" ? { ...output, value: tidied.shift() ?? output.value } : output,
+  );
+  const hasDoubles = [...allStatements(body), ...allExpressions(body)].some(
+    (node) => (node.kind === "load" || node.kind === "store") && cx.doubles.has(node.array),
+  );
+  return {
+    diagnostics,
+    inputs,
+    precision: codelet.precision ?? (hasDoubles ? "f64" : "f32"),
+    body,
+    outputs,
+    ...ending,
+  };
+}
+
+type Ending = Pick<Variant, "returns" | "assigns">;
+
+/** The names that `gather` gives the codelet's parameters. Patterns and defaults are left to the kernel. */
+export function gatheredNames(node: CodeletFunction): string[] {
+  return parametersOf(node).map(({ name }, index) => (ts.isIdentifier(name) ? name.text : `$argument${index}`));
+}
+
+function lowerFunction(outer: Context, node: CodeletFunction, results: Results): Ending {
+  if (!hasBody(node)) {
+    refuse(outer, "unsupported-syntax", node, "a function with no body");
+    return { returns: "undefined", assigns: [] };
+  }
+  const cx = { ...outer, inlining: [node] };
+  const names = gatheredNames(node);
+  for (const [index, parameter] of parametersOf(node).entries()) {
+    const { name, initializer } = parameter;
+    const host = parameterOf(cx, parameter, index, names[index]);
+    const symbol =
+      ts.isIdentifier(name) && !initializer && !isReassigned(cx.project, name) && symbolOf(cx.project, name);
+    if (symbol) cx.scope.bind(symbol, { kind: "lazy", read: () => readHost(cx, host) });
+    else bindPattern(cx, name, withDefault(cx, readHost(cx, host, initializer !== undefined), initializer));
+  }
+  const subject = node.name ?? node;
+  return { returns: results.describe(lowerBody(cx, node, subject), subject), assigns: [] };
+}
+
+function parameterOf(cx: Context, declaration: ts.ParameterDeclaration, position: number, code: string): Host {
+  const { checker } = cx.project;
+  const observed = cx.annotations.sites.flatMap(({ codelet, node }) => {
+    if (codelet !== cx.codelet || !ts.isCallExpression(node)) return [];
+    const isShifted = declaration.dotDotDotToken || node.arguments.slice(0, position + 1).some(ts.isSpreadElement);
+    const argument = isShifted ? undefined : node.arguments[position];
+    return [argument && checker.getTypeAtLocation(argument)];
+  });
+  const name = ts.isIdentifier(declaration.name) ? code : `arguments[${position}]`;
+  const declared = checker.getTypeAtLocation(declaration);
+  return {
+    kind: "host",
+    name,
+    code,
+    absences: [],
+    declared,
+    observed,
+    declaration,
+    node: declaration.name,
+    parameter: position,
+  };
+}
+
+function lowerRegion(cx: Context, node: ts.Statement, results: Results): Ending {
+  lowerStatement(cx, node);
+  const live = [...cx.inputs.assigned].filter(([, { host }]) => isReadAfter(cx.project, host, node));
+  const values = live.map(([, { host, cell }]) => results.describe(readCell(cx, cell, host.node), host.node));
+  return { returns: `[${values.join(", ")}]`, assigns: live.map(([target]) => target) };
+}

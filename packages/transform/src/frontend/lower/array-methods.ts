@@ -1,0 +1,268 @@
+/** The methods of arrays, as loops. */
+import { ts } from "ts-morph";
+import { constant, truth } from "../../ir/build.ts";
+import type { Expr } from "../../ir/nodes.ts";
+import { spanOf } from "../../project.ts";
+import { cellHolding } from "../core/cells.ts";
+import type { Context } from "../core/context.ts";
+import { distribute, distributeEffect, giveUp, readCell } from "../core/control.ts";
+import { and, apply, applyMath, applyUnary, choose, isConstant, isCount, minus, not, or, plus } from "../core/fold.ts";
+import { refuse } from "../core/refusals.ts";
+import { type ArrayValue, NONE, scalar, UNDEFINED, type Value } from "../core/values.ts";
+import { requireAtCall } from "../host/host-values.ts";
+import { type ArrayKind, allocate, countOf, kindOf, loadWithin, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
+import { callValue } from "./calls.ts";
+import { areEqual, isUndefined, toBoolean, toNumber } from "./coerce.ts";
+import { arrayOf, makeList } from "./literals.ts";
+import { getMember } from "./members.ts";
+import { asSequence, eachIndex, elementOf, keysOf, repeat, requestTable, type Sequence, sizeOf } from "./sequences.ts";
+
+interface Call<Receiver = Sequence> {
+  readonly cx: Context;
+  readonly receiver: Receiver;
+  readonly args: readonly Value[];
+  readonly node: ts.CallExpression;
+}
+
+const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
+  forEach,
+  map,
+  reduce,
+  at,
+  some: (call) => search(call, callbackTest(call), () => boolean(call, true), boolean(call, false)),
+  every: (call) =>
+    search(
+      call,
+      (index) => not(callbackTest(call)(index)),
+      () => boolean(call, false),
+      boolean(call, true),
+    ),
+  findIndex: (call) => search(call, callbackTest(call), scalar, number(call, -1)),
+  indexOf: (call) => search(call, equalityTest(call, false), scalar, number(call, -1)),
+  includes: (call) => search(call, equalityTest(call, true), () => boolean(call, true), boolean(call, false)),
+  fill: inMemory(fill),
+  set: inMemory(set),
+  subarray: inMemory(({ cx, receiver, args, node }) =>
+    receiver.storage.plain ? giveUp(cx, node, "`subarray` is missing") : viewOf(cx, receiver, args, node),
+  ),
+  slice: inMemory(({ cx, receiver, args, node }) =>
+    copyOf(cx, viewOf(cx, receiver, args, node), kindOf(receiver), node),
+  ),
+  push: ({ cx, node }) => giveUp(cx, node, "an array grows"),
+};
+
+export function isArrayMethod(name: string): boolean {
+  return Object.hasOwn(METHODS, name);
+}
+
+export function callArrayMethod(
+  cx: Context,
+  name: string,
+  receiver: Sequence,
+  given: readonly Value[],
+  node: ts.CallExpression,
+): Value {
+  const args = given.map((arg) => cx.code.keepValue(arg, "argument"));
+  return METHODS[name]({ cx, receiver, args, node });
+}
+
+function boolean({ node }: Call, value: boolean): Value {
+  return scalar(truth(value, spanOf(node)));
+}
+
+function number({ node }: Call, value: number): Value {
+  return scalar(constant(value, spanOf(node)));
+}
+
+/** A method that needs its receiver to be an array of numbers in memory. */
+function inMemory(method: (call: Call<ArrayValue>) => Value): (call: Call) => Value {
+  return (call) => {
+    const { cx, receiver, node } = call;
+    if (receiver.kind === "array") return method({ ...call, receiver });
+    if (receiver.kind === "record" && requestTable(cx, receiver)) return receiver;
+    return refuse(cx, "unsupported-value", node.expression, "needs an array of numbers");
+  };
+}
+
+function runCallback({ cx, receiver, args, node }: Call, index: Expr): Value {
+  const [callback = UNDEFINED, thisValue = UNDEFINED] = args;
+  return callValue(cx, callback, thisValue, [elementOf(cx, receiver, index, node), scalar(index), receiver], node);
+}
+
+function forEach(call: Call): Value {
+  eachIndex(call.cx, call.receiver, call.node, (index) => runCallback(call, index));
+  return UNDEFINED;
+}
+
+function map(call: Call): Value {
+  const { cx, receiver, node } = call;
+  if (receiver.kind === "array" || receiver.kind === "rows") {
+    const kind = receiver.kind === "array" ? kindOf(receiver) : NUMBER_ARRAY;
+    return generate(cx, kind, sizeOf(receiver, node), node, (index) => runCallback(call, index));
+  }
+  const indices = keysOf(receiver).map((key) => constant(Number(key), spanOf(node)));
+  return makeList(
+    cx,
+    indices.map((index) => cx.code.keepValue(runCallback(call, index), "element")),
+    node,
+  );
+}
+
+function reduce({ cx, receiver, args: [callback = UNDEFINED, initial], node }: Call): Value {
+  const span = spanOf(node);
+  const [zero, one] = [constant(0, span), constant(1, span)];
+  if (!initial) cx.code.bailUnless(apply("gt", sizeOf(receiver, node), 0), "an empty array is reduced");
+  const total = cellHolding(cx.code, "total", initial ?? elementOf(cx, receiver, zero, node), span);
+  const step = (index: Expr): void => {
+    const operands = [readCell(cx, total, node), elementOf(cx, receiver, index, node), scalar(index), receiver];
+    total.write(callValue(cx, callback, UNDEFINED, operands, node), span);
+  };
+  if (initial) eachIndex(cx, receiver, node, step);
+  else if ("isList" in receiver) eachIndex(cx, receiver, node, (index) => isConstant(index, 0) || step(index));
+  else repeat(cx, minus(sizeOf(receiver, node), one), node, (index) => step(plus(index, one)));
+  return readCell(cx, total, node);
+}
+
+function callbackTest(call: Call): (index: Expr) => Expr {
+  return (index) => toBoolean(call.cx, runCallback(call, index), call.node);
+}
+
+function equalityTest({ cx, receiver, args, node }: Call, findsNaN: boolean): (index: Expr) => Expr {
+  const [sought = UNDEFINED] = args;
+  if (args.length > 1) refuse(cx, "unsupported-syntax", node, "a search from a given index");
+  return (index) => {
+    const element = elementOf(cx, receiver, index, node);
+    const equal = areEqual(cx, element, sought, true, node);
+    if (!findsNaN) return equal;
+    const differsFromItself = (value: Value): Expr => not(areEqual(cx, value, value, true, node));
+    return or(equal, and(differsFromItself(element), differsFromItself(sought)));
+  };
+}
+
+/** Stops at the first index that passes the test. */
+function search(call: Call, test: (index: Expr) => Expr, found: (index: Expr) => Value, otherwise: Value): Value {
+  const { cx, receiver, node } = call;
+  const span = spanOf(node);
+  const result = cellHolding(cx.code, "found", otherwise, span);
+  eachIndex(cx, receiver, node, (index, exit) =>
+    cx.code.branch(test(index), () => {
+      result.write(found(index), span);
+      cx.code.jump(exit, span);
+    }),
+  );
+  return readCell(cx, result, node);
+}
+
+function at({ cx, receiver, args: [position = UNDEFINED], node }: Call): Value {
+  const index = toNumber(cx, position, node);
+  cx.code.bailUnless(applyUnary("isInteger", index), "an index is not a whole number");
+  const fromStart = choose(apply("lt", index, 0), plus(sizeOf(receiver, node), index), index);
+  return getMember(cx, receiver, scalar(fromStart), node);
+}
+
+/** A position as `subarray` and `fill` take it. Counting from the end is done only for a constant. */
+function toPosition(cx: Context, array: ArrayValue, value: Value | undefined, node: ts.Node): Expr | undefined {
+  if (!value || (value.kind === "literal" && value.value === undefined)) return undefined;
+  const position = toNumber(cx, value, node);
+  if (position.kind === "const" && Number.isInteger(position.value) && position.value < 0) {
+    return applyMath("max", apply("add", countOf(array, position.span), position), 0);
+  }
+  cx.code.bailUnless(isCount(position), "a position in an array is negative or not a whole number");
+  return position;
+}
+
+function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Value[], node: ts.Node): ArrayValue {
+  const [begin, end] = [from, to].map((bound) => toPosition(cx, array, bound, node));
+  if (array.row) cx.code.bailUnless(not(isUndefined(cx, array, node)), "a row is missing");
+  const stop = end && array.limit ? applyMath("min", end, array.limit) : (end ?? array.limit);
+  const offset = plus(begin ?? constant(0, spanOf(node)), array.offset);
+  const limit = stop && minus(stop, begin);
+  const row = array.storage.array.rowLengths && array.row;
+  return {
+    kind: "array",
+    storage: array.storage,
+    row,
+    offset: cx.code.keep(offset, "offset"),
+    limit: limit && cx.code.keep(limit, "limit"),
+  };
+}
+
+function fill({ cx, receiver, args: [value = UNDEFINED, ...range], node }: Call<ArrayValue>): Value {
+  const { expression } = node;
+  const isNew = ts.isPropertyAccessExpression(expression) && ts.isNewExpression(expression.expression);
+  const isZero = value.kind === "scalar" && value.expr.type !== "bool" && isConstant(value.expr, 0);
+  const isZeroed = isNew && range.length === 0 && cx.code.frame.statements.at(-1)?.kind === "allocate";
+  if (isZero && isZeroed) return receiver;
+  const view = range.length > 0 ? viewOf(cx, receiver, range, node) : receiver;
+  eachIndex(cx, view, node, (index) => storeWithin(cx, view, index, value, node));
+  return receiver;
+}
+
+function set({ cx, receiver, args: [values = UNDEFINED, position], node }: Call<ArrayValue>): Value {
+  if (receiver.storage.plain) return giveUp(cx, node, "`set` is missing");
+  const offset = position ? toNumber(cx, position, node) : constant(0, spanOf(node));
+  distributeEffect(cx, node, values, (one) => {
+    const given = asSequence(cx, one, node.arguments[0] ?? node);
+    const source = given?.kind === "array" ? apartFrom(cx, given, receiver, node) : given;
+    if (!source) return;
+    const fits = apply("le", plus(offset, sizeOf(source, node)), sizeOf(receiver, node));
+    cx.code.bailUnless(and(isCount(offset), fits), "`set` is out of range");
+    eachIndex(cx, source, node, (index) =>
+      storeWithin(cx, receiver, plus(offset, index), elementOf(cx, source, index, node), node),
+    );
+  });
+  return UNDEFINED;
+}
+
+/** `set` reads all of its source before it writes, which matters where the two may overlap. */
+function apartFrom(cx: Context, source: ArrayValue, target: ArrayValue, node: ts.Node): ArrayValue {
+  const [from, to] = [source.storage, target.storage];
+  if (from.plain || (from !== to && !(from.code && to.code))) return source;
+  if (from !== to && from.code && to.code && !source.row && !target.row) {
+    const apart = cx.inputs.relate(
+      from.code,
+      to.code,
+      (a, b) => `!ArrayBuffer.isView(${a}) || !ArrayBuffer.isView(${b}) || ${a}.buffer !== ${b}.buffer`,
+    );
+    requireAtCall(cx, apart, "`set` copies within one buffer", node);
+    return source;
+  }
+  const copy = allocate(cx, kindOf(source), sizeOf(source, node), node);
+  eachIndex(cx, source, node, (index) =>
+    storeWithin(cx, copy, index, loadWithin(cx, source, index, spanOf(node)), node),
+  );
+  return copy;
+}
+
+/** A new array whose elements `compute` gives, in order. */
+export function generate(
+  cx: Context,
+  kind: ArrayKind,
+  length: Expr,
+  node: ts.Node,
+  compute: (index: Expr) => Value,
+): Value {
+  const array = allocate(cx, kind, length, node);
+  repeat(cx, sizeOf(array, node), node, (index) => storeWithin(cx, array, index, compute(index), node));
+  return array;
+}
+
+/** A new array with the elements of any sequence. */
+export function copyOf(
+  cx: Context,
+  source: Value,
+  kind: ArrayKind,
+  node: ts.Node,
+  transform: (element: Value, index: Expr) => Value = (element) => element,
+): Value {
+  return distribute(cx, node, cx.code.keepValue(source, "source"), (one) => {
+    const sequence = asSequence(cx, one, node);
+    if (!sequence) return NONE;
+    const compute = (index: Expr): Value => transform(elementOf(cx, sequence, index, node), index);
+    if (!("isList" in sequence)) return generate(cx, kind, sizeOf(sequence, node), node, compute);
+    const items = keysOf(sequence).map((key) =>
+      cx.code.keepValue(compute(constant(Number(key), spanOf(node))), "element"),
+    );
+    return kind.plain ? makeList(cx, items, node) : arrayOf(cx, kind, items, node);
+  });
+}

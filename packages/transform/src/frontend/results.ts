@@ -1,0 +1,93 @@
+/** How a function's result, or the variables that a region assigns, get back to the program. */
+import type { ts } from "ts-morph";
+import { assign, constant, reference } from "../ir/build.ts";
+import type { KernelOutput } from "../ir/kernel.ts";
+import type { Expr } from "../ir/nodes.ts";
+import { spanOf } from "../project.ts";
+import type { Context } from "./core/context.ts";
+import { apply, applyUnary, choose } from "./core/fold.ts";
+import { refuse } from "./core/refusals.ts";
+import { type ArrayValue, describe, type Rows, type Value } from "./core/values.ts";
+import { countOf } from "./lower/arrays.ts";
+import { eachIndex, fieldOf, keysOf } from "./lower/sequences.ts";
+
+export class Results {
+  readonly outputs: KernelOutput[] = [];
+  readonly #cx: Context;
+
+  constructor(cx: Context) {
+    this.#cx = cx;
+  }
+
+  /** JavaScript that builds the value from the list `outputs`. */
+  describe(value: Value, node: ts.Node): string {
+    const cx = this.#cx;
+    switch (value.kind) {
+      case "none":
+        return "undefined";
+      case "literal":
+        return JSON.stringify(value.value) ?? "undefined";
+      case "scalar":
+        cx.undefineds.mustBeDefined(value.expr);
+        return this.#scalar(value.expr);
+      case "choice": {
+        const [whenTrue, whenFalse] = [value.whenTrue, value.whenFalse].map((arm) => this.describe(arm, node));
+        return whenTrue === whenFalse ? whenTrue : `(${this.#scalar(value.condition)} ? ${whenTrue} : ${whenFalse})`;
+      }
+      case "record":
+      case "object": {
+        const fields = keysOf(value).map((key) => [key, this.describe(fieldOf(cx, value, key, node), node)]);
+        if (value.isList) return `[${fields.map(([, field]) => field).join(", ")}]`;
+        return `({ ${fields.map(([key, field]) => `${JSON.stringify(key)}: ${field}`).join(", ")} })`;
+      }
+      case "array":
+      case "rows":
+        return this.#array(value, node);
+      default:
+        if (value.kind === "host" && cx.codelet.kind === "region") {
+          return value.target ?? value.code;
+        }
+        refuse(
+          cx,
+          "unsupported-result",
+          node,
+          `gives ${value.kind === "host" ? `the object \`${value.name}\`` : describe(value)}`,
+        );
+        return "undefined";
+    }
+  }
+
+  #scalar(expr: Expr): string {
+    const value = this.#cx.code.keep(expr, "result");
+    return `outputs[${this.outputs.push({ kind: "scalar", value }) - 1}]`;
+  }
+
+  #array(value: ArrayValue | Rows, node: ts.Node): string {
+    const { array, plain } = value.storage;
+    let index = this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
+    if (index < 0) {
+      index = this.outputs.push({ kind: "array", array, layout: plain ? "plain" : "typed" }) - 1;
+      if (this.#cx.undefineds.hasHoles(array)) this.#requireNoHoles({ kind: "array", storage: value.storage }, node);
+    }
+    const whole = `outputs[${index}]`;
+    if (value.kind === "rows") return whole;
+    const row = value.row && array.rowLengths ? `${whole}[${this.#scalar(value.row)}]` : whole;
+    if (!value.offset) return row;
+    const end = apply("add", value.offset, countOf(value, value.offset.span));
+    return `${row}.subarray(${this.#scalar(value.offset)}, ${this.#scalar(end)})`;
+  }
+
+  /** Holes are kept as NaN, so any NaN in the result may be one. */
+  #requireNoHoles(view: ArrayValue, node: ts.Node): void {
+    const cx = this.#cx;
+    const span = spanOf(node);
+    const holes = cx.code.variable("holes", constant(0, span));
+    const { array } = view.storage;
+    eachIndex(cx, view, node, (index) => {
+      const element: Expr = { kind: "load", array, index, outside: "impossible", type: "f64", span };
+      const isHole = choose(applyUnary("isNaN", element), constant(1, span), constant(0, span));
+      cx.code.emit(assign(holes, apply("add", reference(holes, span), isHole)));
+    });
+    cx.code.bailUnless(apply("eq", reference(holes, span), 0), "an array has a hole");
+  }
+}

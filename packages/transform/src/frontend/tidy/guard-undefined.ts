@@ -1,0 +1,110 @@
+/**
+ * A load outside an array gives NaN, which is right wherever `undefined` only meets arithmetic. Lowering notes the
+ * expressions where the difference would show, and this pass makes the loads that can reach one of them bail instead.
+ */
+import { branch, constant, unary } from "../../ir/build.ts";
+import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
+import {
+  allStatements,
+  expressionsOf,
+  mapExpressions,
+  mapOperands,
+  rewriteBlock,
+  subexpressions,
+} from "../../ir/walk.ts";
+import type { Span } from "../../span.ts";
+
+export class Undefineds {
+  readonly #shown: Expr[] = [];
+  readonly #compared: (readonly [Expr, Expr])[] = [];
+  readonly #defined = new Set<Expr>();
+  /** The NaN that a load outside a view gives, and a load that bails in its place. */
+  readonly #standIns = new Map<Expr, Expr>();
+  /** `new Array(n)`: its holes are kept as NaN. */
+  readonly #holey = new Set<ArrayVariable>();
+
+  mustBeDefined(expr: Expr): void {
+    this.#shown.push(expr);
+  }
+
+  /** `undefined` equals itself, and NaN doesn't. */
+  mustNotBothBeUndefined(left: Expr, right: Expr): void {
+    this.#compared.push([left, right]);
+  }
+
+  /** The expression, where a test or a conversion has ruled `undefined` out. */
+  knownDefined(expr: Expr): Expr {
+    const copy = { ...expr };
+    if (expr.kind === "variable" || expr.kind === "load") this.#defined.add(copy);
+    return copy;
+  }
+
+  /** A variable or constant at another place in the source. */
+  at(expr: Expr, span: Span): Expr {
+    const copy = { ...expr, span };
+    if (this.#defined.has(expr)) this.#defined.add(copy);
+    return this.#standIns.has(expr) ? expr : copy;
+  }
+
+  /** The value of `element` where it lies in its storage, but outside its view. */
+  outside(element: ExprOf<"load">): Expr {
+    const standIn = constant(Number.NaN, element.span);
+    this.#standIns.set(standIn, { ...element, index: constant(-1, element.span), outside: "bail" });
+    return standIn;
+  }
+
+  addHoles(array: ArrayVariable): void {
+    this.#holey.add(array);
+  }
+
+  hasHoles(array: ArrayVariable): boolean {
+    return this.#holey.has(array);
+  }
+
+  guard(body: Block): Block {
+    const values = valuesOfVariables(body);
+    const sourcesOf = (expr: Expr): Expr[] => this.#sourcesOf(expr, values, new Set());
+    const strict = new Set(this.#shown.flatMap(sourcesOf));
+    for (const [left, right] of this.#compared) {
+      if (sourcesOf(right).length > 0) for (const source of sourcesOf(left)) strict.add(source);
+    }
+    const tighten = (expr: Expr): Expr => {
+      const rebuilt = mapOperands(strict.has(expr) ? (this.#standIns.get(expr) ?? expr) : expr, tighten);
+      return strict.has(expr) && rebuilt.kind === "load" && rebuilt.outside === "ignore"
+        ? { ...rebuilt, outside: "bail" }
+        : rebuilt;
+    };
+    const holeChecks = (stmt: Stmt): Block =>
+      expressionsOf(stmt)
+        .flatMap((expr) => subexpressions(expr))
+        .filter((part) => strict.has(part) && part.kind === "load" && this.#holey.has(part.array))
+        .map((part) =>
+          branch(unary("isNaN", part), [{ kind: "bail", reason: "an array has a hole", span: part.span }]),
+        );
+    return rewriteBlock(body, (stmt) => [...holeChecks(stmt), mapExpressions(stmt, tighten)]);
+  }
+
+  /** The loads whose value, perhaps `undefined`, the expression may pass on unchanged. */
+  #sourcesOf(expr: Expr, values: ReadonlyMap<Variable, Expr[]>, seen: Set<Variable>): Expr[] {
+    if (this.#defined.has(expr)) return [];
+    if (this.#standIns.has(expr)) return [expr];
+    if (expr.kind === "load") return expr.outside === "ignore" || this.#holey.has(expr.array) ? [expr] : [];
+    if (expr.kind === "select")
+      return [expr.whenTrue, expr.whenFalse].flatMap((arm) => this.#sourcesOf(arm, values, seen));
+    if (expr.kind !== "variable" || seen.has(expr.variable)) return [];
+    seen.add(expr.variable);
+    return (values.get(expr.variable) ?? []).flatMap((value) => this.#sourcesOf(value, values, seen));
+  }
+}
+
+/** Every value that each variable is declared with or assigned. */
+export function valuesOfVariables(body: Block): Map<Variable, Expr[]> {
+  const values = new Map<Variable, Expr[]>();
+  for (const stmt of allStatements(body)) {
+    if (stmt.kind !== "declare" && stmt.kind !== "assign") continue;
+    const known = values.get(stmt.variable);
+    if (known) known.push(stmt.value);
+    else values.set(stmt.variable, [stmt.value]);
+  }
+  return values;
+}

@@ -1,0 +1,34 @@
+import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import { allExpressions, allStatements, rewriteExpr, rewriteExpressions } from "../../ir/walk.ts";
+import { fold } from "../core/fold.ts";
+
+/** What the tidying passes work on. */
+export interface Program {
+  readonly body: Block;
+  /** Evaluated after the body. */
+  readonly results: readonly Expr[];
+}
+
+export function readsOf(block: Block): Set<Variable> {
+  return new Set(allExpressions(block).flatMap((expr) => (expr.kind === "variable" ? [expr.variable] : [])));
+}
+
+export function mentions(stmt: Stmt, variable: Variable): boolean {
+  const assigns = allStatements([stmt]).some((inner) => inner.kind === "assign" && inner.variable === variable);
+  return assigns || readsOf([stmt]).has(variable);
+}
+
+function replacing(values: ReadonlyMap<Variable, Expr>): (expr: Expr) => Expr {
+  return (expr) => {
+    const value = expr.kind === "variable" ? values.get(expr.variable) : undefined;
+    return value ? { ...value, span: value.kind === "load" ? value.span : expr.span } : fold(expr);
+  };
+}
+
+export function substitute(expr: Expr, values: ReadonlyMap<Variable, Expr>): Expr {
+  return rewriteExpr(expr, replacing(values));
+}
+
+export function substituteAll(block: Block, values: ReadonlyMap<Variable, Expr>): Block {
+  return rewriteExpressions(block, replacing(values));
+}
