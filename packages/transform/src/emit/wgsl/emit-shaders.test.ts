@@ -56,6 +56,7 @@ describe("the printer", () => {
         const launch = new i32(2);
         if (target < 0) filter[-1] = launch[5] / 0;
         filter[loop] = min ^ thread ^ (2147483647 + 1) ^ -2147483648 ^ (target >> -1) ^ clz32(min) ^ i32($größe);
+        filter[loop] += (loop - 40) % 7 + 100 * ((loop - 40) % -target) + 1000 * ((loop - 40) / target);
         __ref[loop] = (__ref[loop] >> 1) ^ (__ref[loop] >>> u32(loop)) ^ u32(-1) ^ (u32(3) - 4) ^ u32(abs(-min) % 7);
       }`,
       { extents: [70], uniforms: [5, 1], lengths: [70] },
@@ -159,14 +160,20 @@ describe("grids", () => {
     b[at] = (x > 0 ? a[at - 1] : 0.0) + a[(z * h + min(y + 1, h - 1)) * w + x] + f32(z);
   }`;
 
+  const transpose = "(i: axis, j: axis, m: i32, n: i32, a: f32[], b: f32[]) => { b[j * m + i] = a[i * n + j]; }";
+
   test("cover boxes that fit no tile", () => {
     const run = { extents: [3, 37, 45], uniforms: [37, 45], lengths: [3 * 37 * 45] };
-    expect(compare(stencil, run)).toEqual(["grid of tiles", "grid"]);
+    expect(compare(stencil, run)).toEqual(["grid of tiles", "grid, 4 points a thread", "grid"]);
+    compare(transpose, { extents: [67, 131], uniforms: [67, 131], lengths: [67 * 131] });
   });
 
-  test("are tiled only where the tiles fill", () => {
-    expect(chosen(stencil, [1, 2000, 2000], [2000, 2000])).toBe("grid of tiles");
-    expect(chosen(stencil, [1, 1e6, 3], [1e6, 3])).toBe("grid");
+  test("are tiled only where no order of the axes suits every access, and the tiles fill", () => {
+    expect(chosen(stencil, [1, 2000, 2000], [2000, 2000])).toBe("grid, 4 points a thread");
+    expect(chosen(stencil, [1, 20, 20], [20, 20])).toBe("grid");
+    expect(chosen(stencil, [2000, 2000, 2000], [2000, 2000])).toBe("grid of tiles");
+    expect(chosen(transpose, [2000, 2000], [2000, 2000])).toBe("grid of tiles");
+    expect(chosen(transpose, [1e6, 3], [1e6, 3])).toBe("grid, 4 points a thread");
   });
 });
 
@@ -271,7 +278,8 @@ describe("tiles", () => {
   test("are chosen by size", () => {
     const at = (m, n, k) => chosen(gemm, [m, n], [m, n, k]);
     expect(at(4096, 4096, 4096)).toBe("tiles of 128 x 128");
-    expect(at(512, 512, 512)).toBe("tiles of 64 x 64");
+    expect(at(1024, 1024, 1024)).toBe("tiles of 64 x 64");
+    expect(at(512, 512, 512)).toBe("tiles of 32 x 32");
     expect(at(8, 8, 1e6)).toMatch(/^teams/);
   });
 

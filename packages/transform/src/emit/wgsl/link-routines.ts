@@ -19,12 +19,14 @@ const SHARED_ROUTINES: Routines = {
   opaque_zero: `// Zero, though the driver can't know it.
     var<private> opaque_zero: u32;`,
   opaque: `fn opaque(x: f32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(x) ^ opaque_zero);
+    return bitcast<f32>(bitcast<u32>(x) + opaque_zero);
   }`,
   // A call is never a constant expression, whose overflow would be a compile error.
   i32_value: "fn i32_value(x: i32) -> i32 { return x; }",
   u32_value: "fn u32_value(x: u32) -> u32 { return x; }",
   f32_value: "fn f32_value(x: f32) -> f32 { return x; }",
+  i32_rem: `// Vulkan leaves the remainder of negative numbers undefined.
+    fn i32_rem(a: i32, b: i32) -> i32 { return a - a / b * b; }`,
   ceil_div: "fn ceil_div(count: u32, size: u32) -> u32 { return (count + size - 1u) / size; }",
 };
 

@@ -99,7 +99,7 @@ export class ExpressionPrinter {
     const { type } = left;
     if (op === "and" || op === "or") return this.#logical(op, left, right);
     if (type === "f32" && (op === "add" || op === "sub" || op === "mul")) return this.#floatArithmetic(op, left, right);
-    if (type !== "bool" && !isIntegerType(type))
+    if ((type !== "bool" && !isIntegerType(type)) || (type === "i32" && op === "rem"))
       return callRoutine(`${type}_${op}`, this.print(left), this.print(right));
     if (op === "shl" || op === "shr" || op === "ushr") {
       const as = op === "shr" ? "i32" : "u32";

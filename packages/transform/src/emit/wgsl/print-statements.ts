@@ -4,11 +4,13 @@ import type { Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../
 import { applyFold } from "../../ir/reductions.ts";
 import { assignedIn } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
+import { isLight, UNROLLED } from "./light-code.ts";
 import { callRoutine, UnsupportedOnGpu } from "./link-routines.ts";
 import { type Locator, locate, wrapShort } from "./memory.ts";
 import { ExpressionPrinter } from "./print-expressions.ts";
 import { renameVariables } from "./rename.ts";
 import { addedTerm, isLongSum, isShortLoop, PLAIN_TERMS, regroupedSums } from "./sums.ts";
+import { repeat } from "./text.ts";
 import { wgslType } from "./types.ts";
 
 /** A loop or block being printed. WGSL's `break` leaves only the innermost, so the others are left through a flag. */
@@ -136,11 +138,17 @@ export class StatementPrinter {
   protected countedLoop(loop: StmtOf<"for">, { first, stride }: Share): string {
     const { setup, count, counterAt } = this.numberIterations(loop);
     const [ordinal, base, stop] = ["ordinal", "base", "stop"].map((stem) => this.scope.names.fresh(stem));
-    const iterations = (from: string, to: string, body: string): string =>
-      `for (var ${ordinal} = ${from}; ${ordinal} < ${to}; ${ordinal} += ${stride}u) {
-        ${counterAt(ordinal)}
-        ${body}
+    const unrolled = stride > 1 && isLight(loop.body) ? UNROLLED : 0;
+    const iterations = (from: string, to: string, body: string): string => {
+      const iteration = (ahead: number): string =>
+        `{\n${counterAt(ahead === 0 ? ordinal : `${ordinal} + ${ahead * stride}u`)}\n${body}\n}`;
+      const several = `for (; ${ordinal} + ${(unrolled - 1) * stride}u < ${to}; ${ordinal} += ${unrolled * stride}u) {
+        ${repeat(unrolled, iteration)}
       }`;
+      return `var ${ordinal} = ${from};
+        ${unrolled > 0 ? several : ""}
+        for (; ${ordinal} < ${to}; ${ordinal} += ${stride}u) ${iteration(0)}`;
+    };
     const sums = regroupedSums(loop);
     if (sums.length === 0) return `${setup}\n${iterations(first, count, this.block(loop.body))}`;
 

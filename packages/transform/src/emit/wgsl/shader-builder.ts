@@ -28,6 +28,11 @@ export interface Cut {
   readonly size: number;
 }
 
+const BUILT_INS = [
+  "@builtin(workgroup_id) group_id: vec3u",
+  "@builtin(num_workgroups) groups: vec3u",
+  "@builtin(local_invocation_index) thread: u32",
+];
 const DEFAULT_WORKGROUP_BYTES = 16384;
 
 function withRoutines(code: string): string {
@@ -80,11 +85,7 @@ export class ShaderBuilder implements Locator {
       ${parts.declarations}
 
       @compute @workgroup_size(${parts.threads})
-      fn main(
-        @builtin(workgroup_id) group_id: vec3u,
-        @builtin(num_workgroups) groups: vec3u,
-        @builtin(local_invocation_index) thread: u32,
-      ) {
+      fn main(${BUILT_INS.join(", ")}) {
         opaque_zero = groups.z - 1u;
         ${["launch", ...storage.map(({ name }) => name)].map((name) => `_ = &${name};`).join(" ")}
         let group = group_id.y * groups.x + group_id.x;

@@ -68,7 +68,7 @@ export const ARITHMETIC: Routines = {
     // Keeps the divisor's reciprocal a normal number.
     let scale = select(1f, 0.25f, f32_magnitude(b) > 0x7e800000u);
     let dividend = opaque(a * scale);
-    let divisor = opaque(b * scale);
+    let divisor = b * scale;
     let first = opaque(dividend / divisor);
     let miss = fma(-first, divisor, dividend);
     let second = fma(miss, 1f / divisor, first);

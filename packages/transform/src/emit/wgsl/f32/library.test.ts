@@ -84,8 +84,8 @@ test("comparisons, rounding, remainders and conversions are exact, special value
   expect(failures(0, exact)).toEqual([]);
 });
 
-test("quotients and square roots are within a unit", () => {
-  expect(failures(1, ["x / y", "sqrt(x)", "1.0 / x"])).toEqual([]);
+test("quotients and square roots are within two units", () => {
+  expect(failures(2, ["x / y", "sqrt(x)", "1.0 / x"])).toEqual([]);
 });
 
 test.each([

@@ -1,16 +1,19 @@
 /** Each thread runs whole points. These schedules suit any stage, and are the best for maps and stencils. */
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { allStatements } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { accessesIn, countJumps } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, pointCountOf, tileCountOf } from "../launch-shape.ts";
+import { isLight, UNROLLED } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
+import { repeat } from "../text.ts";
 
 /** Points are numbered in a `u32`, with room for surplus workgroups. */
 export const MAX_NUMBERED_POINTS = 2 ** 31;
+/** With this many points, a thread for each keeps a large GPU busy. */
+export const MANY_POINTS = 2 ** 16;
 
 /** The axes, with last the one along which neighbouring threads touch neighbouring elements. */
 export function orderAxes(stage: Stage): Variable[] {
@@ -30,20 +33,45 @@ export function runPoint(shader: ShaderBuilder): string {
   return `run_point(${shader.stage.axes.map((axis) => shader.names.of(axis)).join(", ")});`;
 }
 
+/** Code that runs `count` times with no test, if `allInside`, and otherwise as long as `inside` holds. */
+function unrollInside(
+  count: number,
+  allInside: string,
+  inside: string,
+  declare: (turn: string) => string,
+  run: string,
+): string {
+  const whole = `if (${allInside}) {
+    ${repeat(count, (turn) => `{\n${declare(`${turn}u`)}\n${run}\n}`)}
+    return;
+  }`;
+  return `${count > 1 ? whole : ""}
+    for (var turn = 0u; turn < ${count}u; turn++) {
+      ${declare("turn")}
+      if (!(${inside})) { return; }
+      ${run}
+    }`;
+}
+
 /** Points are numbered in one sequence, so no thread idles whatever the box's shape. */
-export function flatGrid(stage: Stage, threads: number): EmittedShader {
+export function flatGrid(stage: Stage, threads: number, pointsPerThread: number): EmittedShader {
   const shader = new ShaderBuilder(stage);
   const cuts = eachPoint(orderAxes(stage));
+  const size = threads * pointsPerThread;
+  const run = unrollInside(
+    pointsPerThread,
+    `(group + 1u) * ${size}u <= points`,
+    "point < points",
+    (turn) => `let point = group * ${size}u + ${turn} * ${threads}u + thread;`,
+    `${shader.declareTile("point", cuts)}\n${runPoint(shader)}`,
+  );
   return shader.finish({
-    schedule: "grid",
+    schedule: pointsPerThread > 1 ? `grid, ${pointsPerThread} points a thread` : "grid",
     threads,
     declarations: pointFunction(shader),
-    main: `let point = group * ${threads}u + thread;
-      if (point >= ${shader.tileCount(cuts)}) { return; }
-      ${shader.declareTile("point", cuts)}
-      ${runPoint(shader)}`,
-    workgroups: `Math.ceil(${pointCountOf(stage)} / ${threads})`,
-    applies: [],
+    main: `let points = ${shader.tileCount(cuts)};\n${run}`,
+    workgroups: `Math.ceil(${pointCountOf(stage)} / ${size})`,
+    applies: pointsPerThread > 1 ? [`${pointCountOf(stage)} >= ${MANY_POINTS * 4 * pointsPerThread}`] : [],
   });
 }
 
@@ -53,41 +81,49 @@ export interface GridTile {
   readonly rowsPerThread: number;
 }
 
-/** A workgroup takes a rectangle of the two fastest axes, whose points share cached neighbours. */
-export function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile): EmittedShader {
+/**
+ * A workgroup takes a rectangle of the two fastest axes, whose points share lines of cache. Unless `preferred`, it
+ * applies only to boxes too large to number.
+ */
+export function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile, preferred: boolean): EmittedShader {
   const shader = new ShaderBuilder(stage);
   const { names, bindings } = shader;
   const axes = orderAxes(stage);
   const [row, column] = axes.slice(-2);
   const rows = height * rowsPerThread;
   const cuts = [...eachPoint(axes.slice(0, -2)), { axis: row, size: rows }, { axis: column, size: width }];
-  const corners = new Map([
-    [row, "top"],
-    [column, "left"],
-  ]);
-  const fillsTiles = `${extentOf(stage, column)} >= ${2 * width} && ${extentOf(stage, row)} >= ${2 * rows}`;
+  const run = unrollInside(
+    rowsPerThread,
+    `top + ${rows} <= ${bindings.to(row)}`,
+    `${names.of(row)} < ${bindings.to(row)}`,
+    (turn) => `let ${names.of(row)} = top + i32(${turn} * ${height}u + thread / ${width}u);`,
+    runPoint(shader),
+  );
   const points = pointCountOf(stage);
+  const isHuge = `${points} >= ${MAX_NUMBERED_POINTS}`;
+  const fills = `${points} >= ${MANY_POINTS} && ${extentOf(stage, column)} >= ${2 * width} && ${extentOf(stage, row)} >= ${2 * rows}`;
   return shader.finish({
     schedule: "grid of tiles",
     threads: width * height,
     declarations: pointFunction(shader),
     main: `if (group >= ${shader.tileCount(cuts)}) { return; }
-      ${shader.declareTile("group", cuts, (axis) => corners.get(axis) ?? names.of(axis))}
+      ${shader.declareTile("group", cuts, (axis) => (axis === row ? "top" : axis === column ? "left" : names.of(axis)))}
       let ${names.of(column)} = left + i32(thread % ${width}u);
       if (${names.of(column)} >= ${bindings.to(column)}) { return; }
-      for (var below = 0u; below < ${rows}u; below += ${height}u) {
-        let ${names.of(row)} = top + i32(below + thread / ${width}u);
-        if (${names.of(row)} < ${bindings.to(row)}) { ${runPoint(shader)} }
-      }`,
+      ${run}`,
     workgroups: tileCountOf(stage, cuts),
-    applies: [`(${points} >= ${MAX_NUMBERED_POINTS} || (${points} >= ${2 ** 16 * rowsPerThread} && ${fillsTiles}))`],
+    applies: [preferred ? `${isHuge} || (${fills})` : isHuge],
   });
 }
 
 export function gridSchedules(stage: Stage): EmittedShader[] {
-  // Small workgroups spread few heavy points over more of the GPU; light points need large ones to keep it busy.
-  const isHeavy = allStatements(stage.body).some((stmt) => stmt.kind === "for" || stmt.kind === "loop");
-  const flat = flatGrid(stage, stage.axes.length === 0 ? 1 : isHeavy ? 64 : 256);
-  if (stage.axes.length < 2) return [flat];
-  return [tiledGrid(stage, { width: 32, height: 8, rowsPerThread: isHeavy ? 1 : 4 }), flat];
+  const axes = orderAxes(stage);
+  if (axes.length === 0) return [flatGrid(stage, 1, 1)];
+  // Light points need several loads in flight to keep memory busy. Heavy ones, if few, spread best in small workgroups.
+  const light = isLight(stage.body);
+  const flat = light ? [flatGrid(stage, 256, UNROLLED), flatGrid(stage, 256, 1)] : [flatGrid(stage, 128, 1)];
+  if (axes.length === 1) return flat;
+  const crossesRows = countJumps(accessesIn(stage.body), axes[axes.length - 1], new Definitions(stage.body)) > 0;
+  const tile = { width: 32, height: 8, rowsPerThread: light && crossesRows ? UNROLLED : 1 };
+  return [tiledGrid(stage, tile, crossesRows || !light), ...flat];
 }

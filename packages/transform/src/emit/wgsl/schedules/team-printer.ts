@@ -62,7 +62,8 @@ export class TeamPrinter extends StatementPrinter {
   }
 
   point(): string {
-    return this.block([...this.#plan.together, this.#tail]);
+    const { together, tail } = this.#plan;
+    return this.block(tail.length > 0 ? [...together, this.#tail] : together);
   }
 
   protected override statement(stmt: Stmt, rest: Block): string {

@@ -6,7 +6,7 @@ import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, iterationsOf, pointCountOf } from "../launch-shape.ts";
 import { ifSupported } from "../link-routines.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
-import { MAX_NUMBERED_POINTS, orderAxes } from "./grid.ts";
+import { MANY_POINTS, MAX_NUMBERED_POINTS, orderAxes } from "./grid.ts";
 import { planTeam, type TeamPlan } from "./team-plan.ts";
 import { type Team, TeamPrinter } from "./team-printer.ts";
 
@@ -15,9 +15,6 @@ const MEDIUM: Team = { lanes: 64, points: 1, spacing: 1 };
 const NARROW: Team = { lanes: 8, points: 16, spacing: 1 };
 /** For loops that jump through memory, as down a column, while the points are neighbours. */
 const ACROSS: Team = { lanes: 32, points: 8, spacing: 8 };
-
-/** With this many points, a thread for each keeps a large GPU busy. */
-const MANY_POINTS = 2 ** 16;
 
 export function teamSchedules(stage: Stage): EmittedShader[] {
   const plan = planTeam(stage);

@@ -51,7 +51,7 @@ export class TileSide implements Cut {
   }
 
   get bytes(): number {
-    return 16 * this.#pitch * this.#shape.depth * this.operands.length * (this.#shape.twoBuffers ? 2 : 1);
+    return 16 * this.#pitch * this.#shape.depth * this.operands.length;
   }
 
   declarations(): string {
@@ -84,15 +84,15 @@ export class TileSide implements Cut {
   stage(): string {
     return this.#eachFetch((name, operand, fetch) => {
       const { quad, k } = this.#slot(operand, fetch);
-      return `staged_${name}[(buffer + ${k}) * ${this.#pitch}u + ${quad}] = fetched_${name}_${fetch};`;
+      return `staged_${name}[(${k}) * ${this.#pitch}u + ${quad}] = fetched_${name}_${fetch};`;
     });
   }
 
-  /** Declares this thread's operands for one of the staged iterations. */
-  read(k: string): string {
+  /** Declares this thread's operands for the staged iteration `k`. */
+  read(): string {
     return this.#eachOperand((name) =>
       repeat(this.cells / 4, (quad) => {
-        const position = `(buffer + ${k}) * ${this.#pitch}u + ${this.#side}_thread + ${quad * this.#threadsAlong}u`;
+        const position = `k * ${this.#pitch}u + ${this.#side}_thread + ${quad * this.#threadsAlong}u`;
         return `let ${name}_quad_${quad} = staged_${name}[${position}];`;
       }),
     );

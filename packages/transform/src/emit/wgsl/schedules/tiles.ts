@@ -28,14 +28,11 @@ export interface TileShape {
   readonly depth: number;
   /** Iterations that are folded plainly, before the result joins a compensated total. */
   readonly segment: number;
-  readonly prefetch?: boolean;
-  readonly twoBuffers?: boolean;
-  readonly unroll?: number;
-  readonly warp?: boolean;
 }
 
-const LARGE_TILE: TileShape = { threads: [16, 16], cells: [8, 8], depth: 16, segment: 1024, prefetch: true };
-const SMALL_TILE: TileShape = { threads: [16, 16], cells: [4, 4], depth: 16, segment: 128, prefetch: true };
+const LARGE_TILE: TileShape = { threads: [16, 16], cells: [8, 8], depth: 16, segment: 1024 };
+const MEDIUM_TILE: TileShape = { threads: [16, 16], cells: [4, 4], depth: 16, segment: 256 };
+const SMALL_TILE: TileShape = { threads: [8, 8], cells: [4, 4], depth: 16, segment: 256 };
 
 export function tileSchedules(stage: Stage): EmittedShader[] {
   const contraction = findContraction(stage);
@@ -46,9 +43,12 @@ export function tileSchedules(stage: Stage): EmittedShader[] {
   const isNative = [...steps, ...operands.map(({ value }) => value)].every(({ type }) => !type.endsWith("f64"));
   // Past these, the unrolled update takes long to compile and no longer fits the registers.
   if (!isNative || operands.length > 6 || folds.length > 4 || steps.length > 64) return [];
-  const small = tiledContraction(stage, contraction, SMALL_TILE, 16);
-  if (operands.length > 2 || folds.length > 1 || steps.length > 16) return [small];
-  return [tiledContraction(stage, contraction, LARGE_TILE, 200), small];
+  const smaller = [
+    tiledContraction(stage, contraction, MEDIUM_TILE, 100),
+    tiledContraction(stage, contraction, SMALL_TILE, 32),
+  ];
+  if (operands.length > 2 || folds.length > 1 || steps.length > 16) return smaller;
+  return [tiledContraction(stage, contraction, LARGE_TILE, 200), ...smaller];
 }
 
 /** It applies where there are at least `leastTiles` tiles' worth of points, and they fill their tiles fairly well. */
@@ -92,18 +92,15 @@ class TileWriter {
     const tiles = tileCountOf(stage, cuts);
     const nameOf = (axis: Variable): string => this.#sides.find((side) => side.axis === axis)?.first ?? names.of(axis);
     const iterations = iterationsOf(this.#contraction.head, stage, new Definitions([]));
-    const place = this.#shape.warp
-      ? `let row_thread = thread % 32u / 8u + thread / ${4 * threads[1]}u * 4u;
-         let column_thread = thread % 8u + thread / 32u % ${threads[1] / 8}u * 8u;`
-      : `let row_thread = thread / ${threads[1]}u;
-         let column_thread = thread % ${threads[1]}u;`;
     return shader.finish({
       schedule: `tiles of ${rows.size} x ${columns.size}`,
       threads: threads[0] * threads[1],
-      declarations: [...this.#sides.map((side) => side.declarations()), this.#functions()].join("\n\n"),
+      declarations: [...this.#sides.map((side) => side.declarations()), this.#functions(), this.#cells()].join("\n\n"),
       main: `if (group >= ${shader.tileCount(cuts)}) { return; }
         ${shader.declareTile("group", cuts, nameOf)}
-        ${place}
+        // 32 neighbouring threads make a block of 4 by 8, and so read few distinct operands.
+        row_thread = thread % 32u / 8u + thread / ${4 * threads[1]}u * 4u;
+        column_thread = thread % 8u + thread / 32u % ${threads[1] / 8}u * 8u;
         ${this.#fold()}
         ${this.#eachCell(`finish_point(${[...this.#axisNames(stage.axes), "totals[cell]"].join(", ")});`)}`,
       workgroups: tiles,
@@ -199,58 +196,69 @@ class TileWriter {
       let needed = ${count} * workgroupUniformLoad(&tile_is_wanted);`;
   }
 
-  /** Leaves each cell's result in `totals`. */
+  /** Leaves each cell's result in `totals`. The next operands are fetched while the staged ones are folded. */
   #fold(): string {
-    const { depth, segment, prefetch, twoBuffers, unroll = 1 } = this.#shape;
+    const { depth, segment } = this.#shape;
     const { setup, count, counterAt } = this.#printer.numberIterations(this.#contraction.head);
     const both = (code: (side: TileSide) => string): string => this.#sides.map(code).join("\n");
     const fetch = (base: string): string =>
       both((side) => side.fetch((offset) => counterAt(`min(${base} + ${offset}, needed - 1u)`)));
-    const cells = upTo(this.#cellCount).map((cell) => `cell_${cell}`);
+    const advance = (k: string): string =>
+      `advance_cells(${["&cells", k, ...this.#axisNames(this.#batch)].join(", ")});`;
+    const cells = upTo(this.#cellCount);
     return `${setup}
       ${this.#declareNeeded(count)}
       var totals: array<Partial, ${cells.length}>;
       var lost: array<Partial, ${cells.length}>;
       ${both((side) => side.declareFetched())}
-      ${prefetch ? `if (needed > 0u) {\n${fetch("0u")}\n}` : ""}
+      if (needed > 0u) {
+        ${fetch("0u")}
+      }
       var base = 0u;
       loop {
         let is_first = base == 0u;
         let identity = ${this.#identity()};
-        ${cells.map((cell) => `var ${cell} = identity;`).join("\n")}
+        var cells = Cells(${cells.map(() => "identity").join(", ")});
         for (let stop = min(needed, base + ${segment}u); base < stop; base += ${depth}u) {
-          let buffer = ${twoBuffers ? `base & ${depth}u` : "0u"};
-          ${prefetch ? "" : fetch("base")}
           ${both((side) => side.stage())}
           workgroupBarrier();
-          ${prefetch ? fetch(`base + ${depth}u`) : ""}
+          ${fetch(`base + ${depth}u`)}
           if (base + ${depth}u <= needed) {
-            for (var k = 0u; k < ${depth}u; k += ${unroll}u) {
-              ${repeat(unroll, (u) => `{\n${this.#advanceCells(`k + ${u}u`)}\n}`)}
-            }
+            ${repeat(depth, (k) => advance(`${k}u`))}
           } else {
-            for (var k = 0u; k < needed - base; k++) {
-              ${this.#advanceCells("k")}
-            }
+            for (var k = 0u; k < needed - base; k++) { ${advance("k")} }
           }
-          ${twoBuffers ? "" : "workgroupBarrier();"}
+          workgroupBarrier();
         }
+        var parts = array(${cells.map((cell) => `cells.at_${cell}`).join(", ")});
         if (is_first) {
-          totals = array(${cells.join(", ")});
+          totals = parts;
         } else {
-          var parts = array(${cells.join(", ")});
           for (var cell = 0u; cell < ${cells.length}u; cell++) { merge(&totals[cell], &lost[cell], parts[cell]); }
         }
         if (base >= needed) { break; }
       }`;
   }
 
-  #advanceCells(k: string): string {
+  /** A struct rather than an array, so that nothing indexes it and it stays in registers. */
+  #cells(): string {
     const [rows, columns] = this.#sides;
+    const batch = this.#axisNames(this.#batch);
     const advance = (cell: number): string => {
       const operands = [...rows.valuesAt(Math.floor(cell / columns.cells)), ...columns.valuesAt(cell % columns.cells)];
-      return `cell_${cell} = advance(${[`cell_${cell}`, ...operands, ...this.#axisNames(this.#batch)].join(", ")});`;
+      return `cells.at_${cell} = advance(${[`cells.at_${cell}`, ...operands, ...batch].join(", ")});`;
     };
-    return `${rows.read(k)}\n${columns.read(k)}\n${repeat(this.#cellCount, advance)}`;
+    return `var<private> row_thread: u32;
+      var<private> column_thread: u32;
+
+      struct Cells {
+        ${repeat(this.#cellCount, (cell) => `at_${cell}: Partial,`)}
+      }
+
+      fn advance_cells(cells: ptr<function, Cells>, ${["k: u32", ...batch.map((axis) => `${axis}: i32`)].join(", ")}) {
+        ${rows.read()}
+        ${columns.read()}
+        ${repeat(this.#cellCount, advance)}
+      }`;
   }
 }
