@@ -112,14 +112,10 @@ export class ExpressionPrinter {
     return `(${this.print(left)} ${OPERATORS[op]} ${second})`;
   }
 
-  /** Drivers simplify `x * 0`, `x + 0` and `x - x` as if there were no NaN, infinity or -0. */
+  /** Drivers simplify `x - x` as if there were no NaN or infinity. */
   #floatArithmetic(op: "add" | "sub" | "mul", left: Expr, right: Expr): string {
-    const [first, second] = [left, right].map((operand) => {
-      const code = operand === right && isConstant(left) ? this.atRunTime(operand) : this.print(operand);
-      return operand.kind === "const" && Math.fround(operand.value) === 0 ? callRoutine("opaque", code) : code;
-    });
-    const other = op === "sub" && first === second ? callRoutine("opaque", second) : second;
-    return `(${first} ${OPERATORS[op]} ${other})`;
+    const [first, second] = [this.print(left), isConstant(left) ? this.atRunTime(right) : this.print(right)];
+    return `(${first} ${OPERATORS[op]} ${op === "sub" && first === second ? callRoutine("opaque", second) : second})`;
   }
 
   #logical(op: "and" | "or", left: Expr, right: Expr): string {

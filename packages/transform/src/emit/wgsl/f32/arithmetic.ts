@@ -67,8 +67,9 @@ export const ARITHMETIC: Routines = {
   fn f32_div(a: f32, b: f32) -> f32 {
     // Keeps the divisor's reciprocal a normal number.
     let scale = select(1f, 0.25f, f32_magnitude(b) > 0x7e800000u);
-    let dividend = opaque(a * scale);
-    let divisor = b * scale;
+    // Hidden in different ways, or x / x would be folded to 1.
+    let dividend = opaque(a) * scale;
+    let divisor = opaque(b * scale);
     let first = opaque(dividend / divisor);
     let miss = fma(-first, divisor, dividend);
     let second = fma(miss, 1f / divisor, first);

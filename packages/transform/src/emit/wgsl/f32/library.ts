@@ -12,5 +12,6 @@ import { TRIGONOMETRY } from "./trigonometry.ts";
 export const F32_LIBRARY: NumberLibrary = {
   wgslType: "f32",
   routines: { ...ARITHMETIC, ...CONVERSIONS, ...EXPONENTIALS, ...TRIGONOMETRY },
-  literal: f32Literal,
+  // Drivers simplify `x * 0` and `x + 0` as if there were no NaN, infinity or -0.
+  literal: (value) => (Math.fround(value) === 0 ? `opaque(${f32Literal(value)})` : f32Literal(value)),
 };
