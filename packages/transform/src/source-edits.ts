@@ -1,23 +1,23 @@
-import MagicString, { type SourceMap } from "magic-string";
+import { SourceMap } from "magic-string";
 import { ts } from "ts-morph";
 import type { Anchor } from "./directives/annotations.ts";
+import { type Fork, type Replacement, render, type Wrapper } from "./render-edits.ts";
 
 /** The name under which rewritten code sees `homp/runtime`. Every name that homp adds starts with it. */
 export const RUNTIME = "$homp";
 
 /** Where passes edit one node, a lower layer's text goes outside a higher one's. Within a layer, the first does. */
-export const Layer = { braces: 0, profile: 1, directive: 2, hint: 3, launch: 4, barrier: 5 } as const;
+export const Layer = { braces: 0, hold: 1, profile: 2, directive: 3, hint: 4, launch: 5, barrier: 6 } as const;
 export type Layer = (typeof Layer)[keyof typeof Layer];
 
-interface Wrapper {
-  readonly start: number;
-  readonly end: number;
+interface NestedWrapper extends Wrapper {
   /** Breaks ties between a node and a child that has the same text. */
   readonly depth: number;
   readonly layer: Layer;
-  readonly prefix: string;
-  readonly suffix: string;
 }
+
+/** The ids of the forks whose copies leave an edit out. */
+type Skips = readonly object[];
 
 function depthOf(node: ts.Node): number {
   let depth = 0;
@@ -29,33 +29,40 @@ function isInStatementList(statement: ts.Node): boolean {
   return "statements" in statement.parent;
 }
 
-/** Edits of one file by passes that know nothing of each other. They add no line breaks of their own. */
+/** Edits of one file by passes that know nothing of each other. Only forks add line breaks. */
 export class FileEdits {
-  private readonly wrappers: Wrapper[] = [];
-  private readonly replacements: { start: number; end: number; text: string }[] = [];
+  private readonly wrappers: NestedWrapper[] = [];
+  private readonly replacements: Replacement[] = [];
   private readonly braced = new Set<ts.Node>();
-  private readonly preamble = new Set<string>();
+  private readonly imports = new Set<string>();
+  private readonly declarations = new Set<string>();
 
   constructor(private readonly file: ts.SourceFile) {}
 
   /** Puts text around an expression, or any node. The caller sees to precedence. */
-  wrap(node: ts.Node, layer: Layer, prefix: string, suffix: string): void {
+  wrap(node: ts.Node, layer: Layer, prefix: string, suffix: string, skippedIn?: Skips): void {
     const start = node.getStart(this.file);
-    this.wrappers.push({ start, end: node.end, depth: depthOf(node), layer, prefix, suffix });
+    this.wrappers.push({ start, end: node.end, depth: depthOf(node), layer, prefix, suffix, skippedIn });
     if (/^[([`]/.test(prefix)) this.guardStatementStart(node, start);
   }
 
   /** Puts statements, or the halves of one, around a statement and its labels. Adds braces where it stood alone. */
-  surround(statement: ts.Statement, layer: Layer, before: string, after: string): void {
+  surround(statement: ts.Statement, layer: Layer, before: string, after: string, skippedIn?: Skips): void {
     let whole = statement;
     while (ts.isLabeledStatement(whole.parent)) whole = whole.parent;
     if (!isInStatementList(whole) && !this.braced.has(whole)) {
       this.braced.add(whole);
       this.wrap(whole, Layer.braces, "{ ", " }");
     }
-    const ended = /[;}]/.test(this.file.text[whole.end - 1]) && !ts.isExpressionStatement(whole);
-    const terminator = this.file.text[whole.end - 1] === ";" || (ended && !ts.isVariableStatement(whole)) ? "" : ";";
-    this.wrap(whole, layer, before && `${before} `, after && `${terminator} ${after}`);
+    const terminator = this.file.text[whole.end - 1] === ";" ? "" : ";";
+    this.wrap(whole, layer, before && `${before} `, after && `${terminator} ${after}`, skippedIn);
+  }
+
+  /** Like `wrap`, with a copy of the node after the prefix. The copy has all the edits inside that don't skip it. */
+  fork(node: ts.Node, layer: Layer, prefix: string, fork: Fork, suffix: string, skippedIn?: Skips): void {
+    const start = node.getStart(this.file);
+    this.wrappers.push({ start, end: node.end, depth: depthOf(node), layer, prefix, suffix, skippedIn, fork });
+    if (prefix.startsWith("(")) this.guardStatementStart(node, start);
   }
 
   /** Puts text just inside the braces of a block, class or `switch`, or around all of a file's or clause's statements. */
@@ -63,10 +70,11 @@ export class FileEdits {
     const children = block.getChildren(this.file);
     const list = children.findLast((child) => child.kind === ts.SyntaxKind.SyntaxList);
     if (!list) throw new Error(`${ts.SyntaxKind[block.kind]} has no inside`);
-    const start = ts.isSourceFile(block) ? this.firstPosition() : list.pos;
+    const empty = ts.isSourceFile(block) ? block.endOfFileToken.getStart(this.file) : list.pos;
+    const { position: start, separator: opening } = this.startOfStatements(list.getChildren(this.file), empty);
     const end = Math.max(start, list.end);
     const separator = end === start || this.file.text[end - 1] === ";" ? "" : ";";
-    const [prefix, suffix] = [first && ` ${first} `, last && `${separator} ${last}`];
+    const [prefix, suffix] = [`${opening}${first} `, last && `${separator} ${last}`];
     this.wrappers.push({ start, end, depth: depthOf(block) + 0.5, layer, prefix, suffix });
   }
 
@@ -76,31 +84,39 @@ export class FileEdits {
   }
 
   /** Replaces text that holds no node which another pass may wrap: punctuation, a specifier. */
-  replace(start: number, end: number, text: string): void {
-    this.replacements.push({ start, end, text });
+  replace(start: number, end: number, text: string, skippedIn?: Skips): void {
+    this.replacements.push({ start, end, text, skippedIn });
   }
 
-  /** Adds an import or declaration to the top of the file, once. */
+  /** Adds an import to the top of the file, once. */
+  import(code: string): void {
+    this.imports.add(code);
+  }
+
+  /** Adds a statement just after those imports, once. */
   declare(code: string): void {
-    this.preamble.add(code);
+    this.declarations.add(code);
   }
 
-  apply(): { code: string; map: SourceMap } {
-    const text = new MagicString(this.file.text);
-    for (const { start, end, text: replacement } of this.replacements) text.update(start, end, replacement);
-    const outermostFirst = this.wrappers.toSorted(
+  apply(): { code: string; map: string } {
+    const wrappers = this.wrappers.toSorted(
       (a, b) => a.start - b.start || b.end - a.end || a.depth - b.depth || a.layer - b.layer,
     );
-    for (const { start, end, prefix, suffix } of outermostFirst) {
-      if (start === end) text.appendLeft(start, prefix + suffix);
-      else text.appendRight(start, prefix).prependLeft(end, suffix);
-    }
-    if (this.preamble.size > 0) text.prependRight(this.firstPosition(), `${[...this.preamble].join(" ")} `);
-    return { code: text.toString(), map: text.generateMap({ source: this.file.fileName, hires: "boundary" }) };
+    const statements = [...this.imports, ...this.declarations].join(" ");
+    const first = this.startOfStatements(this.file.statements, this.file.endOfFileToken.getStart(this.file));
+    const preamble = statements ? { position: first.position, text: `${first.separator}${statements} ` } : undefined;
+    const { lines, mappings } = render(this.file.text, { wrappers, replacements: this.replacements, preamble });
+    const map = new SourceMap({ sources: [this.file.fileName], sourcesContent: [this.file.text], names: [], mappings });
+    return { code: lines.join("\n"), map: map.toString() };
   }
 
-  private firstPosition(): number {
-    return (this.file.statements[0] ?? this.file.endOfFileToken).getStart(this.file);
+  /** Where code may be put first: `"use strict"` means something only while nothing comes before it. */
+  private startOfStatements(statements: readonly ts.Node[], orElse: number): { position: number; separator: string } {
+    const isPrologue = (node: ts.Node): boolean =>
+      ts.isExpressionStatement(node) && ts.isStringLiteral(node.expression);
+    const first = statements.find((node) => !isPrologue(node));
+    const position = first?.getStart(this.file) ?? statements.at(-1)?.end ?? orElse;
+    return { position, separator: statements.length > 0 && !first ? ";" : "" };
   }
 
   /** Without semicolons, a line that now starts with a bracket would continue the one before. */

@@ -19,17 +19,33 @@ export interface Placement {
   readonly range: string | undefined;
 }
 
+interface Text {
+  readonly prefix: string;
+  readonly suffix: string;
+}
+
+interface Skippable {
+  /** The forked loops whose plain versions leave it out. */
+  readonly skippedIn: readonly ts.Node[];
+}
+
 /** One edit of the source. Insertions at one node nest in their order, the first outermost. */
 export type Insertion =
-  | { readonly kind: "expression"; readonly node: ts.Node; readonly prefix: string; readonly suffix: string }
-  | { readonly kind: "statement"; readonly node: ts.Statement; readonly prefix: string; readonly suffix: string }
+  | ({ readonly kind: "expression"; readonly node: ts.Node } & Text & Skippable)
+  | ({ readonly kind: "statement"; readonly node: ts.Statement } & Text & Skippable)
   /** Turns `a[i]` into `cell(a, i).value`. */
-  | { readonly kind: "cell"; readonly node: ts.ElementAccessExpression };
+  | ({ readonly kind: "cell"; readonly node: ts.ElementAccessExpression } & Skippable)
+  /** The prefix, a plain version of the loop, the middle, the loop, the suffix. */
+  | ({ readonly kind: "fork"; readonly node: ts.Node; readonly middle: string } & Text & Skippable)
+  /** Goes around neighbouring statements, and around their launches. */
+  | ({ readonly kind: "run"; readonly first: ts.Statement; readonly last: ts.Statement } & Text);
 
 export interface BarrierPlan {
   /** A touch in a helper has a placement for each call that its barrier was lifted to. */
   readonly placements: ReadonlyMap<Touch, readonly Placement[]>;
   readonly insertions: readonly Insertion[];
+  /** Origins that the facts track but that some touch can have no barrier for. Their buffers must start exposed. */
+  readonly untracked: ReadonlySet<number>;
   /**
    * Whether a write barrier on one of these buffers may still be relied on just after the statement, in its function
    * or in a caller. An upload clears the barrier's marks, so none may go there.

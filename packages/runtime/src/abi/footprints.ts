@@ -1,0 +1,48 @@
+/**
+ * Barriers for what rewritten host code is about to touch, which work out the ranges and pass them on to `Barriers`.
+ * Like those, they take any value and ignore all but views. A `DataView`'s elements are its bytes.
+ */
+
+/** `overwrite` promises that every element named is written before anything can read it or throw. */
+export type AccessMode = "read" | "write" | "overwrite";
+
+/** A loop's trips, to be rounded up, and how far each moves the index. */
+export type Axis = readonly [count: number, stride: number];
+
+/** Follows one array through a loop whose accesses can't be told in advance. */
+export interface Watch {
+  /** All that the loop may touch is in place, so it need not report anything. */
+  readonly idle: boolean;
+  at<T>(index: T, width?: number): T;
+  walk(mode: AccessMode, base: number, ...axes: Axis[]): void;
+}
+
+export interface FootprintBarriers {
+  /** For one element. Returns the index. */
+  at<T>(mode: AccessMode, value: unknown, index: T): T;
+  /** For the indices `base + t0 * stride0 + ...`. Where one of the numbers is not what it should be, for all. */
+  walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void;
+  /** How often a counter that starts at 0 and goes up by `step` is below the limit. */
+  tripsBelow(limit: number, step: number): number;
+  tripsThrough(limit: number, step: number): number;
+  /** The length of a typed array, and NaN for anything else. Runs no Proxy's trap. */
+  lengthOf(value: unknown): number;
+  /**
+   * Before a loop, which `key` stands for, that makes at least so many accesses and stays within the extent, if that
+   * is given. `overwrite` means here that the accesses would fetch nothing.
+   */
+  watch(key: string, mode: AccessMode, value: unknown, accesses: number, base?: number, ...axes: Axis[]): Watch;
+  /** Whether barriers on the buffers of these origins, and on exposed ones, have nothing to do. */
+  inPlace(action: "read" | "write", origins: readonly number[]): boolean;
+  /** Stands for `object[key]`, with a barrier at the very moment of each load and store. */
+  cell(object: unknown, key: PropertyKey): { value: unknown };
+  /** Stands for a view in one call of a method whose arguments say what it touches, such as `fill`. */
+  ranged<T>(value: T): T;
+  /** Returns its first argument, so that a barrier can go after the evaluation of an expression. */
+  first<T>(value: T, ...barriers: unknown[]): T;
+  /** Goes around the `x` of `new Float32Array(x)`, and `freshUnlessView` around the whole. */
+  source<T>(value: T): T;
+  freshUnlessView<T>(value: T, origin: number): T;
+  /** Whether converting or indexing these values runs no code: each is a primitive or a built-in typed array. */
+  arePlain(...values: unknown[]): boolean;
+}

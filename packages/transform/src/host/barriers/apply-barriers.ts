@@ -1,0 +1,47 @@
+/** Writes a plan's insertions into the source. It decides nothing. */
+import { ts } from "ts-morph";
+import { Layer, type ProjectEdits, RUNTIME } from "../../source-edits.ts";
+import { unreachable } from "../../unreachable.ts";
+import type { BarrierPlan, Insertion } from "./plan.ts";
+import { isOperation, withLabels } from "./syntax.ts";
+
+function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, edits: ProjectEdits): void {
+  const file = edits.of(node);
+  const [open, close] = isOperation(node.argumentExpression, ts.SyntaxKind.CommaToken) ? ["(", ")"] : ["", ""];
+  const bracket = node.argumentExpression.pos - 1;
+  file.wrap(node, Layer.barrier, `${RUNTIME}.cell(`, ".value", skippedIn);
+  file.replace(bracket, bracket + 1, `, ${open}`, skippedIn);
+  file.replace(node.end - 1, node.end, `${close})`, skippedIn);
+}
+
+function apply(insertion: Insertion, edits: ProjectEdits): void {
+  if (insertion.kind === "run") {
+    edits.of(insertion.first).surround(insertion.first, Layer.hold, insertion.prefix, "");
+    edits.of(insertion.last).surround(insertion.last, Layer.hold, "", insertion.suffix);
+    return;
+  }
+  const file = edits.of(insertion.node);
+  const { skippedIn } = insertion;
+  switch (insertion.kind) {
+    case "expression":
+      file.wrap(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, skippedIn);
+      break;
+    case "statement":
+      file.surround(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, skippedIn);
+      break;
+    case "cell":
+      applyCell(insertion, edits);
+      break;
+    case "fork": {
+      const { node, prefix, middle, suffix } = insertion;
+      file.fork(withLabels(node), Layer.barrier, prefix, { id: node, middle }, suffix, skippedIn);
+      break;
+    }
+    default:
+      unreachable(insertion);
+  }
+}
+
+export function applyBarriers(plan: BarrierPlan, edits: ProjectEdits): void {
+  for (const insertion of plan.insertions) apply(insertion, edits);
+}

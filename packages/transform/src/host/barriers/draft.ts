@@ -1,0 +1,80 @@
+/** A plan while it is being made. */
+import { ts } from "ts-morph";
+import { RUNTIME } from "../../source-edits.ts";
+import type { BufferSet, Touch } from "../facts.ts";
+import { append } from "./append.ts";
+import type { Insertion, Placement } from "./plan.ts";
+import { originsOf } from "./stretches.ts";
+import { continuesOptionalChain, isOperation } from "./syntax.ts";
+
+/** A call of the runtime. */
+export function runtimeCall(name: string, ...args: readonly string[]): string {
+  return `${RUNTIME}.${name}(${args.join(", ")})`;
+}
+
+export function printOrigins(buffers: BufferSet["buffers"]): string {
+  return `[${originsOf(buffers).join(", ")}]`;
+}
+
+/** Whether `new` would take a call that is put around the node for its own. */
+function startsConstructor(node: ts.Node): boolean {
+  const { parent } = node;
+  if (ts.isNewExpression(parent)) return parent.expression === node;
+  const isAccess = ts.isPropertyAccessExpression(parent) || ts.isElementAccessExpression(parent);
+  return (isAccess || ts.isNonNullExpression(parent)) && parent.expression === node && startsConstructor(parent);
+}
+
+function withAssertions(node: ts.Node): ts.Node {
+  return ts.isNonNullExpression(node.parent) ? withAssertions(node.parent) : node;
+}
+
+export class Draft {
+  readonly insertions: Insertion[] = [];
+  readonly placements = new Map<Touch, Placement[]>();
+  /** Stretches that rely on the marks of a write barrier from before them. */
+  readonly marked: { readonly stretch: ts.Node; readonly target: BufferSet }[] = [];
+  /** Buffers that are touched where no barrier can go, so that they must come home after every call. */
+  readonly unguarded: BufferSet[] = [];
+  readonly untracked = new Set<number>();
+
+  place(touch: Touch, placement: Placement): void {
+    append(this.placements, touch, placement);
+  }
+
+  /** Passes an expression's value through `callee(...before, value, ...after)`. */
+  passThrough(
+    value: ts.Node,
+    callee: string,
+    args: { readonly before?: readonly string[]; readonly after?: readonly string[] } = {},
+    skippedIn: readonly ts.Node[] = [],
+  ): void {
+    const node = withAssertions(ts.isSpreadElement(value) ? value.expression : value);
+    const { parent } = node;
+    const [open, close] = isOperation(node, ts.SyntaxKind.CommaToken) ? ["(", ")"] : ["", ""];
+    let prefix = `${callee}(${[...(args.before ?? []), open].join(", ")}`;
+    let suffix = `${[close, ...(args.after ?? [])].join(", ")})`;
+    if (startsConstructor(node)) [prefix, suffix] = [`(${prefix}`, `${suffix})`];
+    if (ts.isShorthandPropertyAssignment(parent) && parent.name === node) prefix = `${parent.name.text}: ${prefix}`;
+    if (continuesOptionalChain(node)) suffix += ts.isPropertyAccessExpression(parent) ? "?" : "?.";
+    this.insertions.push({ kind: "expression", node, prefix, suffix, skippedIn });
+  }
+
+  /** Runs the code as soon as the expression has its value. */
+  after(value: ts.Node, code: string): void {
+    this.passThrough(value, `${RUNTIME}.first`, { after: [code] });
+  }
+
+  /** Runs the code just before a statement, or an expression that stands for a value. */
+  before(node: ts.Node, code: string, skippedIn: readonly ts.Node[] = []): void {
+    if (ts.isStatement(node))
+      this.insertions.push({ kind: "statement", node, prefix: `${code};`, suffix: "", skippedIn });
+    else this.insertions.push({ kind: "expression", node, prefix: `(${code}, `, suffix: ")", skippedIn });
+  }
+
+  /** Gives up on keeping the touch's buffers on a device. */
+  giveUp(touch: Touch): void {
+    this.unguarded.push(touch.target);
+    for (const origin of originsOf(touch.target.buffers)) this.untracked.add(origin);
+    this.place(touch, { kind: "exposed", node: touch.node, subject: undefined, range: undefined });
+  }
+}

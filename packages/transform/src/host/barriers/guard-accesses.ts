@@ -1,0 +1,159 @@
+/** Gives every access to single elements a barrier: finds the place, then the words. */
+import { ts } from "ts-morph";
+import { RUNTIME } from "../../source-edits.ts";
+import type { Touch } from "../facts.ts";
+import { chooseModes, type Mode, spanOfGuard } from "./choose-modes.ts";
+import { type Draft, runtimeCall } from "./draft.ts";
+import { describeFootprint, type Footprint, joinNeighbours, printFootprint } from "./footprints.ts";
+import { type Fork, forkLoops } from "./fork-loops.ts";
+import { type Guard, hoistAccess } from "./hoist-accesses.ts";
+import type { HostCode } from "./host-code.ts";
+import { moveBefore } from "./move-terms.ts";
+import { readTerm } from "./read-terms.ts";
+import { methodCalled, storeTo, withWrapping } from "./syntax.ts";
+import { constant, ONE, print } from "./terms.ts";
+
+const MODES: readonly Mode[] = ["read", "write", "overwrite"];
+
+/** For a call such as `view.getFloat32(offset)`: the bytes that it touches. */
+function widthOfDataViewAccess({ node, subject, builtin }: Touch): number | undefined {
+  const bits = builtin?.match(/^[gs]et(?:Big)?(?:Uint|Int|Float)(\d+)$/)?.[1];
+  return bits !== undefined && methodCalled(node)?.receiver === subject ? Number(bits) / 8 : undefined;
+}
+
+function isElementAccess({ node, subject }: Touch): boolean {
+  return ts.isElementAccessExpression(node) && node.expression === subject;
+}
+
+export function isAccess(touch: Touch): boolean {
+  return isElementAccess(touch) || widthOfDataViewAccess(touch) !== undefined;
+}
+
+function indexOf({ node }: Touch): ts.Expression | undefined {
+  if (ts.isElementAccessExpression(node)) return node.argumentExpression;
+  return ts.isCallExpression(node) ? node.arguments[0] : undefined;
+}
+
+function guardAtAccess(code: HostCode, touch: Touch): Guard {
+  const width = widthOfDataViewAccess(touch);
+  const index = indexOf(touch);
+  const base = index && readTerm(code, index);
+  const axes = width === undefined ? [] : [{ count: constant(width), stride: ONE }];
+  const subject = touch.subject && readTerm(code, touch.subject);
+  const certain = width === undefined;
+  return {
+    touch,
+    stretch: touch.node,
+    place: "access",
+    subject,
+    footprint: base && { base, axes },
+    certain,
+    speculative: false,
+  };
+}
+
+/** Whether the element is used as a method, or deleted, which a stand-in for it would not pass on. */
+function needsReference(access: ts.Node): boolean {
+  const whole = withWrapping(access);
+  const { parent } = whole;
+  if (ts.isTaggedTemplateExpression(parent)) return parent.tag === whole;
+  return ts.isDeleteExpression(parent) || (ts.isCallExpression(parent) && parent.expression === whole);
+}
+
+function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode, fork: Fork): void {
+  const { touch } = guard;
+  const access = touch.node as ts.ElementAccessExpression;
+  const index = access.argumentExpression;
+  const store = storeTo(access);
+  const launchesBeforeStore = store !== undefined && !code.stretches.isQuiet(store, touch.target);
+  // It is evaluated again before the index, so the index's effects cannot change it.
+  const subject = guard.subject && moveBefore(code, guard.subject, access.expression);
+  if (fork.watch) {
+    draft.passThrough(index, `${fork.watch}.at`, {}, fork.skippedIn);
+  } else if (subject && !launchesBeforeStore) {
+    draft.passThrough(index, `${RUNTIME}.at`, { before: [`"${mode}"`, print(subject)] }, fork.skippedIn);
+  } else if (!ts.isOptionalChain(access) && !needsReference(access)) {
+    draft.insertions.push({ kind: "cell", node: access, skippedIn: fork.skippedIn });
+  } else if (code.stretches.isQuiet(index, touch.target)) {
+    draft.passThrough(access.expression, `${RUNTIME}.${mode === "read" ? "read" : "write"}`, {}, fork.skippedIn);
+  } else {
+    draft.unguarded.push(touch.target);
+    draft.passThrough(access.expression, `${RUNTIME}.expose`);
+  }
+}
+
+function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, fork: Fork): void {
+  const { touch } = guard;
+  const index = indexOf(touch);
+  if (isElementAccess(touch)) insertAtElement(code, draft, guard, mode, fork);
+  else if (fork.watch && index && !ts.isSpreadElement(index)) {
+    draft.passThrough(index, `${fork.watch}.at`, { after: [`${widthOfDataViewAccess(touch)}`] }, fork.skippedIn);
+  } else if (touch.subject) draft.passThrough(touch.subject, `${RUNTIME}.ranged`, {}, fork.skippedIn);
+}
+
+/** Guards before one stretch that differ only in their footprints. */
+interface Group {
+  readonly stretch: ts.Node;
+  readonly mode: Mode;
+  readonly subject: string;
+  readonly fork: Fork;
+  readonly footprints: Footprint[];
+}
+
+function printBarrier({ mode, subject, fork }: Group, footprint: Footprint): string {
+  const isCell = footprint.axes.length === 0;
+  if (!fork.watch) return runtimeCall(isCell ? "at" : "walk", `"${mode}"`, subject, printFootprint(footprint));
+  return isCell
+    ? `${fork.watch}.at(${print(footprint.base)})`
+    : `${fork.watch}.walk("${mode}", ${printFootprint(footprint)})`;
+}
+
+function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, forkOf: (guard: Guard) => Fork): void {
+  const byStretch = new Map<ts.Node, Map<string, Group>>();
+  for (const [guard, mode] of modes) {
+    const { stretch, footprint } = guard;
+    if (guard.place === "access" || !guard.subject || !footprint) continue;
+    const [subject, fork] = [print(guard.subject), forkOf(guard)];
+    const groups = byStretch.get(stretch) ?? new Map<string, Group>();
+    const key = JSON.stringify([mode, subject, fork.watch, fork.skippedIn.map(({ pos }) => pos)]);
+    const group = groups.get(key) ?? { stretch, mode, subject, fork, footprints: [] };
+    group.footprints.push(footprint);
+    byStretch.set(stretch, groups.set(key, group));
+  }
+  const groups = [...byStretch.values()].flatMap((byKey) => [...byKey.values()]);
+  for (const group of groups.sort((a, b) => MODES.indexOf(a.mode) - MODES.indexOf(b.mode))) {
+    for (const footprint of joinNeighbours(group.footprints)) {
+      draft.before(group.stretch, printBarrier(group, footprint), group.fork.skippedIn);
+    }
+  }
+}
+
+function record(code: HostCode, draft: Draft, guard: Guard): void {
+  const { touch, watch } = guard;
+  const node = watch?.loop ?? guard.stretch;
+  const statement = ts.findAncestor(node, ts.isStatement);
+  const subject = statement && moveBefore(code, watch?.subject ?? guard.subject, statement);
+  const footprint = watch ? watch.extent : guard.footprint;
+  const kind = guard.place === "loop" ? "hoisted" : "inline";
+  const range = footprint && describeFootprint(footprint);
+  draft.place(touch, { kind: watch ? "watched" : kind, node, subject: subject && print(subject), range });
+  if (touch.mode !== "read")
+    draft.marked.push({ stretch: guard.gate ?? watch?.loop ?? spanOfGuard(guard), target: touch.target });
+}
+
+/** Takes the accesses among the touches. Its insertions come after those that are to go around them. */
+export function guardAccesses(code: HostCode, touches: readonly Touch[], draft: Draft): void {
+  const guards = touches.filter(isAccess).flatMap((touch) => hoistAccess(code, guardAtAccess(code, touch)));
+  const modes = chooseModes(
+    code,
+    guards,
+    touches.filter((touch) => !isAccess(touch)),
+  );
+  const { forkOf, insertions } = forkLoops(code, modes);
+  insertBeforeStretches(draft, modes, forkOf);
+  draft.insertions.push(...insertions);
+  for (const [guard, mode] of modes) {
+    if (guard.place === "access") insertAtAccess(code, draft, guard, mode, forkOf(guard));
+    record(code, draft, guard);
+  }
+}

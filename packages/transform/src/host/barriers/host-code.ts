@@ -1,0 +1,27 @@
+import type { ts } from "ts-morph";
+import type { Annotations } from "../../directives/annotations.ts";
+import type { SourceProject } from "../../project.ts";
+import type { HostFacts, Touch } from "../facts.ts";
+import { append } from "./append.ts";
+import { Mutations } from "./mutations.ts";
+import { Stretches } from "./stretches.ts";
+
+/** A program, and what the passes of this folder know of it. */
+export interface HostCode {
+  readonly project: SourceProject;
+  readonly checker: ts.TypeChecker;
+  readonly annotations: Annotations;
+  readonly facts: HostFacts;
+  readonly stretches: Stretches;
+  readonly mutations: Mutations;
+  /** By their nodes. */
+  readonly touches: ReadonlyMap<ts.Node, readonly Touch[]>;
+}
+
+export function surveyHostCode(project: SourceProject, annotations: Annotations, facts: HostFacts): HostCode {
+  const stretches = new Stretches(project, annotations, facts);
+  const mutations = new Mutations(project, facts, stretches);
+  const touches = new Map<ts.Node, Touch[]>();
+  for (const touch of facts.touches) append(touches, touch.node, touch);
+  return { project, checker: project.checker, annotations, facts, stretches, mutations, touches };
+}

@@ -1,0 +1,89 @@
+/** Restates terms so that they can be evaluated earlier, with the same value and without throwing. */
+import { ts } from "ts-morph";
+import type { HostCode } from "./host-code.ts";
+import { readDefinition } from "./read-terms.ts";
+import { declarationAt, isLexical } from "./symbols.ts";
+import { isFunction, isWithin, ownerOf, thisOwnerOf } from "./syntax.ts";
+import { mapOperands, type Term } from "./terms.ts";
+
+const NO_COUNTERS: ReadonlySet<ts.Declaration> = new Set();
+/** Bounds the size of a term, and ends circular definitions. */
+const MAX_EXPANSIONS = 64;
+
+/**
+ * The term's value anywhere in the stretch, as a term that is valid just before it. The counters of a loop are left
+ * in, for the caller to resolve.
+ */
+export function valueThroughout(
+  code: HostCode,
+  whole: Term,
+  stretch: ts.Node,
+  wholeCounters: Pick<ReadonlySet<ts.Declaration>, "has"> = NO_COUNTERS,
+): Term | undefined {
+  const { mutations } = code;
+  let expansions = 0;
+  const restate = (term: Term, counters: typeof wholeCounters): Term | undefined => {
+    if (term.kind === "member" && mutations.changesMember(stretch, term.source, term.name)) return undefined;
+    if (term.kind === "element" && mutations.changesElements(stretch, term.source)) return undefined;
+    if (term.kind !== "variable") return mapOperands(term, (operand) => restate(operand, counters));
+    const { declaration } = term;
+    if (counters.has(declaration)) return term;
+    if (!isWithin(declaration, stretch)) return mutations.changesVariable(stretch, declaration) ? undefined : term;
+    const definition = ++expansions <= MAX_EXPANSIONS ? readDefinition(code, declaration) : undefined;
+    const isSetOnce = ts.isForStatement(stretch) && !isWithin(declaration, stretch.statement);
+    return definition && restate(definition, isSetOnce ? NO_COUNTERS : counters);
+  };
+  return restate(whole, wholeCounters);
+}
+
+/** Whether a `let`, `const` or class has surely been initialized whenever control reaches the location. */
+function isInitializedAt(code: HostCode, declaration: ts.Node, location: ts.Node, seen = new Set<ts.Node>()): boolean {
+  if (declaration.getSourceFile() !== location.getSourceFile()) return true;
+  const home = ownerOf(declaration);
+  // The outermost function around the location that the declaration is not in.
+  const closure = ts.findAncestor(location.parent, (node) => isFunction(node) && ownerOf(node) === home);
+  const follows = declaration.end <= location.pos;
+  if (!closure || !isFunction(closure))
+    return follows && !ts.isCaseOrDefaultClause(declaration.parent.parent?.parent ?? location);
+  if (follows && !ts.isFunctionDeclaration(closure)) return true;
+  if (seen.has(closure)) return true;
+  seen.add(closure);
+  const { nodes, unknown } = code.facts.callersOf(closure);
+  return (follows || !unknown) && nodes.every((caller) => isInitializedAt(code, declaration, caller, seen));
+}
+
+function isVisibleAt(code: HostCode, name: string, declaration: ts.Declaration, location: ts.Node): boolean {
+  if (declarationAt(code.checker, name, location) !== declaration) return false;
+  const hasDeadZone = isLexical(declaration) || ts.isClassDeclaration(declaration);
+  return !hasDeadZone || isInitializedAt(code, declaration, location);
+}
+
+/** The value of a constant that is defined by numbers alone. */
+function literalValueOf(code: HostCode, term: Term, depth = 0): Term | undefined {
+  if (term.kind === "number") return term;
+  if (term.kind === "operator") return mapOperands(term, (operand) => literalValueOf(code, operand, depth));
+  const definition = term.kind === "variable" && depth < 4 ? readDefinition(code, term.declaration) : undefined;
+  return definition && literalValueOf(code, definition, depth + 1);
+}
+
+/** The term in words that mean the same just before the location. */
+export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | undefined {
+  if (term.kind === "this") return term.owner === thisOwnerOf(location) ? term : undefined;
+  if (term.kind === "variable") {
+    return isVisibleAt(code, term.name, term.declaration, location) ? term : literalValueOf(code, term);
+  }
+  if (term.kind === "member" && term.name.startsWith("#")) {
+    const [declaring, present] = [term.source, location].map((node) => ts.findAncestor(node, ts.isClassLike));
+    if (declaring !== present || term.object.kind !== "this") return undefined;
+  }
+  if (term.kind === "call" && term.callee.startsWith("Math.")) {
+    if (!declarationAt(code.checker, "Math", location)?.getSourceFile().isDeclarationFile) return undefined;
+  }
+  return mapOperands(term, (operand) => wordedAt(code, operand, location));
+}
+
+/** A term that gives, just before the stretch, what this one gives anywhere in it. */
+export function moveBefore(code: HostCode, term: Term | undefined, stretch: ts.Node): Term | undefined {
+  const value = term && valueThroughout(code, term, stretch);
+  return value && wordedAt(code, value, stretch);
+}

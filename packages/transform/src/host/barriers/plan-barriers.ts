@@ -1,0 +1,40 @@
+/**
+ * Decides where host code calls the runtime's barriers. It trusts the facts to list every touch and escape of a tracked
+ * buffer, and guarantees that a barrier covers each one, with no launch on that buffer between the two.
+ */
+import type { ts } from "ts-morph";
+import type { Annotations } from "../../directives/annotations.ts";
+import type { SourceProject } from "../../project.ts";
+import type { BufferSet, HostFacts, Touch } from "../facts.ts";
+import { discardDeadArrays } from "./discard-dead-arrays.ts";
+import { Draft } from "./draft.ts";
+import { findHolds, insertHolds } from "./find-holds.ts";
+import { guardAccesses, isAccess } from "./guard-accesses.ts";
+import { guardOperation } from "./guard-operations.ts";
+import { surveyHostCode } from "./host-code.ts";
+import type { BarrierPlan } from "./plan.ts";
+import { mayOverlap, originsOf } from "./stretches.ts";
+import { markCreations, markEscapes } from "./track-buffers.ts";
+
+export function planBarriers(project: SourceProject, annotations: Annotations, facts: HostFacts): BarrierPlan {
+  const code = surveyHostCode(project, annotations, facts);
+  const draft = new Draft();
+  const holds = findHolds(code);
+  const held = holds.flatMap(({ statements }) => statements);
+  // Outside of holds, an exposed buffer is always at home.
+  const needsBarrier = ({ node, target }: Touch): boolean =>
+    originsOf(target.buffers).length > 0 || held.some((statement) => code.stretches.runsDuring(node, statement));
+  const touches = facts.touches.filter(needsBarrier);
+
+  discardDeadArrays(code, draft);
+  markEscapes(code, draft);
+  for (const touch of touches) if (!isAccess(touch)) guardOperation(code, touch, draft);
+  guardAccesses(code, touches, draft);
+  markCreations(code, draft);
+  insertHolds(code, holds, draft);
+
+  const { placements, insertions, untracked, marked } = draft;
+  const forbidsUploadAfter = (statement: ts.Statement, buffers: BufferSet): boolean =>
+    marked.some(({ stretch, target }) => mayOverlap(target, buffers) && code.stretches.endsDuring(statement, stretch));
+  return { placements, insertions, untracked, forbidsUploadAfter };
+}

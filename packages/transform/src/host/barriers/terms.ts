@@ -1,0 +1,166 @@
+/** Expressions without side effects, which a barrier may evaluate early or a second time. */
+import type { ts } from "ts-morph";
+import { RUNTIME } from "../../source-edits.ts";
+import { unreachable } from "../../unreachable.ts";
+
+export type Term =
+  | { readonly kind: "number"; readonly value: number }
+  | { readonly kind: "variable"; readonly name: string; readonly declaration: ts.Declaration }
+  | { readonly kind: "this"; readonly owner: ts.Node }
+  | {
+      readonly kind: "member";
+      readonly object: Term;
+      readonly name: string;
+      /** Stands for the object, for its type and its place. */
+      readonly source: ts.Node;
+      /** The object may be a Proxy, whose traps a barrier must not run. */
+      readonly foreign: boolean;
+    }
+  | {
+      readonly kind: "element";
+      readonly object: Term;
+      readonly index: Term;
+      readonly source: ts.Node;
+      /** The element may be on a device, so that reading it takes a barrier too. */
+      readonly guarded: boolean;
+    }
+  /** Unary, binary or `?:`, by the number of operands. */
+  | { readonly kind: "operator"; readonly operator: string; readonly operands: readonly Term[] }
+  | { readonly kind: "call"; readonly callee: string; readonly operands: readonly Term[] };
+
+export function constant(value: number): Term {
+  return { kind: "number", value };
+}
+
+export const ZERO = constant(0);
+export const ONE = constant(1);
+
+export function isConstant(term: Term, value: number): boolean {
+  return term.kind === "number" && term.value === value;
+}
+
+/** Separates the constant from a sum that `add` made. */
+export function splitOffset(term: Term): [rest: Term, offset: number] {
+  if (term.kind === "number") return [ZERO, term.value];
+  if (term.kind !== "operator" || term.operands.length !== 2) return [term, 0];
+  const [rest, last] = term.operands;
+  if (last.kind !== "number" || !Number.isInteger(last.value)) return [term, 0];
+  if (term.operator === "+") return [rest, last.value];
+  return term.operator === "-" ? [rest, -last.value] : [term, 0];
+}
+
+function binary(operator: string, left: Term, right: Term): Term {
+  return { kind: "operator", operator, operands: [left, right] };
+}
+
+function withOffset(rest: Term, offset: number): Term {
+  if (rest.kind === "number") return constant(rest.value + offset);
+  return offset === 0 ? rest : binary(offset > 0 ? "+" : "-", rest, constant(Math.abs(offset)));
+}
+
+export function add(left: Term, right: Term): Term {
+  const [a, aOffset] = splitOffset(left);
+  const [b, bOffset] = splitOffset(right);
+  if (isConstant(a, 0)) return withOffset(b, aOffset + bOffset);
+  return withOffset(isConstant(b, 0) ? a : binary("+", a, b), aOffset + bOffset);
+}
+
+export function subtract(left: Term, right: Term): Term {
+  const [a, aOffset] = splitOffset(left);
+  const [b, bOffset] = splitOffset(right);
+  if (isConstant(b, 0)) return withOffset(a, aOffset - bOffset);
+  return withOffset(print(a) === print(b) ? ZERO : binary("-", a, b), aOffset - bOffset);
+}
+
+export function multiply(left: Term, right: Term): Term {
+  if (left.kind === "number" && right.kind === "number") return constant(left.value * right.value);
+  if (isConstant(left, 0) || isConstant(right, 1)) return left;
+  if (isConstant(right, 0) || isConstant(left, 1)) return right;
+  return binary("*", left, right);
+}
+
+function operandsOf(term: Term): readonly Term[] {
+  if (term.kind === "member") return [term.object];
+  if (term.kind === "element") return [term.object, term.index];
+  return "operands" in term ? term.operands : [];
+}
+
+/** Rebuilds the term from new operands, or fails if one of them does. */
+export function mapOperands(term: Term, map: (operand: Term) => Term | undefined): Term | undefined {
+  const operands = operandsOf(term).map(map);
+  if (!operands.every((operand) => operand !== undefined)) return undefined;
+  if (term.kind === "member") return { ...term, object: operands[0] };
+  if (term.kind === "element") return { ...term, object: operands[0], index: operands[1] };
+  return "operands" in term ? { ...term, operands } : term;
+}
+
+export function mentions(term: Term, variables: Pick<ReadonlySet<ts.Declaration>, "has">): boolean {
+  if (term.kind === "variable") return variables.has(term.declaration);
+  return operandsOf(term).some((operand) => mentions(operand, variables));
+}
+
+/** The value `start + step * t` in a loop's iteration `t`. */
+export interface Progression {
+  readonly start: Term;
+  readonly step: Term;
+}
+
+/** How a term advances with a loop's counters, if it does so evenly. */
+export function progressionOf(term: Term, counters: ReadonlyMap<ts.Declaration, Progression>): Progression | undefined {
+  if (term.kind === "variable") return counters.get(term.declaration) ?? { start: term, step: ZERO };
+  if (!mentions(term, counters)) return { start: term, step: ZERO };
+  if (term.kind !== "operator" || term.operands.length !== 2) return undefined;
+  const [left, right] = term.operands.map((operand) => progressionOf(operand, counters));
+  if (!left || !right) return undefined;
+  if (term.operator === "+") return { start: add(left.start, right.start), step: add(left.step, right.step) };
+  if (term.operator === "-") return { start: subtract(left.start, right.start), step: subtract(left.step, right.step) };
+  if (term.operator !== "*" || !(isConstant(left.step, 0) || isConstant(right.step, 0))) return undefined;
+  const step = add(multiply(left.step, right.start), multiply(left.start, right.step));
+  return { start: multiply(left.start, right.start), step };
+}
+
+const ARITHMETIC_RANK: Readonly<Record<string, number>> = { "+": 1, "-": 1, "*": 2, "/": 2, "%": 2 };
+
+function rankOf(term: Term): number {
+  if (term.kind === "number" && term.value < 0) return 0;
+  if (term.kind !== "operator") return Infinity;
+  return term.operands.length === 2 ? (ARITHMETIC_RANK[term.operator] ?? 0) : 0;
+}
+
+function printOperand(term: Term, rankToBeat: number): string {
+  return rankOf(term) > rankToBeat ? print(term) : `(${print(term)})`;
+}
+
+function printOperator(operator: string, operands: readonly Term[]): string {
+  const enclosed = operands.map((operand) => printOperand(operand, 2));
+  if (operands.length === 1) return operator + enclosed[0];
+  if (operands.length === 3) return `${enclosed[0]} ? ${enclosed[1]} : ${enclosed[2]}`;
+  const rank = ARITHMETIC_RANK[operator];
+  if (rank === undefined) return enclosed.join(` ${operator} `);
+  return `${printOperand(operands[0], rank - 1)} ${operator} ${printOperand(operands[1], rank)}`;
+}
+
+/** The text gives `undefined` where the program, which may never get that far, would throw for a missing object. */
+export function print(term: Term): string {
+  switch (term.kind) {
+    case "number":
+      return String(term.value);
+    case "variable":
+      return term.name;
+    case "this":
+      return "this";
+    case "member":
+      if (term.foreign) return `${RUNTIME}.lengthOf(${print(term.object)})`;
+      return `${printOperand(term.object, 2)}${term.object.kind === "this" ? "." : "?."}${term.name}`;
+    case "element": {
+      const [object, index] = [printOperand(term.object, 2), print(term.index)];
+      return `${object}?.[${term.guarded ? `${RUNTIME}.at("read", ${object}, ${index})` : index}]`;
+    }
+    case "operator":
+      return printOperator(term.operator, term.operands);
+    case "call":
+      return `${term.callee}(${term.operands.map(print).join(", ")})`;
+    default:
+      return unreachable(term);
+  }
+}
