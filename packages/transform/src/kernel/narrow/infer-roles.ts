@@ -1,0 +1,126 @@
+/** Guesses from how a number is used whether it is an integer. Types say `number` either way, and the driver checks. */
+import type { Block, Expr, Variable } from "../../ir/nodes.ts";
+import { allStatements, expressionsOf, operandsOf } from "../../ir/walk.ts";
+import { rangeOfElement } from "./facts.ts";
+import type { Uniforms } from "./hoist-uniforms.ts";
+import { isRounding } from "./infer-operation.ts";
+
+/** Ordered by how surely the number is whole. */
+export const Role = {
+  float: 0,
+  /** A factor of what is rounded, like `gain` in `bytes[i] *= gain`. */
+  scale: 1,
+  /** Rounded, stored as an integer, or compared with one. */
+  rounded: 2,
+  integer: 3,
+  /** It helps to make an index, but may be far larger than the index. */
+  indexing: 4,
+  /** Part of an index or of the head of a loop. */
+  address: 5,
+} as const;
+
+export type Roles = ReadonlyMap<Expr | Variable, number>;
+
+const FROM_INTEGERS: ReadonlySet<string> = new Set(["abs", "sign", "min", "max", "pow", "fround"]);
+const PASS_THROUGH: ReadonlySet<string> = new Set(["neg", "add", "sub", "abs", "min", "max"]);
+
+export function inferRoles(body: Block, uniforms: Uniforms): Roles {
+  const statements = allStatements(body);
+  const isFloat = findFloats(body, uniforms);
+  const roles = new Map<Expr | Variable, number>();
+  let changed = true;
+
+  function give(expr: Expr, wanted: number): void {
+    const role = isFloat(expr) ? Role.float : wanted;
+    roles.set(expr, role);
+    if (expr.kind === "variable" && role > (roles.get(expr.variable) ?? Role.float)) {
+      roles.set(expr.variable, role);
+      changed = true;
+    }
+    for (const [at, operand] of operandsOf(expr).entries()) give(operand, roleOfOperand(expr, at, role, isFloat));
+  }
+
+  while (changed) {
+    changed = false;
+    for (const stmt of statements) {
+      if (stmt.kind === "for") roles.set(stmt.counter, Role.address);
+      for (const expr of expressionsOf(stmt)) {
+        if (stmt.kind === "declare" || stmt.kind === "assign") give(expr, roles.get(stmt.variable) ?? Role.float);
+        else if (!("value" in stmt) || expr !== stmt.value) give(expr, Role.address);
+        else give(expr, rangeOfElement(stmt.array.element) ? Role.rounded : Role.float);
+      }
+    }
+  }
+  return roles;
+}
+
+function roleOfOperand(expr: Expr, at: number, role: number, isFloat: (expr: Expr) => boolean): number {
+  if (expr.kind === "load") return Role.address;
+  if (expr.kind === "select" || expr.kind === "convert") return role;
+  const op = "op" in expr ? expr.op : "name" in expr ? expr.name : undefined;
+  if (op === undefined || PASS_THROUGH.has(op)) return role;
+  if (expr.kind === "math" && isRounding(expr.name)) return Role.rounded;
+  const operands = operandsOf(expr);
+  const other = operands[1 - at];
+  const beside = role >= Role.indexing ? Role.indexing : Role.integer;
+  switch (op) {
+    case "mul":
+      return role === Role.rounded ? Role.scale : role;
+    case "div":
+    case "pow":
+      return Math.min(role, Role.rounded);
+    case "rem":
+      if (operands.some(isFloat)) return Role.float;
+      return at === 1 ? Math.max(role, Role.integer) : beside;
+    case "bitOr":
+    case "shl":
+    case "shr":
+    case "ushr":
+      // `x | 0` is as often a way to truncate as a way to wrap.
+      return other.kind === "const" && other.value === 0 ? Role.integer : Math.max(role, Role.integer);
+    case "bitAnd":
+    case "bitXor":
+    case "bitNot":
+    case "clz32":
+    case "imul":
+      return op === "bitNot" ? Role.integer : beside;
+    case "lt":
+    case "le":
+    case "gt":
+    case "ge":
+    case "eq":
+    case "ne":
+      return operands.some(isFloat) ? Role.float : Role.rounded;
+    default:
+      return Role.float;
+  }
+}
+
+/** Returns a test for the expressions that a float goes into. */
+function findFloats(body: Block, uniforms: Uniforms): (expr: Expr) => boolean {
+  const floats = new Set<Variable>();
+  function isFloat(expr: Expr): boolean {
+    if (expr.type === "bool") return false;
+    switch (expr.kind) {
+      case "const":
+        return !Number.isNaN(expr.value) && Math.floor(expr.value) !== expr.value;
+      case "variable":
+        return floats.has(expr.variable) || uniforms.get(expr.variable)?.origin === "float";
+      case "load":
+        return !rangeOfElement(expr.array.element) && !expr.array.temporary;
+      case "binary":
+        return ["add", "sub", "mul", "div", "rem"].includes(expr.op) && operandsOf(expr).some(isFloat);
+      case "math":
+        if (FROM_INTEGERS.has(expr.name)) return expr.args.some(isFloat);
+        return !isRounding(expr.name) && expr.name !== "imul" && expr.name !== "clz32";
+      default:
+        return !("op" in expr && expr.op === "bitNot") && operandsOf(expr).some(isFloat);
+    }
+  }
+  const definitions = allStatements(body).filter((stmt) => stmt.kind === "declare" || stmt.kind === "assign");
+  for (let before = -1; before !== floats.size; ) {
+    before = floats.size;
+    for (const { variable, value } of definitions) if (isFloat(value)) floats.add(variable);
+  }
+  return isFloat;
+}

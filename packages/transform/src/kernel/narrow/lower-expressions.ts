@@ -1,0 +1,312 @@
+/** Rewrites expressions in the types chosen for them. What can't be said in one expression is emitted before it. */
+import { binary, constant, convert, isIntegerType, math, reference, select, truth, unary } from "../../ir/build.ts";
+import type { Expr, ExprOf, Variable } from "../../ir/nodes.ts";
+import { operandsOf } from "../../ir/walk.ts";
+import type { FloatType, IntegerType, Types } from "./choose-types.ts";
+import type { Facts } from "./facts.ts";
+import type { Findings } from "./infer-facts.ts";
+import { asDivisor, isRounding, type Rounding } from "./infer-operation.ts";
+import { AccessLowering } from "./lower-access.ts";
+import { divideRounded } from "./lower-division.ts";
+import { I32, mayBeZero } from "./ranges.ts";
+import { anyNaN, type StageBuilder, type Value } from "./stage-builder.ts";
+
+/** What a variable has become. */
+export interface Storage {
+  readonly value: Variable;
+  readonly nan?: Variable;
+}
+
+type Typed = Pick<Value, "expr" | "nan">;
+
+export class ExpressionLowering {
+  readonly accesses: AccessLowering;
+  readonly #storage = new Map<Variable, Storage>();
+
+  constructor(
+    private readonly builder: StageBuilder,
+    private readonly findings: Findings,
+    readonly types: Types,
+  ) {
+    this.accesses = new AccessLowering(builder, findings, this);
+  }
+
+  storageOf(variable: Variable, isCounter = false): Storage {
+    const known = this.#storage.get(variable);
+    if (known) return known;
+    const type = variable.type === "bool" ? "bool" : this.types.ofVariable(variable);
+    const needsFlag = isIntegerType(type) && !isCounter && this.findings.variables.get(variable)?.nan;
+    const nan: Variable | undefined = needsFlag ? { name: `${variable.name}_isNaN`, type: "bool" } : undefined;
+    const storage: Storage = { value: { name: variable.name, type }, nan };
+    this.#storage.set(variable, storage);
+    return storage;
+  }
+
+  condition(expr: Expr): Expr {
+    switch (expr.kind) {
+      case "variable":
+        if (this.builder.setting.prepared.uniforms.get(expr.variable)) return this.builder.uniformAs(expr, "bool");
+        return reference(this.storageOf(expr.variable).value, expr.span);
+      case "unary":
+        return expr.op === "not" ? unary("not", this.condition(expr.operand)) : this.#predicate(expr);
+      case "binary":
+        if (expr.op === "and" || expr.op === "or") return this.#logical(expr);
+        if (expr.left.type === "bool") return binary(expr.op, this.condition(expr.left), this.condition(expr.right));
+        return this.#comparison(expr);
+      case "select": {
+        const [whenTrue, whenFalse] = [expr.whenTrue, expr.whenFalse].map((arm) => () => [this.condition(arm)]);
+        return this.builder.choose(this.condition(expr.condition), whenTrue, whenFalse)[0];
+      }
+      default:
+        return expr;
+    }
+  }
+
+  number(expr: Expr): Value {
+    const facts = this.types.factsOf(expr);
+    const typed = expr.kind === "load" ? this.accesses.load(expr, facts) : this.#compute(expr);
+    return { expr: typed.expr, nan: facts.nan ? typed.nan : undefined, facts };
+  }
+
+  /** The value in the given type, which must be able to hold what is demanded of it. */
+  as(expr: Expr, type: IntegerType | FloatType): Value {
+    const value = this.number(expr);
+    if (isIntegerType(type)) return this.builder.toInteger(value, type);
+    return { expr: this.builder.toFloat(value, type), facts: value.facts };
+  }
+
+  /** What `x | 0` or `x >>> 0` gives. */
+  bits(expr: Expr, type: IntegerType): Expr {
+    const quotient = this.#integerQuotient(expr, "trunc");
+    if (!quotient) return this.builder.toBits(this.number(expr), type);
+    const zero = constant(0, expr.span, quotient.expr.type);
+    const invalid = anyNaN(quotient, { ...quotient, nan: quotient.byZero });
+    return convert(invalid ? select(invalid, zero, quotient.expr) : quotient.expr, type);
+  }
+
+  /** What a Uint8ClampedArray stores for a quotient of integers. */
+  clampedQuotient(expr: Expr): Expr | undefined {
+    const quotient = this.#integerQuotient(expr, "halfEven");
+    if (!quotient) return undefined;
+    const [zero, full] = [0, 255].map((value) => constant(value, expr.span, quotient.expr.type));
+    const clamped = math("min", quotient.expr, full);
+    // The divisor has been replaced by 1, so the quotient is positive if the dividend is.
+    const byte = quotient.byZero ? this.builder.share(clamped, "byte") : clamped;
+    const level = quotient.byZero ? select(binary("and", quotient.byZero, binary("gt", byte, zero)), full, byte) : byte;
+    return convert(quotient.nan ? select(quotient.nan, zero, level) : level, "i32");
+  }
+
+  #compute(expr: Expr): Typed {
+    switch (expr.kind) {
+      case "const":
+        return { expr };
+      case "variable": {
+        if (this.builder.setting.prepared.uniforms.get(expr.variable)) return { expr };
+        const { value, nan } = this.storageOf(expr.variable);
+        return { expr: reference(value, expr.span), nan: nan && reference(nan, expr.span) };
+      }
+      case "unary":
+        return expr.op === "neg" ? this.#negation(expr) : { expr: this.#complement(expr) };
+      case "binary":
+        return this.#binary(expr);
+      case "math":
+        return this.#math(expr);
+      case "select":
+        return this.#select(expr);
+      case "convert":
+        return { expr: convert(this.condition(expr.operand), "i32") };
+      default:
+        throw new Error(`homp has a bug: a prepared stage holds a ${expr.kind}`);
+    }
+  }
+
+  #negation(expr: ExprOf<"unary">): Typed {
+    const integer = this.types.wrappingTypeOf(expr);
+    const { expr: operand, nan } = this.as(expr.operand, integer ? "i32" : this.types.floatOf(expr, [expr.operand]));
+    return { expr: convert(unary("neg", operand), integer ?? operand.type), nan };
+  }
+
+  #complement(expr: ExprOf<"unary">): Expr {
+    const operand = this.bits(expr.operand, "i32");
+    return operand.kind === "unary" && operand.op === "bitNot" ? operand.operand : unary("bitNot", operand);
+  }
+
+  #binary(expr: ExprOf<"binary">): Typed {
+    const { op, left, right } = expr;
+    switch (op) {
+      case "add":
+      case "sub":
+      case "mul": {
+        const type = this.types.wrappingTypeOf(expr) ?? this.types.floatOf(expr, [left, right]);
+        const [a, b] = [this.as(left, type), this.as(right, type)];
+        return { expr: binary(op, a.expr, b.expr), nan: anyNaN(a, b) };
+      }
+      case "div":
+        return { expr: this.#division(expr) };
+      case "rem":
+        return this.#remainder(expr);
+      default: {
+        const isUnsigned =
+          op === "ushr" && !this.builder.setting.assumptions.proves(this.types.factsOf(expr).range, I32);
+        const type = isUnsigned ? "u32" : "i32";
+        const operand = this.bits(left, type);
+        const changesNothing = op !== "bitAnd" && right.kind === "const" && right.value === 0;
+        return { expr: changesNothing ? operand : binary(op, operand, this.bits(right, type)) };
+      }
+    }
+  }
+
+  #division(expr: ExprOf<"binary">): Expr {
+    const type = this.types.floatOf(expr);
+    const [a, b] = [this.as(expr.left, type).expr, this.as(expr.right, type).expr];
+    const isPowerOfTwo =
+      b.kind === "const" && b.value >= 2 && b.value <= 2 ** 64 && 2 ** Math.round(Math.log2(b.value)) === b.value;
+    return isPowerOfTwo ? binary("mul", a, constant(1 / b.value, b.span, type)) : binary("div", a, b);
+  }
+
+  #remainder(expr: ExprOf<"binary">): Typed {
+    const { type, values } = this.#inCommonType(expr);
+    const [a, b] = values;
+    if (!isIntegerType(type)) return { expr: binary("rem", a.expr, b.expr) };
+    const { divisor, byZero } = this.#safeDivisor(b, this.#isPositive(b.facts));
+    return { expr: binary("rem", a.expr, divisor), nan: anyNaN(a, b, { ...b, nan: byZero }) };
+  }
+
+  #isPositive(divisor: Facts): boolean {
+    return asDivisor(divisor, this.builder.setting.assumptions).range.low.min >= 1;
+  }
+
+  /** The divisor's magnitude, or 1 where it is 0 or NaN, so that dividing by it never traps. */
+  #safeDivisor({ expr, nan, facts }: Value, isPositive: boolean): { divisor: Expr; byZero?: Expr } {
+    const { builder } = this;
+    if (isPositive && !nan) return { divisor: expr };
+    const magnitude = expr.type === "i32" && (facts.range.low.min < 0 || nan) ? math("abs", expr) : expr;
+    if (!nan && !mayBeZero(facts.range)) return { divisor: magnitude };
+    const divisor = builder.share(magnitude, "divisor");
+    const byZero = builder.share(binary("eq", divisor, constant(0, expr.span, expr.type)), "byZero");
+    return { divisor: select(byZero, constant(1, expr.span, expr.type), divisor), byZero };
+  }
+
+  /**
+   * The quotient on its way to an integer: by a store or a bit operation, or by the call `rounded`. Only the first two
+   * can take a divisor of 0, for which `byZero` is true and 1 is used. Negative divisors are left to floats.
+   */
+  #integerQuotient(
+    expr: Expr,
+    rounding: Rounding | "halfEven",
+    rounded?: Expr,
+  ): (Value & { byZero?: Expr }) | undefined {
+    if (expr.kind !== "binary" || expr.op !== "div") return undefined;
+    const [dividend, divisor] = [this.types.factsOf(expr.left), this.types.factsOf(expr.right)];
+    if (!dividend.whole || !divisor.whole) return undefined;
+    const isNonZero = this.#isPositive(divisor);
+    if (!isNonZero && (rounded || divisor.range.low.min < 0)) return undefined;
+    const type = this.types.commonIntegerOf([expr.left, expr.right], rounded);
+    if (!type) return undefined;
+
+    const [a, b] = [this.as(expr.left, type), this.as(expr.right, type)];
+    const { divisor: safe, byZero } = this.#safeDivisor(b, isNonZero);
+    const mayBeNegative = dividend.range.low.min < 0;
+    const clamps = rounding === "halfEven" && mayBeNegative;
+    const numerator = clamps ? math("max", a.expr, constant(0, expr.span, type)) : a.expr;
+    const quotient = divideRounded(this.builder, rounding, [numerator, safe], mayBeNegative && !clamps);
+    return { expr: quotient, nan: anyNaN(a, b), byZero, facts: dividend };
+  }
+
+  /** An operand that is already a float stays one: as part of a reduction it may be an infinity. */
+  #inCommonType(expr: Expr): { type: IntegerType | FloatType; values: Value[] } {
+    const { builder, types } = this;
+    const operands = operandsOf(expr);
+    const natural = operands.map((operand) => this.number(operand));
+    const integer = natural.some((value) => builder.isFloat(value)) ? undefined : types.commonIntegerOf(operands, expr);
+    if (integer) return { type: integer, values: natural.map((value) => builder.toInteger(value, integer)) };
+    const type =
+      expr.kind === "binary" && expr.type === "bool" ? types.floatOfComparison(expr) : types.floatOf(expr, operands);
+    return { type, values: natural.map((value) => ({ expr: builder.toFloat(value, type), facts: value.facts })) };
+  }
+
+  #math(expr: ExprOf<"math">): Typed {
+    const { name, args, span } = expr;
+    if (isRounding(name)) return this.#rounding(expr, name);
+    switch (name) {
+      case "imul":
+        return { expr: binary("mul", this.bits(args[0], "i32"), this.bits(args[1], "i32")) };
+      case "clz32":
+        return { expr: math(name, this.bits(args[0], "i32")) };
+      case "fround":
+        return this.as(args[0], "f32");
+      case "min":
+      case "max":
+      case "abs":
+      case "sign": {
+        const { type, values } = this.#inCommonType(expr);
+        const [first, ...rest] = values.map((value) => value.expr);
+        const nan = anyNaN(...values);
+        if (!isIntegerType(type) || name === "min" || name === "max") return { expr: math(name, first, ...rest), nan };
+        const number = (value: number): Expr => constant(value, span, type);
+        if (name === "sign")
+          return { expr: math("min", type === "u32" ? first : math("max", first, number(-1)), number(1)), nan };
+        const fits = this.builder.setting.assumptions.proves(this.types.factsOf(expr).range, I32);
+        return { expr: type === "u32" ? first : convert(math("abs", first), fits ? "i32" : "u32"), nan };
+      }
+      default: {
+        // Only the doubles' `pow` is exact on whole numbers.
+        const { whole, exactIf } = this.types.factsOf(expr);
+        const type = whole || exactIf?.length === 0 ? "f64" : this.types.floatOf(expr);
+        const [first, ...rest] = args.map((arg) => this.as(arg, type).expr);
+        return { expr: math(name, first, ...rest) };
+      }
+    }
+  }
+
+  #rounding(expr: ExprOf<"math">, name: Rounding): Typed {
+    const [operand] = expr.args;
+    if (this.types.factsOf(operand).whole) return this.number(operand);
+    const quotient = this.#integerQuotient(operand, name, expr);
+    return quotient ?? { expr: math(name, this.as(operand, this.types.floatOf(operand)).expr) };
+  }
+
+  #select(expr: ExprOf<"select">): Typed {
+    const type = this.types.integerOf(expr) ?? this.types.floatOf(expr);
+    const needsFlag = isIntegerType(type) && this.types.factsOf(expr).nan;
+    const [whenTrue, whenFalse] = [expr.whenTrue, expr.whenFalse].map((arm) => (): Expr[] => {
+      const value = this.as(arm, type);
+      return needsFlag ? [value.expr, value.nan ?? truth(false, arm.span)] : [value.expr];
+    });
+    const [value, nan] = this.builder.choose(this.condition(expr.condition), whenTrue, whenFalse);
+    return { expr: value, nan: nan && this.builder.share(nan, "isNaN") };
+  }
+
+  #logical({ op, left, right, span }: ExprOf<"binary">): Expr {
+    const first = this.condition(left);
+    const [needed, second] = this.builder.collect(() => this.condition(right));
+    if (needed.length === 0) return binary(op, first, second);
+    const decided = (): Expr[] => [truth(op === "or", span)];
+    const undecided = (): Expr[] => {
+      this.builder.emit(...needed);
+      return [second];
+    };
+    return (
+      op === "and" ? this.builder.choose(first, undecided, decided) : this.builder.choose(first, decided, undecided)
+    )[0];
+  }
+
+  #comparison(expr: ExprOf<"binary">): Expr {
+    const { values } = this.#inCommonType(expr);
+    const result = binary(expr.op, values[0].expr, values[1].expr);
+    const nan = anyNaN(...values);
+    if (!nan) return result;
+    return expr.op === "ne" ? binary("or", nan, result) : binary("and", unary("not", nan), result);
+  }
+
+  #predicate({ op, operand, span }: ExprOf<"unary">): Expr {
+    const value = this.number(operand);
+    const { expr, nan } = value;
+    if (!isIntegerType(expr.type)) return unary(op, this.builder.toFloat(value, this.types.floatOf(operand)));
+    if (op === "isNaN") return nan ?? truth(false, span);
+    const isNumber = nan ? unary("not", nan) : truth(true, span);
+    if (op !== "truthy") return isNumber;
+    const isNonZero = binary("ne", expr, constant(0, span, expr.type));
+    return nan ? binary("and", isNumber, isNonZero) : isNonZero;
+  }
+}

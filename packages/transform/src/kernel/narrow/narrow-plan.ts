@@ -1,0 +1,99 @@
+/**
+ * Gives a plan's stages the cheapest types that keep JavaScript's answers. It takes stages in which every number is an
+ * `f64`, and replaces each launch by up to three versions, of which the driver launches the first whose conditions hold.
+ * The result passes `verifyPlan(plan, "narrowed")`.
+ */
+import { allOf, binary, branch, constant, declare, lengthOf, reference } from "../../ir/build.ts";
+import type { Kernel, Precision } from "../../ir/kernel.ts";
+import type { ArrayVariable, Block, Expr, Stmt, StmtOf } from "../../ir/nodes.ts";
+import type { Plan } from "../../ir/plan.ts";
+import { printBlock } from "../../ir/print.ts";
+import { mapExpressions, rewriteBlock, subexpressions } from "../../ir/walk.ts";
+import type { Version } from "./assumptions.ts";
+import { HostValues } from "./host-values.ts";
+import { lowerStage } from "./lower-stage.ts";
+import { narrowArrays } from "./narrow-arrays.ts";
+import { I32 } from "./ranges.ts";
+import { type Contents, type Prepared, prepare, Setting } from "./setting.ts";
+import { conditionsOf } from "./write-conditions.ts";
+
+const VERSIONS: readonly Version[] = ["fast", "checked", "general"];
+
+export function narrowPlan(plan: Plan): Plan {
+  const { driver, contents } = narrowArrays({
+    ...plan.driver,
+    body: rewriteBlock(plan.driver.body, loadArgumentsOnce),
+  });
+  const values = new HostValues(driver);
+  const body = rewriteBlock(driver.body, (stmt) =>
+    stmt.kind === "launch" ? launchVersions(prepare(stmt, values), VERSIONS, driver.precision, contents) : stmt,
+  );
+  return { ...plan, driver: { ...driver, body: [...checkLengths(driver), ...body] } };
+}
+
+/** Conditions repeat a launch's expressions, and a load on the host waits for the device. */
+function loadArgumentsOnce(stmt: Stmt): Stmt | Block {
+  if (stmt.kind !== "launch") return stmt;
+  const loads: Stmt[] = [];
+  const launch = mapExpressions(stmt, (expr) => {
+    if (!subexpressions(expr).some((part) => part.kind === "load")) return expr;
+    const variable = { name: "loaded", type: expr.type };
+    loads.push(declare(variable, expr));
+    return reference(variable, expr.span);
+  });
+  return [...loads, launch];
+}
+
+/** Indices are `i32`s. */
+function checkLengths({ inputs, span }: Kernel): Block {
+  const tooLong = inputs.flatMap((input): Expr[] => {
+    if (input.kind !== "array") return [];
+    const { array } = input;
+    const width: Expr = { kind: "extent", array, of: "longestRow", type: "f64", span };
+    const elements = array.rowLengths ? binary("mul", lengthOf(array, span), width) : lengthOf(array, span);
+    return [binary("gt", elements, constant(I32.high.max, span))];
+  });
+  if (tooLong.length === 0) return [];
+  const condition = tooLong.reduce((a, b) => binary("or", a, b));
+  return [branch(condition, [{ kind: "bail", reason: "an array has 2^31 elements or more", span }])];
+}
+
+function launchVersions(
+  prepared: Prepared,
+  [version, ...later]: readonly Version[],
+  precision: Precision,
+  contents: Contents,
+): Block {
+  const setting = new Setting(prepared, version, precision, contents);
+  const flag: ArrayVariable = { name: "bailed", element: "i32" };
+  const { launch, bailReason } = lowerStage(setting, flag);
+  const own = bailReason === undefined ? [launch] : withBailCheck(launch, flag, bailReason);
+  const { setup, conditions } = conditionsOf(setting);
+  if (conditions.length === 0) return own;
+
+  const otherwise = launchVersions(prepared, later, precision, contents);
+  // Assumptions that bought nothing are not worth a version.
+  if (textOf(own) === textOf(firstChoice(otherwise))) return otherwise;
+  return [...setup, branch(allOf(conditions, launch.span), own, otherwise)];
+}
+
+function firstChoice(versions: Block): Block {
+  const last = versions.at(-1);
+  const isChoice = last?.kind === "if" && last.whenFalse.length > 0;
+  return isChoice ? last.whenTrue : versions;
+}
+
+function textOf(block: Block): string {
+  return printBlock(block).join("\n");
+}
+
+function withBailCheck(launch: StmtOf<"launch">, flag: ArrayVariable, reason: string): Block {
+  const { span } = launch;
+  const zero = constant(0, span);
+  const raised: Expr = { kind: "load", array: flag, index: zero, outside: "impossible", type: "f64", span };
+  return [
+    { kind: "allocate", array: flag, length: constant(1, span), span },
+    launch,
+    branch(binary("ne", raised, zero), [{ kind: "bail", reason, span }]),
+  ];
+}
