@@ -1,0 +1,190 @@
+/** Reads the facts that barriers and placement need off the solved constraints. */
+import { ts } from "ts-morph";
+import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
+import type { LoweredCodelet } from "../../../frontend/lowered.ts";
+import type { AbstractBuffer, BufferSet, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
+import type { Routine } from "../instructions.ts";
+import type { Solver } from "../solve/solver.ts";
+import type { Allocation, Origin } from "../solve/values.ts";
+import { EffectIndex, type FoundEffects } from "./effect-index.ts";
+import { type FoundEscape, findEscapes } from "./find-escapes.ts";
+import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
+import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
+import { closureOf } from "./reach.ts";
+
+function uniteTargets(all: Iterable<Targets>): Targets {
+  const united = new Targets();
+  for (const targets of all) united.addAll(targets);
+  return united;
+}
+
+function targetsOf(launches: Iterable<Launch>): Targets {
+  return uniteTargets([...launches].map(({ targets }) => targets));
+}
+
+/** Why wrapping the origin's node could mark a buffer that is not new, if it could. */
+function impurityOf({ node, makers }: Origin, index: EffectIndex): string | undefined {
+  const isPure = (index.placesAt.get(node) ?? []).every(
+    ({ called = [], makesView }) => !makesView && called.every(({ builtin }) => builtin && makers.has(builtin.name)),
+  );
+  return isPure || makers.size === 0 ? undefined : "comes from a call that may also give an array that is not new";
+}
+
+/** The escapes that no barrier can mark, besides those that have no operand. */
+function findObstacles(launched: Targets, touches: readonly FoundTouch[], index: EffectIndex): FoundEscape[] {
+  const obstacles: FoundEscape[] = [];
+  const note = (node: ts.Node, buffers: readonly Allocation[], reason: string | undefined): void => {
+    if (reason === undefined || buffers.length === 0) return;
+    obstacles.push({ node, operand: undefined, isDirect: false, buffers: new Set(buffers), reason });
+  };
+  for (const origin of new Set([...launched.buffers].map((buffer) => buffer.origin))) {
+    note(origin.node, origin.buffers, origin.obstacle ?? impurityOf(origin, index));
+  }
+  for (const { node, subject, lasting, targets } of touches) {
+    if (subject || !lasting) continue;
+    const moved = targetsOf(index.of(node).launches).buffers;
+    const reason = "may be launched on while an iterator or a built-in is in the middle of reading it";
+    note(
+      node,
+      [...targets.buffers].filter((buffer) => moved.has(buffer)),
+      reason,
+    );
+  }
+  return obstacles;
+}
+
+function functionOf({ node }: Routine): ts.FunctionLikeDeclaration | undefined {
+  if (ts.isSourceFile(node)) return undefined;
+  return ts.isClassLike(node) ? node.members.filter(ts.isConstructorDeclaration).find(({ body }) => body) : node;
+}
+
+export class CollectedFacts implements HostFacts {
+  readonly creations: Creation[] = [];
+  readonly touches: readonly Touch[];
+  readonly escapes: readonly Escape[];
+  readonly diagnostics = [];
+  readonly #solver: Solver;
+  readonly #launches: readonly Launch[];
+  readonly #index: EffectIndex;
+  readonly #published = new Map<Allocation, AbstractBuffer>();
+  readonly #effects = new Map<FoundEffects, Effects>();
+  readonly #launchSets = new Map<ReadonlySet<Launch>, BufferSet>();
+
+  constructor(solver: Solver, annotations: Annotations, lowered: ReadonlyMap<Codelet, LoweredCodelet>) {
+    this.#solver = solver;
+    this.#launches = findLaunches(solver, annotations, lowered);
+    const launched = targetsOf(this.#launches);
+    const movable = uniteTargets([launched]);
+    const origins = this.#inSourceOrder([...solver.origins.values()]);
+    // What escapes may come back as an argument of a launch.
+    for (const buffer of launched.outside ? origins.flatMap(({ buffers }) => buffers) : []) {
+      if (buffer.escapes) movable.buffers.add(buffer);
+    }
+    movable.outside ||= [...launched.buffers].some(({ escapes }) => escapes);
+
+    const places = allPlaces(solver);
+    expandInspections(solver, places, movable);
+    this.#index = new EffectIndex(solver, places, this.#launches, annotations);
+    const touches = findTouches(solver, places, movable);
+    const escapes = [...findEscapes(solver, movable.buffers), ...findObstacles(launched, touches, this.#index)];
+
+    const lost = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers].map((b) => b.origin))));
+    for (const origin of origins) {
+      const { node, zeroed, mayView, buffers } = origin;
+      const tracked = !lost.has(origin) && buffers.some((buffer) => launched.buffers.has(buffer));
+      const creation = { id: this.creations.length, node, zeroed, mayView, tracked };
+      this.creations.push(creation);
+      for (const buffer of buffers) this.#published.set(buffer, { creation, escapes: buffer.escapes });
+    }
+    this.touches = this.#inSourceOrder(touches).map(({ node, subject, mode, lasting, targets }) => {
+      return { node, subject, mode, lasting, builtin: this.#builtinAt(node), target: this.#publish(targets) };
+    });
+    this.escapes = this.#inSourceOrder(escapes).map(({ node, operand, isDirect, buffers, reason }) => {
+      return { node, operand, subject: isDirect ? operand : undefined, buffers: this.#publishAll(buffers), reason };
+    });
+  }
+
+  buffersOf(node: ts.Node): BufferSet {
+    const targets = new Targets();
+    for (const value of valuesAt(this.#solver, node)) targets.add(value);
+    return this.#publish(targets);
+  }
+
+  inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet> {
+    const inputs = new Map<string, Targets>();
+    for (const [name, targets] of this.#launchesAt(site).flatMap((launch) => [...launch.inputs])) {
+      inputs.set(name, uniteTargets([targets, inputs.get(name) ?? targets]));
+    }
+    return new Map([...inputs].map(([name, targets]) => [name, this.#publish(targets)]));
+  }
+
+  resultOrigins(site: LaunchSite): readonly number[] | undefined {
+    const { buffers } = this.#publish(uniteTargets(this.#launchesAt(site).map(({ results }) => results)));
+    const creations = [...new Set([...buffers].map(({ creation }) => creation))];
+    return creations.length > 0 && creations.every(({ tracked }) => tracked)
+      ? creations.map(({ id }) => id)
+      : undefined;
+  }
+
+  effectsOf(node: ts.Node): Effects {
+    const found = this.#index.of(node);
+    let effects = this.#effects.get(found);
+    if (!effects) {
+      const suspects = found.suspects.length > 0 ? found.suspects : undefined;
+      effects = { launches: this.#launchSet(found.launches), leaves: found.leaves || suspects !== undefined, suspects };
+      this.#effects.set(found, effects);
+    }
+    return effects;
+  }
+
+  calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[] {
+    const direct = (this.#index.placesAt.get(node) ?? []).flatMap(({ callees }) => [...(callees ?? [])]);
+    // A class with no constructor, or the frame for printing, stands for what it calls.
+    const frames = closureOf(direct, ({ routine, places }) =>
+      routine && functionOf(routine) ? [] : places.flatMap(({ callees }) => [...(callees ?? [])]),
+    );
+    return [...new Set([...frames].flatMap(({ routine }) => (routine && functionOf(routine)) ?? []))];
+  }
+
+  callersOf(callee: ts.FunctionLikeDeclaration): { readonly nodes: readonly ts.Node[]; readonly unknown: boolean } {
+    const routine = this.#solver.program.routines.get(callee);
+    const frames = (routine && this.#solver.frames.get(routine)) ?? [];
+    const places = frames.flatMap((frame) => this.#index.callers.get(frame) ?? []);
+    const known = places.filter(({ frame }) => frame.routine);
+    return { nodes: [...new Set(known.map(({ node }) => node))], unknown: known.length < places.length };
+  }
+
+  #launchesAt(site: LaunchSite): Launch[] {
+    return this.#launches.filter((launch) => launch.site === site);
+  }
+
+  #launchSet(launches: ReadonlySet<Launch>): BufferSet | undefined {
+    if (launches.size === 0) return undefined;
+    const set = this.#launchSets.get(launches) ?? this.#publish(targetsOf(launches));
+    this.#launchSets.set(launches, set);
+    return set;
+  }
+
+  #builtinAt(node: ts.Node): string | undefined {
+    const called = (this.#index.placesAt.get(node) ?? []).flatMap((place) => place.called ?? []);
+    const names = new Set(called.map(({ builtin }) => builtin?.name));
+    const [name] = names;
+    return names.size === 1 && name ? name : undefined;
+  }
+
+  #publishAll(buffers: Iterable<Allocation>): Set<AbstractBuffer> {
+    return new Set([...buffers].flatMap((buffer) => this.#published.get(buffer) ?? []));
+  }
+
+  #publish({ buffers, outside }: Targets): BufferSet {
+    return { buffers: this.#publishAll(buffers), outside };
+  }
+
+  #inSourceOrder<Item extends { readonly node: ts.Node }>(items: readonly Item[]): Item[] {
+    const ranks = new Map(this.#solver.project.files.map((file, rank) => [file, rank]));
+    return items
+      .map((item) => ({ item, rank: ranks.get(item.node.getSourceFile()) ?? 0 }))
+      .sort((a, b) => a.rank - b.rank || a.item.node.pos - b.item.node.pos || a.item.node.end - b.item.node.end)
+      .map(({ item }) => item);
+  }
+}

@@ -1,0 +1,113 @@
+/** Says what evaluating a node may launch, and whether control may leave the build meanwhile. */
+import { ts } from "ts-morph";
+import type { Annotations } from "../../../directives/annotations.ts";
+import type { Solver } from "../solve/solver.ts";
+import type { Frame, Place } from "../solve/values.ts";
+import { framesAround, type Launch } from "./find-launches.ts";
+import { closureOf, pushTo } from "./reach.ts";
+
+export interface FoundEffects {
+  readonly launches: ReadonlySet<Launch>;
+  /** Whatever the suspects prove to be. */
+  readonly leaves: boolean;
+  readonly suspects: readonly ts.Expression[];
+}
+
+const NONE: FoundEffects = { launches: new Set(), leaves: false, suspects: [] };
+
+function combine(first: FoundEffects, second: FoundEffects): FoundEffects {
+  if (first === NONE || first === second) return second;
+  if (second === NONE) return first;
+  const leaves = first.leaves || second.leaves;
+  const suspects = leaves ? [] : [...new Set([...first.suspects, ...second.suspects])];
+  return { launches: unite(first.launches, second.launches), leaves, suspects };
+}
+
+function unite<Item>(first: ReadonlySet<Item>, second: ReadonlySet<Item>): ReadonlySet<Item> {
+  if (first.size < second.size) return unite(second, first);
+  for (const item of first === second ? [] : second) if (!first.has(item)) return new Set([...first, ...second]);
+  return first;
+}
+
+export class EffectIndex {
+  readonly placesAt = new Map<ts.Node, Place[]>();
+  readonly callers = new Map<Frame, Place[]>();
+  readonly #solver: Solver;
+  readonly #everything: FoundEffects;
+  readonly #launchesIn = new Map<Frame, Set<Launch>>();
+  readonly #leavingFrames: ReadonlySet<Frame>;
+  /** What a site or data directive does at a node. */
+  readonly #annotated = new Map<ts.Node, FoundEffects>();
+  readonly #known = new Map<ts.Node, FoundEffects>();
+
+  constructor(solver: Solver, places: readonly Place[], launches: readonly Launch[], annotations: Annotations) {
+    this.#solver = solver;
+    this.#everything = { launches: new Set(launches), leaves: true, suspects: [] };
+    for (const { place, objects } of solver.uses) {
+      place.leaves ||= objects.values.some(({ escapes, buffer, kind }) => escapes && !buffer && kind !== "namespace");
+    }
+    for (const place of [...places, solver.outsideCode, solver.inspection, ...solver.eventLoop.places]) {
+      for (const callee of place.callees ?? []) pushTo(this.callers, callee, place);
+      const hasEffect = place.callees || place.called || place.leaves || place.suspects || place.suspends;
+      if (hasEffect && place.frame.routine) pushTo(this.placesAt, place.node, place);
+    }
+    const callersOf = (frame: Frame): Frame[] => (this.callers.get(frame) ?? []).map((place) => place.frame);
+    const exits = [...places, solver.inspection].filter(({ leaves, suspects }) => leaves || suspects);
+    this.#leavingFrames = closureOf(
+      exits.map(({ frame }) => frame),
+      callersOf,
+    );
+
+    const starts = new Map<Launch, Frame[]>();
+    for (const launch of launches) {
+      this.#annotate(launch.site.node, { ...NONE, launches: new Set([launch]) });
+      pushTo(starts, launch, launch.frame);
+    }
+    for (const { anchor, site, awaits } of annotations.dataDirectives) {
+      const node = anchor.kind === "before" ? anchor.statement : anchor.block;
+      const moved = launches.filter((launch) => !site || launch.site.codelet === site.codelet);
+      this.#annotate(node, awaits ? this.#everything : { ...NONE, launches: new Set(moved) });
+      for (const launch of moved) for (const frame of framesAround(solver, node)) pushTo(starts, launch, frame);
+    }
+    for (const [launch, frames] of starts) {
+      for (const frame of closureOf(frames, callersOf)) {
+        this.#launchesIn.set(frame, (this.#launchesIn.get(frame) ?? new Set()).add(launch));
+      }
+    }
+  }
+
+  of(node: ts.Node): FoundEffects {
+    let effects = this.#known.get(node);
+    if (effects) return effects;
+    effects = this.#annotated.get(node) ?? NONE;
+    for (const place of this.placesAt.get(node) ?? []) effects = combine(effects, this.#ofPlace(place));
+    let total = effects;
+    const add = (child: ts.Node): void => {
+      total = combine(total, this.of(child));
+    };
+    if (!ts.isFunctionLike(node)) ts.forEachChild(node, add);
+    else if (node.name && ts.isComputedPropertyName(node.name)) add(node.name);
+    if (node.kind >= ts.SyntaxKind.FirstNode) this.#known.set(node, total);
+    return total;
+  }
+
+  #annotate(node: ts.Node, effects: FoundEffects): void {
+    this.#annotated.set(node, combine(this.#annotated.get(node) ?? NONE, effects));
+  }
+
+  #ofPlace({ suspends, leaves, suspects = [], callees = new Set() }: Place): FoundEffects {
+    if (suspends) return this.#everything;
+    let launches = NONE.launches;
+    for (const callee of callees) {
+      launches = unite(launches, this.#launchesIn.get(callee) ?? NONE.launches);
+      leaves ||= this.#leavingFrames.has(callee);
+    }
+    if (leaves || suspects.length > 0) {
+      // Outside code may call back whatever has escaped to it.
+      launches = unite(launches, this.#launchesIn.get(this.#solver.outsideCode.frame) ?? NONE.launches);
+    } else if (launches.size === 0) {
+      return NONE;
+    }
+    return { launches, leaves, suspects: leaves ? [] : suspects };
+  }
+}
