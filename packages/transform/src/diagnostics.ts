@@ -12,3 +12,10 @@ export interface Diagnostic {
 }
 
 export type Report = (diagnostic: Diagnostic) => void;
+
+/** The program can't be built. Holds its warnings too. */
+export class BuildError extends Error {
+  constructor(readonly diagnostics: readonly Diagnostic[]) {
+    super(diagnostics.map(({ span, cause }) => `${span.file}:${span.line}: ${cause}`).join("\n"));
+  }
+}

@@ -1,6 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { Project, ts } from "ts-morph";
+import type { TsconfigRaw } from "esbuild";
+import { getCompilerOptionsFromTsConfig, Project, ts } from "ts-morph";
+import type { Diagnostic } from "./diagnostics.ts";
+import { findModuleFormats, type ModuleFormat } from "./module-format.ts";
 import type { Span } from "./span.ts";
 
 /** A program's own source files: the entry, and all that it imports from outside `node_modules`. */
@@ -9,8 +12,11 @@ export interface SourceProject {
   readonly root: string;
   readonly entry: ts.SourceFile;
   readonly files: readonly ts.SourceFile[];
+  readonly formats: ReadonlyMap<ts.SourceFile, ModuleFormat>;
   readonly checker: ts.TypeChecker;
-  readonly options: ts.CompilerOptions;
+  /** What the project's own `tsconfig.json` says about the meaning of TypeScript's syntax. */
+  readonly settings: TsconfigRaw;
+  readonly syntaxErrors: readonly Diagnostic[];
   /** The project's file that a module specifier names, if it names one. */
   resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined;
 }
@@ -36,18 +42,17 @@ function findUp(name: string, from: string): string | undefined {
 export function loadProject(entryPath: string): SourceProject {
   const entryFile = fs.realpathSync(entryPath);
   const folder = path.dirname(entryFile);
-  const project = new Project({
-    tsConfigFilePath: findUp("tsconfig.json", folder),
-    skipAddingFilesFromTsConfig: true,
-    compilerOptions: { jsx: ts.JsxEmit.Preserve, ...FORCED_OPTIONS },
-  });
+  const configFile = findUp("tsconfig.json", folder);
+  const own = configFile ? getCompilerOptionsFromTsConfig(configFile).options : {};
+  const project = new Project({ compilerOptions: { jsx: ts.JsxEmit.Preserve, ...own, ...FORCED_OPTIONS } });
   const entry = project.addSourceFileAtPath(entryFile).compilerNode;
   const program = project.getProgram().compilerObject;
   const options = program.getCompilerOptions();
+  const isPackage = ({ fileName }: ts.SourceFile): boolean => path.relative(folder, fileName).includes("node_modules");
   const files = program
     .getSourceFiles()
-    .filter((file) => !file.isDeclarationFile && !file.fileName.endsWith(".json"))
-    .filter((file) => file === entry || !file.fileName.includes("/node_modules/"));
+    .filter((file) => !file.isDeclarationFile && !file.fileName.endsWith(".json") && !isPackage(file));
+  const checker = program.getTypeChecker();
   const byName = new Map(files.map((file) => [file.fileName, file]));
   const host = project.getModuleResolutionHost();
   const cache = ts.createModuleResolutionCache(folder, (name) => name, options);
@@ -55,12 +60,37 @@ export function loadProject(entryPath: string): SourceProject {
     root: path.dirname(findUp("package.json", folder) ?? entryFile),
     entry,
     files,
-    checker: program.getTypeChecker(),
-    options,
+    formats: findModuleFormats(files, checker),
+    checker,
+    settings: syntaxSettings(own),
+    syntaxErrors: files.flatMap((file) => program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError)),
     resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined {
       const { resolvedModule } = ts.resolveModuleName(specifier, from.fileName, options, host, cache);
       return resolvedModule && byName.get(resolvedModule.resolvedFileName);
     },
+  };
+}
+
+function syntaxSettings(options: ts.CompilerOptions): TsconfigRaw {
+  const { experimentalDecorators, verbatimModuleSyntax, jsxFactory, jsxFragmentFactory, jsxImportSource } = options;
+  const { strict, alwaysStrict, target = ts.ScriptTarget.ESNext } = options;
+  const isAutomatic = options.jsx === ts.JsxEmit.ReactJSX || options.jsx === ts.JsxEmit.ReactJSXDev;
+  return {
+    compilerOptions: {
+      ...{ experimentalDecorators, verbatimModuleSyntax, strict, alwaysStrict },
+      ...{ jsx: isAutomatic ? "react-jsx" : "react", jsxFactory, jsxFragmentFactory, jsxImportSource },
+      useDefineForClassFields: options.useDefineForClassFields ?? target >= ts.ScriptTarget.ES2022,
+    },
+  };
+}
+
+function syntaxError({ file, start, length, messageText }: ts.DiagnosticWithLocation): Diagnostic {
+  return {
+    severity: "error",
+    code: "syntax-error",
+    span: spanAt(file, start, start + length),
+    cause: ts.flattenDiagnosticMessageText(messageText, " "),
+    fix: "correct the syntax: the file must run without homp too",
   };
 }
 

@@ -1,0 +1,89 @@
+/** Applies the edits, points imports at the build's own modules, and strips the types. */
+import fs from "node:fs";
+import path from "node:path";
+import { ts } from "ts-morph";
+import type { ModuleFormat } from "../module-format.ts";
+import type { SourceProject } from "../project.ts";
+import { KERNELS } from "../rewrite/kernel-exports.ts";
+import { type ProjectEdits, RUNTIME } from "../source-edits.ts";
+import { findSpecifiers } from "./find-specifiers.ts";
+import type { Layout } from "./layout.ts";
+import { inlineMapComment, stripTypes } from "./strip-types.ts";
+
+export interface OutputModule {
+  readonly path: string;
+  readonly format: ModuleFormat | "json";
+  readonly code: string;
+  /** The source file that it stands for; the kernel module has none. */
+  readonly source?: string;
+  readonly map?: string;
+}
+
+export function importStatement(name: string, specifier: string, format: ModuleFormat): string {
+  const quoted = JSON.stringify(specifier);
+  return format === "module" ? `import * as ${name} from ${quoted};` : `const ${name} = require(${quoted});`;
+}
+
+export async function emitModules(
+  project: SourceProject,
+  edits: ProjectEdits,
+  kernels: string,
+  layout: Layout,
+): Promise<OutputModule[]> {
+  const { formats } = project;
+  const kernelsFormat = [...formats.values()].includes("commonjs") ? "commonjs" : "module";
+  const kernelsPath = layout.kernelsPath(kernelsFormat);
+  const kernelsCode =
+    kernelsFormat === "module" ? kernels : kernels.replace(/^export const (\w+) =/gm, "const $1 = exports.$1 =");
+  const data = new Map<string, OutputModule>();
+
+  const emit = async (file: ts.SourceFile, format: ModuleFormat): Promise<OutputModule> => {
+    const own = layout.pathOf(file.fileName, format);
+    const usesRuntime = edits.isEdited(file);
+    const fileEdits = edits.of(file);
+    if (usesRuntime) {
+      fileEdits.import(importStatement(RUNTIME, layout.packageSpecifier("runtime", format), format));
+      fileEdits.import(importStatement(KERNELS, layout.specifier(own, kernelsPath, format), format));
+    }
+    if (file === project.entry && layout.traceSupport) {
+      fileEdits.import(format === "module" ? `import "${layout.traceSupport}";` : `require("${layout.traceSupport}");`);
+    }
+    for (const literal of findSpecifiers(file)) {
+      const target = targetOf(literal, file);
+      if (!target) continue;
+      const lacksType =
+        format === "module" &&
+        target.endsWith(".json") &&
+        ts.isImportDeclaration(literal.parent) &&
+        !literal.parent.attributes;
+      const specifier = JSON.stringify(layout.specifier(own, target, format));
+      fileEdits.replace(
+        literal.getStart(file),
+        literal.end,
+        lacksType ? `${specifier} with { type: "json" }` : specifier,
+      );
+    }
+    const edited = fileEdits.apply();
+    const { code, map } = await stripTypes(
+      edited.code + inlineMapComment(edited.map),
+      file.fileName,
+      format,
+      project.settings,
+    );
+    return { path: own, format, code, source: file.fileName, map };
+  };
+
+  const targetOf = ({ text }: ts.StringLiteralLike, from: ts.SourceFile): string | undefined => {
+    const imported = project.resolve(text, from);
+    if (imported) return layout.pathOf(imported.fileName, formats.get(imported) ?? "module");
+    const source = path.resolve(path.dirname(from.fileName), text);
+    if (!text.startsWith(".") || !fs.statSync(source, { throwIfNoEntry: false })?.isFile()) return undefined;
+    if (!source.endsWith(".json")) return source;
+    const copy = layout.pathOf(source, "json");
+    data.set(copy, { path: copy, format: "json", code: fs.readFileSync(source, "utf8"), source });
+    return copy;
+  };
+
+  const modules = await Promise.all([...formats].map(([file, format]) => emit(file, format)));
+  return [...modules, ...data.values(), { path: kernelsPath, format: kernelsFormat, code: kernelsCode }];
+}

@@ -1,0 +1,22 @@
+import type { Annotations, Codelet, LaunchSite } from "../directives/annotations.ts";
+import { javaScriptNames } from "../emit/js/expression.ts";
+import { spanOf } from "../project.ts";
+import { RUNTIME } from "../source-edits.ts";
+
+/** The name under which rewritten code sees the kernel module. */
+export const KERNELS = `${RUNTIME}Kernels`;
+
+/** What the kernel module calls each codelet and launch site. */
+export type KernelExports = ReadonlyMap<Codelet | LaunchSite, string>;
+
+export function nameKernelExports({ codelets, sites }: Annotations): KernelExports {
+  const names = javaScriptNames();
+  const exports = new Map<Codelet | LaunchSite, string>();
+  for (const codelet of codelets) exports.set(codelet, names.of({ name: codelet.label }));
+  for (const site of sites) exports.set(site, names.of({ name: `${site.codelet.label}_at_${spanOf(site.node).line}` }));
+  return exports;
+}
+
+export function referTo(item: Codelet | LaunchSite, exports: KernelExports): string {
+  return `${KERNELS}.${exports.get(item)}`;
+}

@@ -1,0 +1,26 @@
+import { ts } from "ts-morph";
+import { withoutWrappers } from "../directives/attach.ts";
+import { RUNTIME } from "../source-edits.ts";
+
+/** Code that reads the same variable or field at another place, if it is in scope there. It runs no getter, but may throw. */
+export function readAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker): string | undefined {
+  const node = ts.isExpression(source) ? withoutWrappers(source) : source;
+  if (node.kind === ts.SyntaxKind.ThisKeyword) {
+    const owner = ts.findAncestor(node, ts.isClassLike);
+    return owner && owner === ts.findAncestor(place, ts.isClassLike) ? "this" : undefined;
+  }
+  if (ts.isIdentifier(node)) {
+    // What a loop's head declares is out of scope around the loop.
+    const [there, here] = [node, ts.isIterationStatement(place, false) ? place.parent : place].map((at) =>
+      checker.resolveName(node.text, at, ts.SymbolFlags.Value | ts.SymbolFlags.Alias, false),
+    );
+    return there && there === here ? node.text : undefined;
+  }
+  if (!ts.isPropertyAccessExpression(node)) return undefined;
+  const object = readAt(place, node.expression, checker);
+  if (!object) return undefined;
+  if (ts.isIdentifier(node.name)) return `${RUNTIME}.field(${object}, ${JSON.stringify(node.name.text)})`;
+  const field = checker.getSymbolAtLocation(node)?.valueDeclaration;
+  const isVisible = field && ts.isPropertyDeclaration(field) && ts.findAncestor(place, (one) => one === field.parent);
+  return isVisible ? `${object}.${node.name.text}` : undefined;
+}

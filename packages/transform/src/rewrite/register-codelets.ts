@@ -1,0 +1,75 @@
+/**
+ * Ties each codelet function to its compiled form when the program defines it, so that a callsite can tell which
+ * function it really calls. The function itself, and its name, stay as they were.
+ */
+import { ts } from "ts-morph";
+import type { CodeletFunction } from "../directives/annotations.ts";
+import { nameOfFunction } from "../directives/attach.ts";
+import type { LoweredCodelet } from "../frontend/lowered.ts";
+import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
+
+type Define = (original: string) => string;
+
+export function registerCodelet(
+  node: CodeletFunction,
+  lowered: LoweredCodelet,
+  compiled: string,
+  edits: ProjectEdits,
+): void {
+  const inputs = `[${lowered.inputs.map(({ code }) => code).join(", ")}]`;
+  const gather = ts.isArrowFunction(node)
+    ? `(${lowered.parameters}) => ${inputs}`
+    : `function (${lowered.parameters}) { return ${inputs}; }`;
+  const define: Define = (original) =>
+    `${RUNTIME}.define(${original}, ${compiled}, ${gather}, (outputs) => (${lowered.returns}))`;
+
+  const file = edits.of(node);
+  if (ts.isFunctionDeclaration(node)) registerDeclaration(node, define, file);
+  else if (ts.isMethodDeclaration(node)) registerMethod(node, define, file);
+  else {
+    // A function that is a property's value takes the property's name, as it took its variable's before.
+    const name = nameOfFunction(node);
+    const key = `[${JSON.stringify(name)}]`;
+    const [open, close] = define("\0").split("\0");
+    if (name === undefined || node.name) file.wrap(node, Layer.launch, open, close);
+    else file.wrap(node, Layer.launch, `${open}{ ${key}: `, ` }${key}${close}`);
+  }
+}
+
+/** Lets codelets in other modules read the variables that their helpers capture. */
+export function registerCaptures(lowered: LoweredCodelet, edits: ProjectEdits): void {
+  for (const { key, declaration } of lowered.captures) {
+    const name = declaration.name?.getText();
+    edits.of(declaration).declare(`${RUNTIME}.capture(${JSON.stringify(key)}, () => ${name});`);
+  }
+}
+
+function registerDeclaration(node: ts.FunctionDeclaration, define: Define, file: FileEdits): void {
+  const name = node.name?.text ?? `${RUNTIME}Default`;
+  const keyword = node.getChildren().find((child) => child.kind === ts.SyntaxKind.FunctionKeyword);
+  if (!node.name && keyword) file.wrap(keyword, Layer.launch, "", ` ${name}`);
+  // Declarations are hoisted, so a call may come before this one's place.
+  if ("statements" in node.parent) file.enclose(node.parent, Layer.braces, `${define(name)};`, "");
+  else file.surround(node, Layer.launch, "", `${define(name)};`);
+}
+
+function registerMethod(node: ts.MethodDeclaration, define: Define, file: FileEdits): void {
+  const { name, parent } = node;
+  let member = ts.isMemberName(name) ? `.${name.text}` : `[${name.getText()}]`;
+  if (ts.isComputedPropertyName(name)) {
+    // Any other key can't be evaluated twice, so its calls run the original.
+    if (!ts.isIdentifier(name.expression) && !ts.isLiteralExpression(name.expression)) return;
+    member = name.getText();
+  }
+  if (ts.isObjectLiteralExpression(parent)) {
+    const object = `${RUNTIME}Object`;
+    file.wrap(parent, Layer.launch, `((${object}) => (${define(object + member)}, ${object}))(`, ")");
+    return;
+  }
+  const isStatic = (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Static) !== 0;
+  if (ts.isPrivateIdentifier(name) && !isStatic) {
+    // Only an instance can name a private method.
+    file.enclose(parent, Layer.launch, `#${RUNTIME}_${name.text.slice(1)} = ${define(`this${member}`)};`, "");
+  } else
+    file.enclose(parent, Layer.launch, `static { ${define(`this${isStatic ? "" : ".prototype"}${member}`)}; }`, "");
+}
