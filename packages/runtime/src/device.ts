@@ -39,6 +39,10 @@ export class DeviceFault extends Error {
   ) {
     super(message);
   }
+
+  get isLoss(): boolean {
+    return this.kind === "lost" || this.kind === "invalid";
+  }
 }
 
 /** Something with its own memory that runs stages. Commands take effect in order; offsets and lengths are bytes. */

@@ -12,7 +12,7 @@ import type { CodeletDefinition } from "./kernel.ts";
 
 export interface Barriers {
   /** The value's buffer is new, and only transformed code can reach it. `origin` numbers the expression that made it. */
-  fresh<T>(value: T, origin: number, zeroed: boolean): T;
+  fresh<T>(value: T, origin: number): T;
   /** The host is about to read the range. */
   read<T>(value: T, from?: number, to?: number): T;
   /** The host is about to read or write any part of the range. Holds until the next launch or upload. */
@@ -45,6 +45,8 @@ export interface Hints {
     site: Site,
     args: readonly (readonly [parameter: string, value?: unknown])[],
   ): void;
+  /** The value of this input when the site last ran on a device. */
+  lastPassed(site: Site, input: string): unknown;
   synchronize(): void;
   /** Like `synchronize`, but the event loop runs meanwhile. */
   synchronized(): Promise<void>;
@@ -64,17 +66,20 @@ export interface Calls {
    * Ties a function to its compiled form. `gather` takes the function's own receiver and arguments and lists the
    * kernel's inputs; if it throws, the original runs. `finish` builds the return value from the kernel's outputs.
    */
-  define(
-    original: unknown,
+  define<T>(
+    original: T,
     codelet: CodeletDefinition,
     gather: (this: never, ...args: never[]) => unknown[],
     finish: (outputs: unknown[]) => unknown,
-  ): void;
+  ): T;
   /** Runs on a device if `wanted` and `callee` is the site's codelet; otherwise calls it. */
   call(site: Site, wanted: unknown, callee: unknown, receiver: unknown, ...args: unknown[]): unknown;
   /** Runs a region and returns its outputs. If it returns nothing, the caller runs the original, then `ranOriginal`. */
   region(site: Site, inputs: unknown[] | undefined): unknown[] | undefined;
-  ranOriginal(site: Site, outputs: unknown[]): void;
+  /** `finish` builds the list `assigned` from a kernel's outputs, so that `--verify` can compare the two. */
+  ranOriginal(site: Site, assigned: unknown[], finish?: (outputs: unknown[]) => unknown): void;
+  /** Evaluates an expression of a directive, which must not be able to throw. */
+  peek(evaluate: () => unknown): unknown;
   /** For `gather`: reads a data property, and throws rather than run a getter or a Proxy's trap. */
   field(object: unknown, key: string | number): unknown;
   /** Lets a `gather` in another module read a variable that a helper function captures. */

@@ -95,6 +95,8 @@ export interface StageDefinition {
    * replaced by a copy made before the launch, whose written region is copied back after it.
    */
   readonly sequential: boolean;
+  /** The driver can't bail after launching it, so its writes need not be undoable. */
+  readonly final?: boolean;
   /** Alternatives, best first; the last always applies. Empty if the stage isn't legal on a GPU. */
   readonly shaders: readonly ShaderDefinition[];
   readonly wasm?: WasmDefinition;

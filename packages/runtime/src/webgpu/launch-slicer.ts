@@ -1,4 +1,4 @@
-import type { LaunchShape, ShaderDefinition } from "../abi/kernel.ts";
+import type { LaunchShape } from "../abi/kernel.ts";
 import { alignDown } from "../align.ts";
 import { now } from "../platform/process.ts";
 
@@ -16,22 +16,19 @@ export function launchWork(shape: LaunchShape, workPerPoint: number): number {
   return work;
 }
 
-/** Cuts one shader's long launches into short submits, and learns from the first few how much fits in one. */
+/**
+ * Cuts one shader's long launches into short submits, and learns from the first few how much fits in one. Slices keep
+ * the shader that the whole launch chose, so that the result doesn't depend on the cuts.
+ */
 export class LaunchSlicer {
-  readonly #shader: ShaderDefinition;
   #calibrated = false;
 
-  constructor(
-    shader: ShaderDefinition,
-    public safeWork: number,
-  ) {
-    this.#shader = shader;
-  }
+  constructor(public safeWork: number) {}
 
   run(shape: LaunchShape, work: number, dispatch: (slice: LaunchShape) => void, finish: () => void): void {
     const extents = shape.to.map((to, axis) => to - shape.from[axis]);
     const axis = extents.indexOf(Math.max(...extents));
-    const grain = GRAINS.find((size) => extents[axis] >= 2 * size && this.#canCut(shape, axis, size));
+    const grain = GRAINS.find((size) => extents[axis] >= 2 * size);
     if (grain === undefined) {
       dispatch(shape);
       return;
@@ -49,17 +46,6 @@ export class LaunchSlicer {
       }
       from = to;
     }
-  }
-
-  /** Slices keep the shader that the whole launch chose, so that the result doesn't depend on the cuts. */
-  #canCut(shape: LaunchShape, axis: number, grain: number): boolean {
-    const [from, to] = [shape.from[axis], shape.to[axis]];
-    const samples = [
-      slice(shape, axis, from, from + grain),
-      slice(shape, axis, from + grain, from + 2 * grain),
-      slice(shape, axis, from + alignDown(to - from - 1, grain), to),
-    ];
-    return samples.every((sample) => this.#shader.applies?.(sample) ?? true);
   }
 
   #learn(work: number, elapsedMs: number): void {

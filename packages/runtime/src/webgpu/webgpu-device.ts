@@ -218,7 +218,7 @@ export class WebGpuDevice implements Device {
     if (!ready) {
       const writable = shader.bindings.map((arrays) => arrays.some((array) => stage.arrays[array].written));
       const pipeline = this.#dispatcher.compile({ code: shader.code, writable, uniformWords: uniformWordCount(stage) });
-      ready = { pipeline, slicer: new LaunchSlicer(shader, this.software ? SAFE_WORK.software : SAFE_WORK.hardware) };
+      ready = { pipeline, slicer: new LaunchSlicer(this.software ? SAFE_WORK.software : SAFE_WORK.hardware) };
       this.#readyShaders.set(shader, ready);
     }
     return ready;

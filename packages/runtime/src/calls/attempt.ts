@@ -1,0 +1,104 @@
+/** One visit to a callsite or region: tries a device, and keeps the books whichever way it goes. */
+import type { CallObserver, Site } from "../abi/host.ts";
+import { ABI_VERSION, type CodeletDefinition } from "../abi/kernel.ts";
+import type { Choice } from "../auto/cost-model.ts";
+import { settings } from "../current-settings.ts";
+import { now } from "../platform/process.ts";
+import { stats, tally } from "../report/stats.ts";
+import { isTracing, trace } from "../report/trace.ts";
+import { warnOnce } from "../report/warnings.ts";
+import { chooseTarget, isModelled, recordTime } from "./choose-target.ts";
+import { rememberCall, synchronize } from "./directives.ts";
+import { fitInputs } from "./fit-inputs.ts";
+import { type DeviceResult, runVariant } from "./run-variant.ts";
+import { factsOf } from "./variant-facts.ts";
+import { verify } from "./verify.ts";
+
+const observers: CallObserver[] = [];
+
+export function observeCalls(observer: CallObserver): void {
+  observers.push(observer);
+}
+
+export function isObserved(): boolean {
+  return observers.length > 0;
+}
+
+export function checkAbi({ abi, name }: CodeletDefinition): void {
+  if (abi !== ABI_VERSION)
+    throw new Error(`homp: \`${name}\` was built by another version of homp. Build the program again.`);
+}
+
+export class Attempt {
+  #choice: Choice | undefined = undefined;
+  #result: DeviceResult | undefined = undefined;
+  #startMs = 0;
+
+  constructor(
+    readonly site: Site,
+    readonly inputs: readonly unknown[],
+  ) {
+    if (isTracing || isObserved()) this.#startMs = now();
+  }
+
+  /** Returns the outputs, or nothing if the original must run, after which comes `ranOriginal`. */
+  tryDevice(): unknown[] | undefined {
+    if (settings.targets[0] === "js") return undefined;
+    const { site, inputs } = this;
+    let refusal: string | undefined;
+    for (const variant of site.codelet.variants) {
+      const shapes = fitInputs(variant, inputs);
+      if (typeof shapes === "number") {
+        refusal ??= `\`${variant.inputs[shapes].name}\` is not what its type says`;
+        continue;
+      }
+      const choice = chooseTarget(variant, factsOf(site.codelet, variant).candidates, inputs, shapes);
+      this.#choice = choice;
+      if (choice.timed) synchronize();
+      if (isModelled(choice)) this.#startMs = now();
+      if (choice.target === "js") return undefined;
+      const result = runVariant(site, variant, inputs, shapes, choice.target);
+      if (typeof result === "string") {
+        refusal = result;
+        continue;
+      }
+      rememberCall(site, variant, inputs, choice.target);
+      if (choice.timed) synchronize();
+      this.#end(result.ranOn);
+      if (!settings.verify) return result.outputs;
+      this.#result = result;
+      return undefined;
+    }
+    this.declined(refusal ?? "it has no compiled form");
+    return undefined;
+  }
+
+  /** Says, once for each site, that the original runs although a device was wanted. */
+  declined(reason: string): void {
+    const { place } = this.site;
+    tally(stats.fallbacks, `${place}: ${reason}`);
+    warnOnce(this.site, `${place} runs as plain JavaScript, since ${reason}`);
+  }
+
+  /** `finish` turns a device's outputs into the form of `returned`. */
+  ranOriginal(returned: unknown, finish: ((outputs: unknown[]) => unknown) | undefined): void {
+    const result = this.#result;
+    if (result) {
+      const outputs = { name: "the result", value: returned, result: finish ? finish(result.outputs) : returned };
+      verify(this.site, result.ranOn, this.inputs, [...(result.written ?? []), outputs]);
+    } else {
+      stats.calls.js++;
+      this.#end(undefined);
+    }
+  }
+
+  #end(ranOn: string | undefined): void {
+    const startMs = this.#startMs;
+    if (startMs === 0) return;
+    const { site } = this;
+    const elapsedMs = now() - startMs;
+    if (this.#choice) recordTime(this.#choice, elapsedMs);
+    if (isTracing) trace("call", site.codelet.name, startMs, { source: site.place, device: ranOn ?? "js" });
+    for (const observer of observers) observer.called(site, this.inputs, ranOn, elapsedMs);
+  }
+}

@@ -1,0 +1,100 @@
+/** The entry points of `Calls` in `abi/host.ts`. */
+import type { Site } from "../abi/host.ts";
+import type { CodeletDefinition } from "../abi/kernel.ts";
+import { read } from "../coherence/barriers.ts";
+import { extentOf } from "../coherence/views.ts";
+import { isProxy } from "../platform/values.ts";
+import { stats, tally } from "../report/stats.ts";
+import { Attempt, checkAbi, isObserved } from "./attempt.ts";
+
+interface Definition {
+  readonly codelet: CodeletDefinition;
+  readonly gather: (this: never, ...args: never[]) => unknown[];
+  readonly finish: (outputs: unknown[]) => unknown;
+}
+
+const definitions = new WeakMap<object, Definition>();
+const captures = new Map<string, () => unknown>();
+const regionAttempts = new WeakMap<Site, Attempt>();
+const NO_INPUTS: readonly unknown[] = [];
+
+export function define<T>(
+  original: T,
+  codelet: CodeletDefinition,
+  gather: Definition["gather"],
+  finish: Definition["finish"],
+): T {
+  checkAbi(codelet);
+  if (typeof original === "function") definitions.set(original, { codelet, gather, finish });
+  return original;
+}
+
+export function call(site: Site, wanted: unknown, callee: unknown, receiver: unknown, ...args: unknown[]): unknown {
+  const known = definitions.get(callee as object);
+  const definition = known?.codelet === site.codelet ? known : undefined;
+  const inputs = definition && (wanted || isObserved()) ? gathered(definition, receiver, args) : undefined;
+  const attempt = new Attempt(site, inputs ?? NO_INPUTS);
+  if (wanted && !definition) {
+    // An override is ordinary code, and no cause for a warning.
+    tally(stats.fallbacks, `${site.place}: the function called is not the codelet`);
+  } else if (wanted && definition) {
+    if (!inputs) attempt.declined("an input is missing, or lies behind a getter or a Proxy");
+    const outputs = inputs && attempt.tryDevice();
+    if (outputs) return definition.finish(outputs);
+  }
+  const returned = Reflect.apply(callee as () => unknown, receiver, args);
+  attempt.ranOriginal(returned, definition?.finish);
+  return returned;
+}
+
+export function region(site: Site, inputs: unknown[] | undefined): unknown[] | undefined {
+  checkAbi(site.codelet);
+  const attempt = new Attempt(site, inputs ?? NO_INPUTS);
+  const outputs = inputs && attempt.tryDevice();
+  if (!outputs) regionAttempts.set(site, attempt);
+  return outputs;
+}
+
+export function ranOriginal(site: Site, assigned: unknown[], finish?: Definition["finish"]): void {
+  regionAttempts.get(site)?.ranOriginal(assigned, finish);
+  regionAttempts.delete(site);
+}
+
+export function field(object: unknown, key: string | number): unknown {
+  if (object === undefined || object === null) throw new TypeError(`there is no object with \`${key}\``);
+  if (ArrayBuffer.isView(object) && key === "length") return extentOf(object).elements;
+  if (typeof key === "number") read(object, key, key + 1);
+  for (let holder = Object(object); holder !== null; holder = Object.getPrototypeOf(holder)) {
+    if (isProxy(holder)) throw new TypeError(`\`${key}\` belongs to a Proxy`);
+    const property = Object.getOwnPropertyDescriptor(holder, key);
+    if (property && !("value" in property)) throw new TypeError(`\`${key}\` is a getter`);
+    if (property) return property.value;
+  }
+  return undefined;
+}
+
+export function peek(evaluate: () => unknown): unknown {
+  try {
+    return evaluate();
+  } catch {
+    return undefined;
+  }
+}
+
+export function capture(key: string, evaluate: () => unknown): void {
+  captures.set(key, evaluate);
+}
+
+export function captured(key: string): unknown {
+  const evaluate = captures.get(key);
+  if (!evaluate) throw new ReferenceError(`${key} has not been declared yet`);
+  return evaluate();
+}
+
+function gathered({ gather }: Definition, receiver: unknown, args: unknown[]): unknown[] | undefined {
+  try {
+    return Reflect.apply(gather, receiver, args);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,73 @@
+/** Where a call should run: where the settings say, or else where the cost model expects it to be quickest. */
+import { elementBytes } from "../abi/elements.ts";
+import type { ArrayShape, DeviceKind, KernelVariant } from "../abi/kernel.ts";
+import { type Choice, CostModel, type GpuAccess } from "../auto/cost-model.ts";
+import { intersect, range, sizeOf } from "../coherence/ranges.ts";
+import { trackedView } from "../coherence/registry.ts";
+import { settings, threads } from "../current-settings.ts";
+import { devices } from "../devices.ts";
+import { onTransfer } from "../report/stats.ts";
+import type { Target } from "../settings.ts";
+import type { Shape } from "./fit-inputs.ts";
+
+const FIXED: Record<Target, Choice> = {
+  js: { target: "js", timed: false },
+  cpu: { target: "cpu", timed: false },
+  webgpu: { target: "webgpu", timed: false },
+};
+
+export const isAuto = settings.targets.length === 0;
+
+const gpu: GpuAccess = { state: () => devices.gpuState, start: (wait) => (wait ? devices.gpu() : devices.startGpu()) };
+const model = new CostModel({ gpu, threads });
+if (isAuto) onTransfer((device, byteLength, elapsedMs) => model.recordTransfer(device.kind, byteLength, elapsedMs));
+
+/** Whether the cost model made this choice, and so wants to hear how long the call took. */
+export function isModelled(choice: Choice): boolean {
+  return choice !== FIXED[choice.target];
+}
+
+export function recordTime(choice: Choice, elapsedMs: number): void {
+  if (isModelled(choice)) model.record(choice, elapsedMs);
+}
+
+export function chooseTarget(
+  variant: KernelVariant,
+  candidates: readonly DeviceKind[],
+  inputs: readonly unknown[],
+  shapes: readonly Shape[],
+): Choice {
+  if (!isAuto) return FIXED[forcedDevice(candidates)];
+  const work = variant.work(...shapes);
+  if (model.isSmall(variant, work)) return FIXED.js;
+  const staleBytes = (holder: Target): number => {
+    let total = 0;
+    for (const [at, input] of variant.inputs.entries()) {
+      if (!("element" in input)) continue;
+      const { length, longestRow = 1 } = shapes[at] as ArrayShape;
+      total += missingBytes(holder, inputs[at], length * longestRow * elementBytes(input.element));
+    }
+    return total;
+  };
+  return model.choose({ variant, work, candidates, staleBytes });
+}
+
+/** The first device of `--target` on which the call is legal. */
+export function forcedDevice(candidates: readonly DeviceKind[]): DeviceKind {
+  for (const target of settings.targets) {
+    if (target === "js" || !candidates.includes(target)) continue;
+    if (target === "cpu" || devices.gpu()) return target;
+  }
+  return "cpu";
+}
+
+function missingBytes(holder: Target, value: unknown, size: number): number {
+  const view = trackedView(value);
+  if (!view) return holder === "js" ? 0 : size;
+  const bytes = range(view.byteOffset, view.byteOffset + size);
+  if (holder === "js") return sizeOf(intersect(bytes, view.tracked.stale));
+  const held = view.tracked.replicas.map(({ memory, valid }) =>
+    memory.device.kind === holder ? sizeOf(intersect(bytes, valid)) : 0,
+  );
+  return size - Math.max(0, ...held);
+}

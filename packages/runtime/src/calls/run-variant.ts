@@ -1,0 +1,103 @@
+/** Runs one call's driver, from binding its inputs to handing over its outputs. */
+import type { Site } from "../abi/host.ts";
+import type { DeviceKind, DriverValue, KernelVariant } from "../abi/kernel.ts";
+import { forgetDead } from "../coherence/device-memory.ts";
+import { requireHome } from "../coherence/movement.ts";
+import { makePrivate, register } from "../coherence/registry.ts";
+import { mayStay, sendHome } from "../coherence/residence.ts";
+import { settings } from "../current-settings.ts";
+import { recovering } from "../recovery/recover.ts";
+import { accountFor, stats } from "../report/stats.ts";
+import { Bindings } from "./bindings.ts";
+import { BoundArray } from "./bound-array.ts";
+import type { Shape } from "./fit-inputs.ts";
+import { DeviceCall, NoDeviceError } from "./kernel-call.ts";
+import { Undo } from "./undo.ts";
+import { factsOf } from "./variant-facts.ts";
+import type { WrittenInput } from "./verify.ts";
+
+export interface DeviceResult {
+  readonly outputs: unknown[];
+  /** The kinds of device that ran a part, joined by commas. */
+  readonly ranOn: string;
+  /** Under `--verify`: what the device wrote, none of which has reached the program. */
+  readonly written?: readonly WrittenInput[];
+}
+
+/** Returns the result, or else why the original must run, in which case the program's arrays are as they were. */
+export function runVariant(
+  site: Site,
+  variant: KernelVariant,
+  inputs: readonly unknown[],
+  shapes: readonly Shape[],
+  preferred: DeviceKind,
+): DeviceResult | string {
+  const { accounts, mayBail } = factsOf(site.codelet, variant);
+  for (const account of accounts) account.place = site.place;
+  const bindings = new Bindings(variant, inputs);
+  const undo = mayBail ? new Undo() : undefined;
+  const call = new DeviceCall(preferred, undo);
+  try {
+    const results = bindings.bind(shapes, accounts, settings.verify) ?? drive(variant, call, bindings.values);
+    if (typeof results === "string") {
+      if (!call.canUndo) throw new Error(`homp: ${site.place}: ${results}, and the call is already half done`);
+      undo?.restore();
+      return results;
+    }
+    const outputs = results.map((result, at) => outputOf(result, variant.outputs[at], site, call));
+    bindings.fetchCopies();
+    const ranOn = countCall(call, preferred);
+    if (settings.verify) return { outputs, ranOn, written: writtenInputs(variant, inputs, bindings) };
+    bindings.commit();
+    return { outputs, ranOn };
+  } finally {
+    undo?.release();
+    for (const tracked of call.allocated) forgetDead(tracked);
+    bindings.release();
+  }
+}
+
+function drive(variant: KernelVariant, call: DeviceCall, values: DriverValue[]): DriverValue[] | string {
+  try {
+    return variant.run(call, ...values);
+  } catch (error) {
+    if (error instanceof NoDeviceError) return error.message;
+    throw error;
+  }
+}
+
+function outputOf(result: DriverValue, kind: KernelVariant["outputs"][number], site: Site, call: DeviceCall): unknown {
+  if (!(result instanceof BoundArray)) return result;
+  if (result.value !== undefined) return result.value;
+  const { tracked } = result;
+  tracked.account = accountFor(`${site.codelet.name}.(returned)`);
+  tracked.account.place = site.place;
+  if (kind === "plain") {
+    recovering(() => requireHome(tracked, tracked.stale));
+    result.value = Array.from(result.hostView());
+  } else {
+    result.value = result.hostView();
+    call.keep(register(tracked));
+    if (site.resultOrigins && !settings.verify) makePrivate(tracked, site.resultOrigins);
+    if (settings.verify || !mayStay(tracked)) sendHome([tracked]);
+  }
+  return result.value;
+}
+
+function countCall({ usedGpu, usedCpu }: DeviceCall, preferred: DeviceKind): string {
+  if (usedGpu && usedCpu) {
+    stats.calls.webgpu++;
+    stats.calls.cpu++;
+    return "webgpu,cpu";
+  }
+  let kind = preferred;
+  if (usedGpu || usedCpu) kind = usedGpu ? "webgpu" : "cpu";
+  stats.calls[kind]++;
+  return kind;
+}
+
+function writtenInputs(variant: KernelVariant, inputs: readonly unknown[], bindings: Bindings): WrittenInput[] {
+  return variant.inputs.flatMap((input, at) =>
+    "written" in input && input.written ? [{ name: input.name, value: inputs[at], result: bindings.resultOf(at) }] : [],
+  );
+}

@@ -1,0 +1,177 @@
+/** Decides which replicas a device keeps. The least recently used go first, after their results are written back. */
+import { alignDown } from "../align.ts";
+import { type Allocation, type Device, DeviceFault } from "../device.ts";
+import { replayLog } from "../recovery/replay-log.ts";
+import { stats } from "../report/stats.ts";
+import { bringHome, cancelPrefetch } from "./movement.ts";
+import { intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
+import { type Replica, residents, setReplicas, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
+
+/**
+ * A loop that never yields can't tell us which arrays are dead, so there is a budget even with no cap. It grows with
+ * the largest launch, and whenever an array that it crowded out comes back.
+ */
+const BASE_BUDGET_BYTES = 256 << 20;
+const BASE_BUDGET_REPLICAS = 1024;
+const BUDGET_IN_LAUNCHES = 4;
+/** A buffer is copied whole if it is this small, or the view is this share of it, or it has had this many windows. */
+const SMALL_BUFFER_BYTES = 1 << 20;
+const LARGE_VIEW_SHARE = 1 / 8;
+const MANY_WINDOWS = 4;
+const MAX_WINDOWS = 16;
+/** Windows start at multiples of this, so that elements and vectors keep their alignment. */
+const WINDOW_ALIGNMENT = 16;
+
+/** What a launch needs of a buffer. `view` and `touched` are single ranges, or empty. */
+export interface Need {
+  readonly tracked: TrackedBuffer;
+  readonly view: Ranges;
+  readonly touched: Ranges;
+}
+
+export class DeviceMemory {
+  /** Least recently used first. */
+  readonly replicas = new Set<Replica>();
+  #usedBytes = 0;
+  #operation = 0;
+  #operationBytes = 0;
+  #baseBudgetBytes = BASE_BUDGET_BYTES;
+  #regainedBytes = 0;
+  #budgetReplicas = BASE_BUDGET_REPLICAS;
+
+  constructor(readonly device: Device) {}
+
+  /** The replicas that are acquired from now until the next operation can't be evicted. */
+  beginOperation(): void {
+    this.#operation++;
+    this.#operationBytes = 0;
+  }
+
+  /** Finds or makes a replica, other than those `taken`, whose window holds what is needed. */
+  acquire(need: Need, taken: readonly Replica[] = []): Replica {
+    const { tracked, view, touched } = need;
+    const wanted = sizeOf(view) + WINDOW_ALIGNMENT <= this.device.maxAllocationBytes ? view : touched;
+    let best: Replica | undefined;
+    for (const replica of tracked.replicas) {
+      if (replica.memory !== this || taken.includes(replica)) continue;
+      if (wanted.length > 0 && (replica.from > wanted[0] || replica.to < wanted[1])) continue;
+      if (!best || sizeOf(intersect(replica.valid, touched)) > sizeOf(intersect(best.valid, touched))) best = replica;
+    }
+    const replica = best ?? this.#create(tracked, wanted, taken.length > 0);
+    if (replica.usedAt !== this.#operation) {
+      replica.usedAt = this.#operation;
+      this.#operationBytes += replica.allocation.byteLength;
+      this.replicas.delete(replica);
+      this.replicas.add(replica);
+    }
+    return replica;
+  }
+
+  /** Tries the action again after each eviction, for as long as it fails for want of memory. */
+  makingRoom<T>(action: () => T): T {
+    for (;;) {
+      try {
+        return action();
+      } catch (error) {
+        const victim = error instanceof DeviceFault && error.kind === "memory" && this.#leastRecentlyUsed();
+        if (!victim) throw error;
+        this.#evict(victim);
+      }
+    }
+  }
+
+  /** Frees a replica without saving anything. */
+  remove(replica: Replica): void {
+    const tracked = replica.owner;
+    if (tracked.prefetch?.replica === replica) cancelPrefetch(tracked);
+    this.replicas.delete(replica);
+    this.#usedBytes -= replica.allocation.byteLength;
+    this.device.free(replica.allocation);
+    replayLog.freed(replica);
+    setReplicas(tracked, tracked.replicas.toSpliced(tracked.replicas.indexOf(replica), 1));
+  }
+
+  #create(tracked: TrackedBuffer, wanted: Ranges, isSecond: boolean): Replica {
+    const windows = tracked.replicas.filter(({ memory }) => memory === this);
+    const oldest = windows.length >= MAX_WINDOWS && windows.find(({ usedAt }) => usedAt !== this.#operation);
+    if (oldest) this.#evict(oldest);
+    const isWorthWhole =
+      windows.length >= MANY_WINDOWS ||
+      (!isSecond &&
+        (tracked.byteLength <= SMALL_BUFFER_BYTES || sizeOf(wanted) >= LARGE_VIEW_SHARE * tracked.byteLength));
+    // With little room, one buffer's unused bytes must not push out another's used ones.
+    const whole = isWorthWhole && 4 * tracked.byteLength <= this.device.maxAllocationBytes;
+    const [start = 0, to = 0] = whole ? range(0, tracked.byteLength) : wanted;
+    const from = alignDown(start, WINDOW_ALIGNMENT);
+
+    const allocation = this.#allocate(tracked, Math.max(to - from, WINDOW_ALIGNMENT));
+    const replica: Replica = {
+      owner: tracked,
+      memory: this,
+      allocation,
+      from,
+      to,
+      valid: NO_RANGES,
+      validAtLaunch: NO_RANGES,
+      usedAt: -1,
+    };
+    setReplicas(tracked, [...tracked.replicas, replica]);
+    return replica;
+  }
+
+  #allocate(tracked: TrackedBuffer, byteLength: number): Allocation {
+    if (byteLength > this.device.maxAllocationBytes) {
+      throw new DeviceFault(
+        "memory",
+        `an array needs ${byteLength} bytes, and the most in one piece is ${this.device.maxAllocationBytes}`,
+      );
+    }
+    if (tracked.crowdedOut) {
+      tracked.crowdedOut = false;
+      this.#regainedBytes += byteLength;
+      this.#budgetReplicas++;
+    }
+    this.#baseBudgetBytes = Math.max(this.#baseBudgetBytes, BUDGET_IN_LAUNCHES * (this.#operationBytes + byteLength));
+    const budgetBytes = this.#baseBudgetBytes + this.#regainedBytes;
+    while (this.#usedBytes + byteLength > budgetBytes || this.replicas.size >= this.#budgetReplicas) {
+      const victim = this.#leastRecentlyUsed();
+      if (!victim) break;
+      this.#evict(victim);
+      victim.owner.crowdedOut = true;
+    }
+    const allocation = this.makingRoom(() => this.device.allocate(byteLength));
+    this.#usedBytes += allocation.byteLength;
+    return allocation;
+  }
+
+  #leastRecentlyUsed(): Replica | undefined {
+    const [oldest] = this.replicas;
+    return oldest?.usedAt === this.#operation ? undefined : oldest;
+  }
+
+  #evict(replica: Replica): void {
+    const tracked = replica.owner;
+    stats.evictions++;
+    if (tracked.isGone) {
+      forget(tracked);
+      return;
+    }
+    const heldElsewhere = tracked.replicas.filter((other) => other !== replica).map(({ valid }) => valid);
+    bringHome(tracked, subtract(replica.valid, heldElsewhere.reduce(union, NO_RANGES)));
+    replayLog.release(tracked);
+    this.remove(replica);
+  }
+}
+
+/** Frees all of a buffer's device memory. Whatever the host lacks is given up. */
+export function forget(tracked: TrackedBuffer): void {
+  for (const replica of tracked.replicas) replica.memory.remove(replica);
+  setStale(tracked, NO_RANGES);
+  if (residents.staleCount === 0) replayLog.restart();
+}
+
+/** Like `forget`, for a buffer that nothing will change again. */
+export function forgetDead(tracked: TrackedBuffer): void {
+  forget(tracked);
+  replayLog.adopt(tracked);
+}

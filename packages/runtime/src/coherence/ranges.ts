@@ -1,0 +1,101 @@
+/** A set of bytes as `[from, to, from, to, ...]`: half-open, ascending, and never touching. Never changed in place. */
+export type Ranges = readonly number[];
+
+export const NO_RANGES: Ranges = [];
+
+export function range(from: number, to: number): Ranges {
+  return from < to ? [from, to] : NO_RANGES;
+}
+
+/** How many boundaries lie at or before the position. It is odd inside a range. */
+function rank(ranges: Ranges, position: number): number {
+  let low = 0;
+  let high = ranges.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (ranges[middle] <= position) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+export function covers(ranges: Ranges, from: number, to: number): boolean {
+  if (from >= to) return true;
+  const at = rank(ranges, from);
+  return at % 2 === 1 && ranges[at] >= to;
+}
+
+export function overlaps(ranges: Ranges, from: number, to: number): boolean {
+  if (from >= to) return false;
+  const at = rank(ranges, from);
+  return at % 2 === 1 || (at < ranges.length && ranges[at] < to);
+}
+
+function coversHull(ranges: Ranges, other: Ranges): boolean {
+  return other.length === 0 || covers(ranges, other[0], other[other.length - 1]);
+}
+
+function missesHull(ranges: Ranges, other: Ranges): boolean {
+  return other.length === 0 || !overlaps(ranges, other[0], other[other.length - 1]);
+}
+
+function combine(left: Ranges, right: Ranges, keeps: (inLeft: boolean, inRight: boolean) => boolean): Ranges {
+  const result: number[] = [];
+  let l = 0;
+  let r = 0;
+  while (l < left.length || r < right.length) {
+    const nextLeft = l < left.length ? left[l] : Infinity;
+    const nextRight = r < right.length ? right[r] : Infinity;
+    if (nextLeft <= nextRight) l++;
+    if (nextRight <= nextLeft) r++;
+    if (keeps(l % 2 === 1, r % 2 === 1) !== (result.length % 2 === 1)) result.push(Math.min(nextLeft, nextRight));
+  }
+  return result;
+}
+
+export function union(left: Ranges, right: Ranges): Ranges {
+  if (coversHull(left, right)) return left;
+  if (coversHull(right, left)) return right;
+  return combine(left, right, (inLeft, inRight) => inLeft || inRight);
+}
+
+export function intersect(left: Ranges, right: Ranges): Ranges {
+  if (coversHull(right, left)) return left;
+  if (missesHull(left, right)) return NO_RANGES;
+  return combine(left, right, (inLeft, inRight) => inLeft && inRight);
+}
+
+export function subtract(left: Ranges, right: Ranges): Ranges {
+  if (missesHull(left, right)) return left;
+  if (coversHull(right, left)) return NO_RANGES;
+  return combine(left, right, (inLeft, inRight) => inLeft && !inRight);
+}
+
+/** Fills every gap of at most this size. */
+export function bridge(ranges: Ranges, gap: number): Ranges {
+  if (ranges.length <= 2) return ranges;
+  const result = [ranges[0]];
+  for (let at = 1; at + 1 < ranges.length; at += 2) {
+    if (ranges[at + 1] - ranges[at] > gap) result.push(ranges[at], ranges[at + 1]);
+  }
+  result.push(ranges[ranges.length - 1]);
+  return result;
+}
+
+export function sizeOf(ranges: Ranges): number {
+  let size = 0;
+  for (let at = 0; at < ranges.length; at += 2) size += ranges[at + 1] - ranges[at];
+  return size;
+}
+
+export function forEachRange(ranges: Ranges, action: (from: number, to: number) => void): void {
+  for (let at = 0; at < ranges.length; at += 2) action(ranges[at], ranges[at + 1]);
+}
+
+/** Adds a range that starts no earlier than the last one does. */
+export function append(ranges: number[], from: number, to: number): void {
+  if (from >= to) return;
+  const last = ranges.length - 1;
+  if (last > 0 && from <= ranges[last]) ranges[last] = Math.max(ranges[last], to);
+  else ranges.push(from, to);
+}

@@ -1,0 +1,71 @@
+/** When a buffer may stay on a device, and how it leaves. */
+
+import { settings } from "../current-settings.ts";
+import { later } from "../platform/process.ts";
+import { recovering } from "../recovery/recover.ts";
+import { replayLog } from "../recovery/replay-log.ts";
+import { forget } from "./device-memory.ts";
+import { requireHome, startPrefetch } from "./movement.ts";
+import { forgetRecentViews, isPrivate } from "./registry.ts";
+import { residents, type TrackedBuffer } from "./tracked-buffer.ts";
+
+const SWEEP_DELAY_MS = 1000;
+
+/** Exposed buffers that are on a device only because of a `hold`. */
+const held = new Set<TrackedBuffer>();
+let holdDepth = 0;
+let sweepIsDue = false;
+
+const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forget(tracked)));
+
+export function hold(): void {
+  holdDepth++;
+}
+
+export function settle(): void {
+  if (holdDepth === 0 || --holdDepth > 0 || held.size === 0) return;
+  const buffers = [...held];
+  held.clear();
+  sendHome(buffers);
+}
+
+/** Says whether the buffer may be left on a device, and if so, sees to it that it leaves in time. */
+export function mayStay(tracked: TrackedBuffer): boolean {
+  if (settings.transfers === "naive") return false;
+  if (!isPrivate(tracked)) {
+    if (holdDepth === 0) return false;
+    if (held.size > 2 * residents.count) pruneHeld();
+    held.add(tracked);
+  }
+  if (!sweepIsDue) later(sweep, SWEEP_DELAY_MS);
+  sweepIsDue = true;
+  return true;
+}
+
+/** Brings the buffers' results home and frees their device memory. */
+export function sendHome(buffers: readonly TrackedBuffer[]): void {
+  const live = buffers.filter((tracked) => !tracked.isGone);
+  recovering(() => {
+    for (const tracked of live) startPrefetch(tracked, tracked.stale);
+    for (const tracked of live) requireHome(tracked, tracked.stale);
+    for (const tracked of buffers) {
+      forget(tracked);
+      replayLog.release(tracked);
+    }
+  });
+}
+
+/** So that a long hold doesn't keep evicted buffers alive. */
+function pruneHeld(): void {
+  for (const tracked of held) if (!residents.all.has(tracked)) held.delete(tracked);
+}
+
+/** Now that the event loop has turned, weak references work: lets the collector find the arrays that are dead. */
+function sweep(): void {
+  sweepIsDue = false;
+  forgetRecentViews();
+  for (const tracked of residents.all) {
+    replayLog.release(tracked);
+    tracked.loosen(collected);
+  }
+}

@@ -1,0 +1,36 @@
+/** Events in the format of Chrome's trace viewer. Times are those of the program's thread. */
+
+import { settings } from "../current-settings.ts";
+import { now } from "../platform/process.ts";
+
+/** Viewers can't open much more. */
+const MAX_EVENTS = 500_000;
+
+export const isTracing = settings.tracePath !== undefined;
+
+const events: object[] = [];
+let droppedEvents = 0;
+
+export function trace(
+  category: "call" | "launch" | "upload" | "download",
+  name: string,
+  startMs: number,
+  args: object,
+): void {
+  if (events.length >= MAX_EVENTS) droppedEvents++;
+  else
+    events.push({
+      name,
+      cat: category,
+      ph: "X",
+      ts: 1000 * startMs,
+      dur: 1000 * (now() - startMs),
+      pid: 1,
+      tid: 1,
+      args,
+    });
+}
+
+export function traceReport(): object {
+  return { traceEvents: events, displayTimeUnit: "ms", otherData: { droppedEvents } };
+}

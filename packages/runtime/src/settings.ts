@@ -1,0 +1,101 @@
+/** The run-time settings. A built program takes them from the environment; `homp run` sets it from its flags. */
+import { FAULT_KINDS, type PlannedFault } from "./fault-injector.ts";
+
+const TARGETS = ["webgpu", "cpu", "js"] as const;
+const TRANSFERS = ["auto", "naive", "late", "asap"] as const;
+
+export type Target = (typeof TARGETS)[number];
+
+export interface Settings {
+  /** Empty for `auto`. */
+  readonly targets: readonly Target[];
+  readonly deviceMemoryBytes: number;
+  readonly recoveryMemoryBytes: number;
+  readonly transfers: (typeof TRANSFERS)[number];
+  readonly verify: boolean;
+  readonly verifyTolerance: number;
+  readonly statsPath: string | undefined;
+  readonly tracePath: string | undefined;
+  readonly faults: readonly PlannedFault[];
+}
+
+/** The variable behind each flag of `homp run`. `verify` takes no value, and sets its variable to 1. */
+export const SETTING_VARIABLES = {
+  target: "HOMP_TARGET",
+  "device-memory": "HOMP_DEVICE_MEMORY",
+  "recovery-memory": "HOMP_RECOVERY_MEMORY",
+  transfers: "HOMP_TRANSFERS",
+  verify: "HOMP_VERIFY",
+  tolerance: "HOMP_TOLERANCE",
+  stats: "HOMP_STATS",
+  trace: "HOMP_TRACE",
+  "inject-faults": "HOMP_INJECT_FAULTS",
+} as const;
+
+export class SettingsError extends Error {}
+
+/** An empty variable counts as unset. Throws a `SettingsError` that names the flag, and what it takes. */
+export function parseSettings(environment: Readonly<Record<string, string | undefined>>): Settings {
+  const setting = <T>(
+    flag: keyof typeof SETTING_VARIABLES,
+    parse: (text: string) => T | undefined,
+    expected: string,
+  ): T | undefined => {
+    const variable = SETTING_VARIABLES[flag];
+    const text = environment[variable];
+    if (!text) return undefined;
+    const value = parse(text.trim().toLowerCase());
+    if (value === undefined)
+      throw new SettingsError(`--${flag} (${variable}) takes ${expected}, not ${JSON.stringify(text)}`);
+    return value;
+  };
+  const size = "a size such as 1048576, 512K, 64M or 2G";
+  const faults = `a list such as lost:3,memory:2-5 (the kinds are ${FAULT_KINDS.join(", ")})`;
+  return {
+    targets: setting("target", parseTargets, "auto, webgpu, cpu, js, or a list of devices such as webgpu,cpu") ?? [],
+    deviceMemoryBytes: setting("device-memory", (text) => parseSize(text) || undefined, size) ?? Infinity,
+    recoveryMemoryBytes: setting("recovery-memory", parseSize, size) ?? 64 << 20,
+    transfers: setting("transfers", (text) => oneOf(TRANSFERS, text), "auto, naive, late or asap") ?? "auto",
+    verify: setting("verify", parseSwitch, "1 or 0") ?? false,
+    verifyTolerance: setting("tolerance", parseTolerance, "a number such as 1e-3") ?? 1e-4,
+    statsPath: environment[SETTING_VARIABLES.stats] || undefined,
+    tracePath: environment[SETTING_VARIABLES.trace] || undefined,
+    faults: setting("inject-faults", (text) => listOf(text, parseFault), faults) ?? [],
+  };
+}
+
+function oneOf<T extends string>(words: readonly T[], text: string): T | undefined {
+  return words.find((word) => word === text);
+}
+
+function listOf<T>(text: string, parse: (item: string) => T | undefined): T[] | undefined {
+  const items = text.split(",").map((item) => parse(item.trim()));
+  return items.every((item) => item !== undefined) ? items : undefined;
+}
+
+function parseTargets(text: string): Target[] | undefined {
+  if (text === "auto") return [];
+  const targets = listOf(text, (item) => oneOf(TARGETS, item));
+  return targets?.includes("js") && targets.length > 1 ? undefined : targets;
+}
+
+function parseSize(text: string): number | undefined {
+  const match = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?$/.exec(text);
+  return match ? Math.floor(Number(match[1]) * 1024 ** " kmgt".indexOf(match[2] ?? " ")) : undefined;
+}
+
+function parseSwitch(text: string): boolean | undefined {
+  if (text === "1" || text === "true") return true;
+  return text === "0" || text === "false" ? false : undefined;
+}
+
+function parseTolerance(text: string): number | undefined {
+  const tolerance = Number(text);
+  return tolerance >= 0 && Number.isFinite(tolerance) ? tolerance : undefined;
+}
+
+function parseFault(text: string): PlannedFault | undefined {
+  const [, word, first, last = first] = /^(\w+):(\d+)(?:-(\d*))?$/.exec(text) ?? [];
+  const kind = oneOf(FAULT_KINDS, word);
+  return kind && { kind, first: Number(first), last: last === "" ? Infinity : Number(last) };
+}
