@@ -14,6 +14,7 @@ export interface SourceProject {
   readonly files: readonly ts.SourceFile[];
   readonly formats: ReadonlyMap<ts.SourceFile, ModuleFormat>;
   readonly checker: ts.TypeChecker;
+  readonly options: ts.CompilerOptions;
   /** What the project's own `tsconfig.json` says about the meaning of TypeScript's syntax. */
   readonly settings: TsconfigRaw;
   readonly syntaxErrors: readonly Diagnostic[];
@@ -62,6 +63,7 @@ export function loadProject(entryPath: string): SourceProject {
     files,
     formats: findModuleFormats(files, checker),
     checker,
+    options,
     settings: syntaxSettings(own),
     syntaxErrors: files.flatMap((file) => program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError)),
     resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined {
