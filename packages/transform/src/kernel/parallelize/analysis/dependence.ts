@@ -1,0 +1,220 @@
+/**
+ * Decides whether two accesses can touch one element. Sizes and strides are known only at the call, so the answer is
+ * usually "no, provided that...", with conditions for the driver to test.
+ */
+import { allOf, binary, constant, math, select } from "../../../ir/build.ts";
+import type { Expr } from "../../../ir/nodes.ts";
+import type { Span } from "../../../span.ts";
+import { anyOf, plus, times, uniqueBy } from "../syntax.ts";
+import { isZero, maySolve, opposite, project, type System } from "./inequalities.ts";
+import { Bounds, HostArithmetic } from "./intervals.ts";
+import { type Atom, isPositive, newAtom, Polynomial } from "./polynomial.ts";
+import type { TracedAccess, TracedLoop } from "./trace.ts";
+
+/** If all of these hold, the accesses never meet. */
+export type Conditions = readonly Expr[];
+
+export interface Question {
+  /** Both accesses are in the same iteration of the loops around this one. */
+  readonly loop: TracedLoop;
+  /** Which of its iterations the first access is in, against the second. */
+  readonly iterations: "earlier" | "same" | "any";
+  /** Accept conditions that may well be false, such as that a shift is longer than the loop. */
+  readonly speculate: boolean;
+}
+
+/** How many whole rows an index may stray into the next ones, as in `i * n + (n - 1 - j)`. */
+const MOST_ROWS_STRAYED = 2;
+/** A condition is worth testing only if it can hold while the loop in question runs this often, and others a few times. */
+const LONG_RUN = 2 ** 20;
+const SHORT_RUN = 3;
+
+export function nonNegative(polynomial: Polynomial, span: Span): Expr {
+  const greater = polynomial.filter(isPositive);
+  return binary("le", greater.minus(polynomial).toExpr(span), greater.toExpr(span));
+}
+
+/** Measures counters from a start such as `block * size`, so that the stride shows in the subscript. */
+function exposeStrides(polynomial: Polynomial): Polynomial {
+  return polynomial.substitute((atom) =>
+    atom.start && atom.start.degree > 1 ? exposeStrides(atom.start).plus(atom) : atom,
+  );
+}
+
+/** What multiplies the counters, then any other factor of a product: the likely lengths of rows and planes. */
+function candidateStrides(subscripts: readonly Polynomial[]): Polynomial[] {
+  const factors = subscripts.flatMap((subscript) =>
+    subscript.atoms.filter((atom) => !atom.host).map((atom) => subscript.divide(atom).quotient),
+  );
+  const products = subscripts.flatMap((subscript) => subscript.sortedTerms).filter((term) => term.atoms.length > 1);
+  const others = products.flatMap(({ coefficient, atoms }) =>
+    atoms.flatMap((atom) => [Polynomial.of(atom), Polynomial.of(atom).times(coefficient)]),
+  );
+  const strides = [...factors.sort((a, b) => a.degree - b.degree), ...others]
+    .filter((stride) => stride.constant === undefined)
+    .map((stride) => (isPositive(stride.sortedTerms[0]) ? stride : stride.times(-1)));
+  return uniqueBy(strides, (stride) => stride.key);
+}
+
+/** The equations and inequalities that hold when two accesses meet. */
+class Meeting {
+  readonly #span: Span;
+  readonly #domain: System;
+  readonly #equations: readonly Polynomial[];
+  readonly #strides: readonly Polynomial[];
+  readonly #loops: readonly TracedLoop[];
+  readonly #question: Question;
+  #typicalDomain: System | undefined;
+
+  constructor(first: TracedAccess, second: TracedAccess, question: Question) {
+    const { loop, iterations } = question;
+    const sharedDepth = iterations === "same" ? loop.depth : loop.depth - 1;
+    const twins = new Map<Atom, Atom>();
+    const twinOf = (atom: Atom): Atom => {
+      if (atom.depth <= sharedDepth) return atom;
+      const twin = twins.get(atom) ?? newAtom(atom);
+      twins.set(atom, twin);
+      return twin;
+    };
+    const inSecond = (polynomial: Polynomial): Polynomial => exposeStrides(polynomial).substitute(twinOf);
+    const order =
+      iterations === "earlier" ? [inSecond(loop.iteration).minus(exposeStrides(loop.iteration)).minus(1)] : [];
+
+    this.#span = first.span;
+    this.#question = question;
+    this.#loops = [loop, ...first.loops, ...second.loops];
+    this.#domain = [...order, ...first.facts.map(exposeStrides), ...second.facts.map(inSecond)];
+    this.#strides = candidateStrides([...first.subscripts, ...second.subscripts].map(exposeStrides));
+    this.#equations = first.subscripts.flatMap((subscript, position) => {
+      const other = second.subscripts[position];
+      return subscript.whole && other?.whole ? [exposeStrides(subscript).minus(inSecond(other))] : [];
+    });
+  }
+
+  ruleOut(speculate: boolean): Conditions | undefined {
+    return this.#solve(this.#domain, this.#equations, speculate);
+  }
+
+  #solve(known: System, equations: readonly Polynomial[], speculate: boolean): Conditions | undefined {
+    const system = [...equations.flatMap(isZero), ...known];
+    if (!maySolve(system)) return [];
+    for (const equation of equations) {
+      const others = equations.filter((other) => other !== equation);
+      for (const stride of this.#strides) {
+        const conditions = this.#solveByRows(known, equation, others, stride, speculate);
+        if (conditions) return conditions;
+      }
+    }
+    return speculate ? this.#exclude(system) : undefined;
+  }
+
+  /** `stride * rows + columns = 0` has few solutions when `columns` stays within a stride or two of zero. */
+  #solveByRows(
+    known: System,
+    equation: Polynomial,
+    others: readonly Polynomial[],
+    stride: Polynomial,
+    speculate: boolean,
+  ): Conditions | undefined {
+    const { quotient: rows, remainder: columns } = equation.divide(stride);
+    if (rows.constant === 0) return undefined;
+    const above = this.#limit(known, columns, stride);
+    const below = above && this.#limit(known, columns.times(-1), stride);
+    if (!above || !below) return undefined;
+
+    const conditions = [...above.conditions, ...below.conditions];
+    for (let strayed = -below.rows; strayed <= above.rows; strayed++) {
+      const inThatRow = [...isZero(columns.minus(stride.times(strayed))), ...known];
+      const more = this.#solve(inThatRow, [rows.plus(strayed), ...others], speculate);
+      if (!more) return undefined;
+      conditions.push(...more);
+    }
+    return conditions;
+  }
+
+  /** The fewest rows such that `columns < (rows + 1) * stride`. */
+  #limit(known: System, columns: Polynomial, stride: Polynomial): { rows: number; conditions: Conditions } | undefined {
+    for (let rows = 0; rows <= MOST_ROWS_STRAYED; rows++) {
+      const conditions = this.#exclude([columns.minus(stride.times(rows + 1)), ...known]);
+      if (conditions) return { rows, conditions };
+    }
+    return undefined;
+  }
+
+  /** A condition under which the system has no solution, other than that the loops hardly run. */
+  #exclude(system: System): Conditions | undefined {
+    const demands = project(system, (term) => term.atoms.every((atom) => atom.host));
+    if (!demands || !maySolve(demands)) return [];
+    const escapes = demands.map(opposite).filter((condition) => maySolve([condition, ...this.#typical()]));
+    return escapes.length === 0 ? undefined : [anyOf(escapes.map((condition) => nonNegative(condition, this.#span)))];
+  }
+
+  #typical(): System {
+    if (this.#typicalDomain) return this.#typicalDomain;
+    this.#typicalDomain = this.#domain;
+    for (const loop of new Set(this.#loops)) {
+      if (!loop.range) continue;
+      const run = loop === this.#question.loop ? LONG_RUN : SHORT_RUN;
+      const longer: System = [exposeStrides(loop.range.distance).minus(run), ...this.#typicalDomain];
+      if (maySolve(longer)) this.#typicalDomain = longer;
+    }
+    return this.#typicalDomain;
+  }
+}
+
+/** The accesses' ranges over the whole nest lie apart. Only for those whose distance depends on the arguments. */
+function rangesApart(first: TracedAccess, second: TracedAccess): Expr | undefined {
+  const { span } = first;
+  const [[index], [otherIndex]] = [first.subscripts, second.subscripts];
+  const offset = index.minus(otherIndex).filter((term) => term.atoms.every((atom) => atom.host));
+  if (offset.constant !== undefined) return undefined;
+  const arithmetic = new HostArithmetic(span);
+  const one = new Bounds(first.facts, arithmetic).of(index);
+  const other = new Bounds(second.facts, arithmetic).of(otherIndex);
+  if (!one.low || !one.high || !other.low || !other.high) return undefined;
+  return anyOf([one.low.minus(other.high), other.low.minus(one.high)].map((gap) => nonNegative(gap.minus(1), span)));
+}
+
+/** For unrelated strides, as in `i * rowStride + j * columnStride`: each outruns all the smaller ones together. */
+function stridesNest(first: TracedAccess, second: TracedAccess, loop: TracedLoop): Expr | undefined {
+  const { span } = first;
+  const [index] = first.subscripts;
+  const offset = index.minus(second.subscripts[0]).constant;
+  const sameLoops = first.loops.at(-1) === second.loops.at(-1);
+  if (offset === undefined || !sameLoops || first.subscripts.length > 1 || !index.whole) return undefined;
+
+  const varying = index.atoms.filter((atom) => atom.depth >= loop.depth);
+  const strides = varying.map((atom) => index.divide(atom).quotient);
+  const symbolic = strides.filter((stride) => stride.constant === undefined);
+  const related = symbolic.some((a) => symbolic.some((b) => a !== b && a.divide(b).remainder.constant !== undefined));
+  if (!varying.includes(loop.atom) || symbolic.length < 2 || related) return undefined;
+
+  const shared = first.facts.filter((fact) => second.facts.some((other) => other.key === fact.key));
+  const bounds = new Bounds(shared, new HostArithmetic(span));
+  const dimensions = offset === 0 ? [] : [{ stride: constant(Math.abs(offset), span), steps: constant(1, span) }];
+  for (const [position, atom] of varying.entries()) {
+    const { low, high } = bounds.ofAtom(atom);
+    if (!low || !high || !strides[position].onHost) return undefined;
+    dimensions.push({ stride: math("abs", strides[position].toExpr(span)), steps: high.minus(low).toExpr(span) });
+  }
+  const zero = constant(0, span);
+  const outruns = dimensions.map((own) => {
+    const reach = dimensions
+      .filter((other) => other !== own)
+      .map(({ stride, steps }) => select(binary("le", stride, own.stride), times(stride, steps), zero))
+      .reduce(plus);
+    return binary("or", binary("le", own.steps, zero), binary("lt", reach, own.stride));
+  });
+  return allOf(outruns, span);
+}
+
+/** The conditions under which the accesses never touch one element, or nothing if they may whatever the arguments. */
+export function keepApart(first: TracedAccess, second: TracedAccess, question: Question): Conditions | undefined {
+  const meeting = new Meeting(first, second, question);
+  const likely = meeting.ruleOut(false);
+  if (likely?.length === 0) return likely;
+  const nested = !likely && question.iterations === "earlier" ? stridesNest(first, second, question.loop) : undefined;
+  const conditions = likely ?? (nested && [nested]) ?? (question.speculate ? meeting.ruleOut(true) : undefined);
+  const apart = conditions && rangesApart(first, second);
+  return apart ? conditions.map((condition) => binary("or", condition, apart)) : conditions;
+}

@@ -1,0 +1,197 @@
+/** The elements that a box of a stage's points may read, may write, and surely writes. */
+import { binary, constant, lengthOf, reference } from "../../../ir/build.ts";
+import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
+import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
+import type { Span } from "../../../span.ts";
+import { distinctAccesses, isCounted } from "../analysis/independence.ts";
+import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
+import { type Atom, Polynomial } from "../analysis/polynomial.ts";
+import { type Scope, type Trace, type TracedAccess, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
+import { countUp, directionOf, type For, identityOf, numberVariable, times, uniqueBy } from "../syntax.ts";
+
+/** Past this, describing an array's accesses costs the driver more than moving their hull would. */
+const MOST_BOXES = 24;
+
+export function footprintOf(
+  axes: readonly Variable[],
+  body: Block,
+  arrays: readonly ArrayVariable[],
+  scope: Scope,
+  span: Span,
+): Footprint {
+  const ranges = axes.map(({ name }) => ({ from: numberVariable(`${name}From`), to: numberVariable(`${name}To`) }));
+  const nest = axes.reduceRight<Block>(
+    (inner, axis, at) => [countUp(axis, reference(ranges[at].from, span), reference(ranges[at].to, span), inner)],
+    body,
+  );
+  const trace = traceAccesses(nest, {
+    ...scope,
+    whole: new Set([...scope.whole, ...ranges.flatMap(({ from, to }) => [from, to])]),
+    assumptions: ranges.map(({ from }) => binary("ge", reference(from, span), constant(0, span))),
+  });
+  const regions = new Regions(trace, nest, span);
+  return { axes: ranges, setup: [], regions: arrays.map((array) => regions.of(array)) };
+}
+
+/** Stores by what they write, or nothing at a place that control doesn't reach. */
+type Written = ReadonlyMap<string, TracedAccess> | undefined;
+
+function meet(first: Written, second: Written): Written {
+  return first && second ? new Map([...first].filter(([key]) => second.has(key))) : (first ?? second);
+}
+
+/** The stores that every pass through their loops performs, themselves or as an equal store on another path. */
+function sureStores(nest: Block, trace: Trace): TracedAccess[] {
+  const stores = new Map<unknown, TracedAccess>(trace.accesses.map((access) => [access.node, access]));
+  const atBreaks = new Map<Label, Written>();
+  const run = (block: Block, before: Written): Written => block.reduce(runStatement, before);
+  const runStatement = (written: Written, stmt: Stmt): Written => {
+    const access = stmt.kind === "store" && stores.get(stmt);
+    if (access && written) {
+      const parts = [
+        identityOf(access.array),
+        ...access.subscripts.map(({ key }) => key),
+        access.loops.at(-1)?.atom.id,
+      ];
+      return new Map(written).set(parts.join(), access);
+    }
+    if (stmt.kind === "if") return meet(run(stmt.whenTrue, written), run(stmt.whenFalse, written));
+    if (stmt.kind === "break") {
+      atBreaks.set(stmt.label, meet(atBreaks.get(stmt.label), written));
+      return undefined;
+    }
+    if (!("body" in stmt)) return written;
+    const after = run(stmt.body, written);
+    if (stmt.kind === "block") return meet(after, atBreaks.get(stmt.label));
+    const loop = trace.loops.get(stmt);
+    return loop && isCounted(loop) ? after : written;
+  };
+  const sure = [...(run(nest, new Map())?.values() ?? [])];
+  return sure.filter((access) => access.loops.every(isCounted));
+}
+
+/** Joins lattices that differ only in a start that goes up in equal steps. The union stays exactly the same. */
+function coalesce(lattices: readonly Lattice[]): Lattice[] {
+  const families = new Map<string, Lattice[]>();
+  for (const lattice of lattices) {
+    const shape = lattice.dimensions.map(({ count, stride }) => `${count.key}/${stride.key}`);
+    const key = [lattice.start.minus(lattice.start.constantTerm).key, ...shape].join();
+    families.set(key, [...(families.get(key) ?? []), lattice]);
+  }
+  return [...families.values()].flatMap((family) => {
+    const members = uniqueBy(family, ({ start }) => start.constantTerm).sort(
+      (a, b) => a.start.constantTerm - b.start.constantTerm,
+    );
+    const [first, second] = members;
+    const gap = second && second.start.constantTerm - first.start.constantTerm;
+    if (!gap || members.some(({ start }, at) => start.constantTerm !== first.start.constantTerm + at * gap))
+      return members;
+    return {
+      start: first.start,
+      dimensions: [...first.dimensions, { count: Polynomial.of(members.length), stride: Polynomial.of(gap) }],
+    };
+  });
+}
+
+class Regions {
+  readonly #trace: Trace;
+  readonly #sure: readonly TracedAccess[];
+  readonly #arithmetic: HostArithmetic;
+  readonly #span: Span;
+
+  constructor(trace: Trace, nest: Block, span: Span) {
+    this.#trace = trace;
+    this.#sure = sureStores(nest, trace);
+    this.#arithmetic = new HostArithmetic(span);
+    this.#span = span;
+  }
+
+  of(array: ArrayVariable): AccessRegion {
+    const accesses = distinctAccesses(this.#trace.accesses.filter((access) => access.array === array));
+    const sure = this.#sure
+      .filter((access) => access.array === array)
+      .flatMap((access) => this.#exactLattice(access) ?? []);
+    return {
+      mayRead: this.#cover(
+        array,
+        accesses.filter((access) => access.kind !== "store"),
+      ),
+      mayWrite: this.#cover(
+        array,
+        accesses.filter((access) => access.kind !== "load"),
+      ),
+      mustWrite: coalesce(sure)
+        .slice(0, MOST_BOXES)
+        .map((lattice) => this.#box(lattice)),
+    };
+  }
+
+  #longestRow(array: ArrayVariable): Expr {
+    return { kind: "extent", array, of: "longestRow", type: "f64", span: this.#span };
+  }
+
+  #flatIndex({ array, subscripts: [first, column] }: TracedAccess): Polynomial {
+    return column ? first.times(this.#trace.outerValue(this.#longestRow(array))).plus(column) : first;
+  }
+
+  #box({ start, dimensions }: Lattice): Box {
+    const span = this.#span;
+    return {
+      start: start.toExpr(span),
+      dimensions: dimensions.map(({ count, stride }) => ({ count: count.toExpr(span), stride: stride.toExpr(span) })),
+    };
+  }
+
+  #cover(array: ArrayVariable, accesses: readonly TracedAccess[]): Box[] {
+    const lattices = accesses.flatMap(
+      (access) => new Bounds(access.facts, this.#arithmetic).latticeOf(this.#flatIndex(access)) ?? [],
+    );
+    const boxes = coalesce(lattices);
+    if (lattices.length === accesses.length && boxes.length <= MOST_BOXES)
+      return boxes.map((lattice) => this.#box(lattice));
+    const span = this.#span;
+    const count = times(lengthOf(array, span), array.rowLengths ? this.#longestRow(array) : 1);
+    return [{ start: constant(0, span), dimensions: [{ count, stride: constant(1, span) }] }];
+  }
+
+  /** The values of the loop's atom, if they are the same for every iteration of the loops around it. */
+  #valuesOf({ stmt, atom, range }: TracedLoop): { first: Polynomial; count: Polynomial } | undefined {
+    if (!range?.step.constant || !range.distance.onHost || !(range.start.onHost || !atom.start)) return undefined;
+    const pace = Math.abs(range.step.constant);
+    const count = this.#arithmetic.floorOfQuotient(range.distance.plus(pace - 1), Polynomial.of(pace));
+    if (!atom.start) return { first: Polynomial.of(0), count };
+    return { first: directionOf(stmt as For) > 0 ? atom.start : atom.start.minus(count).plus(1), count };
+  }
+
+  /** The same for `inner`, if it walks one tile of a range for each iteration of `outer`. */
+  #tiledValues(outer: TracedLoop, inner: TracedLoop | undefined): { first: Polynomial; count: Polynomial } | undefined {
+    const tiles = this.#valuesOf(outer);
+    if (!tiles || !inner?.range || inner.range.step.constant !== 1) return undefined;
+    const { start, distance } = inner.range;
+    const { quotient: size, remainder: origin } = start.divide(outer.atom);
+    const end = start.plus(distance).soleAtom;
+    const limit = end?.oneOf?.find((choice) => choice.onHost);
+    const tileEnd = start.plus(size);
+    const endsAtTile = end?.facts.some((fact) => fact.plus(end).key === tileEnd.key);
+    if (!limit || !endsAtTile || !size.onHost || !origin.onHost) return undefined;
+    const first = origin.plus(tiles.first.times(size));
+    const last = this.#arithmetic.extreme("min", [first.plus(tiles.count.times(size)), limit], []);
+    return { first, count: last.minus(first) };
+  }
+
+  #exactLattice(access: TracedAccess): Lattice | undefined {
+    let start = this.#flatIndex(access);
+    const dimensions = [];
+    const loops = [...access.loops];
+    for (let loop = loops.shift(); loop; loop = loops.shift()) {
+      const tiled = start.atoms.includes(loop.atom) ? undefined : this.#tiledValues(loop, loops[0]);
+      const atom: Atom = tiled ? loops.splice(0, 1)[0].atom : loop.atom;
+      const values = tiled ?? this.#valuesOf(loop);
+      const { quotient: stride, remainder } = start.divide(atom);
+      if (!values || !stride.onHost) return undefined;
+      start = remainder.plus(stride.times(values.first));
+      dimensions.push({ count: values.count, stride });
+    }
+    return start.onHost && start.whole ? { start, dimensions } : undefined;
+  }
+}

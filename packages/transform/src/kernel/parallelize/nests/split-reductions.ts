@@ -1,0 +1,101 @@
+/** Splits a loop with reductions into one that reduces a chunk per iteration, and one that reduces the chunks. */
+import { assign, binary, branch, constant, declare, math, reference, truth } from "../../../ir/build.ts";
+import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
+import { type Carried, onTaking, pickedVariables } from "../analysis/reductions.ts";
+import { copyBlock } from "../rename.ts";
+import {
+  allocate,
+  atLeast,
+  ceilingOfQuotient,
+  countUp,
+  type For,
+  numberVariable,
+  plus,
+  restored,
+  save,
+  temporaryFor,
+  times,
+} from "../syntax.ts";
+
+/** A range cut into chunks of equal size. It depends on the range alone, so that every run rounds alike. */
+export interface Chunks {
+  readonly setup: Block;
+  readonly count: Expr;
+  readonly counter: Variable;
+  /** The loop, over the current chunk only. */
+  over(loop: For): For;
+}
+
+export function chunksOf(trips: Expr, size: Expr): Chunks {
+  const { span } = trips;
+  const [sizeVariable, countVariable, counter] = ["chunkSize", "chunks", "chunk"].map(numberVariable);
+  const chunkSize = reference(sizeVariable, span);
+  const start = times(reference(counter, span), chunkSize);
+  return {
+    setup: [declare(sizeVariable, size), declare(countVariable, atLeast(ceilingOfQuotient(trips, chunkSize), 0))],
+    count: reference(countVariable, span),
+    counter,
+    over: (loop) => ({ ...loop, start, end: math("min", plus(start, chunkSize), trips) }),
+  };
+}
+
+export interface SplitReduction {
+  readonly setup: Block;
+  /** Its iterations are independent if those of the original were, but for the reductions. */
+  readonly partial: For;
+  readonly combine: For;
+}
+
+/** `loop` counts from 0. With no chunks, each iteration gives a partial result. */
+export function splitReductions(loop: For, { folds, picks }: Carried, chunks?: Chunks): SplitReduction {
+  const { span } = loop;
+  const count = chunks?.count ?? atLeast(loop.end, 0);
+  const part = numberVariable("part");
+  const locals = new Map<Variable, Variable>();
+  const [setup, before, after, merge]: Stmt[][] = [[...(chunks?.setup ?? [])], [], [], []];
+  /** Gives each point its own copy of the variable, and returns what a point left in it. */
+  const localize = (variable: Variable, initial: Expr): Expr => {
+    const [local, partials] = [{ ...variable }, temporaryFor(variable)];
+    locals.set(variable, local);
+    setup.push(allocate(partials, count));
+    before.push(declare(local, initial));
+    after.push(save(local, partials, reference(chunks?.counter ?? loop.counter, span)));
+    return restored(variable, partials, reference(part, span));
+  };
+
+  for (const { op, accumulator } of folds) {
+    const partial = localize(accumulator, foldIdentity(op, accumulator.type, span));
+    merge.push(assign(accumulator, applyFold(op, reference(accumulator, span), partial)));
+  }
+  let { body } = loop;
+  for (const pick of picks) {
+    const taken: Variable = { name: "taken", type: "bool" };
+    body = onTaking(pick, body, assign(taken, truth(true, span)));
+    const variables = pickedVariables(pick);
+    const partials = variables.map((variable) =>
+      localize(
+        variable,
+        variable === pick.key?.variable ? reference(variable, span) : constant(0, span, variable.type),
+      ),
+    );
+    const wasTaken = localize(taken, truth(false, span));
+    const wins = pick.key
+      ? binary("and", wasTaken, binary(pick.key.wins, partials[0], reference(pick.key.variable, span)))
+      : wasTaken;
+    merge.push(
+      branch(
+        wins,
+        variables.map((variable, at) => assign(variable, partials[at])),
+      ),
+    );
+  }
+
+  const work = copyBlock(chunks ? [chunks.over({ ...loop, body, promised: true })] : body, locals);
+  const partial = countUp(chunks?.counter ?? loop.counter, 0, chunks?.count ?? loop.end, [
+    ...before,
+    ...work,
+    ...after,
+  ]);
+  return { setup, partial: { ...partial, span, promised: true }, combine: { ...countUp(part, 0, count, merge), span } };
+}

@@ -1,0 +1,61 @@
+/**
+ * Cuts a sequential kernel into a driver and stages. Every number is still an `f64` with JavaScript's meaning, and the
+ * plan computes what the kernel does for any arguments, but for the regrouping of float reductions.
+ */
+import { branch, reference, unary } from "../../ir/build.ts";
+import type { Kernel } from "../../ir/kernel.ts";
+import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import type { Plan } from "../../ir/plan.ts";
+import { allStatements } from "../../ir/walk.ts";
+import { traceAccesses } from "./analysis/trace.ts";
+import { indicesIn, sourcesOf } from "./analysis/wholeness.ts";
+import { buildDriver } from "./driver/build-driver.ts";
+import { placeScalars } from "./driver/place-scalars.ts";
+import { workOf } from "./driver/work.ts";
+import { reportLoops } from "./report-loops.ts";
+import { normalize } from "./rewrites/normalize.ts";
+import { scheduleBlock } from "./schedule.ts";
+import type { Context } from "./steps.ts";
+import { constantOf, exitsOf } from "./syntax.ts";
+
+export function parallelize(kernel: Kernel): Plan {
+  const { span } = kernel;
+  const body = normalize(kernel);
+  const sizes = sizesAmongInputs(kernel, body);
+  const inputs = kernel.inputs.flatMap((input) => (input.kind === "array" ? [input.array] : []));
+  const context: Context = {
+    precision: kernel.precision,
+    inputs,
+    rowOwners: new Map(inputs.flatMap((array) => (array.rowLengths ? [[array.rowLengths, array]] : []))),
+    whole: new Set(sizes),
+    mutable: new Set(),
+    definitions: new Map(),
+    assumptions: [],
+    inHostLoop: false,
+  };
+
+  const steps = scheduleBlock(body, context);
+  const placed = placeScalars(steps, kernel.outputs, context);
+  const guards = sizes.map((size): Stmt => {
+    const bail: Stmt = { kind: "bail", reason: `the size \`${size.name}\` is not a whole number`, span };
+    return branch(unary("not", unary("isInteger", reference(size, span))), [bail]);
+  });
+  return {
+    driver: { ...kernel, body: [...guards, ...buildDriver(placed, span)], outputs: placed.outputs },
+    work: workOf(body, traceAccesses(body, context), span),
+    loops: reportLoops(body, steps, context),
+  };
+}
+
+/** The scalar inputs that indices are built from, or that loops count to. */
+function sizesAmongInputs({ inputs }: Kernel, body: Block): Variable[] {
+  const ends = allStatements(body).flatMap((stmt) =>
+    stmt.kind === "for" && Number.isInteger(constantOf(stmt.step)) && exitsOf(stmt.body).length === 0 ? [stmt.end] : [],
+  );
+  // In `i < n * share` or `i < Math.min(n, limit)`, a fraction or an infinity is no mistake.
+  const isSum = (expr: Expr): boolean =>
+    expr.kind === "variable" || (expr.kind === "binary" && (expr.op === "add" || expr.op === "sub"));
+  const sources = [...sourcesOf(indicesIn(body), body, () => true), ...sourcesOf(ends, body, isSum)];
+  const used = new Set(sources.flatMap((expr) => (expr.kind === "variable" ? [expr.variable] : [])));
+  return inputs.flatMap((input) => (input.kind === "scalar" && used.has(input.variable) ? [input.variable] : []));
+}

@@ -1,0 +1,85 @@
+/** Says for each loop of the source how it runs, or what makes it run in order. */
+import type { Block, Expr, Stmt, StmtOf } from "../../ir/nodes.ts";
+import type { LoopReport } from "../../ir/plan.ts";
+import { printExpr } from "../../ir/print.ts";
+import { allExpressions, allStatements, subexpressions } from "../../ir/walk.ts";
+import type { Span } from "../../span.ts";
+import { examineLoop } from "./analysis/independence.ts";
+import { assignmentsTo, findCarried } from "./analysis/reductions.ts";
+import { type Trace, traceAccesses } from "./analysis/trace.ts";
+import { wholeVariables } from "./analysis/wholeness.ts";
+import type { Context, Grid, Role, Steps } from "./steps.ts";
+import { exitsOf, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
+
+type Finding = Pick<LoopReport, "detail" | "accesses">;
+
+/** A loop that was split in several goes by the first of these that one of its parts has. */
+const PRECEDENCE: readonly Role["runs"][] = ["scan", "scatter", "reduction", "parallel"];
+
+function placeOf({ file, start }: Span): string {
+  return `${file}:${start}`;
+}
+
+function rolesOf(grid: Grid): Role[] {
+  const marked = allStatements(grid.body).flatMap((stmt): Role[] =>
+    stmt.kind === "for" && stmt.parallel
+      ? [{ span: stmt.span, runs: stmt.parallel.reductions.length > 0 ? "reduction" : "parallel" }]
+      : [],
+  );
+  return [...grid.roles, ...marked];
+}
+
+function checkedRoles(steps: Steps, checks: readonly Expr[]): (Role & { checks: readonly Expr[] })[] {
+  return steps.flatMap((step) => {
+    if (step.kind === "control") return checkedRoles(step.blocks.flat(), [...checks, ...(step.checks ?? [])]);
+    return step.kind === "grid" ? rolesOf(step).map((role) => ({ ...role, checks })) : [];
+  });
+}
+
+function describeChecks(checks: readonly Expr[]): string {
+  const descriptions = checks.map((check) =>
+    subexpressions(check).some((part) => part.kind === "distance")
+      ? "its arrays don't overlap"
+      : `\`${printExpr(check)}\``,
+  );
+  return checks.length === 0 ? "" : `checked at the call: ${[...new Set(descriptions)].join(", ")}`;
+}
+
+function obstacleIn(loop: StmtOf<"for" | "loop">, trace: Trace, context: Context): Finding {
+  const traced = trace.loops.get(loop);
+  if (loop.kind === "loop" || !traced?.range) {
+    return { detail: "its number of iterations isn't known when it starts", accesses: [] };
+  }
+  const [exit] = exitsOf(loop.body);
+  if (exit) return { detail: "an iteration may end it early", accesses: [exit.span] };
+
+  const [variable] = findCarried(loop, context).recurrences;
+  const [dependence] = examineLoop(trace, traced).dependences;
+  if (dependence) {
+    const { earlier, later } = dependence;
+    const [first, second] = [earlier, later].map(({ kind }) => (kind === "load" ? "read" : "write"));
+    const detail = `an iteration may ${first} an element of \`${earlier.array.name}\` that a later one ${second}s`;
+    return { detail, accesses: [earlier.span, later.span] };
+  }
+  if (variable) {
+    const read = allExpressions(loop.body).find((expr) => isReferenceTo(expr, variable));
+    const accesses = [assignmentsTo(variable, loop.body)[0], read].flatMap((node) => node?.span ?? []);
+    return { detail: `an iteration writes \`${variable.name}\`, and the next one reads it`, accesses };
+  }
+  const reason = isShort(loop) ? "too few to share out" : "run within one thread of the loops around it";
+  return { detail: `its iterations are independent, but ${reason}`, accesses: [] };
+}
+
+/** `body` is what was scheduled. */
+export function reportLoops(body: Block, steps: Steps, outer: Context): LoopReport[] {
+  const context = { ...outer, whole: wholeVariables(body, outer.whole) };
+  const roles = checkedRoles(steps, []);
+  const trace = traceAccesses(body, outer);
+  const loops = allStatements(body).filter((stmt: Stmt) => stmt.kind === "for" || stmt.kind === "loop");
+  return uniqueBy(loops, ({ span }) => placeOf(span)).map((loop): LoopReport => {
+    const own = roles.filter(({ span }) => placeOf(span) === placeOf(loop.span));
+    const runs = PRECEDENCE.find((kind) => own.some((role) => role.runs === kind));
+    if (!runs) return { span: loop.span, runs: "sequential", ...obstacleIn(loop, trace, context) };
+    return { span: loop.span, runs, detail: describeChecks(own.flatMap(({ checks }) => checks)), accesses: [] };
+  });
+}

@@ -1,0 +1,33 @@
+/** Finds the stores of the form `a[i] = a[i] op value`. */
+import type { Expr, ExprOf, FoldOp, StmtOf } from "../../../ir/nodes.ts";
+import { foldOf } from "../analysis/reductions.ts";
+import type { TracedAccess } from "../analysis/trace.ts";
+import { expressionKey, loadsIn } from "../syntax.ts";
+
+export interface Accumulation {
+  readonly access: TracedAccess;
+  readonly store: StmtOf<"store">;
+  /** The part of the stored value that loads the same element. */
+  readonly old: ExprOf<"load">;
+  readonly op: FoldOp;
+}
+
+function elementKey({ row, index }: { row?: Expr; index: Expr }): string {
+  return [row && expressionKey(row), expressionKey(index)].join();
+}
+
+export function accumulationOf(access: TracedAccess): Accumulation | undefined {
+  const store = access.path.at(-1);
+  if (access.kind !== "store" || store?.kind !== "store") return undefined;
+  const key = elementKey(store);
+  const old = loadsIn(store.value).find((load) => load.array === store.array && elementKey(load) === key);
+  const op =
+    old &&
+    foldOf(store.value, (expr) => expr.kind === "load" && expr.array === store.array && elementKey(expr) === key);
+  return old && op && { access, store, old, op };
+}
+
+/** Whether the access is the accumulation's store or its load. */
+export function belongsTo(access: TracedAccess, { store, old }: Accumulation): boolean {
+  return access.node === store || (access.node === old && access.path.at(-1) === store);
+}

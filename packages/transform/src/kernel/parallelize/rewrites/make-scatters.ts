@@ -1,0 +1,64 @@
+/** Turns accumulations that different iterations may aim at one element, as in a histogram, into scatters. */
+import { unary } from "../../../ir/build.ts";
+import type { ArrayVariable, Block, Expr, Stmt } from "../../../ir/nodes.ts";
+import { applyFold } from "../../../ir/reductions.ts";
+import { mapBlocks, operandsOf, subexpressions } from "../../../ir/walk.ts";
+import { accessesIn, examineLoop } from "../analysis/independence.ts";
+import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
+import type { Nest } from "../nests/nest.ts";
+import type { Rewrite } from "../steps.ts";
+import { minus } from "../syntax.ts";
+import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
+
+/** What the fold brings to the old value, which it must contain. */
+function contribution(expr: Expr, { old, op }: Pick<Accumulation, "old" | "op">): Expr | undefined {
+  if (expr === old) return undefined;
+  const [left, right] = operandsOf(expr);
+  const [inner, other] = subexpressions(left).includes(old) ? [left, right] : [right, left];
+  const rest = contribution(inner, { old, op });
+  if (expr.kind === "binary" && expr.op === "sub") return rest ? minus(rest, other) : unary("neg", other);
+  return rest ? applyFold(op, rest, other) : other;
+}
+
+function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
+  const { store, old, op } = accumulation;
+  const value = contribution(store.value, accumulation);
+  if (!value || op === "mul" || op === "and" || op === "or" || store.array.element === "u8c") return undefined;
+  const { precision, whole } = nest.arithmetic;
+  const isRegroupable = holdsIntegers(store.array)
+    ? isWhole(value, whole)
+    : op === "min" || op === "max" || (op === "add" && precision !== "exact");
+  if (!isRegroupable) return undefined;
+  return { ...store, kind: "scatter", op, value, outside: old.outside === "bail" ? "bail" : store.outside };
+}
+
+/** The scatters that replace the array's stores, if the loop does nothing else to it. */
+function scattersInto(array: ArrayVariable, nest: Nest): [Stmt, Stmt][] | undefined {
+  const accesses = accessesIn(nest.trace, nest.outermost).filter((access) => access.array === array);
+  const updates = accesses.flatMap((access) => accumulationOf(access) ?? []);
+  const isOnlyUpdated = accesses.every((access) => updates.some((update) => belongsTo(access, update)));
+  if (!isOnlyUpdated || updates.some(({ op }) => op !== updates[0].op)) return undefined;
+  const pairs = updates.flatMap((update): [Stmt, Stmt][] => {
+    const scatter = asScatter(update, nest);
+    return scatter ? [[update.store, scatter]] : [];
+  });
+  return pairs.length === updates.length ? pairs : undefined;
+}
+
+/** `indirect` leaves out the arrays whose subscripts follow from the counters, where reordering loops does better. */
+export function makeScatters(nest: Nest, arrays: "indirect" | "all"): Rewrite | undefined {
+  const counters = new Set([...nest.trace.loops.values()].map((loop) => loop.atom));
+  const isIndirect = (array: ArrayVariable): boolean =>
+    nest.trace.accesses.some(
+      (access) =>
+        access.array === array &&
+        access.subscripts.some(({ atoms }) => atoms.some((atom) => atom.depth > 0 && !counters.has(atom))),
+    );
+  const contested = examineLoop(nest.trace, nest.outermost).dependences.map(({ earlier }) => earlier.array);
+  const replacements = new Map(
+    contested.flatMap((array) => ((arrays === "all" || isIndirect(array)) && scattersInto(array, nest)) || []),
+  );
+  if (replacements.size === 0) return undefined;
+  const replace = (block: Block): Block => block.map((stmt) => replacements.get(stmt) ?? mapBlocks(stmt, replace));
+  return { block: replace([nest.loop]), conditions: [] };
+}

@@ -1,0 +1,135 @@
+/**
+ * Keeps an element that a loop accumulates into, such as `c[i * n + j]` in the loop over `k`, in a variable, which
+ * makes the loop a reduction. Only floats: an integer element wraps at every store.
+ */
+import { assign, declare, reference } from "../../../ir/build.ts";
+import type { Block, Expr, Stmt, StmtOf } from "../../../ir/nodes.ts";
+import { allStatements, assignedIn, mapBlocks, mapOperands, rewriteExpr } from "../../../ir/walk.ts";
+import { accessesIn, isCounted, separate } from "../analysis/independence.ts";
+import type { TracedAccess } from "../analysis/trace.ts";
+import { holdsIntegers } from "../analysis/wholeness.ts";
+import type { Nest } from "../nests/nest.ts";
+import type { Rewrite } from "../steps.ts";
+import { arraysTouched, type For, loadsIn, mentions, numberVariable, variablesDeclared } from "../syntax.ts";
+import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
+
+type Store = StmtOf<"store">;
+
+interface Cell {
+  readonly updates: readonly Accumulation[];
+  /** One of the stores, with subscripts that can stand outside the loop. */
+  readonly place: Store;
+  readonly conditions: readonly Expr[];
+}
+
+function isSameElement(first: TracedAccess, second: TracedAccess): boolean {
+  return first.array === second.array && first.subscripts.every(({ key }, at) => key === second.subscripts[at].key);
+}
+
+/** The expression in terms of what is declared outside the loop, if the loop doesn't change that. */
+function outsideOf(loop: For, expr: Expr): Expr | undefined {
+  const assigned = assignedIn(loop.body);
+  const constants = new Map(
+    allStatements(loop.body).flatMap((stmt) =>
+      stmt.kind === "declare" && !assigned.has(stmt.variable) ? [[stmt.variable, stmt.value] as const] : [],
+    ),
+  );
+  const inline = (part: Expr): Expr => {
+    const definition = part.kind === "variable" && constants.get(part.variable);
+    return definition ? rewriteExpr(definition, inline) : part;
+  };
+  const inlined = rewriteExpr(expr, inline);
+  return mentions(inlined, new Set([...assigned, ...variablesDeclared([loop])])) ? undefined : inlined;
+}
+
+function findCell(nest: Nest, loop: For): Cell | undefined {
+  const traced = nest.traced(loop);
+  if (!isCounted(traced) || nest.context.precision === "exact") return undefined;
+  const accesses = accessesIn(nest.trace, traced);
+  const accumulations = accesses.flatMap((access) => accumulationOf(access) ?? []);
+  for (const { access, store, op } of accumulations) {
+    const isArithmetic = op === "add" || op === "mul" || op === "min" || op === "max";
+    if (holdsIntegers(store.array) || !isArithmetic || access.subscripts.some(({ depth }) => depth >= traced.depth))
+      continue;
+    const [index, row] = [outsideOf(loop, store.index), store.row && outsideOf(loop, store.row)];
+    if (!index || (store.row && !row)) continue;
+
+    const updates = accumulations.filter((other) => other.op === op && isSameElement(other.access, access));
+    const others = accesses.filter((other) => !updates.some((update) => belongsTo(other, update)));
+    // The variable stands for the element all through the loop, and not only where this store's guards hold.
+    const throughout = { ...access, facts: traced.facts };
+    const { conditions, dependences } = separate([throughout], others, {
+      loop: traced,
+      iterations: "any",
+      speculate: false,
+    });
+    if (dependences.length === 0) return { updates, place: { ...store, row, index }, conditions };
+  }
+  return undefined;
+}
+
+/** The loop is at `position`. A store to the same element just before or after it is folded in. */
+function promote(block: Block, position: number, { updates, place }: Cell, nest: Nest): Block {
+  const { span } = place;
+  const variable = numberVariable(`${place.array.name}Element`);
+  const value = reference(variable, span);
+  const [{ access, old }] = updates;
+  const onElement = (node: unknown): boolean =>
+    nest.trace.accesses.some((other) => other.node === node && isSameElement(other, access));
+  const withVariable = (expr: Expr): Expr =>
+    expr.kind === "load" && onElement(expr) ? value : mapOperands(expr, withVariable);
+  const isElementStore = (stmt: Stmt | undefined): stmt is Store => stmt?.kind === "store" && onElement(stmt);
+
+  const replace = (statements: Block): Block =>
+    statements.map((stmt) => {
+      const update = updates.find(({ store }) => store === stmt);
+      return update ? assign(variable, withVariable(update.store.value)) : mapBlocks(stmt, replace);
+    });
+  const [loop] = replace([block[position]]);
+
+  const previous = block
+    .slice(0, position)
+    .findLastIndex((stmt) => arraysTouched([stmt]).has(place.array) || "body" in stmt || stmt.kind === "if");
+  const initial = block[previous];
+  const before = isElementStore(initial)
+    ? block.slice(0, position).with(previous, declare(variable, initial.value))
+    : [...block.slice(0, position), declare(variable, { ...old, row: place.row, index: place.index })];
+
+  const next = block[position + 1];
+  const finishes =
+    isElementStore(next) && loadsIn(next.value).every((load) => load.array !== place.array || onElement(load));
+  const finish = finishes ? { ...next, value: withVariable(next.value) } : { ...place, value };
+  return [...before, loop, finish, ...block.slice(position + (finishes ? 2 : 1))];
+}
+
+/** Promotes one cell of the outermost loop that has any. */
+function promoteFirst(block: Block, nest: Nest): Rewrite | undefined {
+  for (const [position, stmt] of block.entries()) {
+    const cell = stmt.kind === "for" && findCell(nest, stmt);
+    if (cell) return { block: promote(block, position, cell, nest), conditions: cell.conditions };
+    let inner: Rewrite | undefined;
+    const rewritten = mapBlocks(stmt, (body) => {
+      if (inner) return body;
+      inner = promoteFirst(body, nest);
+      return inner?.block ?? body;
+    });
+    if (inner) return { block: block.with(position, rewritten), conditions: inner.conditions };
+  }
+  return undefined;
+}
+
+/** Promotes every cell of the loops inside the nest's axes. */
+export function promoteInnerCells(nest: Nest, axes: number): { nest: Nest; conditions: readonly Expr[] } | undefined {
+  const depth = Math.max(axes, 1);
+  const rewrite = promoteFirst(nest.chain(depth)[depth - 1].body, nest);
+  if (!rewrite) return undefined;
+  const next = nest.withBodyAt(depth, rewrite.block);
+  const rest = promoteInnerCells(next, axes);
+  return { nest: rest?.nest ?? next, conditions: [...rewrite.conditions, ...(rest?.conditions ?? [])] };
+}
+
+/** Promotes one cell of the nest's outermost loop, as in `totals[0] += a[i]`. */
+export function promoteOuterCell(nest: Nest): Rewrite | undefined {
+  const cell = findCell(nest, nest.loop);
+  return cell && { block: promote([nest.loop], 0, cell, nest), conditions: cell.conditions };
+}

@@ -1,0 +1,189 @@
+/**
+ * Decides how each statement runs. A loop becomes grids if it is parallel as it stands or after a rewrite, behind a
+ * check of what that assumes. Otherwise it stays in the driver if there is parallelism inside it, or runs in order.
+ */
+import { allOf, branch } from "../../ir/build.ts";
+import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import { allStatements, assignedIn, blocksOf, expressionsOf } from "../../ir/walk.ts";
+import { aliasConditions } from "./analysis/aliases.ts";
+import { independenceOf, isCounted } from "./analysis/independence.ts";
+import { type Carried, findCarried } from "./analysis/reductions.ts";
+import { traceAccesses } from "./analysis/trace.ts";
+import { buildGrid, type Schedule } from "./nests/build-grid.ts";
+import { type Axes, addAllAxes, addAxis } from "./nests/lift-loops.ts";
+import { Nest } from "./nests/nest.ts";
+import { prepareNest } from "./nests/prepare-nest.ts";
+import { chunksOf, splitReductions } from "./nests/split-reductions.ts";
+import { copyBlock } from "./rename.ts";
+import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
+import { makeScatters } from "./rewrites/make-scatters.ts";
+import { promoteOuterCell } from "./rewrites/promote-cells.ts";
+import { runInOrder, runOnHost } from "./run-in-order.ts";
+import { type Context, declaring, type Grid, gridsIn, onHost, type Rewrite, type Step, type Steps } from "./steps.ts";
+import {
+  arraysRead,
+  atLeast,
+  ceilingOfQuotient,
+  type For,
+  hasLongLoop,
+  isLoop,
+  isShort,
+  mentions,
+  simplifyConditions,
+  variablesDeclared,
+} from "./syntax.ts";
+
+/** A workgroup takes a chunk. Those with loops in their iterations are shorter, so that there are enough of them. */
+const CHUNK_SIZE = { plain: 4096, withLoops: 256 };
+const MOST_CHUNKS = 4096;
+
+export function scheduleBlock(block: Block, outer: Context): Steps {
+  const context = declaring(block, outer);
+  return block.flatMap((stmt) => scheduleStatement(stmt, context));
+}
+
+function scheduleStatement(stmt: Stmt, context: Context): Steps {
+  if (!allStatements([stmt]).some((inner) => inner.kind === "for")) return runInOrder([stmt], context);
+  const isNest = stmt.kind === "for" && !(isShort(stmt) && context.inHostLoop && !hasLongLoop(stmt.body));
+  const attempt = (strategy: Strategy): Steps | undefined =>
+    isNest ? scheduleNest(stmt, context, strategy) : undefined;
+  return (
+    attempt(findParallelism) ??
+    scheduleInside(stmt, context, attempt) ??
+    attempt((nest) => runAsItStands(nest, true)) ??
+    runInOrder([stmt], context)
+  );
+}
+
+type Strategy = (nest: Nest) => Schedule | undefined;
+
+/** Keeps the statement in the driver, if there is parallelism inside it. */
+function scheduleInside(
+  stmt: Stmt,
+  context: Context,
+  attempt: (strategy: Strategy) => Steps | undefined,
+): Steps | undefined {
+  if (isLoop(stmt) && !hasLongLoop(blocksOf(stmt).flat())) return undefined;
+  const steps = runOnHost(stmt, context, scheduleBlock);
+  const grids = gridsIn(steps);
+  if (grids.length === 0) return undefined;
+  // As in a triangular solve, which would launch once for each short dot product. One workgroup does them all.
+  const isFineGrained = stmt.kind === "for" && isTriangular(stmt) && grids.every(onlyReduces);
+  return (isFineGrained && attempt((nest) => buildGrid({ nest, axes: 0, conditions: [] }, "reduction"))) || steps;
+}
+
+function isTriangular({ counter, body }: For): boolean {
+  const heads = allStatements(body).flatMap((stmt) => (stmt.kind === "for" ? expressionsOf(stmt) : []));
+  return heads.some((expr) => mentions(expr, new Set([counter])));
+}
+
+function onlyReduces({ axes, roles }: Grid): boolean {
+  return axes.length === 0 || roles[0].runs === "reduction";
+}
+
+function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | undefined {
+  const prepared = prepareNest(loop, context);
+  const schedule = prepared && strategy(prepared.nest);
+  if (!schedule) return undefined;
+  const aliases = aliasConditions([loop], context.inputs, traceAccesses([loop], context));
+  const checks = simplifyConditions([...prepared.conditions, ...aliases, ...schedule.conditions]);
+  const prelude = prepared.prelude.map((stmt) => onHost(stmt, prepared.nest.context));
+  if (checks.length === 0) return [...prelude, ...schedule.steps];
+  const fallback = runInOrder(copyBlock([loop]), context, true);
+  return [
+    ...prelude,
+    { kind: "control", stmt: branch(allOf(checks, loop.span), []), blocks: [schedule.steps, fallback], checks },
+  ];
+}
+
+function findParallelism(nest: Nest): Schedule | undefined {
+  if (!isCounted(nest.outermost)) return undefined;
+  const after = (rewrite: Rewrite | undefined): Schedule | undefined => rewrite && scheduleRewrite(rewrite, nest);
+  const sharedResults = (scatter: "indirect" | "all"): Schedule | undefined =>
+    after(promoteOuterCell(nest)) ?? after(makeScatters(nest, scatter));
+  // The promise is about everything but the results that the iterations plainly share.
+  if (nest.loop.promised) return sharedResults("all") ?? runAsItStands(nest, false);
+  return (
+    runAsItStands(nest, false) ??
+    sharedResults("indirect") ??
+    interchange(nest) ??
+    after(distributeOutermost(nest)) ??
+    after(makeScatters(nest, "all"))
+  );
+}
+
+/** Schedules the rewritten nest. Its parts' checks join the whole's where they can, so that they share one fallback. */
+function scheduleRewrite({ block, conditions }: Rewrite, { loop, context }: Nest): Schedule | undefined {
+  const steps = scheduleBlock(block, context);
+  if (gridsIn(steps).length === 0) return undefined;
+  const changing = new Set([...variablesDeclared(block), ...assignedIn(block), ...steps.flatMap(declaredBy)]);
+  const hoisted: Expr[] = [];
+  const inlined = steps.flatMap((step) => {
+    if (step.kind !== "control" || !step.checks || step.checks.some((check) => mentions(check, changing))) return step;
+    hoisted.push(...step.checks);
+    return step.blocks[0];
+  });
+  return { steps: inlined, conditions: [...conditions, ...hoisted, ...aliasConditions([loop], context.inputs)] };
+}
+
+function declaredBy(step: Step): Variable[] {
+  return step.kind === "serial" ? [...variablesDeclared([step.stmt])] : [];
+}
+
+function runAsItStands(nest: Nest, speculate: boolean): Schedule | undefined {
+  const carried = findCarried(nest.loop, nest.arithmetic);
+  const conditions = carried.recurrences.length === 0 && independenceOf(nest.trace, nest.outermost, speculate);
+  if (!conditions) return undefined;
+  if (carried.folds.length + carried.picks.length === 0) return runOnAxes({ nest, axes: 1, conditions });
+  // A few long iterations are better launched one by one.
+  if (isShort(nest.loop) && hasLongLoop(nest.loop.body)) return undefined;
+  const schedule = reduce(nest, carried);
+  return schedule && { ...schedule, conditions: [...conditions, ...schedule.conditions] };
+}
+
+function interchange(nest: Nest): Schedule | undefined {
+  const onlyAccumulates = makeScatters(nest, "all") !== undefined;
+  const swapped = addAxis({ nest, axes: 0, conditions: [] }, onlyAccumulates);
+  return swapped && runOnAxes(swapped);
+}
+
+/** Takes as many axes as there are, distributing the nest if its pieces have more. */
+function runOnAxes(first: Axes): Schedule | undefined {
+  const chosen = addAllAxes(first);
+  const { nest, axes, conditions } = chosen;
+  const pieces = distributeAxes(nest, axes)?.map((loop) => ({ nest: nest.with(loop), axes, conditions: [] }));
+  if (pieces?.some((piece) => addAxis(piece))) {
+    const schedules = pieces.map(runOnAxes);
+    if (schedules.every((schedule) => schedule !== undefined)) {
+      const apart = aliasConditions([nest.loop], nest.context.inputs);
+      return concatenate([{ steps: [], conditions: [...conditions, ...apart] }, ...schedules]);
+    }
+  }
+  const schedule = buildGrid(chosen, "parallel");
+  const aliases = aliasConditions([nest.loop], nest.context.inputs, nest.trace);
+  return schedule && { ...schedule, conditions: [...schedule.conditions, ...aliases] };
+}
+
+function concatenate(schedules: readonly Schedule[]): Schedule {
+  return {
+    steps: schedules.flatMap(({ steps }) => steps),
+    conditions: schedules.flatMap(({ conditions }) => conditions),
+  };
+}
+
+function reduce(nest: Nest, carried: Carried): Schedule | undefined {
+  const { loop } = nest;
+  const withLoops = hasLongLoop(loop.body);
+  const byRows = withLoops && arraysRead(loop.body).size > 0;
+  const size = atLeast(ceilingOfQuotient(loop.end, MOST_CHUNKS), withLoops ? CHUNK_SIZE.withLoops : CHUNK_SIZE.plain);
+  const { setup, partial, combine } = splitReductions(loop, carried, byRows ? undefined : chunksOf(loop.end, size));
+
+  const context = declaring(setup, nest.context);
+  const partials = buildGrid({ nest: new Nest(partial, context), axes: 1, conditions: [] }, "reduction");
+  const combining = new Nest(combine, context);
+  const combined = byRows
+    ? reduce(combining, findCarried(combine, combining.arithmetic))
+    : buildGrid({ nest: combining, axes: 0, conditions: [] }, "reduction");
+  const before = { steps: setup.map((stmt) => onHost(stmt, context)), conditions: [] };
+  return partials && combined && concatenate([before, partials, combined]);
+}
