@@ -1,0 +1,86 @@
+/** Builds the programs under bench/ and runs each in a process of its own. A program's last line of output is JSON. */
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { build } from "esbuild";
+
+// The driver is bundled into .cache/bench, which lies as deep as this file.
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const OUTPUT = path.join(ROOT, ".cache/bench");
+const HOMP = path.join(ROOT, "bin/homp.js");
+
+export type Arguments = readonly (string | number)[];
+
+/** The part of `--stats` that the suites use. */
+export interface Stats {
+  readonly calls: Readonly<Record<"webgpu" | "cpu" | "js", number>>;
+  readonly devices: readonly { readonly name: string }[];
+  readonly launchesBySchedule: Readonly<Record<string, number>>;
+  readonly arrays: Readonly<Record<string, { readonly uploadedBytes: number; readonly downloadedBytes: number }>>;
+}
+
+async function execute(command: string, args: Arguments, env: NodeJS.ProcessEnv = {}): Promise<string> {
+  const options = { cwd: ROOT, env: { ...process.env, ...env }, maxBuffer: 2 ** 26 };
+  return (await promisify(execFile)(command, args.map(String), options)).stdout;
+}
+
+function lastLine<Result>(output: string): Result {
+  return JSON.parse(output.trimEnd().split("\n").at(-1) ?? "");
+}
+
+/** The program with its comments ignored. `source` is relative to bench/, and the result is a file for `run`. */
+export async function buildPlain(source: string): Promise<string> {
+  const outfile = path.join(OUTPUT, "plain", source.replace(/\.ts$/, ".mjs"));
+  const entryPoints = [path.join(ROOT, "bench", source)];
+  await build({ entryPoints, outfile, bundle: true, format: "esm", platform: "node", packages: "external" });
+  return outfile;
+}
+
+/** Runs `homp profile`. Returns the profile's file, and what the program printed. */
+export async function profile<Result>(source: string, args: Arguments): Promise<{ file: string; result: Result }> {
+  const file = path.join(OUTPUT, `${path.basename(source, ".ts")}.profile.json`);
+  const command = [HOMP, "profile", path.join("bench", source), "--out", file, "--target", "webgpu", "--", ...args];
+  return { file, result: lastLine(await execute(process.execPath, command)) };
+}
+
+export async function buildWithHomp(source: string, profileFile?: string): Promise<string> {
+  const name = path.basename(source, ".ts");
+  const outdir = path.join(OUTPUT, profileFile ? "profiled" : "homp", name);
+  const flags = ["--outdir", outdir, ...(profileFile ? ["--profile", profileFile] : [])];
+  await execute(process.execPath, [HOMP, "build", path.join("bench", source), ...flags]);
+  return path.join(outdir, `${name}.js`);
+}
+
+export async function run<Result>(file: string, args: Arguments, env?: NodeJS.ProcessEnv): Promise<Result> {
+  return lastLine(await execute(process.execPath, [file, ...args], env));
+}
+
+let statsFiles = 0;
+
+/** Runs a homp build on one kind of device, and throws if any call ran elsewhere. */
+export async function runOn<Result>(
+  target: "webgpu" | "cpu",
+  file: string,
+  args: Arguments,
+  env: NodeJS.ProcessEnv = {},
+): Promise<Result & { readonly stats: Stats }> {
+  const statsFile = path.join(OUTPUT, `stats-${statsFiles++}.json`);
+  const result = await run<Result>(file, args, { HOMP_TARGET: target, HOMP_STATS: statsFile, ...env });
+  const stats: Stats = JSON.parse(fs.readFileSync(statsFile, "utf8"));
+  const elsewhere = Object.entries(stats.calls).some(([kind, calls]) => kind !== target && calls > 0);
+  if (elsewhere || stats.calls[target] === 0) {
+    throw new Error(`${path.basename(file)} did not run on ${target} alone: ${JSON.stringify(stats.calls)}`);
+  }
+  return { ...result, stats };
+}
+
+/** What bench/torch-baseline.py measures; nothing where PyTorch or CUDA is missing. */
+export async function runTorch(what: "gemm" | "copy", size: number): Promise<{ timesMs: number[] } | undefined> {
+  try {
+    return lastLine(await execute("python3", ["bench/torch-baseline.py", what, size]));
+  } catch {
+    return undefined;
+  }
+}

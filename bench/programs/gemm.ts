@@ -1,0 +1,29 @@
+// The textbook triple loop, with its data resident. Arguments: n, and the calls in each timed batch.
+import { numericArguments, productError, randomFloats } from "./support.ts";
+
+// #pragma homp gemm codelet
+function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
+  for (let i = 0; i < n; i++) {
+    for (let j = 0; j < n; j++) {
+      let sum = 0;
+      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+      c[i * n + j] = sum;
+    }
+  }
+}
+
+const [n, calls] = numericArguments();
+const a = randomFloats(n * n, 1, -0.5);
+const b = randomFloats(n * n, 2, -0.5);
+const c = new Float32Array(n * n);
+const timesMs: number[] = [];
+for (let batch = 0; batch < 8; batch++) {
+  const startMs = performance.now();
+  for (let call = 0; call < calls; call++) {
+    // #pragma homp gemm callsite
+    gemm(n, a, b, c);
+  }
+  // #pragma homp gemm synchronize
+  if (batch > 0) timesMs.push((performance.now() - startMs) / calls);
+}
+console.log(JSON.stringify({ timesMs, error: productError(n, a, b, c) }));
