@@ -1,4 +1,5 @@
 /** Runs one emitted shader on a WebGPU device, whether or not its `applies` would choose it. */
+import type { StageDefinition } from "../../packages/runtime/src/abi/kernel.ts";
 import type { Device } from "../../packages/runtime/src/device.ts";
 import type { EmittedShader } from "../../packages/transform/src/emit/wgsl/emitted-shader.ts";
 import type { Stage } from "../../packages/transform/src/ir/plan.ts";
@@ -9,6 +10,7 @@ export interface Run {
   readonly arrays: readonly TypedArray[];
   readonly uniforms?: readonly number[];
   readonly extents: readonly number[];
+  readonly workPerPoint?: number;
 }
 
 /** Arrays start this many elements into their buffers, so that origins matter and nothing is aligned. */
@@ -18,7 +20,8 @@ export function evaluate(source: string) {
   return new Function(`return ${source}`)();
 }
 
-export function defineStage(stage: Stage, shader: EmittedShader) {
+/** A stage's definition, less its code. */
+export function describeStage(stage: Stage) {
   const writes = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
   return {
     place: "stage.ts:1",
@@ -26,24 +29,32 @@ export function defineStage(stage: Stage, shader: EmittedShader) {
     uniforms: stage.uniforms.map((uniform) => uniform.type),
     arrays: stage.arrays.map((array) => ({ element: array.element, written: writes.some((to) => to.array === array) })),
     sequential: false,
-    shaders: [{ ...shader, applies: undefined, workgroups: evaluate(shader.workgroups) }],
   };
 }
 
-/** Returns the arrays' new contents. The box is launched in two parts, so that `from` matters. */
+export function defineStage(stage: Stage, shader: EmittedShader) {
+  const shaders = [{ ...shader, applies: undefined, workgroups: evaluate(shader.workgroups) }];
+  return { ...describeStage(stage), shaders };
+}
+
 export function runShader(device: Device, stage: Stage, shader: EmittedShader, run: Run): TypedArray[] {
-  const { arrays, uniforms = [], extents } = run;
+  return runStage(device, defineStage(stage, shader), run);
+}
+
+/** Returns the arrays' new contents. The box is launched in two parts, so that `from` matters. */
+export function runStage(device: Device, stage: StageDefinition, run: Run): TypedArray[] {
+  const { arrays, uniforms = [], extents, workPerPoint = 1 } = run;
   const bytesOf = (array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
   const allocations = arrays.map((array) => {
     const allocation = device.allocate((ORIGIN + array.length) * array.BYTES_PER_ELEMENT);
     device.upload(allocation, ORIGIN * array.BYTES_PER_ELEMENT, bytesOf(array));
     return allocation;
   });
-  const launch = { stage: defineStage(stage, shader), allocations, origins: arrays.map(() => ORIGIN), uniforms };
+  const launch = { stage, allocations, origins: arrays.map(() => ORIGIN), uniforms };
   const zeros = extents.map(() => 0);
   const cut = Math.floor((extents[0] ?? 0) / 7);
-  if (cut > 0) device.launch({ ...launch, from: zeros, to: extents.with(0, cut), workPerPoint: 1 });
-  device.launch({ ...launch, from: cut > 0 ? zeros.with(0, cut) : zeros, to: extents, workPerPoint: 1 });
+  if (cut > 0) device.launch({ ...launch, from: zeros, to: extents.with(0, cut), workPerPoint });
+  device.launch({ ...launch, from: cut > 0 ? zeros.with(0, cut) : zeros, to: extents, workPerPoint });
   return arrays.map((array, at) => {
     const result = array.slice();
     device.download(allocations[at], ORIGIN * array.BYTES_PER_ELEMENT, bytesOf(result));

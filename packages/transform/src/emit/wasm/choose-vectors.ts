@@ -2,9 +2,9 @@
  * Picks the parallel loops to run in SIMD lanes, at most one in each nest, by writing each candidate both ways and
  * comparing the costs.
  */
-import type { Block, Expr, ForLoop, StmtOf } from "../../ir/nodes.ts";
+import type { Block, ForLoop, StmtOf } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, mapBlocks, subexpressions } from "../../ir/walk.ts";
-import { constantTrips, lanesOf, type VectorLoop } from "./loops.ts";
+import { constantTrips, lanesOf, sizeOf, type VectorLoop } from "./loops.ts";
 import { writeModule } from "./write-module.ts";
 
 /** The cost model flatters vectors, since it counts arithmetic that V8 lifts out of scalar loops. */
@@ -13,8 +13,6 @@ const WORTH_VECTORS = 0.8;
 const WORTH_OUTER = 1.25;
 /** Past this many nodes a body is too slow to compile twice. */
 const MAX_NODES = 3000;
-const NODES_PER_FUNCTION = 30;
-const CHEAP_FUNCTIONS: ReadonlySet<string> = new Set(["abs", "min", "max", "floor", "ceil", "trunc", "sqrt"]);
 
 export function chooseVectors(block: Block, exact: boolean): Block {
   return block.map((stmt) => {
@@ -31,14 +29,6 @@ function isCandidate(loop: ForLoop): boolean {
   if (!loop.parallel || loop.counter.type !== "i32" || (constantTrips(loop) ?? Infinity) < 4) return false;
   if (subexpressions(loop.step).some((part) => part.kind === "load")) return false;
   return sizeOf(loop.body) < MAX_NODES && allStatements(loop.body).every((stmt) => stmt.kind !== "allocate");
-}
-
-function sizeOf(block: Block): number {
-  const weight = (expr: Expr): number => {
-    if (expr.kind === "math") return CHEAP_FUNCTIONS.has(expr.name) ? 1 : NODES_PER_FUNCTION;
-    return expr.kind === "variable" || expr.kind === "const" ? 0 : 1;
-  };
-  return allExpressions(block).reduce((sum, expr) => sum + weight(expr), 0);
 }
 
 /** A short chain of dependent operations leaves the processor idle, so it gets several registers to work on at once. */

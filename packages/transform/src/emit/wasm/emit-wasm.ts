@@ -5,11 +5,13 @@ import type { Precision } from "../../ir/kernel.ts";
 import type { Block, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { allExpressions, allStatements } from "../../ir/walk.ts";
+import { findContraction } from "../../kernel/analysis/contraction.ts";
 import { assemble } from "./assemble.ts";
 import { chooseVectors } from "./choose-vectors.ts";
 import { countUp, inParallel } from "./loops.ts";
+import { type Bounds, suitsTiles, tileContraction } from "./tile-contraction.ts";
 import { widenSums } from "./widen-sums.ts";
-import { writeModule } from "./write-module.ts";
+import { type Program, writeModule } from "./write-module.ts";
 
 /** A `WasmDefinition` with its code as text. */
 export interface WrittenStage extends Omit<WasmDefinition, "code"> {
@@ -27,17 +29,30 @@ export function writeWat(stage: Stage, precision: Precision): WrittenStage {
   const bounds = axes.flatMap(({ name }) =>
     ["from", "to"].map((end): Variable => ({ name: `${name}_${end}`, type: "i32" })),
   );
-  const loops = axes.reduceRight((body: Block, axis, index) => {
-    const loop = countUp(axis, reference(bounds[2 * index], span), reference(bounds[2 * index + 1], span), body);
-    return [index === axes.length - 1 ? inParallel(loop) : loop];
-  }, stage.body);
-  const vectorised = chooseVectors(loops, exact);
-  const body = exact ? vectorised : widenSums(vectorised);
-  const { print, workspaceBytes } = writeModule({ arrays, uniforms, bounds, body, exact });
-
+  const boundsOf = (axis: Variable): Bounds => {
+    const at = 2 * axes.indexOf(axis);
+    return { from: reference(bounds[at], span), to: reference(bounds[at + 1], span) };
+  };
+  const nest = (outer: readonly Variable[], innermost: Block): Block =>
+    outer.reduceRight((body, axis) => [countUp(axis, boundsOf(axis).from, boundsOf(axis).to, body)], innermost);
+  const optimise = (block: Block): Block => widenSums(chooseVectors(block, exact));
   const scattered = scatteredArrays(stage);
-  const tiling = scattered && axes.length > 0 ? "slabs" : "whole";
-  return { text: print(), workspaceBytes, tiling, scattered: scattered ?? [] };
+  const finish = (code: Pick<Program, "body" | "scratch">, tiling: WasmDefinition["tiling"]): WrittenStage => {
+    const { print, workspaceBytes } = writeModule({ arrays, uniforms, bounds, exact, ...code });
+    return { text: print(), workspaceBytes, tiling: scattered ? tiling : "whole", scattered: scattered ?? [] };
+  };
+
+  const last = axes.at(-1);
+  if (!last) return finish({ body: optimise(stage.body) }, "whole");
+  const contraction = findContraction(stage);
+  if (contraction && suitsTiles(contraction)) {
+    const { row, column } = contraction;
+    const { body, scratch } = tileContraction(stage, contraction, boundsOf, optimise);
+    const batch = axes.filter((axis) => axis !== row && axis !== column);
+    return finish({ body: nest(batch, body), scratch }, { blocks: [axes.indexOf(row), axes.indexOf(column)] });
+  }
+  const points = inParallel(countUp(last, boundsOf(last).from, boundsOf(last).to, stage.body));
+  return finish({ body: nest(axes.slice(0, -1), optimise([points])) }, "slabs");
 }
 
 /** Nothing if one of them is also used in another way, so that threads can't each have a copy of it. */

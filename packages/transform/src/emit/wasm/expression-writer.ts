@@ -5,7 +5,7 @@ import { subexpressions } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
 import { convert } from "./conversions.ts";
 import type { LaneAnalysis } from "./lane-analysis.ts";
-import { type Address, ELEMENTS, LOW_MARGIN_BYTES, load } from "./memory.ts";
+import { type Address, ELEMENTS, LOW_MARGIN_BYTES, load, withinMemory } from "./memory.ts";
 import { applyBinary, applyMath, applyUnary } from "./operations.ts";
 import { Local, range, Value, type ValueType } from "./value.ts";
 import type { FunctionWriter } from "./wat-writer.ts";
@@ -149,8 +149,11 @@ export class ExpressionWriter {
         return Value.constant(this.writer, type, expr.value);
       case "variable":
         return this.binding(expr.variable).local;
-      case "load":
-        return load(this.address(expr, this.lanesFor(expr)), this.mask);
+      case "load": {
+        const address = this.address(expr, this.lanesFor(expr));
+        // Only a contraction's operands are read where the program might not, and there any value will do.
+        return load(expr.outside === "impossible" ? address : withinMemory(address), this.mask);
+      }
       case "unary":
         return applyUnary(expr.op, operand(expr.operand));
       case "binary":

@@ -63,13 +63,28 @@ function loadLane(address: Address, lane: number): Value {
   return new Value(writer, type, 1, [writer.instruction(load, ...operandsFor(address, lane))]);
 }
 
+/** Whether all lanes can be read if any one of them can. */
+function isCompact({ start, stride, lanes }: Address): boolean {
+  return start.lanes === 1 && typeof stride === "number" && Math.abs(stride) * lanes <= ARRAY_MARGIN_BYTES;
+}
+
+function startOfEachLane({ start, stride, lanes }: Address): Value {
+  return start.lanes > 1 ? start : start.add(Value.constants(start.writer, "i32", range(lanes)).mul(stride));
+}
+
 /** Points the idle lanes, whose indices may be anything, at memory that can be read. */
 function harmless(address: Address, mask: Value): Address {
-  const { start, stride, lanes } = address;
-  const isNear = typeof stride === "number" && Math.abs(stride) * lanes <= ARRAY_MARGIN_BYTES;
-  if (start.lanes === 1 && isNear) return address;
-  const each = start.lanes > 1 ? start : start.add(Value.constants(start.writer, "i32", range(lanes)).mul(stride));
-  return { ...address, start: mask.select(each, 0), stride: 0 };
+  return isCompact(address) ? address : { ...address, start: mask.select(startOfEachLane(address), 0), stride: 0 };
+}
+
+/** Moves lanes that point outside the memory to somewhere within it. No array lies in its last page. */
+export function withinMemory(address: Address): Address {
+  const { writer } = address.start;
+  const lastPage = new Value(writer, "u32", 1, ["(memory.size)"]).sub(1).shift("shl", 16);
+  const isRising = isCompact(address) && Number(address.stride) >= 0;
+  const start = (isRising ? address.start : startOfEachLane(address)).as("u32").keep("at");
+  const inside = start.is("lt", lastPage).select(start, 0).as("i32");
+  return { ...address, start: inside, stride: isRising ? address.stride : 0 };
 }
 
 /** With a mask, at least one lane must be active. */

@@ -3,14 +3,25 @@
  * and assignments and stores take effect only in the active lanes.
  */
 import { reference } from "../../ir/build.ts";
-import type { Block, Expr, FoldOp, ForLoop, Label, Reduction, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { carriedVariables, combinePartials, foldIdentity } from "../../ir/reductions.ts";
+import type {
+  ArrayVariable,
+  Block,
+  Expr,
+  FoldOp,
+  ForLoop,
+  Label,
+  Reduction,
+  Stmt,
+  StmtOf,
+  Variable,
+} from "../../ir/nodes.ts";
+import { carriedVariables, combinePartials } from "../../ir/reductions.ts";
 import { allStatements, assignedIn } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
 import { unreachable } from "../../unreachable.ts";
 import { type Binding, ExpressionWriter, isHarmless, valueTypeOf } from "./expression-writer.ts";
 import { LaneAnalysis } from "./lane-analysis.ts";
-import { constantTrips, lanesOf } from "./loops.ts";
+import { constantTrips, lanesOf, partialStart } from "./loops.ts";
 import { ELEMENTS, store, update } from "./memory.ts";
 import { applyBinary, applyMath } from "./operations.ts";
 import { Local, range, Value } from "./value.ts";
@@ -75,6 +86,15 @@ export class StatementWriter {
     const depth = this.assigned.has(variable) ? Number.MAX_SAFE_INTEGER : this.loopDepth;
     this.expressions.variables.set(variable, { local, mask: this.expressions.mask, depth });
     return local;
+  }
+
+  /** Places an array in the thread's workspace, and returns its address. */
+  reserve(array: ArrayVariable, length: number): Value {
+    const start = this.workspace.add(this.workspaceBytes).keep(array.name);
+    const bytes = length * ELEMENTS[array.element].bytes;
+    this.workspaceBytes += WORKSPACE_ALIGNMENT * Math.ceil(bytes / WORKSPACE_ALIGNMENT);
+    this.expressions.arrays.set(array, start);
+    return start;
   }
 
   private statement(stmt: Stmt): void {
@@ -156,9 +176,7 @@ export class StatementWriter {
     if (length.kind !== "const") throw new Error("homp has a bug: a stage allocates an array of no fixed length");
     const { writer } = this;
     const bytes = length.value * ELEMENTS[array.element].bytes;
-    const start = this.workspace.add(this.workspaceBytes).keep(array.name);
-    this.workspaceBytes += WORKSPACE_ALIGNMENT * Math.ceil(bytes / WORKSPACE_ALIGNMENT);
-    this.expressions.arrays.set(array, start);
+    const start = this.reserve(array, length.value);
     if (bytes > UNROLLED_CLEAR_BYTES) {
       writer.line(writer.instruction("memory.fill", start.code, start.like(0).code, start.like(bytes).code));
       return;
@@ -246,36 +264,51 @@ export class StatementWriter {
     const counter = this.declare(loop.counter, loop.start, 1);
     const end = expressions.value(loop.end).keep("end");
     const step = expressions.value(loop.step).keep("step");
-    const analysis = new LaneAnalysis(loop);
+    const isFixed = constantTrips(loop) !== undefined;
     let trips = expectedTrips(loop);
 
-    for (const count of new Set([lanesOf(loop), NARROWEST_VECTOR])) {
-      const vectorTrips = count === lanesOf(loop) ? Math.floor(trips / count) : 1;
-      trips = trips % count;
+    for (const lanes of new Set([lanesOf(loop), NARROWEST_VECTOR])) {
+      const vectors = Math.floor(trips / lanes);
+      trips %= lanes;
+      if (isFixed) {
+        const stop = vectors > 1 ? counter.add(step.mul(vectors * lanes)).keep("stop") : undefined;
+        if (vectors > 0) this.vectorRun(loop, lanes, vectors, stop);
+        continue;
+      }
       writer.when(counter.is(loop.test, end).code, () => {
         const isRising = loop.test === "lt" || loop.test === "le";
         const distance = (isRising ? end.sub(counter) : counter.sub(end)).sub(Number(loop.test.endsWith("t")));
         const iterations = distance.binary("div_u", isRising ? step : step.neg()).add(1);
-        const stop = counter.add(iterations.and(-count).mul(step)).keep("stop");
-        writer.when(counter.is("ne", stop).code, () =>
-          this.withPartials(loop, count, () => {
-            const done = writer.name("done");
-            expressions.lanes = { count, analysis };
-            this.loopDepth++;
-            writer.loop(done, vectorTrips, () => {
-              this.block(loop.body);
-              counter.set(counter.add(step.mul(count)));
-              writer.line(writer.instruction("br_if", done, counter.is("eq", stop).code));
-            });
-            this.loopDepth--;
-            expressions.lanes = undefined;
-          }),
-        );
+        const stop = counter.add(iterations.and(-lanes).mul(step)).keep("stop");
+        writer.when(counter.is("ne", stop).code, () => this.vectorRun(loop, lanes, Math.max(1, vectors), stop));
       });
     }
+    if (isFixed && trips === 0) return;
     this.isRemainder = true;
     this.countedLoop(loop, counter, Math.max(1, trips));
     this.isRemainder = false;
+  }
+
+  /** Runs vectors of iterations until the counter is at `stop`, or without one, a single vector. */
+  private vectorRun(loop: StmtOf<"for">, lanes: number, vectors: number, stop: Value | undefined): void {
+    const { expressions, writer } = this;
+    const counter = expressions.binding(loop.counter).local;
+    const vector = (): void => {
+      expressions.lanes = { count: lanes, analysis: new LaneAnalysis(loop) };
+      this.loopDepth++;
+      this.block(loop.body);
+      this.loopDepth--;
+      expressions.lanes = undefined;
+      counter.set(counter.add(expressions.value(loop.step).mul(lanes)));
+    };
+    this.withPartials(loop, lanes, () => {
+      if (!stop) return vector();
+      const done = writer.name("done");
+      writer.loop(done, vectors, () => {
+        vector();
+        writer.line(writer.instruction("br_if", done, counter.is("eq", stop).code));
+      });
+    });
   }
 
   /** Gives each lane a partial result of its own for the length of `body`, and merges them after it. */
@@ -311,12 +344,6 @@ export class StatementWriter {
       this.block(combinePartials(reduction, (variable) => reference(copies.get(variable) as Variable, span), span));
     }
   }
-}
-
-/** A float sum starts from -0, so that a sum of nothing but -0 keeps its sign. */
-function partialStart(op: FoldOp, { type }: Variable, span: Span): Expr {
-  const identity = foldIdentity(op, type, span);
-  return op === "add" && type.includes("f") ? { kind: "const", value: -0, type, span } : identity;
 }
 
 /** Folds the halves of a vector together until one lane is left. */

@@ -26,17 +26,14 @@ function isLoop(stmt: Stmt): stmt is Loop {
 }
 
 export function widenSums(block: Block, inVector = false): Block {
-  let result = block;
+  let result: Block = block.map((stmt) => mapBlocks(stmt, (inner) => widenSums(inner, inVector || isVector(stmt))));
   for (const stmt of block) {
     if (stmt.kind !== "declare" || stmt.variable.type !== "f32") continue;
     if (termsAdded(result, stmt.variable) <= BLOCK_TERMS || isPicked(result, stmt.variable)) continue;
     result = widen(addInBlocks(result, stmt.variable, inVector), stmt.variable);
   }
-  return result.map((stmt) => mapBlocks(stmt, (inner) => widenSums(inner, inVector || isVector(stmt))));
+  return result;
 }
-
-/** Marks the partial sums, which are short by construction. */
-const partials = new WeakSet<Variable>();
 
 function isVector(stmt: Stmt): boolean {
   return stmt.kind === "for" && lanesOf(stmt) > 1;
@@ -59,7 +56,6 @@ function addsTo(stmt: Stmt, sum: Variable): stmt is StmtOf<"assign"> {
 }
 
 function termsAdded(block: Block, sum: Variable): number {
-  if (partials.has(sum)) return 0;
   return block.reduce((terms, stmt) => {
     const inner = blocksOf(stmt).reduce((all, nested) => all + termsAdded(nested, sum), Number(addsTo(stmt, sum)));
     if (inner === 0 || !isLoop(stmt)) return terms + inner;
@@ -88,10 +84,10 @@ function onlyAdds(loop: Loop, sum: Variable): boolean {
 
 function addInBlocks(block: Block, sum: Variable, inVector: boolean): Block {
   return block.flatMap((stmt) => {
-    if (isLoop(stmt) && termsAdded([stmt], sum) > 0 && onlyAdds(stmt, sum)) {
-      return inVector || allStatements([stmt]).some(isVector) ? withPartialSum(stmt, sum) : stmt;
-    }
-    return mapBlocks(stmt, (inner) => addInBlocks(inner, sum, inVector || isVector(stmt)));
+    const isInLanes = inVector || isVector(stmt);
+    if (isInLanes && isLoop(stmt) && termsAdded([stmt], sum) > 0 && onlyAdds(stmt, sum))
+      return withPartialSum(stmt, sum);
+    return mapBlocks(stmt, (inner) => addInBlocks(inner, sum, isInLanes));
   });
 }
 
@@ -100,7 +96,6 @@ function withPartialSum(loop: Loop, sum: Variable): Block {
   const { span } = loop;
   const partial: Variable = { name: `${sum.name}_part`, type: "f32" };
   const count: Variable = { name: `${sum.name}_terms`, type: "i32" };
-  partials.add(partial);
   const integer = (value: number): Expr => constant(value, span, "i32");
   const nothing = constant(-0, span, "f32");
   const empty = assign(sum, binary("add", reference(sum, span), reference(partial, span)));

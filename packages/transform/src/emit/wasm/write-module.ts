@@ -13,6 +13,8 @@ export interface Program {
   readonly uniforms: readonly Variable[];
   /** `from` and `to` of each axis in turn. */
   readonly bounds: readonly Variable[];
+  /** Arrays of the workspace, with their lengths. They start with any contents. */
+  readonly scratch?: ReadonlyMap<ArrayVariable, number>;
   readonly body: Block;
   readonly exact: boolean;
 }
@@ -25,7 +27,7 @@ export interface WrittenModule {
 }
 
 /** Writes a module with the calling convention of `WasmDefinition`. */
-export function writeModule({ arrays, uniforms, bounds, body, exact }: Program): WrittenModule {
+export function writeModule({ arrays, uniforms, bounds, scratch, body, exact }: Program): WrittenModule {
   const module = new ModuleWriter();
   let workspaceBytes = 0;
   const run = module.routine("run", (writer) => {
@@ -43,6 +45,7 @@ export function writeModule({ arrays, uniforms, bounds, body, exact }: Program):
         convert(slot(arrays.length + index, "f64"), valueTypeOf(uniform.type)).copy(uniform.name),
       );
     }
+    for (const [array, length] of scratch ?? []) statements.reserve(array, length);
     statements.block(body);
     workspaceBytes = statements.workspaceBytes;
   });

@@ -1,0 +1,159 @@
+import { expect, test } from "vitest";
+import { CostModel } from "./cost-model.ts";
+
+const CALL_MS = { js: 0, cpu: 0.006, webgpu: 0.03 };
+const COMPILE_MS = { js: 0, cpu: 5, webgpu: 80 };
+const GPU_START_MS = 350;
+
+/** A machine on a clock of its own, whose speeds are not the model's priors. Each array lies on one target. */
+class Machine {
+  now = 0;
+  gpuReadyAt: number | undefined;
+  consulted = 0;
+  readonly model: CostModel;
+
+  constructor({ hasGpu = true, threads = 8 } = {}) {
+    const state = () => {
+      if (this.gpuReadyAt === undefined) return "closed";
+      return this.now < this.gpuReadyAt ? "starting" : hasGpu ? "ready" : "absent";
+    };
+    const start = (wait) => {
+      this.gpuReadyAt ??= this.now + GPU_START_MS;
+      if (wait) this.now = Math.max(this.now, this.gpuReadyAt);
+    };
+    this.model = new CostModel({ gpu: { state, start }, threads });
+  }
+
+  move(array, target) {
+    for (const device of array.on === target ? [] : [array.on, target].filter((end) => end !== "js")) {
+      const ms = (device === "webgpu" ? 0.05 : 0.001) + array.bytes * 2e-7;
+      this.now += ms;
+      this.model.recordTransfer(device, array.bytes, ms);
+    }
+    array.on = target;
+  }
+
+  call(codelet, work, arrays = []) {
+    const run = (target) => {
+      for (const array of arrays) this.move(array, target);
+      if (!codelet.compiled.has(target)) this.now += COMPILE_MS[target];
+      codelet.compiled.add(target);
+      this.now += CALL_MS[target] + (work * 1e-6) / codelet.speeds[target];
+      return target;
+    };
+    if (this.model.isSmall(codelet, work)) return run("js");
+    this.consulted++;
+    const staleBytes = (target) => arrays.reduce((sum, array) => sum + (array.on === target ? 0 : array.bytes), 0);
+    const choice = this.model.choose({ variant: codelet, work, candidates: codelet.candidates, staleBytes });
+    const started = this.now;
+    run(choice.target);
+    this.model.record(choice, this.now - started);
+    return choice.target;
+  }
+}
+
+function codelet(speeds = {}, candidates = ["webgpu", "cpu"], axes = 1) {
+  return { stages: [{ axes }], candidates, compiled: new Set(), speeds: { js: 1, cpu: 10, webgpu: 300, ...speeds } };
+}
+
+const array = (bytes) => ({ bytes, on: "js" });
+const repeat = (count, call) => Array.from({ length: count }, call);
+const shareOf = (targets, wanted) => targets.filter((target) => target === wanted).length / targets.length;
+
+test("small calls stay in JavaScript, and nearly all skip the model", () => {
+  const [machine, small] = [new Machine(), codelet()];
+  expect(new Set(repeat(100_000, () => machine.call(small, 500)))).toEqual(new Set(["js"]));
+  expect(machine.consulted).toBeLessThan(200);
+  expect(machine.gpuReadyAt).toBeUndefined();
+});
+
+test("a program with little work starts no device", () => {
+  const [machine, medium] = [new Machine(), codelet()];
+  expect(new Set(repeat(20, () => machine.call(medium, 1e6)))).toEqual(new Set(["js"]));
+  expect(machine.gpuReadyAt).toBeUndefined();
+});
+
+test("one large call goes to the CPU at once, and a huge one waits for the GPU", () => {
+  expect(new Machine().call(codelet(), 3e8, [array(1e6)])).toBe("cpu");
+  expect(new Machine().call(codelet(), 3e11, [array(1e8)])).toBe("webgpu");
+  expect(new Machine().call(codelet({}, ["cpu"]), 3e11, [array(1e8)])).toBe("cpu");
+});
+
+test("a loop of medium calls moves to the CPU, then to the GPU", () => {
+  const [machine, step, grid] = [new Machine(), codelet(), array(4e6)];
+  const targets = repeat(5000, () => machine.call(step, 5e6, [grid]));
+  expect([...new Set(targets)]).toEqual(["js", "cpu", "webgpu"]);
+  expect(shareOf(targets.slice(2000), "webgpu")).toBeGreaterThan(0.99);
+});
+
+test("a software adapter is never chosen", () => {
+  const [machine, large] = [new Machine({ hasGpu: false }), codelet()];
+  expect(new Set(repeat(50, () => machine.call(large, 3e11)))).toEqual(new Set(["cpu"]));
+});
+
+test("calls whose data must cross every time stay where it lies", () => {
+  const [machine, scale, values] = [new Machine(), codelet(), array(4e7)];
+  const targets = repeat(1000, () => {
+    const target = machine.call(scale, 1e7, [values]);
+    machine.move(values, "js");
+    return target;
+  });
+  expect(shareOf(targets, "js")).toBeGreaterThan(0.95);
+  expect(machine.now).toBeLessThan(1.1 * 1000 * 10);
+});
+
+test("a light call follows its data to the device of a heavy one", () => {
+  const [machine, heavy, light, shared] = [new Machine(), codelet(), codelet(), array(4e6)];
+  const targets = repeat(2000, () => [machine.call(heavy, 1e9, [shared]), machine.call(light, 2e5, [shared])]);
+  expect(shareOf(targets.slice(1000).flat(), "webgpu")).toBeGreaterThan(0.98);
+});
+
+test("a device that proves slow is left", () => {
+  const [machine, awkward] = [new Machine(), codelet({ webgpu: 0.5 })];
+  expect(
+    shareOf(
+      repeat(3000, () => machine.call(awkward, 2e7)),
+      "cpu",
+    ),
+  ).toBeGreaterThan(0.98);
+});
+
+test("a codelet with no parallel loop doesn't start the GPU", () => {
+  const [machine, serial] = [new Machine(), codelet({ cpu: 1.5 }, ["webgpu", "cpu"], 0)];
+  repeat(100, () => machine.call(serial, 1e9));
+  expect(machine.gpuReadyAt).toBeUndefined();
+});
+
+test("calls that take far longer than their count of operations says still move", () => {
+  const [machine, search] = [new Machine({ hasGpu: false }), codelet({ js: 1e-6, cpu: 1e-5 })];
+  expect(repeat(10, () => machine.call(search, 100)).at(-1)).toBe("cpu");
+});
+
+test("a verdict that has gone stale is revised", () => {
+  const [machine, changing] = [new Machine({ hasGpu: false }), codelet({ cpu: 0.5 })];
+  expect(
+    shareOf(
+      repeat(2000, () => machine.call(changing, 1e6)),
+      "js",
+    ),
+  ).toBeGreaterThan(0.95);
+  changing.speeds.cpu = 10;
+  expect(repeat(5000, () => machine.call(changing, 1e6)).at(-1)).toBe("cpu");
+});
+
+test("at no size or length is a loop much slower than JavaScript", () => {
+  for (let work = 1; work < 1e10; work *= 3) {
+    const [machine, map, values] = [new Machine(), codelet(), array(work)];
+    for (let calls = 1; calls <= 3000; calls++) {
+      machine.call(map, work, [values]);
+      if (machine.now > calls * (1.1 * work * 1e-6 + 0.001))
+        expect.unreachable(`${calls} calls of ${work} took ${machine.now}`);
+    }
+  }
+});
+
+test.each([Number.NaN, -5, 0, Infinity])("a count of %d operations is survived", (work) => {
+  const { model } = new Machine({ hasGpu: false });
+  const choice = model.choose({ variant: codelet(), work, candidates: ["cpu"], staleBytes: () => 0 });
+  expect(choice.target).toBe(work === Infinity ? "cpu" : "js");
+});
