@@ -1,4 +1,4 @@
-/** `homp/runtime`: all that a built program loads. `abi/host.ts` says what each export does. */
+/** `homp/runtime`: all that a built program loads. `abi/host.ts` and `abi/footprints.ts` say what each export does. */
 import { writeReportsAtExit } from "./report/write-reports.ts";
 
 export { ABI_VERSION } from "./abi/kernel.ts";
@@ -17,5 +17,6 @@ export {
   write,
 } from "./coherence/barriers.ts";
 export { hold, settle } from "./coherence/residence.ts";
+export * from "./footprints/index.ts";
 
 writeReportsAtExit();

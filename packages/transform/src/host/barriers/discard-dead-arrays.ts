@@ -31,7 +31,10 @@ function discardAfterLastUse(code: HostCode, owner: Owner, draft: Draft): void {
     draft.insertions.push({ kind: "run", first: last, last, prefix: "", suffix: `${discard};` });
   else if (last.expression && !returns.some((use) => isWithin(use, last))) draft.after(last.expression, discard);
   else return;
-  if (shares.length === 0) return;
+  if (shares.length === 0) {
+    if (!ts.isReturnStatement(last)) draft.deaths.push({ after: last, subject: name });
+    return;
+  }
   draft.before(first, `let ${flag} = false`);
   for (const use of shares) draft.after(use, `${flag} = true`);
 }

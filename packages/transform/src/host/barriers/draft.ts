@@ -3,7 +3,7 @@ import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import type { BufferSet, Touch } from "../facts.ts";
 import { append } from "./append.ts";
-import type { Insertion, Placement } from "./plan.ts";
+import type { Death, Insertion, Placement } from "./plan.ts";
 import { originsOf } from "./stretches.ts";
 import { continuesOptionalChain, isOperation } from "./syntax.ts";
 
@@ -36,6 +36,7 @@ export class Draft {
   /** Buffers that are touched where no barrier can go, so that they must come home after every call. */
   readonly unguarded: BufferSet[] = [];
   readonly untracked = new Set<number>();
+  readonly deaths: Death[] = [];
 
   place(touch: Touch, placement: Placement): void {
     append(this.placements, touch, placement);

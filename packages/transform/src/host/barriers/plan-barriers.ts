@@ -33,8 +33,8 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   markCreations(code, draft);
   insertHolds(code, holds, draft);
 
-  const { placements, insertions, untracked, marked } = draft;
+  const { placements, insertions, deaths, untracked, marked } = draft;
   const forbidsUploadAfter = (statement: ts.Statement, buffers: BufferSet): boolean =>
     marked.some(({ stretch, target }) => mayOverlap(target, buffers) && code.stretches.endsDuring(statement, stretch));
-  return { placements, insertions, untracked, forbidsUploadAfter };
+  return { placements, insertions, deaths, untracked, forbidsUploadAfter };
 }

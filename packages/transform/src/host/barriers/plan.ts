@@ -19,6 +19,12 @@ export interface Placement {
   readonly range: string | undefined;
 }
 
+/** Once the statement has run, nothing uses the array in the variable `subject` again. */
+export interface Death {
+  readonly after: ts.Statement;
+  readonly subject: string;
+}
+
 interface Text {
   readonly prefix: string;
   readonly suffix: string;
@@ -44,6 +50,7 @@ export interface BarrierPlan {
   /** A touch in a helper has a placement for each call that its barrier was lifted to. */
   readonly placements: ReadonlyMap<Touch, readonly Placement[]>;
   readonly insertions: readonly Insertion[];
+  readonly deaths: readonly Death[];
   /** Origins that the facts track but that some touch can have no barrier for. Their buffers must start exposed. */
   readonly untracked: ReadonlySet<number>;
   /**

@@ -2,7 +2,7 @@
 import { ts } from "ts-morph";
 import type { HostCode } from "./host-code.ts";
 import { declarationOf, everyMember, functionNamedBy, isLexical, mathFunctionCalled } from "./symbols.ts";
-import { isAssignment, isResumable, isTopLevel, isWithin, methodCalled, thisOwnerOf, unwrap } from "./syntax.ts";
+import { isAssignment, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf, unwrap } from "./syntax.ts";
 import { constant, mapOperands, subtract, type Term, ZERO } from "./terms.ts";
 
 const HARMLESS_OPERANDS =
@@ -127,7 +127,7 @@ function substitute(term: Term, invocation: Invocation): Term | undefined {
   if (term.kind === "this") return sharesScopes ? term : undefined;
   if (term.kind !== "variable") return mapOperands(term, (operand) => substitute(operand, invocation));
   const { declaration } = term;
-  if (!isWithin(declaration, callee)) return sharesScopes || isTopLevel(declaration) ? term : undefined;
+  if (!isWithin(declaration, callee)) return sharesScopes || isSingleton(declaration) ? term : undefined;
   if (!ts.isParameter(declaration) || declaration.initializer || declaration.dotDotDotToken) return undefined;
   const parameters = callee.parameters.filter((parameter) => parameter.name.getText() !== "this");
   return invocation.argumentAt(parameters.indexOf(declaration));

@@ -48,10 +48,9 @@ export function thisOwnerOf(node: ts.Node): ts.Node {
   return ts.findAncestor(node.parent, bindsThis) ?? node.getSourceFile();
 }
 
-/** Whether the declaration is outside all functions, blocks and loops, so that there is only ever one of it. */
-export function isTopLevel(declaration: ts.Node): boolean {
-  const isScope = (node: ts.Node): boolean =>
-    ts.isBlock(node) || isFunction(node) || ts.isIterationStatement(node, false);
+/** Whether the declaration is outside all functions and loops, so that there is only ever one of it. */
+export function isSingleton(declaration: ts.Node): boolean {
+  const isScope = (node: ts.Node): boolean => isFunction(node) || ts.isIterationStatement(node, false);
   return ts.findAncestor(declaration.parent, isScope) === undefined;
 }
 

@@ -1,0 +1,10 @@
+import { isPendingOrigins } from "../coherence/barriers.ts";
+
+export { cell, ranged } from "./stand-ins.ts";
+export { arePlain, first, freshUnlessView, lengthOf, source } from "./values.ts";
+export { at, tripsBelow, tripsThrough, walk } from "./walk.ts";
+export { watch } from "./watch.ts";
+
+export function inPlace(action: "read" | "write", origins: readonly number[]): boolean {
+  return !isPendingOrigins(action, origins);
+}

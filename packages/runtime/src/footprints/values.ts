@@ -1,0 +1,38 @@
+/** Small services to rewritten host code. None runs any code of the program's. */
+import { fresh } from "../coherence/barriers.ts";
+
+const typedArrayPrototype: object = Object.getPrototypeOf(Uint8Array.prototype);
+
+function isBuiltInTypedArray(value: unknown): value is Uint8Array {
+  return ArrayBuffer.isView(value) && Object.getPrototypeOf(Object.getPrototypeOf(value)) === typedArrayPrototype;
+}
+
+function isPrimitive(value: unknown): boolean {
+  return value === null || (typeof value !== "object" && typeof value !== "function");
+}
+
+export function lengthOf(value: unknown): number {
+  return isBuiltInTypedArray(value) ? value.length : NaN;
+}
+
+export function arePlain(...values: unknown[]): boolean {
+  return values.every((value) => isPrimitive(value) || isBuiltInTypedArray(value));
+}
+
+export function first<T>(value: T): T {
+  return value;
+}
+
+/** Whether the constructor that is being called was given something to copy, or a length. */
+let makesBuffer = false;
+
+export function source<T>(value: T): T {
+  makesBuffer = typeof value === "number" || ArrayBuffer.isView(value) || Array.isArray(value);
+  return value;
+}
+
+export function freshUnlessView<T>(value: T, origin: number): T {
+  if (makesBuffer) fresh(value, origin);
+  makesBuffer = false;
+  return value;
+}

@@ -1,0 +1,114 @@
+// Host code in which a barrier could be too early, too narrow or in the way. Each must compute what it does plainly.
+import { beforeAll, expect, test } from "vitest";
+import { type Outcome, runCases } from "./run-cases.ts";
+
+const STEP = "const step = () => { @bump(a); return 3; };";
+const CAUGHT = (code) => `try { ${code} } catch (error) { r += error.constructor.name; }`;
+
+const cases: Record<string, string> = {
+  "a launch in the value of a store": `${STEP} a[1] = step(); a[2] += step(); a[3] ||= step();`,
+  "a launch in an index": `${STEP} r = a[step()]; a[step()]++;`,
+  "effects in subject and index":
+    "let i = 0; const pick = () => (i++ % 2 ? a : b); pick()[i++] += i; a[i++] += a[i++]; r = i;",
+  "an index that changes the subject": "let c = a; r = c[((c = b), 4)]; c[((c = a), 5)] = 9;",
+  "targets of patterns": `${STEP} [a[0], a[1] = step(), a[2]] = [7, undefined, a[9]]; ({ x: a[5], y: b[6] } = { x: 1, y: a[5] });`,
+  "the target of a loop": `${STEP} for (a[4] of [1, 2]) step();`,
+  "optional chains":
+    "const o: any = { a, f: () => b }, none: any = undefined; r = [o?.a[3], none?.a[3], o?.f()[2], none?.f()[2], o.a?.[1], o?.a.at(5), none?.a.fill(0)];",
+  "defaults and fields":
+    "class C { x = a[3]; static y = b[4]; m(z = a[5]) { return this.x + C.y + z; } } r = new C().m();",
+  "no semicolons":
+    "const f = (i: number) => a[i]\nlet q = 1\nfor (let i = 0; i < 3; i++) q += f(i)\nf(5)\nb[q % 9] = 2\nif (q) for (const i of [1]) a[i]++\nelse q = 0\nr = q",
+  labels:
+    "outer: for (let y = 0; y < 5; y++) inner: for (let x = 0; x < 5; x++) { if (x === 3) continue outer; if (y === 4) break outer; if (x) continue inner; a[y * 5 + x] = 0; }",
+  "a key that is a string": "const k: any = '7'; a[k] = 1; r = b[k]; for (let i = 0; i < 3; i++) r += a[k + i];",
+  "a launch in a later argument": `${STEP} a.fill(1, step(), 9); r = [].concat(a.join(String(step())), a.indexOf(a[5], step()));`,
+  "a launch during iteration": `${STEP} for (const v of a.subarray(0, 4)) r += v + step();`,
+  "a launch in a callback": `${STEP} a.subarray(0, 4).forEach((v) => { r += v + step(); });`,
+  "a kept iterator": `${STEP} const it = a.values(); r = it.next().value; step(); r += it.next().value;`,
+  "nested patterns":
+    "const rows = [a, b]; const [[x], [, y]] = rows; for (const [p, q] of rows) r += p + q; r += x + y + rows.map(([z]) => z).join();",
+  "a pattern in a loop that launches": `${STEP} for (const [p] of [a, a]) r += p + step();`,
+  "a deep read after a launch": `${STEP} r = JSON.stringify({ v: a.subarray(0, 2), s: step() });`,
+  "a throw in an overwriting loop": CAUGHT("for (let i = 0; i < 9; i++) { if (i === 4) throw new Error(); a[i] = 0; }"),
+  "a throw in a helper": `const f = (i: number) => { if (i > 3) throw new Error(); return i; }; ${CAUGHT("for (let i = 0; i < 9; i++) a[i] = f(i);")}`,
+  "a missing row": `const rows = [[1], [2]]; ${CAUGHT("for (let i = 0; i < 9; i++) a[i] = rows[i][0];")}`,
+  "a read of what is being overwritten":
+    "const c = a.subarray(1); for (let i = 0; i < 9; i++) a[i] = c[i]; for (let i = 0; i < 9; i++) b[i] = i % 2 ? b[(i * 5) % 9] : 0;",
+  "a read in a helper of what is being overwritten":
+    "const f = () => a.indexOf(a[8]) + a[7]; for (let i = 0; i < 9; i++) a[i] = f();",
+  "a counter that the body changes": "for (let i = 0; i < 9; i++) { i += 2; a[i] = 0; }",
+  "a counter that a closure changes": "let i = 0; const skip = () => i++; for (; i < 9; i++) { skip(); a[i] = 0; }",
+  "a bound that grows":
+    "const queue = [0]; for (let i = 0; i < queue.length; i++) { if (i < 5) queue.push(0); a[i] = 0; }",
+  "a field that a method changes":
+    "const o = { g: a, flip() { this.g = this.g === a ? b : a; } }; for (let i = 0; i < 9; i++) { o.g[i] = 0; o.flip(); }",
+  "a field that a built-in changes":
+    "const o = { g: a }; for (let i = 0; i < 9; i++) { o.g[i] = 0; Object.assign(o, { g: b }); }",
+  "a field that changes by a computed name":
+    "const o = { g: a }, k: string = 'g'; for (let i = 0; i < 9; i++) { o.g[i] = 0; o[k] = b; }",
+  "a row that is replaced": "const rows = [a, b]; for (let i = 0; i < 9; i++) { rows[0][i] = 0; rows.reverse(); }",
+  "a variable that a generator changes":
+    "let c = a; function* g() { for (;;) { c = b; yield; } } const it = g(); for (let i = 0; i < 9; i++) { c[i] = 0; it.next(); }",
+  "a getter with an effect": "const o = { get g() { r++; return a; } }; for (let i = 0; i < 9; i++) o.g[i] = 0;",
+  "an offset in the array itself": "for (let i = 0; i < 9; i++) { a[0] = i * 9; b[a[0] + 1] = 0; }",
+  "an object that is missing":
+    "const f = (o: any, n: number) => { for (let i = 0; i < n; i++) o.g[i] = 0; }; f(null, 0); f({ g: a }, 5);",
+  "a variable before its declaration":
+    "function f(n: number) { for (let i = 0; i < n; i++) late[i] = 0; } f(0); const late = a; f(5);",
+  "a shadowed name at the caller":
+    "const w = 8; const get = (y: number) => a[y * w]; for (let y = 0; y < 4; y++) { const w = 1; r += get(y) + w; }",
+  "closures over different instances":
+    "const make = (g: Int32Array) => ({ get(i: number) { return g[i]; }, sum(o: any) { let s = 0; for (let i = 0; i < 5; i++) s += o.get(i); return s; } }); r = make(a).sum(make(b));",
+  "a parameter that the helper changes":
+    "const get = (i: number) => { i *= 3; return a[i]; }; for (let i = 0; i < 5; i++) r += get(i);",
+  "a list with holes": "[1, , 3].forEach((v, i) => { a[i] = v; });",
+  "a fractional step":
+    "for (let t = 0; t < 1; t += 0.1) a[Math.round(t * 10)] = 0; for (let t = 0; t <= 4; t += 0.5) b[t * 2] = 0;",
+  "an access in the test of a loop":
+    "let i = 0; for (; a[i] < 9 && i < 20; i++); r = i; for (let k = 0; k < b[2] % 7; k++) r += a[k];",
+  "an await in a loop": `${STEP} const late = async () => { await 0; step(); }; const p = late(); for (let i = 0; i < 5; i++) { a[i] += 1; await 0; } await p;`,
+  "an exception that ends a hold": `const peek = new Function("a", "return a[1]"); peek(a); ${CAUGHT("for (let t = 0; t < 3; t++) { @bump(a); a[2]++; if (t) throw new Error(); }")} r += peek(a);`,
+  "an array that outlives its variable":
+    "const kept = []; for (let t = 0; t < 3; t++) { const c = new Int32Array(4); @bump(c); if (t === 1) kept.push(c); } r = kept.join();",
+  "a view that outlives its array's variable":
+    "const f = () => { const c = new Int32Array(4); @bump(c); const v = c.subarray(1); return v; }; r = f().join();",
+};
+
+/** The code, and how many arrays it is known to be done with. */
+const deaths: Record<string, [string, number]> = {
+  "in each iteration": ["for (let t = 0; t < 5; t++) { const c = new Int32Array(4); @bump(c); r += c[1]; }", 5],
+  "unless kept": [
+    "const kept = []; for (let t = 0; t < 5; t++) { const c = a.slice(0, 4); @bump(c); if (t === 2) kept.push(c); } r = kept.join();",
+    4,
+  ],
+  "at a return": [
+    "const make = () => { const c = new Int32Array(4); return c; }; const f = () => { const c = make(); @bump(c); return c[2]; }; r = f() + f();",
+    2,
+  ],
+  "when replaced": [
+    "const next = (p: Int32Array) => { const c = p.slice(); @bump(c); return c; }; let s = new Int32Array(4); for (let t = 0; t < 5; t++) s = next(s); r = s.join();",
+    5,
+  ],
+  "after being exchanged": [
+    "let p = new Int32Array(4), q = new Int32Array(4); for (let t = 0; t < 3; t++) { @bump(p); [p, q] = [q, p]; } r = p[1] + q[2];",
+    2,
+  ],
+};
+
+let outcomes: Record<string, Outcome>;
+let baseline: number;
+beforeAll(async () => {
+  const all = { ...cases, ...Object.fromEntries(Object.entries(deaths).map(([name, [code]]) => [name, code])) };
+  const [empty, ...rest] = await runCases(["", ...Object.values(all)], 100);
+  baseline = empty.discards;
+  outcomes = Object.fromEntries(Object.keys(all).map((name, at) => [name, rest[at]]));
+});
+
+test.for(Object.keys(cases))("%s", (name) => {
+  expect(outcomes[name].printed).toBe(outcomes[name].expected);
+});
+
+test.for(Object.keys(deaths))("an array is freed %s", (name) => {
+  expect(outcomes[name]).toMatchObject({ printed: outcomes[name].expected, discards: baseline + deaths[name][1] });
+});
