@@ -27,6 +27,7 @@ export const SETTING_VARIABLES = {
   transfers: "HOMP_TRANSFERS",
   verify: "HOMP_VERIFY",
   tolerance: "HOMP_TOLERANCE",
+  threads: "HOMP_THREADS",
   stats: "HOMP_STATS",
   trace: "HOMP_TRACE",
   "inject-faults": "HOMP_INJECT_FAULTS",

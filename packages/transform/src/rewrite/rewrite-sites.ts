@@ -74,10 +74,12 @@ function rewriteRegion(
     assigns.length > 0
       ? `let ${results}; { const outputs = ${outputs}; ${results} = ${returns}; } ${targets} = ${results};`
       : "";
+  // `--verify` builds the same list from the device's outputs.
+  const compare = assigns.length > 0 ? `, (outputs) => ${returns}` : "";
   file.surround(
     region,
     Layer.launch,
     `{ ${gather} ${launch} if (${outputs}) { ${assign} } else {`,
-    `${RUNTIME}.ranOriginal(${reference}, ${targets}); } }`,
+    `${RUNTIME}.ranOriginal(${reference}, ${targets}${compare}); } }`,
   );
 }

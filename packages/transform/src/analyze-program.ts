@@ -1,0 +1,55 @@
+/** The stages from a project's source to every fact that a build, a profile or an explanation needs. */
+import { BuildError, type Diagnostic, type Report } from "./diagnostics.ts";
+import type { Annotations, Codelet } from "./directives/annotations.ts";
+import { findAnnotations } from "./directives/find-annotations.ts";
+import { lowerCodelet } from "./frontend/lower-codelet.ts";
+import type { LoweredCodelet } from "./frontend/lowered.ts";
+import { analyzeHost } from "./host/analysis/analyze-host.ts";
+import type { BarrierPlan } from "./host/barriers/plan.ts";
+import { planBarriers } from "./host/barriers/plan-barriers.ts";
+import type { HostFacts } from "./host/facts.ts";
+import { type CompiledKernel, compileCodelet, type Dump } from "./kernel/compile-kernel.ts";
+import { loadProject, type SourceProject } from "./project.ts";
+import { checkDirectiveArguments } from "./rewrite/rewrite-data-directives.ts";
+import { checkSite } from "./rewrite/rewrite-sites.ts";
+
+export interface AnalyzedProgram {
+  readonly project: SourceProject;
+  readonly annotations: Annotations;
+  readonly lowered: ReadonlyMap<Codelet, LoweredCodelet>;
+  /** One for each of the codelet's variants. */
+  readonly compiled: ReadonlyMap<Codelet, readonly CompiledKernel[]>;
+  readonly facts: HostFacts;
+  readonly barriers: BarrierPlan;
+  readonly warnings: readonly Diagnostic[];
+}
+
+/** Throws a `BuildError` with all of the program's mistakes, if it has any. */
+export async function analyzeProgram(entry: string, dump?: Dump): Promise<AnalyzedProgram> {
+  const project = loadProject(entry);
+  const diagnostics = [...project.syntaxErrors];
+  const report: Report = (diagnostic) => void diagnostics.push(diagnostic);
+  const stopOnErrors = (): void => {
+    if (diagnostics.some(({ severity }) => severity === "error")) throw new BuildError(diagnostics);
+  };
+  stopOnErrors();
+
+  const annotations = findAnnotations(project, report);
+  const lowered = new Map<Codelet, LoweredCodelet>();
+  for (const codelet of annotations.codelets) {
+    const result = lowerCodelet(codelet, { project, annotations, report });
+    if (result) lowered.set(codelet, result);
+  }
+  for (const site of annotations.sites) checkSite(site, report);
+  for (const directive of annotations.dataDirectives) checkDirectiveArguments(directive, lowered, report);
+  stopOnErrors();
+
+  const compiled = new Map<Codelet, CompiledKernel[]>();
+  for (const [codelet, kernel] of lowered) compiled.set(codelet, await compileCodelet(codelet, kernel, report, dump));
+
+  const facts = analyzeHost(project, annotations, lowered);
+  diagnostics.push(...facts.diagnostics);
+  stopOnErrors();
+  const barriers = planBarriers(project, annotations, facts);
+  return { project, annotations, lowered, compiled, facts, barriers, warnings: diagnostics };
+}

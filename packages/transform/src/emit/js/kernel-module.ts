@@ -1,0 +1,127 @@
+/** Prints the one module that holds a program's compiled codelets and its launch sites. It imports nothing. */
+import { ABI_VERSION, type InputDefinition } from "@homp/runtime/abi/kernel";
+import type { Codelet, LaunchSite } from "../../directives/annotations.ts";
+import type { ArrayVariable } from "../../ir/nodes.ts";
+import type { Stage } from "../../ir/plan.ts";
+import { allStatements } from "../../ir/walk.ts";
+import type { CompiledKernel, StageCode } from "../../kernel/compile-kernel.ts";
+import { stagesBeforeBail } from "../../kernel/stages-before-bail.ts";
+import type { Span } from "../../span.ts";
+import { indent } from "../names.ts";
+import type { EmittedShader } from "../wgsl/emitted-shader.ts";
+import { printDriver } from "./driver.ts";
+
+export interface KernelModule {
+  readonly codelets: readonly {
+    readonly codelet: Codelet;
+    readonly inputNames: readonly string[];
+    readonly variants: readonly CompiledKernel[];
+  }[];
+  readonly sites: readonly {
+    readonly site: LaunchSite;
+    readonly span: Span;
+    readonly resultOrigins: readonly number[] | undefined;
+  }[];
+  readonly exports: ReadonlyMap<Codelet | LaunchSite, string>;
+  placeOf(span: Span): string;
+}
+
+const literal = (value: unknown): string => JSON.stringify(value);
+
+function fields(values: object): string {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  return given.map(([key, value]) => `${key}: ${literal(value)},`).join(" ");
+}
+
+export function printKernelModule({ codelets, sites, exports, placeOf }: KernelModule): string {
+  const definitions = codelets.flatMap(({ codelet, inputNames, variants }) => [
+    `export const ${exports.get(codelet)} = {`,
+    ...indent([
+      fields({ abi: ABI_VERSION, name: codelet.label, place: placeOf(codelet.span), targets: codelet.targets }),
+      "variants: [",
+      ...indent(variants.flatMap((variant) => printVariant(variant, inputNames, placeOf))),
+      "],",
+    ]),
+    "};",
+    "",
+  ]);
+  const places = sites.map(({ site, span, resultOrigins }) => {
+    const own = fields({ place: placeOf(span), asynchronous: site.asynchronous, resultOrigins });
+    return `export const ${exports.get(site)} = { codelet: ${exports.get(site.codelet)}, ${own} };`;
+  });
+  return [
+    "// Written by homp. Change the source and build again, rather than this file.",
+    "",
+    ...definitions,
+    ...places,
+    "",
+  ].join("\n");
+}
+
+function printVariant(
+  { plan, stages }: CompiledKernel,
+  inputNames: readonly string[],
+  placeOf: KernelModule["placeOf"],
+): string[] {
+  const undoable = stagesBeforeBail(plan.driver.body);
+  const order = [...stages.keys()];
+  const written = new Set(order.flatMap((stage) => [...writtenBy(stage)]));
+  const inputs = plan.driver.inputs.map((input, at): InputDefinition => {
+    const name = inputNames[at];
+    if (input.kind === "scalar") return { name, kind: input.variable.type === "bool" ? "boolean" : "number" };
+    return { name, kind: input.layout, element: input.array.element, written: written.has(input.array) };
+  });
+  const outputs = plan.driver.outputs.map((output) => (output.kind === "scalar" ? "scalar" : output.layout));
+  return [
+    "((stages) => ({",
+    ...indent([
+      "inputs: [",
+      ...indent(inputs.map((input) => `{ ${fields(input)} },`)),
+      "],",
+      `${fields({ outputs, bailsLate: undoable.size > 0 })} stages,`,
+      ...printDriver(plan, (stage) => `stages[${order.indexOf(stage)}]`),
+    ]),
+    "}))([",
+    ...indent(
+      [...stages].flatMap(([stage, code]) => printStage(stage, code, placeOf(stage.span), !undoable.has(stage))),
+    ),
+    "]),",
+  ];
+}
+
+function writtenBy(stage: Stage): Set<ArrayVariable> {
+  const stores = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
+  return new Set(stores.map(({ array }) => array));
+}
+
+function printStage(stage: Stage, { shaders, wasm }: StageCode, place: string, final: boolean): string[] {
+  const written = writtenBy(stage);
+  return [
+    "{",
+    ...indent([
+      fields({
+        place,
+        axes: stage.axes.length,
+        sequential: stage.sequential,
+        final,
+        uniforms: stage.uniforms.map(({ type }) => type),
+      }),
+      fields({ arrays: stage.arrays.map((array) => ({ element: array.element, written: written.has(array) })) }),
+      "shaders: [",
+      ...indent(shaders.flatMap(printShader)),
+      "],",
+      fields({ wasm }),
+    ]),
+    "},",
+  ];
+}
+
+function printShader({ code, proof, applies, workgroups, ...data }: EmittedShader): string[] {
+  const template = (text: string): string => `\`\n${text.replace(/\\|`|\$(?=\{)/g, "\\$&")}\``;
+  const members = Object.entries({ applies, workgroups, code: template(code), proof: proof && template(proof) });
+  return [
+    "{",
+    ...indent([fields(data), ...members.flatMap(([key, text]) => (text ? [`${key}: ${text},`] : []))]),
+    "},",
+  ];
+}

@@ -1,0 +1,80 @@
+/** Prints each decision under the source line that it is about. */
+import { relativePath, type SourceProject } from "../project.ts";
+import type { Barrier, Explanation, Place } from "./explanation.ts";
+
+type Remark = Place & { readonly text: string };
+
+export function printExplanation(explanation: Explanation, project: SourceProject): string {
+  const remarks = remarksOf(explanation);
+  if (remarks.length === 0) return "There is nothing to explain: the program has no `codelet` or `region`.\n";
+  const sections = project.files.flatMap((file) => {
+    const name = relativePath(project, file.fileName);
+    const byLine = new Map<number, Set<string>>();
+    for (const { line, text } of remarks.filter((remark) => remark.file === name).sort((a, b) => a.line - b.line)) {
+      byLine.set(line, (byLine.get(line) ?? new Set<string>()).add(text));
+    }
+    const starts = file.getLineStarts();
+    const lines = [...byLine].flatMap(([line, texts]) => [
+      `${`${line}`.padStart(5)} | ${file.text
+        .slice(starts[line - 1], starts[line])
+        .trim()
+        .slice(0, 110)}`,
+      ...[...texts].map((text) => `      |   > ${text}`),
+    ]);
+    return lines.length > 0 ? [[name, ...lines].join("\n")] : [];
+  });
+  return `${sections.join("\n\n")}\n`;
+}
+
+function remarksOf({ codelets, loops, accesses, reads, escapes }: Explanation): Remark[] {
+  const remark = <Item extends Place>(items: readonly Item[], word: (item: Item) => string): Remark[] =>
+    items.map((item) => ({ file: item.file, line: item.line, text: word(item) }));
+  return [
+    ...remark(codelets, (codelet) => {
+      const { label, precision, targets, schedules, sites } = codelet;
+      const onGpu = schedules.length > 0 ? `; GPU schedules: ${schedules.join(", ")}` : "";
+      const launched =
+        sites.length > 0 ? `launched at ${where(sites, codelet)}` : "never launched, since no call has `callsite`";
+      return `codelet ${label} (${precision}) runs on ${targets.join(" or ") || "cpu"}${onGpu}; ${launched}`;
+    }),
+    ...remark(loops, (loop) => {
+      const quoted = loop.accesses.map((access) => `\`${access.text}\` at ${where([access], loop)}`).join(" and ");
+      return `${loop.runs} loop${loop.detail ? `: ${loop.detail}` : ""}${quoted ? ` (${quoted})` : ""}`;
+    }),
+    ...remark(accesses, (access) => {
+      const { codelet, parameter, action, checked, step, reason, uploads, barriers } = access;
+      const policy = action === "none" ? "no upload" : `${action}${checked ? " with a check" : ""}`;
+      const upload = uploads.length > 0 ? `; uploads after ${where(uploads, access)}` : "";
+      const statuses = `static ${access.static}, dynamic ${access.dynamic}`;
+      return `write to ${codelet}'s ${parameter} (${statuses}): ${policy}, since ${reason} (step ${step})${upload}${covered("marked", barriers, access)}`;
+    }),
+    ...remark(reads, (read) => {
+      const starts = read.startsAfter
+        ? `the download starts after ${where([read.startsAfter], read)}`
+        : "it stays on the device until it is read";
+      return `read of ${read.codelet}'s ${read.parameter}: ${starts}${covered("fetched", read.barriers, read)}`;
+    }),
+    ...remark(escapes, (leak) => {
+      const cost = "Each call then copies it to the device and back, unless it is declared `resident`";
+      return `the array made at ${where(leak.arrays, leak)} escapes, because it ${leak.reason}. ${cost}`;
+    }),
+  ];
+}
+
+function where(places: readonly Place[], from: Place): string {
+  return [...new Set(places.map(({ file, line }) => (file === from.file ? `line ${line}` : `${file}:${line}`)))].join(
+    ", ",
+  );
+}
+
+function covered(verb: string, barriers: readonly Barrier[], from: Place): string {
+  const phrases = barriers.flatMap((barrier) => {
+    if (barrier.kind === "exposed") return [];
+    const place =
+      barrier.kind === "inline"
+        ? "here"
+        : `${barrier.kind === "hoisted" ? "before" : "within"} ${where([barrier], from)}`;
+    return [`${barrier.range ? `${barrier.range} ` : ""}${verb} ${place}`];
+  });
+  return phrases.length > 0 ? `; ${[...new Set(phrases)].join(", ")}` : "";
+}

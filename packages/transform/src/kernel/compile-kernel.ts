@@ -1,0 +1,70 @@
+/** The passes from a kernel to everything that runs it, in order. */
+import type { WasmDefinition } from "@homp/runtime/abi/kernel";
+import type { Report } from "../diagnostics.ts";
+import type { Codelet } from "../directives/annotations.ts";
+import { emitWasm } from "../emit/wasm/emit-wasm.ts";
+import { emitShaders } from "../emit/wgsl/emit-shaders.ts";
+import type { EmittedShader } from "../emit/wgsl/emitted-shader.ts";
+import { compileHandwritten } from "../emit/wgsl/handwritten/compile-handwritten.ts";
+import type { LoweredCodelet } from "../frontend/lowered.ts";
+import type { Kernel } from "../ir/kernel.ts";
+import type { Plan, Stage } from "../ir/plan.ts";
+import { printKernel } from "../ir/print.ts";
+import { verifyKernel, verifyPlan } from "../ir/verify.ts";
+import { allStatements } from "../ir/walk.ts";
+import { narrowPlan } from "./narrow/narrow-plan.ts";
+import { parallelize } from "./parallelize/parallelize.ts";
+
+export interface StageCode {
+  readonly shaders: readonly EmittedShader[];
+  /** A hand-written kernel has none. */
+  readonly wasm?: WasmDefinition;
+}
+
+export interface CompiledKernel {
+  readonly plan: Plan;
+  readonly stages: ReadonlyMap<Stage, StageCode>;
+}
+
+/** Receives the IR after each pass, before it is verified, so that broken IR can be read. */
+export type Dump = (pass: string, text: string) => void;
+
+/** A hand-written kernel goes before each variant, and takes the place of its shaders. */
+export async function compileCodelet(
+  codelet: Codelet,
+  lowered: LoweredCodelet,
+  report: Report,
+  dump?: Dump,
+): Promise<CompiledKernel[]> {
+  const compiled: CompiledKernel[] = [];
+  for (const kernel of lowered.variants) {
+    const own = compileHandwritten(
+      kernel,
+      lowered.inputs.map(({ name }) => name),
+      codelet,
+      report,
+    );
+    if (own) compiled.push({ plan: own.plan, stages: new Map([[own.stage, { shaders: [own.shader] }]]) });
+    compiled.push(await compileKernel(kernel, !own && codelet.targets.includes("webgpu"), dump));
+  }
+  return compiled;
+}
+
+export async function compileKernel(kernel: Kernel, forGpu: boolean, dump?: Dump): Promise<CompiledKernel> {
+  dump?.("lower", printKernel(kernel));
+  verifyKernel(kernel);
+  const wide = parallelize(kernel);
+  dump?.("parallelize", printKernel(wide.driver));
+  verifyPlan(wide, "wide");
+  const plan = narrowPlan(wide);
+  dump?.("narrow", printKernel(plan.driver));
+  verifyPlan(plan, "narrowed");
+
+  const stages = new Map<Stage, StageCode>();
+  for (const stmt of allStatements(plan.driver.body)) {
+    if (stmt.kind !== "launch" || stages.has(stmt.stage)) continue;
+    const shaders = forGpu ? emitShaders(stmt.stage, kernel.precision) : [];
+    stages.set(stmt.stage, { shaders, wasm: await emitWasm(stmt.stage, kernel.precision) });
+  }
+  return { plan, stages };
+}

@@ -1,0 +1,27 @@
+import type { ts } from "ts-morph";
+import { type KernelExports, referTo } from "../rewrite/kernel-exports.ts";
+import { Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
+import type { TransferPlan } from "./place-transfers.ts";
+
+/** A LATE upload gets a hint too, which only `--transfers asap` obeys. */
+export function applyHints({ writes, downloads }: TransferPlan, exports: KernelExports, edits: ProjectEdits): void {
+  const policies = new Map<ts.Statement, Map<string, "ASAP" | "LATE">>();
+  for (const { uploads, parameter, sites } of writes) {
+    const lastPassed = `${RUNTIME}.lastPassed(${referTo(sites[0], exports)}, ${JSON.stringify(parameter.input.name)})`;
+    for (const { after, subject = lastPassed, action } of uploads) {
+      if (action === "none") continue;
+      const bySubject = policies.get(after) ?? new Map<string, "ASAP" | "LATE">();
+      if (bySubject.get(subject) !== "ASAP") bySubject.set(subject, action);
+      policies.set(after, bySubject);
+    }
+  }
+  const hint = (after: ts.Statement, name: string, subject: string, rest: string): void => {
+    // Reading the subject throws if its variable has no value yet, which the program itself may never notice.
+    const read = `let ${RUNTIME}Array; try { ${RUNTIME}Array = ${subject}; } catch {}`;
+    edits.of(after).surround(after, Layer.hint, "", `{ ${read} ${RUNTIME}.${name}(${RUNTIME}Array, ${rest}); }`);
+  };
+  for (const [after, bySubject] of policies) {
+    for (const [subject, policy] of bySubject) hint(after, "upload", subject, `"${policy}"`);
+  }
+  for (const { after, subject, from, to } of downloads) hint(after, "prefetch", subject, `${from}, ${to}`);
+}

@@ -1,0 +1,45 @@
+import { ts } from "ts-morph";
+import type { AnalyzedProgram } from "../analyze-program.ts";
+import type { Codelet, LaunchSite } from "../directives/annotations.ts";
+import type { InputSource } from "../frontend/lowered.ts";
+import type { Touch } from "../host/facts.ts";
+import { allExpressions, allStatements } from "../ir/walk.ts";
+import { mayOverlap } from "./same-array.ts";
+
+/** One array input of a codelet, over all of its sites. */
+export interface Parameter {
+  readonly codelet: Codelet;
+  readonly input: InputSource;
+  readonly sites: readonly LaunchSite[];
+  readonly isRead: boolean;
+  readonly isWritten: boolean;
+  /** The host's touches that may reach it, each with the sites at which it may. */
+  readonly touches: ReadonlyMap<Touch, readonly LaunchSite[]>;
+}
+
+export function findParameters({ annotations, lowered, facts }: AnalyzedProgram): Parameter[] {
+  const originals = new Set<ts.Node>(annotations.codelets.map(({ node }) => node));
+  // A codelet's own accesses run on the host only when nothing was launched.
+  const hostTouches = facts.touches.filter(({ node }) => !ts.findAncestor(node, (one) => originals.has(one)));
+  return [...lowered].flatMap(([codelet, { inputs, variants }]) => {
+    const [kernel] = variants;
+    const sites = annotations.sites.filter((site) => site.codelet === codelet);
+    const [statements, expressions] = [allStatements(kernel.body), allExpressions(kernel.body)];
+    return kernel.inputs.flatMap((declared, at) => {
+      if (declared.kind !== "array") return [];
+      const given = sites.map((site) => ({ site, buffers: facts.inputsOf(site).get(inputs[at].name) }));
+      const touches = new Map<Touch, LaunchSite[]>();
+      for (const touch of hostTouches) {
+        const reached = given.filter(({ buffers }) => buffers && mayOverlap(buffers, touch.target));
+        if (reached.length > 0)
+          touches.set(
+            touch,
+            reached.map(({ site }) => site),
+          );
+      }
+      const isRead = expressions.some((expr) => expr.kind === "load" && expr.array === declared.array);
+      const isWritten = statements.some((stmt) => stmt.kind === "store" && stmt.array === declared.array);
+      return [{ codelet, input: inputs[at], sites, isRead, isWritten, touches }];
+    });
+  });
+}
