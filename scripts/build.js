@@ -7,16 +7,17 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
 
 const entryPoints = {
-  cli: "packages/cli/src/index.ts",
+  loader: "packages/cli/src/loader/register.ts",
+  "stack-traces": "packages/cli/src/loader/stack-traces.ts",
+  "profile-collector": "packages/profiler/src/collector/collector.ts",
   "cpu-worker": "packages/runtime/src/cpu/node-worker.ts",
 
   runtime: "packages/runtime/src/index.ts",
   "webgpu-worker": "packages/runtime/src/platform/webgpu-worker.ts",
 };
 
-await build({
+const options = {
   absWorkingDir: root,
-  entryPoints,
   outdir: "dist",
   bundle: true,
   format: "esm",
@@ -26,4 +27,11 @@ await build({
   sourcesContent: false,
   external: ["homp/*", ...Object.keys(dependencies)],
   logLevel: "warning",
-});
+};
+
+// These load their heavy parts only when they need them.
+const lazyEntryPoints = { cli: "packages/cli/src/index.ts", "loader-hooks": "packages/cli/src/loader/hooks.ts" };
+
+fs.rmSync(`${root}dist`, { recursive: true, force: true });
+await build({ ...options, entryPoints });
+await build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "cli-[hash]" });

@@ -1,0 +1,102 @@
+/** The commands and their flags. Each command loads the compiler only when it runs, so that help is instant. */
+import type { Invocation } from "./arguments.ts";
+
+export interface Flag {
+  readonly name: string;
+  /** What the help calls its value. A flag without one is a switch. */
+  readonly value?: string;
+  readonly help: string;
+}
+
+export interface Command {
+  readonly name: string;
+  readonly summary: string;
+  readonly flags: readonly Flag[];
+  readonly runsProgram: boolean;
+  readonly example: string;
+  load(): Promise<(invocation: Invocation) => Promise<number>>;
+}
+
+const SETTINGS: readonly Flag[] = [
+  { name: "target", value: "T", help: "auto (default), webgpu, cpu, js, or a list" },
+  { name: "device-memory", value: "N", help: "a cap for each GPU, such as 64M or 2G" },
+  {
+    name: "transfers",
+    value: "P",
+    help: "auto (default), or a baseline: naive, late, asap",
+  },
+  { name: "threads", value: "N", help: "threads of the CPU back end (default: every core)" },
+  { name: "verify", help: "also run the original at each call; exit with 3 if they differ" },
+  {
+    name: "tolerance",
+    value: "X",
+    help: "the relative difference that --verify allows (1e-4)",
+  },
+  { name: "recovery-memory", value: "N", help: "memory for recomputing what a lost device held (64M)" },
+  { name: "stats", value: "F", help: "write counts of calls and bytes as JSON" },
+  { name: "trace", value: "F", help: "write a Chrome trace of launches and transfers" },
+];
+
+const PLACEMENT: readonly Flag[] = [
+  { name: "profile", value: "F", help: "place transfers by this profile" },
+  { name: "threshold", value: "P", help: "delay an upload that another follows more often than this (0.8)" },
+];
+
+export const COMMANDS: readonly Command[] = [
+  {
+    name: "run",
+    summary: "Build a program and run it",
+    flags: [...PLACEMENT, ...SETTINGS],
+    runsProgram: true,
+    example: "homp run app.ts --target webgpu --stats stats.json -- 4096",
+    load: async () => (await import("./commands/run.ts")).run,
+  },
+  {
+    name: "profile",
+    summary: "Run an instrumented build and write a profile",
+    flags: [
+      { name: "out", value: "F", help: "where to write it (default: homp.profile.json)" },
+      { name: "merge", help: "add to the profile that is there" },
+      ...SETTINGS,
+    ],
+    runsProgram: true,
+    example: "homp profile app.ts -- 512",
+    load: async () => (await import("./commands/profile.ts")).profile,
+  },
+  {
+    name: "build",
+    summary: "Write JavaScript that runs with node",
+    flags: [{ name: "outdir", value: "D", help: "the folder to write to (required)" }, ...PLACEMENT],
+    runsProgram: false,
+    example: "homp build app.ts --profile homp.profile.json --outdir out && node out/app.js",
+    load: async () => (await import("./commands/build.ts")).build,
+  },
+  {
+    name: "explain",
+    summary: "Say what became of each loop and each access, and why",
+    flags: [
+      ...PLACEMENT,
+      { name: "json", help: "print JSON" },
+      { name: "ir", help: "print each kernel's IR after each pass instead" },
+    ],
+    runsProgram: false,
+    example: "homp explain app.ts --profile homp.profile.json",
+    load: async () => (await import("./commands/explain.ts")).explain,
+  },
+];
+
+function table(rows: readonly (readonly [string, string])[]): string {
+  const width = Math.max(...rows.map(([left]) => left.length));
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}\n`).join("");
+}
+
+export function generalHelp(): string {
+  const commands = table(COMMANDS.map(({ name, summary }) => [name, summary]));
+  return `Usage: homp <command> <program.ts> [flags]\n\n${commands}\nRun \`homp <command> --help\` for its flags.\n`;
+}
+
+export function commandHelp({ name, summary, flags, runsProgram, example }: Command): string {
+  const usage = `homp ${name} <program.ts> [flags]${runsProgram ? " [-- the program's arguments]" : ""}`;
+  const rows = flags.map((flag) => [`--${flag.name}${flag.value ? ` ${flag.value}` : ""}`, flag.help] as const);
+  return `${summary}.\n\nUsage: ${usage}\n\n${table(rows)}\nExample: ${example}\n`;
+}
