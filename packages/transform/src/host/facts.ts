@@ -25,7 +25,6 @@ export interface Creation {
   readonly id: number;
   /** It may also give a value that is no buffer or view at all, as `list.slice()` does. */
   readonly node: ts.Expression;
-  readonly zeroed: boolean;
   /** The `x` of `new Float32Array(x)`, if it may be an ArrayBuffer: then the result is new only when `x` is not one. */
   readonly mayView: ts.Expression | undefined;
   /** It may reach a launch, and every way to touch or expose it is among the touches and escapes. */
@@ -73,7 +72,10 @@ export interface Effects {
    * there is none.
    */
   readonly launches: BufferSet | undefined;
-  /** Control may pass to outside code, or to the event loop. */
+  /**
+   * Control may pass to outside code, or to the event loop. What a codelet or region does with its inputs does not
+   * count at its site: the runtime lifts any hold before it runs the original on inputs that are not plain.
+   */
   readonly leaves: boolean;
   /**
    * Present if control leaves only by converting, indexing or taking the `length` of these values from outside, all

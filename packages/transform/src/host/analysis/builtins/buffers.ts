@@ -21,8 +21,8 @@ function copies(alsoDoes: Summary): Summary {
     call.touch(call.receiver, "read");
     alsoDoes(call);
     call.forEach(call.receiver, ({ kind }) => {
-      if (kind === "typedArray" || kind === "arrayBuffer") call.returnBuffer(kind, "data");
-      else if (kind === "nodeBuffer") call.returnBuffer(kind, "data", POOLED);
+      if (kind === "typedArray" || kind === "arrayBuffer") call.returnBuffer(kind);
+      else if (kind === "nodeBuffer") call.returnBuffer(kind, POOLED);
       else if (kind === "outside") call.asOutsideCode();
     });
   };
@@ -43,11 +43,11 @@ function constructTypedArray(call: BuiltinCall): void {
   const mayBeBuffer = ({ kind }: Value): boolean => kind === "arrayBuffer" || kind === "outside";
   call.convertFrom(1);
   call.convert({ cell: collect(call, false) });
-  call.whenEmpty(source, () => call.returnBuffer(kind, "zeros"));
+  call.whenEmpty(source, () => call.returnBuffer(kind));
   call.forEach(source, (value) => {
     if (mayBeBuffer(value)) call.returnView(value, kind);
     if (value.kind === "arrayBuffer") return;
-    const origin = call.returnBuffer(kind, value.kind === "primitive" ? "zeros" : "data");
+    const origin = call.returnBuffer(kind);
     call.forEach(source, (other) => {
       if (!mayBeBuffer(other)) return;
       origin.mayView = source.node;
@@ -89,7 +89,7 @@ const TYPED_ARRAY_STATICS: Table = {
 /** `from` and `of` construct their `this`, which may be a subclass. */
 function returnOfReceiversClass(call: BuiltinCall): void {
   call.forEach(call.receiver, (receiver) => {
-    if (receiver.builtin) call.returnBuffer("typedArray", "data");
+    if (receiver.builtin) call.returnBuffer("typedArray");
     else call.asOutsideCode();
   });
 }
@@ -128,7 +128,7 @@ function allocatesBuffer(obstacle?: string): Builtin {
   const call: Summary = (call) => {
     call.convert(call.arg(0));
     call.inspect(call.arg(1));
-    call.returnBuffer("arrayBuffer", "zeros", obstacle);
+    call.returnBuffer("arrayBuffer", obstacle);
   };
   return { call, members: { isView: testsKind, prototype: ARRAY_BUFFER_PROTOTYPE } };
 }
@@ -194,7 +194,7 @@ export const NODE_BUFFER_PROTOTYPE: Builtin = {
 /** Reads its arguments to any depth, and gives a Buffer. */
 export const returnsNodeBuffer: Summary = (call) => {
   for (const arg of call.from(0)) call.inspect(arg);
-  call.returnBuffer("nodeBuffer", "data", POOLED);
+  call.returnBuffer("nodeBuffer", POOLED);
 };
 
 export const NODE_BUFFER: Builtin = {
@@ -206,7 +206,7 @@ export const NODE_BUFFER: Builtin = {
     ...each("concat allocUnsafe allocUnsafeSlow copyBytesFrom", returnsNodeBuffer),
     alloc: (call) => {
       call.convertFrom(0);
-      call.returnBuffer("nodeBuffer", call.has(1) ? "data" : "zeros");
+      call.returnBuffer("nodeBuffer");
     },
     from: (call) => {
       const source = call.arg(0);
@@ -220,7 +220,7 @@ export const NODE_BUFFER: Builtin = {
           call.asOutsideCode();
         } else {
           call.inspect({ cell: call.solver.cellOf(value), node: source.node });
-          call.returnBuffer("nodeBuffer", "data", POOLED);
+          call.returnBuffer("nodeBuffer", POOLED);
         }
       });
     },

@@ -101,7 +101,7 @@ export const PROCESS = moduleOf({
 /** Gives a Buffer, or a string if it is told an encoding. */
 const returnsBytesOrText: Summary = (call) => {
   formats(call);
-  call.returnBuffer("nodeBuffer", "data", POOLED);
+  call.returnBuffer("nodeBuffer", POOLED);
 };
 
 function returnsTextIfLiteral(position: number): Summary {
@@ -163,7 +163,7 @@ const ENCODER: Builtin = {
   members: {
     encode: (call) => {
       call.convertFrom(0);
-      call.returnBuffer("typedArray", "data");
+      call.returnBuffer("typedArray");
     },
     encodeInto: (call) => {
       call.convert(call.arg(0));

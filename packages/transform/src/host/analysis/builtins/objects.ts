@@ -220,7 +220,7 @@ export const structuredClone: Summary = (call) => {
   call.touch({ cell: call.iterate({ cell: call.load(call.arg(1), "transfer") }) }, "update");
   call.forEach(call.arg(0), (value) => {
     if (value.kind === "primitive" || value.isData) call.return(value.isData ? call.makeData() : value);
-    else if (value.kind === "typedArray" || value.kind === "arrayBuffer") call.returnBuffer(value.kind, "data");
+    else if (value.kind === "typedArray" || value.kind === "arrayBuffer") call.returnBuffer(value.kind);
     else call.return(call.solver.unknown);
   });
 };

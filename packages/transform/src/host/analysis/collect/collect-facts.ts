@@ -6,11 +6,12 @@ import type { AbstractBuffer, BufferSet, Creation, Effects, Escape, HostFacts, T
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Origin } from "../solve/values.ts";
-import { EffectIndex, type FoundEffects } from "./effect-index.ts";
+import { EffectIndex } from "./effect-index.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { closureOf } from "./reach.ts";
+import { reduceSuspects } from "./reduce-suspects.ts";
 
 function uniteTargets(all: Iterable<Targets>): Targets {
   const united = new Targets();
@@ -67,7 +68,7 @@ export class CollectedFacts implements HostFacts {
   readonly #launches: readonly Launch[];
   readonly #index: EffectIndex;
   readonly #published = new Map<Allocation, AbstractBuffer>();
-  readonly #effects = new Map<FoundEffects, Effects>();
+  readonly #effects = new Map<ts.Node, Effects>();
   readonly #launchSets = new Map<ReadonlySet<Launch>, BufferSet>();
 
   constructor(solver: Solver, annotations: Annotations, lowered: ReadonlyMap<Codelet, LoweredCodelet>) {
@@ -90,9 +91,9 @@ export class CollectedFacts implements HostFacts {
 
     const lost = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers].map((b) => b.origin))));
     for (const origin of origins) {
-      const { node, zeroed, mayView, buffers } = origin;
+      const { node, mayView, buffers } = origin;
       const tracked = !lost.has(origin) && buffers.some((buffer) => launched.buffers.has(buffer));
-      const creation = { id: this.creations.length, node, zeroed, mayView, tracked };
+      const creation = { id: this.creations.length, node, mayView, tracked };
       this.creations.push(creation);
       for (const buffer of buffers) this.#published.set(buffer, { creation, escapes: buffer.escapes });
     }
@@ -127,12 +128,16 @@ export class CollectedFacts implements HostFacts {
   }
 
   effectsOf(node: ts.Node): Effects {
-    const found = this.#index.of(node);
-    let effects = this.#effects.get(found);
+    let effects = this.#effects.get(node);
     if (!effects) {
-      const suspects = found.suspects.length > 0 ? found.suspects : undefined;
-      effects = { launches: this.#launchSet(found.launches), leaves: found.leaves || suspects !== undefined, suspects };
-      this.#effects.set(found, effects);
+      const found = this.#index.of(node);
+      const suspects = found.suspects.length > 0 ? reduceSuspects(this.#solver, found.suspects, node) : undefined;
+      effects = {
+        launches: this.#launchSet(found.launches),
+        leaves: found.leaves || found.suspects.length > 0,
+        suspects,
+      };
+      this.#effects.set(node, effects);
     }
     return effects;
   }

@@ -1,16 +1,17 @@
 /** Says what evaluating a node may launch, and whether control may leave the build meanwhile. */
 import { ts } from "ts-morph";
-import type { Annotations } from "../../../directives/annotations.ts";
+import type { Annotations, LaunchSite } from "../../../directives/annotations.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Frame, Place } from "../solve/values.ts";
 import { framesAround, type Launch } from "./find-launches.ts";
 import { closureOf, pushTo } from "./reach.ts";
+import type { Suspect } from "./reduce-suspects.ts";
 
 export interface FoundEffects {
   readonly launches: ReadonlySet<Launch>;
   /** Whatever the suspects prove to be. */
   readonly leaves: boolean;
-  readonly suspects: readonly ts.Expression[];
+  readonly suspects: readonly Suspect[];
 }
 
 const NONE: FoundEffects = { launches: new Set(), leaves: false, suspects: [] };
@@ -19,7 +20,7 @@ function combine(first: FoundEffects, second: FoundEffects): FoundEffects {
   if (first === NONE || first === second) return second;
   if (second === NONE) return first;
   const leaves = first.leaves || second.leaves;
-  const suspects = leaves ? [] : [...new Set([...first.suspects, ...second.suspects])];
+  const suspects = leaves ? [] : [...first.suspects, ...second.suspects];
   return { launches: unite(first.launches, second.launches), leaves, suspects };
 }
 
@@ -35,6 +36,10 @@ export class EffectIndex {
   readonly #solver: Solver;
   readonly #everything: FoundEffects;
   readonly #launchesIn = new Map<Frame, Set<Launch>>();
+  readonly #regions: ReadonlySet<ts.Node>;
+  readonly #guarded: ReadonlySet<Place>;
+  readonly #framesCallingOut: ReadonlySet<Frame>;
+  /** Those of them that do so other than at a site. */
   readonly #leavingFrames: ReadonlySet<Frame>;
   /** What a site or data directive does at a node. */
   readonly #annotated = new Map<ts.Node, FoundEffects>();
@@ -42,6 +47,7 @@ export class EffectIndex {
 
   constructor(solver: Solver, places: readonly Place[], launches: readonly Launch[], annotations: Annotations) {
     this.#solver = solver;
+    this.#regions = new Set(annotations.codelets.flatMap(({ kind, node }) => (kind === "region" ? [node] : [])));
     this.#everything = { launches: new Set(launches), leaves: true, suspects: [] };
     for (const { place, objects } of solver.uses) {
       place.leaves ||= objects.values.some(({ escapes, buffer, kind }) => escapes && !buffer && kind !== "namespace");
@@ -51,9 +57,13 @@ export class EffectIndex {
       const hasEffect = place.callees || place.called || place.leaves || place.suspects || place.suspends;
       if (hasEffect && place.frame.routine) pushTo(this.placesAt, place.node, place);
     }
+    this.#guarded = new Set(launches.flatMap(({ site, places }) => places.filter((place) => isGuarded(site, place))));
     const callersOf = (frame: Frame): Frame[] => (this.callers.get(frame) ?? []).map((place) => place.frame);
     const exits = [...places, solver.inspection].filter(({ leaves, suspects }) => leaves || suspects);
-    this.#leavingFrames = closureOf(
+    const unguardedFrames = (some: readonly Place[] = []): Frame[] =>
+      some.filter((place) => !this.#guarded.has(place)).map(({ frame }) => frame);
+    this.#leavingFrames = closureOf(unguardedFrames(exits), (frame) => unguardedFrames(this.callers.get(frame)));
+    this.#framesCallingOut = closureOf(
       exits.map(({ frame }) => frame),
       callersOf,
     );
@@ -87,6 +97,7 @@ export class EffectIndex {
     };
     if (!ts.isFunctionLike(node)) ts.forEachChild(node, add);
     else if (node.name && ts.isComputedPropertyName(node.name)) add(node.name);
+    if (this.#regions.has(node)) total = { ...NONE, launches: total.launches };
     if (node.kind >= ts.SyntaxKind.FirstNode) this.#known.set(node, total);
     return total;
   }
@@ -95,19 +106,23 @@ export class EffectIndex {
     this.#annotated.set(node, combine(this.#annotated.get(node) ?? NONE, effects));
   }
 
-  #ofPlace({ suspends, leaves, suspects = [], callees = new Set() }: Place): FoundEffects {
-    if (suspends) return this.#everything;
+  #ofPlace(place: Place): FoundEffects {
+    if (place.suspends) return this.#everything;
+    const callees = [...(place.callees ?? [])];
+    const callsOut = place.leaves || place.suspects || callees.some((callee) => this.#framesCallingOut.has(callee));
+    // Outside code may call back whatever has escaped to it.
+    if (callsOut) callees.push(this.#solver.outsideCode.frame);
     let launches = NONE.launches;
-    for (const callee of callees) {
-      launches = unite(launches, this.#launchesIn.get(callee) ?? NONE.launches);
-      leaves ||= this.#leavingFrames.has(callee);
-    }
-    if (leaves || suspects.length > 0) {
-      // Outside code may call back whatever has escaped to it.
-      launches = unite(launches, this.#launchesIn.get(this.#solver.outsideCode.frame) ?? NONE.launches);
-    } else if (launches.size === 0) {
-      return NONE;
-    }
-    return { launches, leaves, suspects: leaves ? [] : suspects };
+    for (const callee of callees) launches = unite(launches, this.#launchesIn.get(callee) ?? NONE.launches);
+    if (!callsOut && launches.size === 0) return NONE;
+    if (this.#guarded.has(place) && this.#annotated.has(place.node)) return { ...NONE, launches };
+    const leaves = place.leaves || callees.some((callee) => this.#leavingFrames.has(callee));
+    const suspects = leaves ? [] : (place.suspects ?? []).map((source) => ({ source, frame: place.frame }));
+    return { launches, leaves, suspects };
   }
+}
+
+/** Whether the place runs only as a site's original, for which the runtime lifts a hold if it must. */
+function isGuarded({ codelet }: LaunchSite, { called = [] }: Place): boolean {
+  return codelet.kind === "region" || called.every(({ closure }) => closure?.routine.node === codelet.node);
 }

@@ -4,7 +4,7 @@ import type { Annotations, Codelet, LaunchSite } from "../../../directives/annot
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
 import { isEnumerable } from "../solve/heap.ts";
 import type { Solver } from "../solve/solver.ts";
-import type { Allocation, Frame, Value } from "../solve/values.ts";
+import type { Allocation, Frame, Place, Value } from "../solve/values.ts";
 import { closureOf } from "./reach.ts";
 
 /** Buffers, or else something from outside. */
@@ -27,6 +27,8 @@ export class Targets {
 export interface Launch {
   readonly site: LaunchSite;
   readonly frame: Frame;
+  /** The call, or all that the region does. */
+  readonly places: readonly Place[];
   readonly targets: Targets;
   readonly inputs: ReadonlyMap<string, Targets>;
   readonly results: Targets;
@@ -105,7 +107,7 @@ function findLaunch(solver: Solver, site: LaunchSite, frame: Frame, lowered: Low
   for (const { name, node } of lowered?.inputs ?? []) inputs.set(name, withRows(valuesAt(solver, node, frames)));
   const results = returnedFrom(isRegion ? [] : entries);
   for (const more of [results, ...inputs.values()]) targets.addAll(more);
-  return { site, frame, targets, inputs, results };
+  return { site, frame, places, targets, inputs, results };
 }
 
 export function findLaunches(

@@ -35,7 +35,7 @@ export function expandInspections(solver: Solver, places: readonly Place[], mova
       if (runsHooks) solver.connect(place, solver.inspection.frame);
       for (const value of cell.values) {
         if (value.buffer || value.kind === "outside") read(value, node, false);
-        if (value.kind === "outside") solver.suspect(place, node);
+        if (value.kind === "outside") solver.suspect(place, { cell, node });
         for (const buffer of reach.buffersIn(value)) read(anyView(buffer), undefined, runsHooks);
         const isForeign = leadingOutside.has(value) || (value.escapes && !value.buffer);
         place.leaves ||= isForeign;

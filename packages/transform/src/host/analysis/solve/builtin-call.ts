@@ -93,7 +93,7 @@ export class BuiltinCall {
   touch(source: Source, mode: Access["mode"], lasting = false): void {
     const { place } = this.#call;
     this.forEach(source, (target) => {
-      if (target.kind === "outside") this.solver.suspect(place, source.node);
+      if (target.kind === "outside") this.solver.suspect(place, source);
       if (target.kind !== "outside" && !target.buffer) return;
       this.solver.access(place, { target, subject: source.node, mode, lasting });
     });
@@ -204,14 +204,13 @@ export class BuiltinCall {
   }
 
   /** Gives a view of a new buffer. An `obstacle` says why it cannot be taken as private. */
-  returnBuffer(kind: ViewKind, contents: "zeros" | "data", obstacle?: string): Origin {
+  returnBuffer(kind: ViewKind, obstacle?: string): Origin {
     const { solver } = this;
     const { place, depth } = this.#call;
     const first = solver.once(place, "buffer", () => solver.view(solver.allocate(place.node as ts.Expression), kind));
     const buffer = first.buffer as NonNullable<Value["buffer"]>;
     const { origin } = buffer;
     origin.makers.add(this.#name);
-    origin.zeroed &&= contents === "zeros";
     origin.obstacle ??= depth === 0 ? obstacle : "is made by a built-in that is called indirectly";
     this.return(solver.view(buffer, kind));
     return origin;

@@ -83,7 +83,6 @@ export function markResident(solver: Solver, place: Place, declared: Source): vo
       return;
     }
     const buffer = solver.allocate(declared.node);
-    buffer.origin.zeroed = false;
     buffer.isResident = true;
     solver.adopted.push(buffer);
     solver.add(solver.escaped, solver.view(buffer, "typedArray"));

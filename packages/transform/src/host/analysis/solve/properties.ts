@@ -20,7 +20,7 @@ export interface Property {
   readonly receiver?: Cell | undefined;
 }
 
-const SIZES = new Set(["length", "byteLength", "byteOffset"]);
+export const SIZES = new Set(["length", "byteLength", "byteOffset"]);
 
 export function hasElements({ kind }: Value): boolean {
   return kind === "typedArray" || kind === "nodeBuffer";
@@ -47,7 +47,8 @@ function useOutside(solver: Solver, place: Place, { object, node, key }: Propert
   if (typeof key === "string" && isPrivate(key)) return;
   const isElement = typeof key !== "string" || isIndex(key);
   if (isElement) solver.access(place, { target: object, subject: node, mode, lasting: false });
-  solver.suspect(place, isElement || (mode === "read" && SIZES.has(key)) ? node : undefined);
+  if (isElement || (mode === "read" && SIZES.has(key))) solver.suspect(place, { cell: solver.unknown, node });
+  else place.leaves = true;
 }
 
 export function load(solver: Solver, place: Place, property: Property, result: Cell): void {

@@ -39,7 +39,7 @@ export function convert(solver: Solver, place: Place, source: Source): void {
 function convertObject(solver: Solver, place: Place, value: Value, source: Source): void {
   if (value.kind === "outside" || hasElements(value)) {
     solver.access(place, { target: value, subject: source.node, mode: "read", lasting: false });
-    if (value.kind === "outside") solver.suspect(place, source.node);
+    if (value.kind === "outside") solver.suspect(place, source);
   }
   if (value.kind === "outside" || value.builtin) return;
   place.memo ??= new Map();
@@ -67,7 +67,7 @@ export function iterate(solver: Solver, place: Place, source: Source, how: Itera
       case "typedArray":
       case "nodeBuffer":
         solver.access(place, { target: value, subject: source.node, mode: "read", lasting: how.lasting });
-        if (value.kind === "outside") solver.suspect(place, source.node);
+        if (value.kind === "outside") solver.suspect(place, source);
         solver.flow(value.kind === "outside" ? solver.unknown : solver.cellOf(solver.number), items);
         break;
       case "array":
@@ -148,7 +148,7 @@ export function settled(solver: Solver, place: Place, source: Source): Cell {
       return;
     }
     solver.add(result, value);
-    if (value.kind === "outside") solver.suspect(place, source.node);
+    if (value.kind === "outside") solver.suspect(place, source);
     if (value.kind !== "object" && value.kind !== "closure") return;
     solver.watch(loadAll(solver, place, { cell: solver.cellOf(value) }, "then"), (then) => {
       if (!then.closure && !then.builtin && then.kind !== "outside") return;

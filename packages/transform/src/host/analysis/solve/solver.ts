@@ -70,7 +70,7 @@ export class Solver extends Heap {
   allocate(node: ts.Expression): Allocation {
     let origin = this.origins.get(node);
     if (!origin) {
-      origin = { node, buffers: [], makers: new Set(), zeroed: true, mayView: undefined, obstacle: undefined };
+      origin = { node, buffers: [], makers: new Set(), mayView: undefined, obstacle: undefined };
       this.origins.set(node, origin);
     }
     const buffer: Allocation = { origin, views: new Map(), escapes: false, isResident: false };
@@ -88,10 +88,10 @@ export class Solver extends Heap {
   }
 
   /** Using a value from outside runs foreign code, unless it is a primitive or a typed array. */
-  suspect(place: Place, node: ts.Expression | undefined): void {
-    if (!node) place.leaves = true;
-    else if (!place.suspects) place.suspects = [node];
-    else if (!place.suspects.includes(node)) place.suspects.push(node);
+  suspect(place: Place, source: Source): void {
+    place.suspects ??= [];
+    if (!place.suspects.some(({ cell, node }) => cell === source.cell && node === source.node))
+      place.suspects.push(source);
   }
 
   escape(place: Place, value: Source, reason: string): void {

@@ -38,7 +38,6 @@ export interface Origin {
   readonly buffers: Allocation[];
   /** Names of the built-ins that make them. */
   readonly makers: Set<string>;
-  zeroed: boolean;
   mayView: ts.Expression | undefined;
   /** Why the runtime cannot be told that they are private, if so. */
   obstacle: string | undefined;
@@ -137,7 +136,7 @@ export class Place {
   /** What it prints, compares or clones, to any depth. */
   inspected: Source[] | undefined;
   /** Values from outside that run code here unless they are primitives or typed arrays. */
-  suspects: ts.Expression[] | undefined;
+  suspects: Source[] | undefined;
   leaves = false;
   suspends = false;
   /** It may give a new view of an old buffer. */
