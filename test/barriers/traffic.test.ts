@@ -57,6 +57,16 @@ const cases: Record<string, [string, number, number, number?]> = {
     ALL,
     0,
   ],
+  "a private field, from outside its class": [
+    "class G { #cells = a; #w = n; at(x: number, y: number) { return this.#cells[y * this.#w + x]; } } const g = new G(); for (let x = 0; x < n; x++) r += g.at(x, 2);",
+    N,
+    0,
+  ],
+  "a helper that is also called with effects": [
+    "const get = (i: number) => a[i]; let k = 500; for (let x = 0; x < n; x++) r += get(x); r += get(k++) + get(k++);",
+    N + 2,
+    0,
+  ],
   "a callback with an index": ["r = Array.from({ length: n }, (_, i) => a[i + n]).join();", N, 0],
   rows: [
     "const rows = [a.subarray(0, n), b.subarray(n, 2 * n)]; for (let y = 0; y < 2; y++) for (let x = 0; x < n; x++) r += rows[y][x];",

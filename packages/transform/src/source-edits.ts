@@ -58,6 +58,12 @@ export class FileEdits {
     this.wrap(whole, layer, before && `${before} `, after && `${terminator} ${after}`, skippedIn);
   }
 
+  /** Puts text around all the arguments of a call that has some. */
+  wrapArguments(call: ts.CallExpression, layer: Layer, prefix: string, suffix: string, skippedIn?: Skips): void {
+    const [start, end] = [call.arguments[0].getStart(this.file), call.arguments[call.arguments.length - 1].end];
+    this.wrappers.push({ start, end, depth: depthOf(call) + 0.5, layer, prefix, suffix, skippedIn });
+  }
+
   /** Like `wrap`, with a copy of the node after the prefix. The copy has all the edits inside that don't skip it. */
   fork(node: ts.Node, layer: Layer, prefix: string, fork: Fork, suffix: string, skippedIn?: Skips): void {
     const start = node.getStart(this.file);

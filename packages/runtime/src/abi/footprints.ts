@@ -40,6 +40,10 @@ export interface FootprintBarriers {
   ranged<T>(value: T): T;
   /** Returns its first argument, so that a barrier can go after the evaluation of an expression. */
   first<T>(value: T, ...barriers: unknown[]): T;
+  /** Lets a barrier in a caller read a module's variable or an object's private field, by `offered`. */
+  offer(key: string, read: (object: never) => unknown): void;
+  /** Gives nothing where reading it would throw. */
+  offered(key: string, object?: unknown): unknown;
   /** Goes around the `x` of `new Float32Array(x)`, and `freshUnlessView` around the whole. */
   source<T>(value: T): T;
   freshUnlessView<T>(value: T, origin: number): T;

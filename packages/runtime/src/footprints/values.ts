@@ -36,3 +36,17 @@ export function freshUnlessView<T>(value: T, origin: number): T {
   makesBuffer = false;
   return value;
 }
+
+const offers = new Map<string, (object: unknown) => unknown>();
+
+export function offer(key: string, read: (object: unknown) => unknown): void {
+  offers.set(key, read);
+}
+
+export function offered(key: string, object?: unknown): unknown {
+  try {
+    return offers.get(key)?.(object);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,12 +1,11 @@
 /** Writes a plan's insertions into the source. It decides nothing. */
 import { ts } from "ts-morph";
-import { Layer, type ProjectEdits, RUNTIME } from "../../source-edits.ts";
+import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../../source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 import type { BarrierPlan, Insertion } from "./plan.ts";
 import { isOperation, withLabels } from "./syntax.ts";
 
-function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, edits: ProjectEdits): void {
-  const file = edits.of(node);
+function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, file: FileEdits): void {
   const [open, close] = isOperation(node.argumentExpression, ts.SyntaxKind.CommaToken) ? ["(", ")"] : ["", ""];
   const bracket = node.argumentExpression.pos - 1;
   file.wrap(node, Layer.barrier, `${RUNTIME}.cell(`, ".value", skippedIn);
@@ -15,28 +14,33 @@ function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, ed
 }
 
 function apply(insertion: Insertion, edits: ProjectEdits): void {
-  if (insertion.kind === "run") {
-    edits.of(insertion.first).surround(insertion.first, Layer.hold, insertion.prefix, "");
-    edits.of(insertion.last).surround(insertion.last, Layer.hold, "", insertion.suffix);
-    return;
-  }
-  const file = edits.of(insertion.node);
-  const { skippedIn } = insertion;
+  const file = edits.of(insertion.kind === "run" ? insertion.first : insertion.node);
   switch (insertion.kind) {
     case "expression":
-      file.wrap(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, skippedIn);
+      file.wrap(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, insertion.skippedIn);
       break;
     case "statement":
-      file.surround(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, skippedIn);
+      file.surround(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, insertion.skippedIn);
+      break;
+    case "arguments":
+      file.wrapArguments(insertion.node, Layer.barrier, insertion.prefix, insertion.suffix, insertion.skippedIn);
       break;
     case "cell":
-      applyCell(insertion, edits);
+      applyCell(insertion, file);
       break;
     case "fork": {
-      const { node, prefix, middle, suffix } = insertion;
+      const { node, prefix, middle, suffix, skippedIn } = insertion;
       file.fork(withLabels(node), Layer.barrier, prefix, { id: node, middle }, suffix, skippedIn);
       break;
     }
+    case "first":
+      if (ts.isSourceFile(insertion.node)) file.declare(insertion.code);
+      else file.enclose(insertion.node, Layer.barrier, insertion.code, "");
+      break;
+    case "run":
+      file.surround(insertion.first, Layer.hold, insertion.prefix, "");
+      file.surround(insertion.last, Layer.hold, "", insertion.suffix);
+      break;
     default:
       unreachable(insertion);
   }

@@ -64,17 +64,20 @@ function isPlainStore({ node, mode }: Touch): boolean {
 
 /** `others` are the touches that have no guard. */
 export function chooseModes(code: HostCode, guards: readonly Guard[], others: readonly Touch[]): Map<Guard, Mode> {
-  const readers = guards.filter(({ touch }) => !isPlainStore(touch));
+  const readersDuring = code.stretches.index(
+    guards.filter(({ touch }) => !isPlainStore(touch)),
+    ({ stretch }) => stretch,
+  );
+  const othersDuring = code.stretches.index(others, ({ node }) => node);
   const mayOverwrite = (guard: Guard): boolean => {
     const { touch, stretch, place } = guard;
     const span = spanOfGuard(guard);
     if (!guard.certain || !isPlainStore(touch) || mayThrow(code, span, touch.subject)) return false;
-    const meets = (other: Touch, at: ts.Node): boolean =>
-      mayOverlap(touch.target, other.target) && code.stretches.runsDuring(at, span);
     // The barriers before one loop go in the order read, write, overwrite.
-    const goesFirst = (reader: Guard): boolean => place === "loop" && reader.stretch === stretch;
-    const readsLate = readers.some((reader) => !goesFirst(reader) && meets(reader.touch, reader.stretch));
-    return !readsLate && !others.some((other) => meets(other, other.node));
+    const later = readersDuring(span).filter((reader) => place !== "loop" || reader.stretch !== stretch);
+    return ![...later.map((reader) => reader.touch), ...othersDuring(span)].some(({ target }) =>
+      mayOverlap(touch.target, target),
+    );
   };
   const modeOf = (guard: Guard): Mode => {
     if (guard.touch.mode === "read") return "read";

@@ -3,9 +3,11 @@ import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import type { BufferSet, Touch } from "../facts.ts";
 import { append } from "./append.ts";
+import { offersFor } from "./offer-names.ts";
 import type { Death, Insertion, Placement } from "./plan.ts";
 import { originsOf } from "./stretches.ts";
 import { continuesOptionalChain, isOperation } from "./syntax.ts";
+import { print, type Term } from "./terms.ts";
 
 /** A call of the runtime. */
 export function runtimeCall(name: string, ...args: readonly string[]): string {
@@ -37,6 +39,15 @@ export class Draft {
   readonly unguarded: BufferSet[] = [];
   readonly untracked = new Set<number>();
   readonly deaths: Death[] = [];
+
+  /** The names that barriers read from afar. */
+  readonly offers = new Map<string, Insertion>();
+
+  /** Prints a term that goes into the program. */
+  use(term: Term): string {
+    for (const [key, offer] of offersFor(term)) this.offers.set(key, offer);
+    return print(term);
+  }
 
   place(touch: Touch, placement: Placement): void {
     append(this.placements, touch, placement);
@@ -70,6 +81,18 @@ export class Draft {
     if (ts.isStatement(node))
       this.insertions.push({ kind: "statement", node, prefix: `${code};`, suffix: "", skippedIn });
     else this.insertions.push({ kind: "expression", node, prefix: `(${code}, `, suffix: ")", skippedIn });
+  }
+
+  /** Runs code that names the call's arguments as `argument` terms do, once they are all evaluated. */
+  afterArguments(node: ts.CallExpression, code: string, skippedIn: readonly ts.Node[]): void {
+    const names = node.arguments.map((_, position) => print({ kind: "argument", position })).join(", ");
+    this.insertions.push({
+      kind: "arguments",
+      node,
+      prefix: `...((${names}) => (${code}, [${names}]))(`,
+      suffix: ")",
+      skippedIn,
+    });
   }
 
   /** Gives up on keeping the touch's buffers on a device. */

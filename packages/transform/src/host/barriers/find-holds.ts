@@ -11,12 +11,12 @@ import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import { mayBeExposed, mayOverlap } from "./stretches.ts";
 import { isFunction, someEvaluated } from "./syntax.ts";
-import { print } from "./terms.ts";
+import type { Term } from "./terms.ts";
 
 export interface Hold {
   readonly statements: readonly ts.Statement[];
   /** Values from outside, which must prove to be plain for the hold to start. */
-  readonly suspects: readonly string[];
+  readonly suspects: readonly Term[];
 }
 
 function launchesOnExposed(code: HostCode, node: ts.Node): boolean {
@@ -25,7 +25,7 @@ function launchesOnExposed(code: HostCode, node: ts.Node): boolean {
 }
 
 /** The values to check for control to stay in the statement, in words that are valid before it. */
-function suspectsOf(code: HostCode, statement: ts.Statement): string[] | undefined {
+function suspectsOf(code: HostCode, statement: ts.Statement): Term[] | undefined {
   const { leaves, suspects } = code.facts.effectsOf(statement);
   const awaitsBefore = code.annotations.dataDirectives.some(
     ({ awaits, anchor }) => awaits && anchor.kind === "before" && anchor.statement === statement,
@@ -33,7 +33,7 @@ function suspectsOf(code: HostCode, statement: ts.Statement): string[] | undefin
   if (awaitsBefore) return undefined;
   if (!leaves) return [];
   const terms = suspects?.map((suspect) => moveBefore(code, readTerm(code, suspect), statement));
-  return terms?.every((term) => term !== undefined) ? terms.map(print) : undefined;
+  return terms?.every((term) => term !== undefined) ? terms : undefined;
 }
 
 /** Whether a block around the statement would hide its names from what follows. */
@@ -78,7 +78,7 @@ export function findHolds(code: HostCode): Hold[] {
     const statements = statementsOf(node);
     if (statements.some((statement) => launchesOnExposed(code, statement))) {
       for (const run of quietRuns(code, statements).filter((candidate) => launchesRepeatedly(code, candidate))) {
-        holds.push({ statements: run, suspects: [...new Set(suspectsOf(code, run[0]))] });
+        holds.push({ statements: run, suspects: suspectsOf(code, run[0]) ?? [] });
         for (const statement of run) held.add(statement);
       }
     }
@@ -99,7 +99,7 @@ export function insertHolds(code: HostCode, holds: readonly Hold[], draft: Draft
       suspects.length === 0
         ? [`${start} try {`, `} finally { ${end} }`]
         : [
-            `{ const ${variable} = ${runtimeCall("arePlain", ...suspects)}; if (${variable}) ${start} try {`,
+            `{ const ${variable} = ${runtimeCall("arePlain", ...new Set(suspects.map((suspect) => draft.use(suspect))))}; if (${variable}) ${start} try {`,
             `} finally { if (${variable}) ${end} } }`,
           ];
     draft.insertions.push({

@@ -8,10 +8,11 @@ import { describeFootprint, type Footprint, joinNeighbours, printFootprint } fro
 import { type Fork, forkLoops } from "./fork-loops.ts";
 import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore } from "./move-terms.ts";
+import { moveBefore, nameAround } from "./move-terms.ts";
+
 import { readTerm } from "./read-terms.ts";
 import { methodCalled, storeTo, withWrapping } from "./syntax.ts";
-import { constant, ONE, print } from "./terms.ts";
+import { constant, ONE, print, type Term } from "./terms.ts";
 
 const MODES: readonly Mode[] = ["read", "write", "overwrite"];
 
@@ -71,7 +72,7 @@ function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode,
   if (fork.watch) {
     draft.passThrough(index, `${fork.watch}.at`, {}, fork.skippedIn);
   } else if (subject && !launchesBeforeStore) {
-    draft.passThrough(index, `${RUNTIME}.at`, { before: [`"${mode}"`, print(subject)] }, fork.skippedIn);
+    draft.passThrough(index, `${RUNTIME}.at`, { before: [`"${mode}"`, draft.use(subject)] }, fork.skippedIn);
   } else if (!ts.isOptionalChain(access) && !needsReference(access)) {
     draft.insertions.push({ kind: "cell", node: access, skippedIn: fork.skippedIn });
   } else if (code.stretches.isQuiet(index, touch.target)) {
@@ -94,6 +95,7 @@ function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, 
 /** Guards before one stretch that differ only in their footprints. */
 interface Group {
   readonly stretch: ts.Node;
+  readonly place: Guard["place"];
   readonly mode: Mode;
   readonly subject: string;
   readonly fork: Fork;
@@ -115,28 +117,38 @@ function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, fo
     if (guard.place === "access" || !guard.subject || !footprint) continue;
     const [subject, fork] = [print(guard.subject), forkOf(guard)];
     const groups = byStretch.get(stretch) ?? new Map<string, Group>();
-    const key = JSON.stringify([mode, subject, fork.watch, fork.skippedIn.map(({ pos }) => pos)]);
-    const group = groups.get(key) ?? { stretch, mode, subject, fork, footprints: [] };
+    const key = JSON.stringify([guard.place, mode, subject, fork.watch, fork.skippedIn.map(({ pos }) => pos)]);
+    const group = groups.get(key) ?? { stretch, place: guard.place, mode, subject, fork, footprints: [] };
     group.footprints.push(footprint);
     byStretch.set(stretch, groups.set(key, group));
   }
   const groups = [...byStretch.values()].flatMap((byKey) => [...byKey.values()]);
   for (const group of groups.sort((a, b) => MODES.indexOf(a.mode) - MODES.indexOf(b.mode))) {
     for (const footprint of joinNeighbours(group.footprints)) {
-      draft.before(group.stretch, printBarrier(group, footprint), group.fork.skippedIn);
+      const [{ stretch, place, fork }, barrier] = [group, printBarrier(group, footprint)];
+      if (place === "arguments" && ts.isCallExpression(stretch)) draft.afterArguments(stretch, barrier, fork.skippedIn);
+      else draft.before(stretch, barrier, fork.skippedIn);
     }
   }
+}
+
+function termsOf({ subject, footprint, watch }: Guard): Term[] {
+  const footprints = [footprint, watch?.extent].filter((each) => each !== undefined);
+  const numbers = footprints.flatMap(({ base, axes }) => [
+    base,
+    ...axes.flatMap(({ count, stride }) => [count, stride]),
+  ]);
+  return [subject, watch?.subject, watch?.accesses, ...numbers].filter((term) => term !== undefined);
 }
 
 function record(code: HostCode, draft: Draft, guard: Guard): void {
   const { touch, watch } = guard;
   const node = watch?.loop ?? guard.stretch;
-  const statement = ts.findAncestor(node, ts.isStatement);
-  const subject = statement && moveBefore(code, watch?.subject ?? guard.subject, statement);
+  const subject = guard.place === "arguments" ? undefined : nameAround(code, watch?.subject ?? guard.subject, node);
   const footprint = watch ? watch.extent : guard.footprint;
   const kind = guard.place === "loop" ? "hoisted" : "inline";
   const range = footprint && describeFootprint(footprint);
-  draft.place(touch, { kind: watch ? "watched" : kind, node, subject: subject && print(subject), range });
+  draft.place(touch, { kind: watch ? "watched" : kind, node, subject, range });
   if (touch.mode !== "read")
     draft.marked.push({ stretch: guard.gate ?? watch?.loop ?? spanOfGuard(guard), target: touch.target });
 }
@@ -152,6 +164,7 @@ export function guardAccesses(code: HostCode, touches: readonly Touch[], draft: 
   const { forkOf, insertions } = forkLoops(code, modes);
   insertBeforeStretches(draft, modes, forkOf);
   draft.insertions.push(...insertions);
+  for (const term of guards.flatMap(termsOf)) draft.use(term);
   for (const [guard, mode] of modes) {
     if (guard.place === "access") insertAtAccess(code, draft, guard, mode, forkOf(guard));
     record(code, draft, guard);

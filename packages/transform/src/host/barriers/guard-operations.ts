@@ -4,7 +4,7 @@ import { RUNTIME } from "../../source-edits.ts";
 import type { Touch } from "../facts.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore } from "./move-terms.ts";
+import { moveBefore, nameAround } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import {
   continuesOptionalChain,
@@ -15,7 +15,6 @@ import {
   storeTo,
   withWrapping,
 } from "./syntax.ts";
-import { print } from "./terms.ts";
 
 /** Methods whose arguments say which elements they touch. */
 const RANGED_METHODS = new Set(["at", "copyWithin", "fill", "set", "slice"]);
@@ -65,11 +64,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
   const method = methodCalled(node);
   const later = ts.isTemplateExpression(node) ? [] : operandsOf(node).filter(({ pos }) => pos >= subject.end);
   const taken = elementsTaken(node);
-  const statement = ts.findAncestor(node, ts.isStatement);
-  const named = (before: ts.Node | undefined): string | undefined => {
-    const term = before && moveBefore(code, readTerm(code, subject), before);
-    return term && print(term);
-  };
+  const term = readTerm(code, subject);
   if (launchesMeanwhile(code, touch)) {
     draft.unguarded.push(target);
     draft.passThrough(subject, `${RUNTIME}.expose`);
@@ -83,13 +78,16 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
       after: taken === undefined ? [] : ["0", `${taken}`],
     });
   } else {
-    const name = named(node);
-    draft.after(later[later.length - 1], name ? runtimeCall(actionOf(touch), name) : touchOrigins(touch));
+    const steady = moveBefore(code, term, node);
+    draft.after(
+      later[later.length - 1],
+      steady ? runtimeCall(actionOf(touch), draft.use(steady)) : touchOrigins(touch),
+    );
   }
   draft.place(touch, {
     kind: "inline",
     node,
-    subject: named(statement),
+    subject: nameAround(code, term, node),
     range: taken === undefined ? undefined : `0 up to ${taken}`,
   });
 }

@@ -12,8 +12,8 @@ import { countLoop } from "./count-loops.ts";
 import { type Footprint, mapFootprint, sizeOf, sweep } from "./footprints.ts";
 import type { HostCode } from "./host-code.ts";
 import { type LoopNode, type Surroundings, surroundingsOf } from "./loops.ts";
-import { moveBefore, valueThroughout, wordedAt } from "./move-terms.ts";
-import { bindArguments, soleCalleeOf } from "./read-terms.ts";
+import { moveBefore, valueThroughout } from "./move-terms.ts";
+import { bindArguments, readTerm, soleCalleeOf } from "./read-terms.ts";
 import { isResumable, isWithin } from "./syntax.ts";
 import { type Term, ZERO } from "./terms.ts";
 
@@ -31,13 +31,13 @@ export interface Guard {
   readonly touch: Touch;
   /** The barrier covers this: the access itself, a loop around it, or a call that leads to it. */
   readonly stretch: ts.Node;
-  readonly place: "access" | "loop" | "call";
-  /** Valid just before the stretch. Only at the access itself may they be absent. */
+  readonly place: "access" | "loop" | "call" | "arguments";
+  /** Valid just before the stretch, or just after the call's arguments. Only at the access itself may they be absent. */
   readonly subject: Term | undefined;
   readonly footprint: Footprint | undefined;
   /** Exceptions aside, the stretch touches the whole footprint. */
   readonly certain: boolean;
-  /** Its statements alone do not tell whether the access runs, because it is conditional in a helper. */
+  /** It was lifted out of a helper that may not make the access. */
   readonly speculative: boolean;
   readonly watch?: Watch;
   /** A loop further out, which needs no barrier if no buffer that the access may touch is on a device. */
@@ -107,18 +107,26 @@ function makeAvoidable(code: HostCode, guard: Guard): Guard {
   return { ...guard, watch, gate: findGate(code, watch?.loop ?? guard.stretch, guard.touch) };
 }
 
+/** A barrier goes before the call if it can, and otherwise between the arguments' evaluation and the helper. */
 function liftTo(code: HostCode, guard: Guard, helper: ts.FunctionLikeDeclaration, call: ts.Node): Guard | undefined {
-  if (!ts.isCallExpression(call) || soleCalleeOf(code, call) !== helper) return undefined;
-  if (!code.stretches.isQuiet(call, guard.touch.target)) return undefined;
-  const atCall = (term: Term | undefined): Term | undefined => {
-    const atEntry = term && helper.body && valueThroughout(code, term, helper.body);
-    const bound = atEntry && bindArguments(code, atEntry, helper, call);
-    const steady = bound && valueThroughout(code, bound, call);
-    return steady && wordedAt(code, steady, call);
+  const { body } = helper;
+  if (!body || !ts.isCallExpression(call) || soleCalleeOf(code, call) !== helper) return undefined;
+  const isQuiet = (node: ts.Node): boolean => code.stretches.isQuiet(node, guard.touch.target);
+  const at = (place: "call" | "arguments"): Guard | undefined => {
+    const readArgument = (argument: ts.Expression, position: number): Term | undefined =>
+      place === "call" ? readTerm(code, argument) : { kind: "argument", position };
+    const restate = (term: Term | undefined): Term | undefined => {
+      const atEntry = term && valueThroughout(code, term, body);
+      return moveBefore(code, atEntry && bindArguments(code, atEntry, helper, call, readArgument), call);
+    };
+    const subject = restate(guard.subject);
+    const footprint = subject && guard.footprint && mapFootprint(guard.footprint, restate);
+    return footprint && { ...guard, stretch: call, place, subject, footprint };
   };
-  const subject = atCall(guard.subject);
-  const footprint = subject && guard.footprint && mapFootprint(guard.footprint, atCall);
-  return footprint && { ...guard, stretch: call, place: "call", subject, footprint };
+  const before = isQuiet(call) ? at("call") : undefined;
+  return (
+    before ?? (call.arguments.length > 0 && [body, ...helper.parameters].every(isQuiet) ? at("arguments") : undefined)
+  );
 }
 
 /** Lifted, a conditional access counts as made. That is harmless for one cell, unless the data decide on a write. */
@@ -141,9 +149,12 @@ function lift(code: HostCode, guard: Guard, lifts: number): Guard[] | undefined 
   for (const call of calls) {
     const lifted = liftTo(code, leaving, helper, call);
     if (!lifted || guards.length > MAX_LIFTED_GUARDS) return undefined;
-    guards.push(...hoistAccess(code, lifted, lifts + 1));
+    if (lifted.place === "call") guards.push(...hoistAccess(code, lifted, lifts + 1));
+    else guards.push({ ...lifted, gate: findGate(code, call, guard.touch) });
   }
-  return guards.some(({ place, watch, gate }) => place === "loop" || watch || gate) ? guards : undefined;
+  return guards.some(({ place, watch, gate }) => place === "loop" || watch || (gate && place === "call"))
+    ? guards
+    : undefined;
 }
 
 /** Where the barrier of a guard ends up: one place, or one for each caller of a helper. */

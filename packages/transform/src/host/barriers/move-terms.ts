@@ -1,10 +1,11 @@
 /** Restates terms so that they can be evaluated earlier, with the same value and without throwing. */
 import { ts } from "ts-morph";
 import type { HostCode } from "./host-code.ts";
+import { keyOfField, keyOfVariable, offersFor } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
 import { declarationAt, isLexical } from "./symbols.ts";
 import { isFunction, isWithin, ownerOf, thisOwnerOf } from "./syntax.ts";
-import { mapOperands, type Term } from "./terms.ts";
+import { mapOperands, print, type Term } from "./terms.ts";
 
 const NO_COUNTERS: ReadonlySet<ts.Declaration> = new Set();
 /** Bounds the size of a term, and ends circular definitions. */
@@ -70,11 +71,16 @@ function literalValueOf(code: HostCode, term: Term, depth = 0): Term | undefined
 export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | undefined {
   if (term.kind === "this") return term.owner === thisOwnerOf(location) ? term : undefined;
   if (term.kind === "variable") {
-    return isVisibleAt(code, term.name, term.declaration, location) ? term : literalValueOf(code, term);
+    if (isVisibleAt(code, term.name, term.declaration, location)) return { ...term, key: undefined };
+    const key = keyOfVariable(code, term.declaration);
+    return literalValueOf(code, term) ?? (key === undefined ? undefined : { ...term, key });
   }
   if (term.kind === "member" && term.name.startsWith("#")) {
+    const object = wordedAt(code, term.object, location);
     const [declaring, present] = [term.source, location].map((node) => ts.findAncestor(node, ts.isClassLike));
-    if (declaring !== present || term.object.kind !== "this") return undefined;
+    if (object?.kind === "this" && declaring === present) return { ...term, object, key: undefined };
+    const key = keyOfField(code, term.name, term.source);
+    return object && key !== undefined ? { ...term, object, key } : undefined;
   }
   if (term.kind === "call" && term.callee.startsWith("Math.")) {
     if (!declarationAt(code.checker, "Math", location)?.getSourceFile().isDeclarationFile) return undefined;
@@ -86,4 +92,11 @@ export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | 
 export function moveBefore(code: HostCode, term: Term | undefined, stretch: ts.Node): Term | undefined {
   const value = term && valueThroughout(code, term, stretch);
   return value && wordedAt(code, value, stretch);
+}
+
+/** The program's own words for the term, just before and just after the statement that holds the node. */
+export function nameAround(code: HostCode, term: Term | undefined, node: ts.Node): string | undefined {
+  const statement = ts.findAncestor(node, ts.isStatement);
+  const moved = statement && moveBefore(code, term, statement);
+  return moved && offersFor(moved).length === 0 ? print(moved) : undefined;
 }

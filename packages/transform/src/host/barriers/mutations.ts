@@ -1,14 +1,13 @@
 /** Finds every store in the program, to tell which variables, fields and elements a stretch leaves alone. */
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../project.ts";
-import type { HostFacts } from "../facts.ts";
+import type { HostFacts, Touch } from "../facts.ts";
 import { append } from "./append.ts";
 import { mayOverlap, type Stretches } from "./stretches.ts";
 import { declarationOf, hasType, isLexical, isNumberType, isTypedArrayType } from "./symbols.ts";
 import { forEachNode, isNamed, isWithin, methodCalled, ownerOf, storeTo, unwrap } from "./syntax.ts";
 
-const RESIZING_METHODS = new Set(["push", "pop", "shift", "unshift", "splice"]);
-const REORDERING_METHODS = new Set(["sort", "reverse", "fill", "copyWithin", "set"]);
+const LIST_METHODS = new Set("push pop shift unshift splice sort reverse fill copyWithin set".split(" "));
 const REFLECTIVE_FUNCTIONS = new Set(["assign", "defineProperty", "defineProperties", "setPrototypeOf"]);
 
 /** A `var` is assigned by its declaration, which may be one of many. */
@@ -28,14 +27,34 @@ function isReflective(call: ts.CallExpression): boolean {
   return isIndirect || REFLECTIVE_FUNCTIONS.has(method.name) || isNamed(method.receiver, "Reflect");
 }
 
+function listChangedBy(call: ts.CallExpression): ts.Expression | undefined {
+  const method = methodCalled(call);
+  return method && LIST_METHODS.has(method.name) && !isReflective(call) ? method.receiver : undefined;
+}
+
+type Store = ts.PropertyAccessExpression | ts.ElementAccessExpression | ts.CallExpression;
+
+function isStore(node: ts.Node): node is Store {
+  if (ts.isCallExpression(node)) return isReflective(node) || listChangedBy(node) !== undefined;
+  return (ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) && storeTo(node) !== undefined;
+}
+
+/** What a stretch may change in objects. */
+interface Stores {
+  readonly members: ReadonlySet<string>;
+  /** The objects whose elements or length it changes. */
+  readonly lists: readonly ts.Expression[];
+  /** Private fields aside. */
+  readonly anyMember: boolean;
+  readonly anyElement: boolean;
+}
+
 export class Mutations {
   private readonly variablesByName = new Map<string, ts.Identifier[]>();
-  private readonly membersByName = new Map<string, ts.PropertyAccessExpression[]>();
-  private readonly indexed: ts.ElementAccessExpression[] = [];
-  /** The receivers of methods that change a list. */
-  private readonly lists: ts.Expression[] = [];
-  private readonly reflective: ts.Node[] = [];
   private readonly assignments = new Map<ts.Declaration, readonly ts.Identifier[]>();
+  private readonly stores = new Map<ts.Node, Stores>();
+  private readonly storesDuring: (stretch: ts.Node) => Store[];
+  private readonly writesDuring: (stretch: ts.Node) => Touch[];
   private readonly checker: ts.TypeChecker;
 
   constructor(
@@ -44,15 +63,27 @@ export class Mutations {
     private readonly stretches: Stretches,
   ) {
     this.checker = project.checker;
-    for (const file of project.files) forEachNode(file, (node) => this.record(node));
+    const stores: Store[] = [];
+    const record = (node: ts.Node): void => {
+      if (isStore(node)) stores.push(node);
+      else if (ts.isIdentifier(node) && (storeTo(node) || isAssignedByDeclaration(node)))
+        append(this.variablesByName, node.text, node);
+    };
+    for (const file of project.files) forEachNode(file, record);
+    this.storesDuring = stretches.index(stores, (store) => store);
+    this.writesDuring = stretches.index(
+      facts.touches.filter(({ mode }) => mode !== "read"),
+      ({ node }) => node,
+    );
   }
 
   /** The names through which the variable is assigned, apart from a `let` or `const` declaration. */
   assignmentsTo(declaration: ts.Declaration): readonly ts.Identifier[] {
     const known = this.assignments.get(declaration);
     if (known) return known;
+    const home = ownerOf(declaration);
     const namesakes = this.variablesByName.get(ts.getNameOfDeclaration(declaration)?.getText() ?? "") ?? [];
-    const found = namesakes.filter((name) => declarationOf(this.checker, name) === declaration);
+    const found = namesakes.filter((name) => isWithin(name, home) && declarationOf(this.checker, name) === declaration);
     this.assignments.set(declaration, found);
     return found;
   }
@@ -67,34 +98,45 @@ export class Mutations {
 
   changesMember(stretch: ts.Node, object: ts.Node, name: string): boolean {
     if (name === "length" && hasType(this.checker, object, isTypedArrayType)) return false;
-    const runs = (node: ts.Node): boolean => this.stretches.runsDuring(node, stretch);
-    if (this.membersByName.get(name)?.some(runs)) return true;
+    const { members, anyMember } = this.storesIn(stretch);
+    if (members.has(name) || (name === "length" && this.changesElements(stretch, object))) return true;
     if (name.startsWith("#")) return false;
-    if (name === "length") return this.changesElements(stretch, object);
-    const isByName = (store: ts.ElementAccessExpression): boolean =>
-      !hasType(this.checker, store.argumentExpression, isNumberType) &&
-      !hasType(this.checker, store.expression, isTypedArrayType);
     // The members of a module are its variables.
     const exported = this.checker.getTypeAtLocation(object).getProperty(name)?.valueDeclaration;
-    if (exported && isLexical(exported) && this.changesVariable(stretch, exported)) return true;
-    return this.changesAnything(stretch) || this.indexed.some((store) => runs(store) && isByName(store));
+    return anyMember || (exported !== undefined && isLexical(exported) && this.changesVariable(stretch, exported));
   }
 
   changesElements(stretch: ts.Node, object: ts.Node): boolean {
-    if (this.changesAnything(stretch)) return true;
-    const runs = (node: ts.Node): boolean => this.stretches.runsDuring(node, stretch);
-    const stored = this.indexed.map((store) => store.expression);
-    const truncated = (this.membersByName.get("length") ?? []).map((store) => store.expression);
-    if ([...stored, ...truncated, ...this.lists].some((other) => runs(other) && this.mayShare(object, other)))
-      return true;
+    const { anyElement, lists } = this.storesIn(stretch);
+    if (anyElement || lists.some((other) => this.mayShare(object, other))) return true;
     const buffers = this.facts.buffersOf(object);
-    return this.facts.touches.some(
-      ({ mode, target, node }) => mode !== "read" && mayOverlap(buffers, target) && runs(node),
-    );
+    return this.writesDuring(stretch).some(({ target }) => mayOverlap(buffers, target));
   }
 
-  private changesAnything(stretch: ts.Node): boolean {
-    return this.stretches.callsOut(stretch) || this.reflective.some((call) => this.stretches.runsDuring(call, stretch));
+  private storesIn(stretch: ts.Node): Stores {
+    const known = this.stores.get(stretch);
+    if (known) return known;
+    const members = new Set<string>();
+    const lists: ts.Expression[] = [];
+    let [anyElement, byName] = [this.stretches.callsOut(stretch), false];
+    for (const store of this.storesDuring(stretch)) {
+      if (ts.isPropertyAccessExpression(store)) {
+        members.add(store.name.text);
+        if (store.name.text === "length") lists.push(store.expression);
+      } else if (ts.isElementAccessExpression(store)) {
+        lists.push(store.expression);
+        byName ||=
+          !hasType(this.checker, store.argumentExpression, isNumberType) &&
+          !hasType(this.checker, store.expression, isTypedArrayType);
+      } else {
+        const list = listChangedBy(store);
+        if (list) lists.push(list);
+        else anyElement = true;
+      }
+    }
+    const stores = { members, lists, anyElement, anyMember: anyElement || byName };
+    this.stores.set(stretch, stores);
+    return stores;
   }
 
   /** Whether a store to an element of one may change an element of the other. */
@@ -104,21 +146,5 @@ export class Mutations {
     const [first, second] = [a, b].map((node) => this.checker.getTypeAtLocation(node).getNumberIndexType());
     if (!first || !second) return true;
     return this.checker.isTypeAssignableTo(first, second) || this.checker.isTypeAssignableTo(second, first);
-  }
-
-  private record(node: ts.Node): void {
-    if (ts.isIdentifier(node)) {
-      if (storeTo(node) || isAssignedByDeclaration(node)) append(this.variablesByName, node.text, node);
-    } else if (ts.isPropertyAccessExpression(node)) {
-      if (storeTo(node)) append(this.membersByName, node.name.text, node);
-    } else if (ts.isElementAccessExpression(node)) {
-      if (storeTo(node)) this.indexed.push(node);
-    } else if (ts.isCallExpression(node)) {
-      const method = methodCalled(node);
-      if (isReflective(node)) this.reflective.push(node);
-      else if (method && (RESIZING_METHODS.has(method.name) || REORDERING_METHODS.has(method.name))) {
-        this.lists.push(method.receiver);
-      }
-    }
   }
 }

@@ -33,7 +33,8 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   markCreations(code, draft);
   insertHolds(code, holds, draft);
 
-  const { placements, insertions, deaths, untracked, marked } = draft;
+  const insertions = [...draft.offers.values(), ...draft.insertions];
+  const { placements, deaths, untracked, marked } = draft;
   const forbidsUploadAfter = (statement: ts.Statement, buffers: BufferSet): boolean =>
     marked.some(({ stretch, target }) => mayOverlap(target, buffers) && code.stretches.endsDuring(statement, stretch));
   return { placements, insertions, deaths, untracked, forbidsUploadAfter };

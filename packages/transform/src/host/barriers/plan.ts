@@ -43,6 +43,10 @@ export type Insertion =
   | ({ readonly kind: "cell"; readonly node: ts.ElementAccessExpression } & Skippable)
   /** The prefix, a plain version of the loop, the middle, the loop, the suffix. */
   | ({ readonly kind: "fork"; readonly node: ts.Node; readonly middle: string } & Text & Skippable)
+  /** Goes around all of a call's arguments. */
+  | ({ readonly kind: "arguments"; readonly node: ts.CallExpression } & Text & Skippable)
+  /** Goes at the top of a file or class. */
+  | { readonly kind: "first"; readonly node: ts.SourceFile | ts.ClassLikeDeclaration; readonly code: string }
   /** Goes around neighbouring statements, and around their launches. */
   | ({ readonly kind: "run"; readonly first: ts.Statement; readonly last: ts.Statement } & Text);
 

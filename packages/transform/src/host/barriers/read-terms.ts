@@ -33,6 +33,7 @@ function readOperands(code: HostCode, nodes: readonly ts.Expression[], depth: nu
 function readOperator(code: HostCode, node: ts.Expression, depth: number): Term | undefined {
   const build = (operator: string | undefined, ...nodes: ts.Expression[]): Term | undefined => {
     if (operator === undefined || REFUSED_OPERATORS.has(operator)) return undefined;
+    if (code.touches.has(node) || code.facts.calleesOf(node).length > 0) return undefined;
     const operands = readOperands(code, nodes, depth);
     if (!operands) return undefined;
     if (operator === "-" && operands.length === 1) return subtract(ZERO, operands[0]);
@@ -87,7 +88,7 @@ function readCall(code: HostCode, call: ts.CallExpression, depth: number): Term 
   }
   const callee = soleCalleeOf(code, call);
   const result = callee && readResult(code, callee, depth);
-  return result && bindArguments(code, result, callee, call, depth);
+  return result && bindArguments(code, result, callee, call, (argument) => readTerm(code, argument, depth));
 }
 
 export function readTerm(code: HostCode, expression: ts.Expression, depth = 0): Term | undefined {
@@ -139,16 +140,16 @@ export function bindArguments(
   term: Term,
   callee: ts.FunctionLikeDeclaration,
   call: ts.CallExpression,
-  depth = 0,
+  readArgument: (argument: ts.Expression, position: number) => Term | undefined,
 ): Term | undefined {
-  const read = (operand: ts.Expression | undefined): Term | undefined => operand && readTerm(code, operand, depth);
   const name = unwrap(call.expression);
   const binding = ts.isIdentifier(name) ? declarationOf(code.checker, name) : undefined;
+  const receiver = methodCalled(call)?.receiver;
   return substitute(term, {
     callee,
-    receiver: read(methodCalled(call)?.receiver),
+    receiver: receiver && readTerm(code, receiver, MAX_INLINING_DEPTH),
     sharesScopes: binding !== undefined && code.mutations.assignmentsTo(binding).length === 0,
-    argumentAt: (position) => read(call.arguments[position]),
+    argumentAt: (position) => call.arguments[position] && readArgument(call.arguments[position], position),
   });
 }
 

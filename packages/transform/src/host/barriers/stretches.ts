@@ -3,6 +3,7 @@ import { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
 import type { SourceProject } from "../../project.ts";
 import type { BufferSet, HostFacts } from "../facts.ts";
+import { append } from "./append.ts";
 import { hasType, isNumberType, isTypedArrayType } from "./symbols.ts";
 import { forEachNode, isFunction, isWithin, ownerOf, someEvaluated, withLabels } from "./syntax.ts";
 
@@ -75,6 +76,16 @@ export class Stretches {
   /** Whether the node may run while the stretch does. */
   runsDuring(node: ts.Node, stretch: ts.Node): boolean {
     return isWithin(node, stretch) || this.reachOf(stretch).has(ownerOf(node));
+  }
+
+  /** Sorts items by the code that they are part of, to list quickly those that may run during a stretch. */
+  index<T>(items: readonly T[], nodeOf: (item: T) => ts.Node): (stretch: ts.Node) => T[] {
+    const byOwner = new Map<ts.Node, T[]>();
+    for (const item of items) append(byOwner, ownerOf(nodeOf(item)), item);
+    return (stretch) => {
+      const own = byOwner.get(ownerOf(stretch))?.filter((item) => isWithin(nodeOf(item), stretch)) ?? [];
+      return [...own, ...[...this.reachOf(stretch)].flatMap((owner) => byOwner.get(owner) ?? [])];
+    };
   }
 
   /** Whether the stretch may go on after the statement has ended. */

@@ -3,11 +3,18 @@ import type { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 
+interface Hidden {
+  /** Where its name can't be written, the key under which its module or class offers to read it. */
+  readonly key?: string;
+}
+
 export type Term =
   | { readonly kind: "number"; readonly value: number }
-  | { readonly kind: "variable"; readonly name: string; readonly declaration: ts.Declaration }
+  | ({ readonly kind: "variable"; readonly name: string; readonly declaration: ts.Declaration } & Hidden)
+  /** Stands for an argument that has been evaluated. */
+  | { readonly kind: "argument"; readonly position: number }
   | { readonly kind: "this"; readonly owner: ts.Node }
-  | {
+  | ({
       readonly kind: "member";
       readonly object: Term;
       readonly name: string;
@@ -15,7 +22,7 @@ export type Term =
       readonly source: ts.Node;
       /** The object may be a Proxy, whose traps a barrier must not run. */
       readonly foreign: boolean;
-    }
+    } & Hidden)
   | {
       readonly kind: "element";
       readonly object: Term;
@@ -94,6 +101,10 @@ export function mapOperands(term: Term, map: (operand: Term) => Term | undefined
   return "operands" in term ? { ...term, operands } : term;
 }
 
+export function partsOf(term: Term): Term[] {
+  return [term, ...operandsOf(term).flatMap(partsOf)];
+}
+
 export function mentions(term: Term, variables: Pick<ReadonlySet<ts.Declaration>, "has">): boolean {
   if (term.kind === "variable") return variables.has(term.declaration);
   return operandsOf(term).some((operand) => mentions(operand, variables));
@@ -146,10 +157,13 @@ export function print(term: Term): string {
     case "number":
       return String(term.value);
     case "variable":
-      return term.name;
+      return term.key ? `${RUNTIME}.offered(${JSON.stringify(term.key)})` : term.name;
+    case "argument":
+      return `${RUNTIME}_${term.position}`;
     case "this":
       return "this";
     case "member":
+      if (term.key) return `${RUNTIME}.offered(${JSON.stringify(term.key)}, ${print(term.object)})`;
       if (term.foreign) return `${RUNTIME}.lengthOf(${print(term.object)})`;
       return `${printOperand(term.object, 2)}${term.object.kind === "this" ? "." : "?."}${term.name}`;
     case "element": {
