@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const { dependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
+const { dependencies, optionalDependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
 
 const entryPoints = {
   loader: "packages/cli/src/loader/register.ts",
@@ -25,7 +25,7 @@ const options = {
   target: "node20",
   sourcemap: true,
   sourcesContent: false,
-  external: ["homp/*", ...Object.keys(dependencies)],
+  external: ["homp/*", ...Object.keys({ ...dependencies, ...optionalDependencies })],
   logLevel: "warning",
 };
 

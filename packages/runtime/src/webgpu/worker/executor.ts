@@ -1,5 +1,6 @@
 import { copyBytes } from "../../platform/bytes.ts";
 import { nextTurn } from "../../platform/process.ts";
+import type { Quietly } from "../../platform/quiet.ts";
 import { IMPOSSIBLE_LENGTH, Op, Status } from "../protocol.ts";
 import { PIECE_BYTES } from "../ring.ts";
 import { Batch, type CompiledPipeline, type StorageBuffer } from "./batch.ts";
@@ -16,6 +17,7 @@ const STEPS_PER_FENCE = 64;
 export class Executor {
   readonly #server: Server;
   readonly #device: GPUDevice;
+  readonly #quietly: Quietly;
   readonly #queue: GPUQueue;
   readonly #staging: Staging;
   readonly #batch: Batch;
@@ -28,10 +30,11 @@ export class Executor {
   #fence: Promise<unknown> = Promise.resolve();
   #stepsAtFence = 0;
 
-  constructor(server: Server, device: GPUDevice) {
+  constructor(server: Server, device: GPUDevice, quietly: Quietly) {
     const { words } = server.status;
     this.#server = server;
     this.#device = device;
+    this.#quietly = quietly;
     this.#queue = device.queue;
     this.#staging = new Staging(device, server.setup.staging, (bytes) => {
       words[Status.stagingBytes] = Math.max(words[Status.stagingBytes], bytes);
@@ -211,7 +214,8 @@ export class Executor {
 
   async #compile(id: number, json: string): Promise<void> {
     this.#batch.submit();
-    const result = await this.#server.wait(compilePipeline(this.#device, id, JSON.parse(json)));
+    const compiling = this.#quietly(() => compilePipeline(this.#device, id, JSON.parse(json)));
+    const result = await this.#server.wait(compiling);
     if (typeof result !== "string") this.#pipelines[id] = result;
     this.#server.reply(typeof result === "string" ? result : "");
   }

@@ -1,3 +1,4 @@
+import type { Quietly } from "../../platform/quiet.ts";
 import type { AdapterFacts } from "../protocol.ts";
 
 const RAISED_LIMITS = [
@@ -13,17 +14,20 @@ const RAISED_LIMITS = [
 /** Commands carry offsets as 32-bit words, and shaders index with an `i32`. */
 const MAX_BINDING_BYTES = 2 ** 31;
 
-export async function openAdapter(gpu: GPU): Promise<{ device: GPUDevice; facts: AdapterFacts }> {
-  const adapter = await gpu.requestAdapter({ powerPreference: "high-performance" });
+export interface Backend {
+  readonly gpu: GPU;
+  readonly quietly: Quietly;
+}
+
+export async function openAdapter({ gpu, quietly }: Backend): Promise<{ device: GPUDevice; facts: AdapterFacts }> {
+  const adapter = await quietly(() => gpu.requestAdapter({ powerPreference: "high-performance" }));
   if (!adapter) throw new Error("no WebGPU adapter was found");
   const { info, limits } = adapter;
   const features = [...adapter.features] as GPUFeatureName[];
-  const device = await adapter.requestDevice({
-    requiredFeatures: features,
-    requiredLimits: Object.fromEntries(RAISED_LIMITS.map((name) => [name, limits[name]])),
-  });
+  const requiredLimits = Object.fromEntries(RAISED_LIMITS.map((name) => [name, limits[name]]));
+  const device = await quietly(() => adapter.requestDevice({ requiredFeatures: features, requiredLimits }));
   const facts: AdapterFacts = {
-    name: info.device.replace(/-+/g, " ").trim() || info.description,
+    name: adapterName(info),
     software: info.isFallbackAdapter,
     features,
     maxBindingBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize, MAX_BINDING_BYTES),
@@ -31,4 +35,9 @@ export async function openAdapter(gpu: GPU): Promise<{ device: GPUDevice; facts:
     maxWorkgroupBytes: limits.maxComputeWorkgroupStorageSize,
   };
   return { device, facts };
+}
+
+/** Dawn gives the device's name in lower case, with hyphens for everything else. */
+function adapterName({ device, description }: GPUAdapterInfo): string {
+  return device.replace(/-+/g, " ").trim() || description;
 }

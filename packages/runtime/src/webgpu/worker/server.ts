@@ -2,7 +2,7 @@ import { nextTurn, now } from "../../platform/process.ts";
 import { Phase, Status, type StatusBlock, type WorkerSetup } from "../protocol.ts";
 import { Ring } from "../ring.ts";
 import { Executor } from "./executor.ts";
-import { openAdapter } from "./open-adapter.ts";
+import { type Backend, openAdapter } from "./open-adapter.ts";
 
 /** Dawn polls while a promise is pending. Past this, the thread naps between polls, for a share of the time waited. */
 const BUSY_WAIT_MS = 2;
@@ -25,11 +25,12 @@ export class Server {
     this.replies = new Ring(setup.replies, () => this.check());
   }
 
-  async run(loadGpu: () => Promise<GPU>): Promise<void> {
+  async run(loadBackend: () => Promise<Backend>): Promise<void> {
     try {
-      const { device, facts } = await openAdapter(await loadGpu());
+      const backend = await loadBackend();
+      const { device, facts } = await openAdapter(backend);
       this.#watch(device);
-      const executor = new Executor(this, device);
+      const executor = new Executor(this, device, backend.quietly);
       this.reply(JSON.stringify(facts));
       this.status.enter(Phase.ready);
       await executor.serve();
