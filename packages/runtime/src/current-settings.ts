@@ -1,15 +1,14 @@
-import { threadCount } from "./cpu/thread-count.ts";
 import { environment } from "./platform/process.ts";
 import { ExitCode, fail } from "./report/warnings.ts";
-import { parseSettings, type Settings } from "./settings.ts";
+import { parseSettings, type Settings, SettingsError } from "./settings.ts";
 
-function orUsageError<T>(read: () => T): T {
+function readSettings(): Settings {
   try {
-    return read();
+    return parseSettings(environment);
   } catch (error) {
-    return fail((error as Error).message, ExitCode.usage);
+    if (error instanceof SettingsError) fail(error.message, ExitCode.usage);
+    throw error;
   }
 }
 
-export const settings: Settings = orUsageError(() => parseSettings(environment));
-export const threads: number = orUsageError(threadCount);
+export const settings: Settings = readSettings();

@@ -60,7 +60,7 @@ class Devices {
   cpu(): DeviceMemory {
     if (!this.#cpu) {
       const startMs = now();
-      const device = openCpuDevice();
+      const device = openCpuDevice(settings.threads);
       const report = { kind: device.kind, name: device.name, startupMs: now() - startMs };
       this.#reports.push(() => report);
       this.#cpu = new DeviceMemory(device);

@@ -1,8 +1,13 @@
 /** The run-time settings. A built program takes them from the environment; `homp run` sets it from its flags. */
 import { FAULT_KINDS, type PlannedFault } from "./fault-injector.ts";
+import { coreCount } from "./platform/process.ts";
 
 const TARGETS = ["webgpu", "cpu", "js"] as const;
 const TRANSFERS = ["auto", "naive", "late", "asap"] as const;
+
+const MOST_THREADS = 256;
+/** Each thread costs about 10 MB, and few kernels gain from more than this many. */
+const MOST_THREADS_BY_DEFAULT = 64;
 
 export type Target = (typeof TARGETS)[number];
 
@@ -12,6 +17,7 @@ export interface Settings {
   readonly deviceMemoryBytes: number;
   readonly recoveryMemoryBytes: number;
   readonly transfers: (typeof TRANSFERS)[number];
+  readonly threads: number;
   readonly verify: boolean;
   readonly verifyTolerance: number;
   readonly statsPath: string | undefined;
@@ -57,6 +63,9 @@ export function parseSettings(environment: Readonly<Record<string, string | unde
     deviceMemoryBytes: setting("device-memory", (text) => parseSize(text) || undefined, size) ?? Infinity,
     recoveryMemoryBytes: setting("recovery-memory", parseSize, size) ?? 64 << 20,
     transfers: setting("transfers", (text) => oneOf(TRANSFERS, text), "auto, naive, late or asap") ?? "auto",
+    threads:
+      setting("threads", parseThreads, `a whole number from 1 to ${MOST_THREADS}`) ??
+      Math.min(coreCount(), MOST_THREADS_BY_DEFAULT),
     verify: setting("verify", parseSwitch, "1 or 0") ?? false,
     verifyTolerance: setting("tolerance", parseTolerance, "a number such as 1e-3") ?? 1e-4,
     statsPath: environment[SETTING_VARIABLES.stats] || undefined,
@@ -88,6 +97,11 @@ function parseSize(text: string): number | undefined {
 function parseSwitch(text: string): boolean | undefined {
   if (text === "1" || text === "true") return true;
   return text === "0" || text === "false" ? false : undefined;
+}
+
+function parseThreads(text: string): number | undefined {
+  const threads = Number(text);
+  return Number.isInteger(threads) && threads >= 1 && threads <= MOST_THREADS ? threads : undefined;
 }
 
 function parseTolerance(text: string): number | undefined {

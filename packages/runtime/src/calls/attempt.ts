@@ -2,12 +2,13 @@
 import type { CallObserver, Site } from "../abi/host.ts";
 import { ABI_VERSION, type CodeletDefinition } from "../abi/kernel.ts";
 import type { Choice } from "../auto/cost-model.ts";
+import { resumeHold, suspendHold } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
 import { now } from "../platform/process.ts";
 import { stats, tally } from "../report/stats.ts";
 import { isTracing, trace } from "../report/trace.ts";
 import { warnOnce } from "../report/warnings.ts";
-import { chooseTarget, isModelled, recordTime } from "./choose-target.ts";
+import { chooseTarget, isModelled, recordTime, wouldUseGpu } from "./choose-target.ts";
 import { rememberCall, synchronize } from "./directives.ts";
 import { fitInputs } from "./fit-inputs.ts";
 import { type DeviceResult, runVariant } from "./run-variant.ts";
@@ -33,6 +34,8 @@ export class Attempt {
   #choice: Choice | undefined = undefined;
   #result: DeviceResult | undefined = undefined;
   #startMs = 0;
+  /** The inputs are known to be numbers and typed arrays, through which the original can reach no outside code. */
+  #isSealed = false;
 
   constructor(
     readonly site: Site,
@@ -41,7 +44,7 @@ export class Attempt {
     if (isTracing || isObserved()) this.#startMs = now();
   }
 
-  /** Returns the outputs, or nothing if the original must run, after which comes `ranOriginal`. */
+  /** Returns the outputs, or nothing if the original must run, between `beforeOriginal` and `ranOriginal`. */
   tryDevice(): unknown[] | undefined {
     if (settings.targets[0] === "js") return undefined;
     const { site, inputs } = this;
@@ -52,7 +55,11 @@ export class Attempt {
         refusal ??= `\`${variant.inputs[shapes].name}\` is not what its type says`;
         continue;
       }
-      const choice = chooseTarget(variant, factsOf(site.codelet, variant).candidates, inputs, shapes);
+      this.#isSealed = variant.inputs.every(({ kind }) => kind !== "plain" && kind !== "plainRows");
+      const { candidates } = factsOf(site.codelet, variant);
+      // A hand-written kernel has no form for the CPU, and leaves that to the variant after it.
+      if (!candidates.includes("cpu") && !wouldUseGpu(candidates)) continue;
+      const choice = chooseTarget(variant, candidates, inputs, shapes);
       this.#choice = choice;
       if (choice.timed) synchronize();
       if (isModelled(choice)) this.#startMs = now();
@@ -80,8 +87,13 @@ export class Attempt {
     warnOnce(this.site, `${place} runs as plain JavaScript, since ${reason}`);
   }
 
+  beforeOriginal(): void {
+    if (!this.#isSealed) suspendHold();
+  }
+
   /** `finish` turns a device's outputs into the form of `returned`. */
   ranOriginal(returned: unknown, finish: ((outputs: unknown[]) => unknown) | undefined): void {
+    if (!this.#isSealed) resumeHold();
     const result = this.#result;
     if (result) {
       const outputs = { name: "the result", value: returned, result: finish ? finish(result.outputs) : returned };

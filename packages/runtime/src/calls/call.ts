@@ -42,6 +42,7 @@ export function call(site: Site, wanted: unknown, callee: unknown, receiver: unk
     const outputs = inputs && attempt.tryDevice();
     if (outputs) return definition.finish(outputs);
   }
+  attempt.beforeOriginal();
   const returned = Reflect.apply(callee as () => unknown, receiver, args);
   attempt.ranOriginal(returned, definition?.finish);
   return returned;
@@ -51,8 +52,10 @@ export function region(site: Site, inputs: unknown[] | undefined): unknown[] | u
   checkAbi(site.codelet);
   const attempt = new Attempt(site, inputs ?? NO_INPUTS);
   const outputs = inputs && attempt.tryDevice();
-  if (!outputs) regionAttempts.set(site, attempt);
-  return outputs;
+  if (outputs) return outputs;
+  attempt.beforeOriginal();
+  regionAttempts.set(site, attempt);
+  return undefined;
 }
 
 export function ranOriginal(site: Site, assigned: unknown[], finish?: Definition["finish"]): void {

@@ -4,7 +4,7 @@ import type { ArrayShape, DeviceKind, KernelVariant } from "../abi/kernel.ts";
 import { type Choice, CostModel, type GpuAccess } from "../auto/cost-model.ts";
 import { intersect, range, sizeOf } from "../coherence/ranges.ts";
 import { trackedView } from "../coherence/registry.ts";
-import { settings, threads } from "../current-settings.ts";
+import { settings } from "../current-settings.ts";
 import { devices } from "../devices.ts";
 import { onTransfer } from "../report/stats.ts";
 import type { Target } from "../settings.ts";
@@ -19,7 +19,7 @@ const FIXED: Record<Target, Choice> = {
 export const isAuto = settings.targets.length === 0;
 
 const gpu: GpuAccess = { state: () => devices.gpuState, start: (wait) => (wait ? devices.gpu() : devices.startGpu()) };
-const model = new CostModel({ gpu, threads });
+const model = new CostModel({ gpu, threads: settings.threads });
 if (isAuto) onTransfer((device, byteLength, elapsedMs) => model.recordTransfer(device.kind, byteLength, elapsedMs));
 
 /** Whether the cost model made this choice, and so wants to hear how long the call took. */
@@ -37,6 +37,7 @@ export function chooseTarget(
   inputs: readonly unknown[],
   shapes: readonly Shape[],
 ): Choice {
+  if (!candidates.includes("cpu")) return FIXED.webgpu;
   if (!isAuto) return FIXED[forcedDevice(candidates)];
   const work = variant.work(...shapes);
   if (model.isSmall(variant, work)) return FIXED.js;
@@ -52,11 +53,15 @@ export function chooseTarget(
   return model.choose({ variant, work, candidates, staleBytes });
 }
 
+/** For a kernel that was written for the GPU, and so runs there whenever it may. */
+export function wouldUseGpu(candidates: readonly DeviceKind[]): boolean {
+  return isAuto ? candidates.includes("webgpu") && devices.gpu() !== undefined : forcedDevice(candidates) === "webgpu";
+}
+
 /** The first device of `--target` on which the call is legal. */
 export function forcedDevice(candidates: readonly DeviceKind[]): DeviceKind {
   for (const target of settings.targets) {
-    if (target === "js" || !candidates.includes(target)) continue;
-    if (target === "cpu" || devices.gpu()) return target;
+    if (target === "cpu" || (target === "webgpu" && candidates.includes(target) && devices.gpu())) return target;
   }
   return "cpu";
 }

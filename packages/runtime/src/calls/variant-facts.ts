@@ -17,10 +17,13 @@ export function factsOf(codelet: CodeletDefinition, variant: KernelVariant): Var
   if (!facts) {
     const { stages, inputs, bailsLate } = variant;
     const suitsGpu = stages.length === 0 || stages.some(({ shaders }) => shaders.length > 0);
+    const suitsCpu = stages.every(({ wasm }) => wasm);
+    // The CPU is where anything falls back to, whether or not the codelet lists it.
+    const allowed = [...new Set([...codelet.targets, "cpu" as const])];
     facts = {
-      // The CPU is where anything falls back to, whether or not the codelet lists it.
-      candidates: [...new Set([...codelet.targets, "cpu" as const])].filter((kind) => kind === "cpu" || suitsGpu),
-      mayBail: bailsLate || stages.some(({ wasm }) => !wasm),
+      candidates: allowed.filter((kind) => (kind === "cpu" ? suitsCpu : suitsGpu)),
+      // A lone launch that fails has changed nothing.
+      mayBail: bailsLate || (!suitsCpu && stages.length > 1),
       accounts: inputs.map((input) => ("element" in input ? accountFor(`${codelet.name}.${input.name}`) : TEMPORARIES)),
     };
     known.set(variant, facts);

@@ -14,6 +14,7 @@ const SWEEP_DELAY_MS = 1000;
 /** Exposed buffers that are on a device only because of a `hold`. */
 const held = new Set<TrackedBuffer>();
 let holdDepth = 0;
+let suspensions = 0;
 let sweepIsDue = false;
 
 const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forget(tracked)));
@@ -23,7 +24,24 @@ export function hold(): void {
 }
 
 export function settle(): void {
-  if (holdDepth === 0 || --holdDepth > 0 || held.size === 0) return;
+  if (holdDepth === 0 || --holdDepth > 0) return;
+  suspensions = 0;
+  releaseHeld();
+}
+
+/** Outside code may be about to run within a hold. Lasts until `resumeHold`, or the hold's end. */
+export function suspendHold(): void {
+  if (holdDepth === 0) return;
+  suspensions++;
+  releaseHeld();
+}
+
+export function resumeHold(): void {
+  if (suspensions > 0) suspensions--;
+}
+
+function releaseHeld(): void {
+  if (held.size === 0) return;
   const buffers = [...held];
   held.clear();
   sendHome(buffers);
@@ -33,7 +51,7 @@ export function settle(): void {
 export function mayStay(tracked: TrackedBuffer): boolean {
   if (settings.transfers === "naive") return false;
   if (!isPrivate(tracked)) {
-    if (holdDepth === 0) return false;
+    if (holdDepth === 0 || suspensions > 0) return false;
     if (held.size > 2 * residents.count) pruneHeld();
     held.add(tracked);
   }
