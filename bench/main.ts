@@ -3,10 +3,11 @@ import os from "node:os";
 import { parseArgs } from "node:util";
 import { Report, type Suite } from "./harness/suite.ts";
 import { gemm } from "./suites/gemm.ts";
+import { kernels } from "./suites/kernels.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm];
+const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

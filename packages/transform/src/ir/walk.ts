@@ -19,6 +19,11 @@ export function operandsOf(expr: Expr): readonly Expr[] {
   }
 }
 
+/** Whether it may leave all but its first operand unevaluated. */
+export function isLazy(expr: Expr): boolean {
+  return expr.kind === "select" || (expr.kind === "binary" && (expr.op === "and" || expr.op === "or"));
+}
+
 /** The statement's own expressions, without those of its blocks. */
 export function expressionsOf(stmt: Stmt): readonly Expr[] {
   switch (stmt.kind) {

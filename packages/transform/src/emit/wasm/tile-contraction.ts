@@ -22,8 +22,7 @@ import type { Stage } from "../../ir/plan.ts";
 import { applyFold } from "../../ir/reductions.ts";
 import { allExpressions, rewriteBlock, rewriteExpr, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
 import { type Contraction, type Fold, type Operand, withPartials } from "../../kernel/analysis/contraction.ts";
-import { Definitions } from "../../kernel/analysis/definitions.ts";
-import { accessesIn, countJumps } from "../../kernel/analysis/strides.ts";
+import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
 import type { Span } from "../../span.ts";
 import { countUp, inParallel, partialStart, sizeOf, type VectorLoop } from "./loops.ts";
 
@@ -217,7 +216,7 @@ class Tiler {
       ),
     ];
     const loads = accessesIn([...packed.keys()].map(({ variable, value }) => declare(variable, value)));
-    const jumps = (along: Variable): number => countJumps(loads, along, new Definitions([]));
+    const jumps = (along: Variable): number => new Strides([]).countJumps(loads, along);
     if (jumps(axis) > jumps(head.counter)) return this.overPanels(side, [this.loop(step, this.depth, body)]);
     return this.loop(step, this.depth, [this.overPanels(side, body)]);
   }

@@ -165,14 +165,35 @@ describe("grids", () => {
   test("cover boxes that fit no tile", () => {
     const run = { extents: [3, 37, 45], uniforms: [37, 45], lengths: [3 * 37 * 45] };
     expect(compare(stencil, run)).toEqual(["grid of tiles", "grid, 4 points a thread", "grid"]);
-    compare(transpose, { extents: [67, 131], uniforms: [67, 131], lengths: [67 * 131] });
+  });
+
+  test("turn what they read across the rows in workgroup memory", () => {
+    const run = { extents: [67, 131], uniforms: [67, 131], lengths: [67 * 131] };
+    expect(compare(transpose, run)).toContain("transposing tiles");
+    const mixed = `(i: axis, j: axis, m: i32, n: i32, a: u8[], b: i32[], c: i32[]) => {
+      const across = j * m + i;
+      c[i * n + j] += a[across] * b[across] + (j > 0 ? b[across - m] : 0) + b[i * n + j];
+    }`;
+    expect(compare(mixed, run)).toContain("transposing tiles");
+  });
+
+  test("count into bins of a workgroup's own, and past them", () => {
+    const schedules = compare(
+      `(i: axis, x: i32[], counts: u32[], sums: f32[], seen: i32[]) => {
+        add(counts[abs(x[i]) * 500], u32(1));
+        if (x[i] != 3) add(sums[x[i] + 9], f32(x[i]));
+        seen[i] = i;
+      }`,
+      { extents: [20_001], lengths: [20_001, 4501, 19, 20_001] },
+    );
+    expect(schedules).toContain("private bins");
   });
 
   test("are tiled only where no order of the axes suits every access, and the tiles fill", () => {
     expect(chosen(stencil, [1, 2000, 2000], [2000, 2000])).toBe("grid, 4 points a thread");
     expect(chosen(stencil, [1, 20, 20], [20, 20])).toBe("grid");
     expect(chosen(stencil, [2000, 2000, 2000], [2000, 2000])).toBe("grid of tiles");
-    expect(chosen(transpose, [2000, 2000], [2000, 2000])).toBe("grid of tiles");
+    expect(chosen(transpose, [2000, 2000], [2000, 2000])).toBe("transposing tiles");
     expect(chosen(transpose, [1e6, 3], [1e6, 3])).toBe("grid, 4 points a thread");
   });
 });
@@ -194,6 +215,12 @@ describe("teams", () => {
 
   test("are chosen by sizes and strides", () => {
     expect(chosen(matvec("i * n + j"), [4096], [4096, 4096])).toMatch(/^teams of (64|128|256)$/);
+    const chunks = `(chunk: axis, size: i32, a: f32[], sums: f32[]) => {
+      let sum = 0.0;
+      parallel: for (let i = chunk * size; i < chunk * size + size; i++) sum += a[i];
+      sums[chunk] = sum;
+    }`;
+    expect(chosen(chunks, [4096], [8192])).toBe("teams of 256");
     expect(chosen(matvec("i * n + j"), [1e6], [1e6, 3])).toBe("grid");
     expect(chosen(matvec("j * m + i"), [4096], [4096, 4096])).toBe("teams of 32, interleaved");
     expect(chosen(matvec("j * m + i"), [1e6], [1e6, 100])).toBe("grid");
@@ -307,6 +334,29 @@ describe("tiles", () => {
       }
       c[i * n + j] = distance + f32(count);`);
     expect(compare(source, sized(33, 67, 21))).toContain("tiles of 64 x 64");
+  });
+
+  test("take a padded convolution's nest as one loop", () => {
+    const schedules = compare(
+      `(f: axis, y: axis, x: axis, channels: i32, reach: i32, w: i32, image: f32[], weights: f32[], out: f32[]) => {
+        let sum = 0.0;
+        parallel: for (let c = 0; c < channels; c++) {
+          const first = (f * channels + c) * 15;
+          for (let dy = -1; dy <= 1; dy++) {
+            row: {
+              if (y + dy < 0 || y + dy >= 4) break row;
+              for (let dx = -reach; dx < reach + 1; dx++) {
+                const at = x + dx;
+                if (at >= 0 && at < w) sum += weights[first + (dy + 1) * 5 + dx + 2] * image[(c * 4 + y + dy) * w + at];
+              }
+            }
+          }
+        }
+        out[(f * 4 + y) * w + x] = sum;
+      }`,
+      ...[2, -1].map((reach) => ({ extents: [5, 4, 37], uniforms: [3, reach, 37], lengths: [444, 225, 740] })),
+    );
+    expect(schedules).toContain("tiles of 64 x 64");
   });
 
   test.each([

@@ -4,8 +4,10 @@ import type { Stage } from "../../ir/plan.ts";
 import type { EmittedShader } from "./emitted-shader.ts";
 import { ifSupported } from "./link-routines.ts";
 import { gridSchedules } from "./schedules/grid.ts";
+import { histogramSchedules } from "./schedules/histogram.ts";
 import { teamSchedules } from "./schedules/teams.ts";
 import { tileSchedules } from "./schedules/tiles.ts";
+import { transposeSchedules } from "./schedules/transpose.ts";
 
 export type { EmittedShader };
 
@@ -14,6 +16,12 @@ export function emitShaders(stage: Stage, precision: Precision): EmittedShader[]
   if (precision === "f64" || precision === "exact" || stage.sequential) return [];
   return ifSupported(() => {
     const general = gridSchedules(stage);
-    return [...tileSchedules(stage), ...teamSchedules(stage), ...general];
+    return [
+      ...tileSchedules(stage),
+      ...teamSchedules(stage),
+      ...histogramSchedules(stage),
+      ...transposeSchedules(stage),
+      ...general,
+    ];
   });
 }

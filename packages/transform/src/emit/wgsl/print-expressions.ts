@@ -41,6 +41,10 @@ function isConstant(expr: Expr): boolean {
   return subexpressions(expr).every((part) => part.kind !== "variable" && part.kind !== "load");
 }
 
+function isOne(expr: Expr): boolean {
+  return expr.kind === "const" && expr.value === 1;
+}
+
 export class ExpressionPrinter {
   readonly #scope: Locator;
   readonly #setup: string[];
@@ -98,6 +102,9 @@ export class ExpressionPrinter {
     const { op, left, right } = expr;
     const { type } = left;
     if (op === "and" || op === "or") return this.#logical(op, left, right);
+    if (type === "f32" && op === "div" && isOne(left) && right.kind === "math" && right.name === "sqrt") {
+      return callRoutine("f32_inverse_sqrt", this.print(right.args[0]));
+    }
     if (type === "f32" && (op === "add" || op === "sub" || op === "mul")) return this.#floatArithmetic(op, left, right);
     if ((type !== "bool" && !isIntegerType(type)) || (type === "i32" && op === "rem"))
       return callRoutine(`${type}_${op}`, this.print(left), this.print(right));

@@ -3,12 +3,12 @@ import { assign, binary, constant, reference, typeOfElement } from "../../ir/bui
 import type { Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { applyFold } from "../../ir/reductions.ts";
 import { assignedIn } from "../../ir/walk.ts";
+import { copyBlock } from "../../kernel/parallelize/rename.ts";
 import { unreachable } from "../../unreachable.ts";
 import { isLight, UNROLLED } from "./light-code.ts";
 import { callRoutine, UnsupportedOnGpu } from "./link-routines.ts";
 import { type Locator, locate, wrapShort } from "./memory.ts";
 import { ExpressionPrinter } from "./print-expressions.ts";
-import { renameVariables } from "./rename.ts";
 import { addedTerm, isLongSum, isShortLoop, PLAIN_TERMS, regroupedSums } from "./sums.ts";
 import { repeat } from "./text.ts";
 import { wgslType } from "./types.ts";
@@ -153,7 +153,7 @@ export class StatementPrinter {
     if (sums.length === 0) return `${setup}\n${iterations(first, count, this.block(loop.body))}`;
 
     const parts = new Map(sums.map((sum) => [sum, { name: `${sum.name}_part`, type: sum.type }]));
-    const body = renameVariables(loop.body, parts);
+    const body = copyBlock(loop.body, parts);
     const open = [...parts.values()].map((part) => this.#declare(part, constant(0, loop.span, "f32"), body));
     const close = [...parts].map(([sum, part]) =>
       assign(sum, binary("add", reference(sum, loop.span), reference(part, loop.span))),

@@ -61,7 +61,7 @@ export class ShaderBuilder implements Locator {
   }
 
   /** Declares each axis as the first point of the tile with this number. The last cut varies fastest. */
-  declareTile(number: string, cuts: readonly Cut[], nameOf = (axis: Variable) => this.names.of(axis)): string {
+  declareTile(number: string, cuts: readonly Cut[], otherNames?: ReadonlyMap<Variable, string>): string {
     const lines: string[] = [];
     let remaining = number;
     for (const cut of cuts.toReversed()) {
@@ -73,7 +73,9 @@ export class ShaderBuilder implements Locator {
         remaining = outer;
       }
       const offset = cut.size === 1 ? tile : `${tile} * ${cut.size}u`;
-      lines.push(`let ${nameOf(cut.axis)} = ${this.bindings.from(cut.axis)} + i32(${offset});`);
+      lines.push(
+        `let ${otherNames?.get(cut.axis) ?? this.names.of(cut.axis)} = ${this.bindings.from(cut.axis)} + i32(${offset});`,
+      );
     }
     return lines.join("\n");
   }

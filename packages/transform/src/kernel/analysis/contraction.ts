@@ -13,6 +13,7 @@ import { applyFold } from "../../ir/reductions.ts";
 import {
   allExpressions,
   allStatements,
+  isLazy,
   mapBlocks,
   mapExpressions,
   mapOperands,
@@ -21,7 +22,7 @@ import {
   variablesIn,
 } from "../../ir/walk.ts";
 import { Definitions } from "./definitions.ts";
-import { accessesIn, countJumps } from "./strides.ts";
+import { accessesIn, Strides } from "./strides.ts";
 
 export type Fold = Extract<Reduction, { kind: "fold" }>;
 
@@ -59,8 +60,8 @@ interface Candidate {
 
 export function findContraction(stage: Stage): Contraction | undefined {
   const stores = allStatements(stage.body).filter((stmt) => stmt.kind === "store");
-  const definitions = new Definitions(stage.body);
-  const jumps = (axis: Variable): number => countJumps(stores, axis, definitions);
+  const strides = new Strides(stage.body);
+  const jumps = (axis: Variable): number => strides.countJumps(stores, axis);
   const axes = stage.axes.toReversed().toSorted((first, second) => jumps(first) - jumps(second));
   for (const candidate of outermostLoops(stage.body, [])) {
     for (const [position, column] of axes.entries()) {
@@ -96,10 +97,6 @@ function outermostLoops(block: Block, conditions: readonly Expr[]): Candidate[] 
 
 function hasLoad(expr: Expr): boolean {
   return subexpressions(expr).some((part) => part.kind === "load");
-}
-
-function isLazy(expr: Expr): boolean {
-  return expr.kind === "select" || (expr.kind === "binary" && (expr.op === "and" || expr.op === "or"));
 }
 
 const SCALAR_STATEMENTS: ReadonlySet<Stmt["kind"]> = new Set(["declare", "assign", "if", "block", "break"]);

@@ -12,14 +12,16 @@ export class Definitions {
   /** Takes in the variables that never change and depend on none that does, as far as `wanted` agrees. */
   constructor(body: Block, wanted: (value: Expr) => boolean = () => true) {
     const changing = assignedIn(body);
-    for (const stmt of allStatements(body)) {
-      if (stmt.kind !== "declare") continue;
-      this.#declared.add(stmt.variable);
-      const value = this.inline(stmt.value);
-      const isSettled = !changing.has(stmt.variable) && !this.hasTemporaries(value);
-      if (isSettled && subexpressions(value).length <= LARGEST_INLINED && wanted(value)) {
-        this.#values.set(stmt.variable, value);
-      }
+    const declarations = allStatements(body).filter((stmt) => stmt.kind === "declare");
+    for (const { variable } of declarations) {
+      if (this.#declared.has(variable)) changing.add(variable);
+      this.#declared.add(variable);
+    }
+    for (const { variable, value: written } of declarations) {
+      const value = this.inline(written);
+      const isSettled = !changing.has(variable) && !this.hasTemporaries(value);
+      if (isSettled && subexpressions(value).length <= LARGEST_INLINED && wanted(value))
+        this.#values.set(variable, value);
     }
   }
 

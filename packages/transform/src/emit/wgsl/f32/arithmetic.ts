@@ -84,6 +84,9 @@ export const ARITHMETIC: Routines = {
     let root = select(x, select(first, second, is_closer), f32_is_normal(x));
     return select(root, f32_nan(), bitcast<u32>(x) >= 0x80800000u);
   }`,
+  f32_inverse_sqrt: `fn f32_inverse_sqrt(x: f32) -> f32 {
+    return select(inverseSqrt(opaque(x)), f32_nan(), bitcast<u32>(x) >= 0x80800000u);
+  }`,
   f32_rem: `// Long division of the significands, eight bits at a time.
   fn f32_rem(a: f32, b: f32) -> f32 {
     if (!f32_isFinite(a) | f32_isNaN(b) | f32_is_zero(b)) { return f32_nan(); }

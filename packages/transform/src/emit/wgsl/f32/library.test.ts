@@ -85,7 +85,7 @@ test("comparisons, rounding, remainders and conversions are exact, special value
 });
 
 test("quotients and square roots are within two units", () => {
-  expect(failures(2, ["x / y", "sqrt(x)", "1.0 / x"])).toEqual([]);
+  expect(failures(2, ["x / y", "sqrt(x)", "1.0 / x", "1.0 / sqrt(x)"])).toEqual([]);
 });
 
 test.each([

@@ -1,13 +1,12 @@
 /** Each thread runs whole points. These schedules suit any stage, and are the best for maps and stencils. */
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { accessesIn, countJumps } from "../../../kernel/analysis/strides.ts";
+import { accessesIn, Strides, writesIn } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, pointCountOf, tileCountOf } from "../launch-shape.ts";
 import { isLight, UNROLLED } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
-import { ShaderBuilder } from "../shader-builder.ts";
+import { type Cut, ShaderBuilder } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
 
 /** Points are numbered in a `u32`, with room for surplus workgroups. */
@@ -17,15 +16,20 @@ export const MANY_POINTS = 2 ** 16;
 
 /** The axes, with last the one along which neighbouring threads touch neighbouring elements. */
 export function orderAxes(stage: Stage): Variable[] {
-  const accesses = accessesIn(stage.body);
-  const definitions = new Definitions(stage.body);
-  const jumps = new Map(stage.axes.map((axis) => [axis, countJumps(accesses, axis, definitions)]));
+  // Stores count twice: a load can be served from cache, or staged.
+  const accesses = [...accessesIn(stage.body), ...writesIn(stage.body)];
+  const strides = new Strides(stage.body);
+  const jumps = new Map(stage.axes.map((axis) => [axis, strides.countJumps(accesses, axis)]));
   return stage.axes.toSorted((first, second) => Number(jumps.get(second)) - Number(jumps.get(first)));
 }
 
-export function pointFunction(shader: ShaderBuilder, printer = new StatementPrinter(shader)): string {
+export function pointFunction(
+  shader: ShaderBuilder,
+  printer = new StatementPrinter(shader),
+  body = shader.stage.body,
+): string {
   return `fn run_point(${shader.pointParameters.join(", ")}) {
-    ${printer.block(shader.stage.body)}
+    ${printer.block(body)}
   }`;
 }
 
@@ -75,6 +79,12 @@ export function flatGrid(stage: Stage, threads: number, pointsPerThread: number)
   });
 }
 
+/** Whether there are many points, and few threads would idle in tiles past the box's edges. */
+export function fillsTiles(stage: Stage, cuts: readonly Cut[]): string {
+  const long = cuts.flatMap(({ axis, size }) => (size > 1 ? [`${extentOf(stage, axis)} >= ${2 * size}`] : []));
+  return [`${pointCountOf(stage)} >= ${MANY_POINTS}`, ...long].join(" && ");
+}
+
 export interface GridTile {
   readonly width: number;
   readonly height: number;
@@ -99,20 +109,25 @@ export function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTi
     (turn) => `let ${names.of(row)} = top + i32(${turn} * ${height}u + thread / ${width}u);`,
     runPoint(shader),
   );
-  const points = pointCountOf(stage);
-  const isHuge = `${points} >= ${MAX_NUMBERED_POINTS}`;
-  const fills = `${points} >= ${MANY_POINTS} && ${extentOf(stage, column)} >= ${2 * width} && ${extentOf(stage, row)} >= ${2 * rows}`;
+  const isHuge = `${pointCountOf(stage)} >= ${MAX_NUMBERED_POINTS}`;
   return shader.finish({
     schedule: "grid of tiles",
     threads: width * height,
     declarations: pointFunction(shader),
     main: `if (group >= ${shader.tileCount(cuts)}) { return; }
-      ${shader.declareTile("group", cuts, (axis) => (axis === row ? "top" : axis === column ? "left" : names.of(axis)))}
+      ${shader.declareTile(
+        "group",
+        cuts,
+        new Map([
+          [row, "top"],
+          [column, "left"],
+        ]),
+      )}
       let ${names.of(column)} = left + i32(thread % ${width}u);
       if (${names.of(column)} >= ${bindings.to(column)}) { return; }
       ${run}`,
     workgroups: tileCountOf(stage, cuts),
-    applies: [preferred ? `${isHuge} || (${fills})` : isHuge],
+    applies: [preferred ? `${isHuge} || (${fillsTiles(stage, cuts)})` : isHuge],
   });
 }
 
@@ -123,7 +138,7 @@ export function gridSchedules(stage: Stage): EmittedShader[] {
   const light = isLight(stage.body);
   const flat = light ? [flatGrid(stage, 256, UNROLLED), flatGrid(stage, 256, 1)] : [flatGrid(stage, 128, 1)];
   if (axes.length === 1) return flat;
-  const crossesRows = countJumps(accessesIn(stage.body), axes[axes.length - 1], new Definitions(stage.body)) > 0;
+  const crossesRows = new Strides(stage.body).countJumps(accessesIn(stage.body), axes[axes.length - 1]) > 0;
   const tile = { width: 32, height: 8, rowsPerThread: light && crossesRows ? UNROLLED : 1 };
   return [tiledGrid(stage, tile, crossesRows || !light), ...flat];
 }

@@ -2,7 +2,7 @@
 import type { ArrayVariable, Block, Stmt, StmtOf } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { allStatements, blocksOf } from "../../../ir/walk.ts";
-import { accessesIn } from "../../../kernel/analysis/strides.ts";
+import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
 import { isCountable } from "../print-statements.ts";
 import { isShortLoop } from "../sums.ts";
 
@@ -14,10 +14,6 @@ export interface TeamPlan {
   readonly loops: readonly StmtOf<"for">[];
   /** Arrays in which one thread may touch an element that another writes. */
   readonly exchanged: ReadonlySet<ArrayVariable>;
-}
-
-export function writesIn(block: Block): StmtOf<"store" | "scatter">[] {
-  return allStatements(block).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
 }
 
 /** Each thread has its own copy of a local array, so a loop that fills one from outside it isn't shared. */

@@ -7,13 +7,13 @@ import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../.
 import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { accessesIn } from "../../../kernel/analysis/strides.ts";
+import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
+import { copyBlock } from "../../../kernel/parallelize/rename.ts";
 import { UnsupportedOnGpu } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";
-import { renameVariables } from "../rename.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
 import { wgslType } from "../types.ts";
-import { type TeamPlan, writesIn } from "./team-plan.ts";
+import type { TeamPlan } from "./team-plan.ts";
 
 export interface Team {
   readonly lanes: number;
@@ -126,7 +126,7 @@ export class TeamPrinter extends StatementPrinter {
     const { span } = loop;
     const folds = (loop.parallel?.reductions ?? []).filter((reduction) => reduction.kind === "fold");
     const parts = folds.map(({ accumulator: { name, type } }) => ({ name: `${name}_of_lane`, type }));
-    const [prepared] = renameVariables([loop], new Map(folds.map((fold, at) => [fold.accumulator, parts[at]])));
+    const [prepared] = copyBlock([loop], new Map(folds.map((fold, at) => [fold.accumulator, parts[at]])));
     this.#prepared.add(prepared);
     return this.block([
       ...folds.map(({ op }, at) => declare(parts[at], foldIdentity(op, parts[at].type, span))),

@@ -1,7 +1,7 @@
 /** A team of threads runs each point, and shares the iterations of its parallel loops. */
 import type { Stage } from "../../../ir/plan.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { accessesIn, countJumps } from "../../../kernel/analysis/strides.ts";
+import { accessesIn, Strides } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, iterationsOf, pointCountOf } from "../launch-shape.ts";
 import { ifSupported } from "../link-routines.ts";
@@ -35,8 +35,9 @@ function chooseTeams(stage: Stage, { loops, together }: TeamPlan): [Team, string
   const [axis] = orderAxes(stage).slice(-1);
   if (!axis) return [[WIDE, `${iterations} >= 32`]];
 
-  const alongLoops = loops.reduce((sum, loop) => sum + countJumps(accessesIn(loop.body), loop.counter, definitions), 0);
-  const alongAxis = countJumps(accessesIn(loops), axis, definitions);
+  const strides = new Strides(stage.body);
+  const alongLoops = loops.reduce((sum, loop) => sum + strides.countJumps(accessesIn(loop.body), loop.counter), 0);
+  const alongAxis = strides.countJumps(accessesIn(loops), axis);
   const areFew = `${points} < ${MANY_POINTS}`;
   if (alongLoops >= alongAxis) {
     return [

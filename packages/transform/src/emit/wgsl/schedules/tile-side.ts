@@ -7,8 +7,7 @@
 import type { Variable } from "../../../ir/nodes.ts";
 import { subexpressions } from "../../../ir/walk.ts";
 import type { Contraction, Operand } from "../../../kernel/analysis/contraction.ts";
-import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { countJumps } from "../../../kernel/analysis/strides.ts";
+import { Strides } from "../../../kernel/analysis/strides.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { Cut, ShaderBuilder } from "../shader-builder.ts";
 import { repeat, upTo } from "../text.ts";
@@ -113,7 +112,7 @@ export class TileSide implements Cut {
   #slot({ value }: Operand, fetch: number): { quad: string; k: string } {
     const { depth, threads } = this.#shape;
     const loads = subexpressions(value).filter((expr) => expr.kind === "load");
-    const jumps = (variable: Variable): number => countJumps(loads, variable, new Definitions([]));
+    const jumps = (variable: Variable): number => new Strides([]).countJumps(loads, variable);
     const liesAlongLoop = jumps(this.#contraction.loop.counter) < jumps(this.axis);
     const width = liesAlongLoop ? depth : this.#quads;
     const [fast, slow] = [`thread % ${width}u`, `thread / ${width}u + ${(fetch * threads[0] * threads[1]) / width}u`];

@@ -10,6 +10,7 @@ import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
 import { allExpressions } from "../../../ir/walk.ts";
 import { type Contraction, type Fold, findContraction, withPartials } from "../../../kernel/analysis/contraction.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import { flattenFolds } from "../../../kernel/analysis/flatten-folds.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, iterationsOf, tileCountOf } from "../launch-shape.ts";
 import { callRoutine } from "../link-routines.ts";
@@ -34,7 +35,8 @@ const LARGE_TILE: TileShape = { threads: [16, 16], cells: [8, 8], depth: 16, seg
 const MEDIUM_TILE: TileShape = { threads: [16, 16], cells: [4, 4], depth: 16, segment: 256 };
 const SMALL_TILE: TileShape = { threads: [8, 8], cells: [4, 4], depth: 16, segment: 256 };
 
-export function tileSchedules(stage: Stage): EmittedShader[] {
+export function tileSchedules(original: Stage): EmittedShader[] {
+  const stage = flattenFolds(original);
   const contraction = findContraction(stage);
   if (!contraction) return [];
   const { folds, update, rowOperands, columnOperands } = contraction;
@@ -85,19 +87,19 @@ class TileWriter {
 
   write(leastTiles: number): EmittedShader {
     const shader = this.#shader;
-    const { stage, names } = shader;
+    const { stage } = shader;
     const { threads } = this.#shape;
     const [rows, columns] = this.#sides;
     const cuts = [...eachPoint(this.#batch), ...this.#sides];
     const tiles = tileCountOf(stage, cuts);
-    const nameOf = (axis: Variable): string => this.#sides.find((side) => side.axis === axis)?.first ?? names.of(axis);
+    const corners = new Map(this.#sides.map(({ axis, first }) => [axis, first]));
     const iterations = iterationsOf(this.#contraction.head, stage, new Definitions([]));
     return shader.finish({
       schedule: `tiles of ${rows.size} x ${columns.size}`,
       threads: threads[0] * threads[1],
       declarations: [...this.#sides.map((side) => side.declarations()), this.#functions(), this.#cells()].join("\n\n"),
       main: `if (group >= ${shader.tileCount(cuts)}) { return; }
-        ${shader.declareTile("group", cuts, nameOf)}
+        ${shader.declareTile("group", cuts, corners)}
         // 32 neighbouring threads make a block of 4 by 8, and so read few distinct operands.
         row_thread = thread % 32u / 8u + thread / ${4 * threads[1]}u * 4u;
         column_thread = thread % 8u + thread / 32u % ${threads[1] / 8}u * 8u;
