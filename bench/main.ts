@@ -6,8 +6,9 @@ import { gemm } from "./suites/gemm.ts";
 import { kernels } from "./suites/kernels.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
+import { runtime } from "./suites/runtime.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels];
+const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

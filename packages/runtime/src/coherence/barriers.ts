@@ -5,14 +5,16 @@ import { recovering } from "../recovery/recover.ts";
 import { atLeast, atMost } from "./boxes.ts";
 import { forgetDead } from "./device-memory.ts";
 import { claimAround, claimForHost, fetchAround, fill, requireHome, startPrefetch } from "./movement.ts";
-import { overlaps, range, subtract } from "./ranges.ts";
+import { overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
 import { sendHome } from "./residence.ts";
-import { residents, type TrackedBuffer } from "./tracked-buffer.ts";
+import { type Replica, residents, type TrackedBuffer } from "./tracked-buffer.ts";
 import { bufferOf, isVolatile } from "./views.ts";
 
 /** If launches have stopped using a buffer, early uploads of it stop too. */
 const MAX_EARLY_UPLOADS = 8;
+/** Less than this takes no time to send with the launch, which may never come. */
+const MIN_EARLY_UPLOAD_BYTES = 64 << 10;
 
 export function fresh<T>(value: T, origin: number): T {
   const buffer = bufferOf(value);
@@ -110,9 +112,15 @@ export function upload(value: unknown, policy: "ASAP" | "LATE"): void {
   if (!tracked) return;
   // Only a GPU copies while the host goes on.
   const replica = tracked.replicas.findLast(({ memory }) => memory.device.kind === "webgpu");
-  if (!replica || replica.valid === replica.validAtLaunch || ++tracked.earlyUploads > MAX_EARLY_UPLOADS) return;
+  if (!replica || replica.valid === replica.validAtLaunch) return;
+  const dirty = subtract(subtract(replica.validAtLaunch, replica.valid), tracked.stale);
+  if (transfers === "auto" && sizeOf(dirty) < MIN_EARLY_UPLOAD_BYTES) return;
+  if (++tracked.earlyUploads <= MAX_EARLY_UPLOADS) uploadEarly(replica, dirty);
+}
+
+function uploadEarly(replica: Replica, ranges: Ranges): void {
   recovering(() => {
-    if (tracked.replicas.includes(replica)) fill(replica, subtract(replica.validAtLaunch, tracked.stale));
+    if (replica.owner.replicas.includes(replica)) fill(replica, ranges);
   });
 }
 

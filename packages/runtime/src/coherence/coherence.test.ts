@@ -83,18 +83,22 @@ describe("only the bytes that must move", () => {
   });
 
   test.each([
-    ["auto", "ASAP", 40],
-    ["auto", "LATE", 0],
-    ["asap", "LATE", 40],
-    ["late", "ASAP", 0],
-  ] as const)("under --transfers %s, an %s hint uploads %d bytes", async (transfers, policy, bytes) => {
-    const { homp, blend, array, stats } = await loadRuntime({ HOMP_TRANSFERS: transfers });
-    const source = array(N, 1);
-    blend(array(N), source, N);
-    homp.write(source, 0, 10).fill(3, 0, 10);
-    homp.upload(source, policy);
-    expect(stats().uploadedBytes).toBe(BYTES + bytes);
-  });
+    ["auto", "ASAP", N / 2, true],
+    ["auto", "ASAP", 10, false],
+    ["auto", "LATE", N / 2, false],
+    ["asap", "LATE", 10, true],
+    ["late", "ASAP", N / 2, false],
+  ] as const)(
+    "under --transfers %s, an %s hint after %d changes uploads: %s",
+    async (transfers, policy, changes, uploads) => {
+      const { homp, blend, array, stats } = await loadRuntime({ HOMP_TRANSFERS: transfers });
+      const source = array(N, 1);
+      blend(array(N), source, N);
+      homp.write(source, 0, changes).fill(3, 0, changes);
+      homp.upload(source, policy);
+      expect(stats().uploadedBytes).toBe(BYTES + (uploads ? 4 * changes : 0));
+    },
+  );
 
   test("--transfers naive copies in and out at every call", async () => {
     const { blend, array, stats } = await loadRuntime({ HOMP_TRANSFERS: "naive" });
@@ -164,7 +168,7 @@ describe("any sequence of launches, hints and guarded accesses gives what plain 
   );
 
   test.each<Record<string, string>>([
-    { HOMP_TARGET: "webgpu" },
+    { HOMP_TRANSFERS: "asap" },
     { HOMP_TARGET: "cpu" },
     { HOMP_TARGET: "auto" },
     { HOMP_DEVICE_MEMORY: "64K" },
