@@ -21,8 +21,10 @@ export function assembleProfile(recording: Recording, probes: Probes, counted: r
   const lineOf = (node: ts.Node | undefined): number => (node ? spanOf(node).line : 0);
   const setKey = (set: number): string => keys.sets.get(probes.creations[set]) ?? OUTSIDE_SET;
 
-  for (const { set, content, blocks } of recording.sets) {
-    profile.sets[setKey(set)] = { line: lineOf(probes.creations[set]), content, freedAt: PROGRAM_END, blocks };
+  for (const { set, content, blocks, freedAt: points, live } of recording.sets) {
+    const freedAt =
+      (live === 0 && points.length === 1 && keys.deaths.get(probes.deaths[points[0]].after)) || PROGRAM_END;
+    profile.sets[setKey(set)] = { line: lineOf(probes.creations[set]), content, freedAt, blocks };
   }
   for (const [id, ranges] of recording.references.entries()) {
     const access = probes.accesses[id];

@@ -1,6 +1,7 @@
 /** The places of a program that a profile speaks of. Recording and reading both start here, so their keys agree. */
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
 import type { LaunchSite } from "@homp/transform/directives/annotations";
+import type { Death } from "@homp/transform/host/barriers/plan";
 import { type ControlFlow, controlFlowOf, isRoutine } from "@homp/transform/host/flow/control-flow";
 import { ts } from "ts-morph";
 import type { Reference } from "./format.ts";
@@ -15,15 +16,16 @@ export interface AccessProbe {
 
 export interface Probes {
   readonly creations: readonly ts.Expression[];
+  readonly deaths: readonly Death[];
   readonly accesses: readonly AccessProbe[];
   readonly flows: readonly ControlFlow[];
   readonly sites: readonly LaunchSite[];
-  readonly keys: Readonly<Record<"sets" | "references" | "choices" | "sites", ReadonlyMap<ts.Node, string>>>;
+  readonly keys: Readonly<Record<"sets" | "deaths" | "references" | "choices" | "sites", ReadonlyMap<ts.Node, string>>>;
 }
 
 const MODES = { read: "R", write: "W", update: "RW" } as const;
 
-export function findProbes({ project, annotations, facts }: AnalyzedProgram): Probes {
+export function findProbes({ project, annotations, facts, barriers }: AnalyzedProgram): Probes {
   const creations = new Set(facts.creations.map(({ node }) => node));
   const accesses = new Map<ts.Node, AccessProbe>();
   const flows: ControlFlow[] = [];
@@ -53,11 +55,16 @@ export function findProbes({ project, annotations, facts }: AnalyzedProgram): Pr
   const made = [...creations].filter(canWrap);
   return {
     creations: made,
+    deaths: barriers.deaths,
     accesses: all,
     flows,
     sites: annotations.sites,
     keys: {
       sets: keysOf(made, project),
+      deaths: keysOf(
+        barriers.deaths.map(({ after }) => after),
+        project,
+      ),
       references: keysOf(all.map(placeOfAccess), project),
       choices: keysOf(choices, project),
       sites: keysOf(

@@ -18,6 +18,9 @@ export function instrument(program: AnalyzedProgram, probes: Probes, counted: re
     for (const [id, site] of probes.sites.entries()) {
       edits.of(site.node).declare(`${COLLECTOR}.watchSite(${id}, ${referTo(site, exports)});`);
     }
+    for (const [id, { after, subject }] of probes.deaths.entries()) {
+      edits.of(after).surround(after, Layer.profile, "", `${COLLECTOR}.freed(${id}, ${subject});`);
+    }
     for (const [id, { probe }] of counted.entries()) {
       if (probe) addCounter(probe, `${COLLECTOR}.counts[${id}]++`, edits.of(nodeOfProbe(probe)));
     }
