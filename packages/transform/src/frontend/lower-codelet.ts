@@ -2,10 +2,12 @@
  * From a codelet's function, or a region's statement, to kernels. Each kernel does what the source does for one
  * choice of array classes, or bails; nothing here depends on the checker's types being true.
  */
+
 import type { Diagnostic, Report } from "../diagnostics.ts";
 import type { Annotations, Codelet, CodeletFunction } from "../directives/annotations.ts";
-import type { Kernel } from "../ir/kernel.ts";
-import { allExpressions, subexpressions } from "../ir/walk.ts";
+import type { Kernel, KernelInput, KernelOutput } from "../ir/kernel.ts";
+import type { Expr } from "../ir/nodes.ts";
+import { allExpressions, allStatements, subexpressions } from "../ir/walk.ts";
 import { type SourceProject, spanOf } from "../project.ts";
 import { checkClaims } from "./check-claims.ts";
 import { chooseClasses } from "./choose-classes.ts";
@@ -13,7 +15,7 @@ import { Hindsight } from "./core/context.ts";
 import { refuse, TooLarge } from "./core/refusals.ts";
 import type { Input } from "./host/inputs.ts";
 import { parametersOf } from "./lower/calls.ts";
-import { gatheredNames, type Job, lowerVariant, type Variant } from "./lower-variant.ts";
+import { gatheredNames, isError, type Job, lowerVariant, type Variant } from "./lower-variant.ts";
 import type { LoweredCodelet } from "./lowered.ts";
 
 export interface LoweringOptions {
@@ -37,19 +39,19 @@ export function lowerCodelet(
     return undefined;
   }
   const [first] = variants;
-  const mistakes = first.diagnostics.length > 0 ? first.diagnostics : checkClaims(codelet, first);
-  for (const diagnostic of distinct(mistakes)) report(diagnostic);
-  return mistakes.length > 0 ? undefined : assemble(codelet, variants);
+  const diagnostics = [...first.diagnostics, ...checkClaims(codelet, first)];
+  for (const diagnostic of distinct(diagnostics)) report(diagnostic);
+  return diagnostics.some(isError) ? undefined : assemble(codelet, variants);
 }
 
 function lowerVariants(job: Job): Variant[] {
   const first = lowerVariant(job, new Map());
-  if (first.diagnostics.length > 0) return [first];
+  if (first.diagnostics.some(isError)) return [first];
   const others = chooseClasses(first.inputs.options)
     .slice(1)
     .map((classes) => lowerVariant(job, classes));
   // All variants share one way to build the result. The rare one that needs another is left to the original.
-  return [first, ...others.filter((other) => other.diagnostics.length === 0 && other.returns === first.returns)];
+  return [first, ...others.filter((other) => !other.diagnostics.some(isError) && other.returns === first.returns)];
 }
 
 /** A helper that is inlined twice, or a loop that is lowered twice, would repeat its mistakes. */
@@ -59,11 +61,14 @@ function distinct(diagnostics: readonly Diagnostic[]): Diagnostic[] {
 }
 
 function neededInputs({ inputs, body, outputs }: Variant): [string, Input][] {
-  const results = outputs.flatMap((output) => (output.kind === "scalar" ? subexpressions(output.value) : []));
-  const read = new Set([...allExpressions(body), ...results].map((expr) => expr.kind === "variable" && expr.variable));
-  return [...inputs.all].filter(
-    ([, { input, droppable }]) => !droppable || (input.kind === "scalar" && read.has(input.variable)),
+  const results = outputs.flatMap<KernelOutput | Expr>((output) =>
+    output.kind === "scalar" ? subexpressions(output.value) : output,
   );
+  const nodes = [...allStatements(body), ...allExpressions(body), ...results];
+  const used = new Set(nodes.map((node) => ("array" in node ? node.array : "variable" in node && node.variable)));
+  const isUsed = (input: KernelInput): boolean =>
+    input.kind === "scalar" ? used.has(input.variable) : used.has(input.array) || input.array.rowLengths !== undefined;
+  return [...inputs.all].filter(([, { input, droppable }]) => !droppable || isUsed(input));
 }
 
 function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodelet {

@@ -1,4 +1,5 @@
 /** Lowers a codelet for one choice of its arrays' classes. */
+
 import { ts } from "ts-morph";
 import type { Diagnostic } from "../diagnostics.ts";
 import type { Annotations, Codelet, CodeletFunction } from "../directives/annotations.ts";
@@ -15,6 +16,7 @@ import type { Host } from "./core/values.ts";
 import { readHost } from "./host/host-values.ts";
 import { Inputs } from "./host/inputs.ts";
 import { isReadAfter } from "./host/liveness.ts";
+import { typeOfArgument } from "./host/observed-types.ts";
 import type { ArrayClass } from "./host/types.ts";
 import { bindPattern, withDefault } from "./lower/bindings.ts";
 import { lowerBody, parametersOf } from "./lower/calls.ts";
@@ -40,6 +42,10 @@ export interface Variant {
   readonly assigns: readonly string[];
 }
 
+export function isError({ severity }: Diagnostic): boolean {
+  return severity === "error";
+}
+
 export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>): Variant {
   const { codelet, hindsight } = job;
   const diagnostics: Diagnostic[] = [];
@@ -50,6 +56,8 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
     inputs: new Inputs(classes),
     undefineds: new Undefineds(),
     doubles: new Set(),
+    shared: new Map(),
+    rowCopies: [],
     scope: new Scope(),
     receiver: undefined,
     inlining: [],
@@ -63,13 +71,8 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
   if (hindsight.isNew) return lowerVariant(job, classes);
 
   const { inputs } = cx;
-  if (diagnostics.length > 0) return { diagnostics, inputs, precision: "f64", body: [], outputs: [], ...ending };
-  const scalars = results.outputs.flatMap((output) => (output.kind === "scalar" ? [output.value] : []));
-  const { body, results: values } = tidy({ body: cx.undefineds.guard(cx.code.finish()), results: scalars });
-  const tidied = [...values];
-  const outputs = results.outputs.map((output) =>
-    output.kind === "scalar" ? { ...output, value: tidied.shift() ?? output.value } : output,
-  );
+  if (diagnostics.some(isError)) return { diagnostics, inputs, precision: "f64", body: [], outputs: [], ...ending };
+  const { body, outputs } = tidy(cx, results.outputs);
   const hasDoubles = [...allStatements(body), ...allExpressions(body)].some(
     (node) => (node.kind === "load" || node.kind === "store") && cx.doubles.has(node.array),
   );
@@ -113,9 +116,7 @@ function parameterOf(cx: Context, declaration: ts.ParameterDeclaration, position
   const { checker } = cx.project;
   const observed = cx.annotations.sites.flatMap(({ codelet, node }) => {
     if (codelet !== cx.codelet || !ts.isCallExpression(node)) return [];
-    const isShifted = declaration.dotDotDotToken || node.arguments.slice(0, position + 1).some(ts.isSpreadElement);
-    const argument = isShifted ? undefined : node.arguments[position];
-    return [argument && checker.getTypeAtLocation(argument)];
+    return [declaration.dotDotDotToken ? undefined : typeOfArgument(cx.project, node, position)];
   });
   const name = ts.isIdentifier(declaration.name) ? code : `arguments[${position}]`;
   const declared = checker.getTypeAtLocation(declaration);

@@ -1,11 +1,12 @@
 /** How a function's result, or the variables that a region assigns, get back to the program. */
+
 import type { ts } from "ts-morph";
 import { assign, constant, reference } from "../ir/build.ts";
 import type { KernelOutput } from "../ir/kernel.ts";
 import type { Expr } from "../ir/nodes.ts";
 import { spanOf } from "../project.ts";
 import type { Context } from "./core/context.ts";
-import { apply, applyUnary, choose } from "./core/fold.ts";
+import { apply, applyUnary, choose, plus } from "./core/fold.ts";
 import { refuse } from "./core/refusals.ts";
 import { type ArrayValue, describe, type Rows, type Value } from "./core/values.ts";
 import { countOf } from "./lower/arrays.ts";
@@ -70,11 +71,18 @@ export class Results {
       if (this.#cx.undefineds.hasHoles(array)) this.#requireNoHoles({ kind: "array", storage: value.storage }, node);
     }
     const whole = `outputs[${index}]`;
-    if (value.kind === "rows") return whole;
+    if (value.kind === "rows") return value.grid ? this.#rowsOf(whole, value.grid) : whole;
     const row = value.row && array.rowLengths ? `${whole}[${this.#scalar(value.row)}]` : whole;
     if (!value.offset) return row;
-    const end = apply("add", value.offset, countOf(value, value.offset.span));
-    return `${row}.subarray(${this.#scalar(value.offset)}, ${this.#scalar(end)})`;
+    const [begin, end] = [value.offset, plus(value.offset, countOf(value, value.offset.span))].map((at) =>
+      this.#scalar(at),
+    );
+    return plain ? `${row}.slice(${begin}, ${end})` : `${row}.subarray(${begin}, ${end})`;
+  }
+
+  #rowsOf(flat: string, grid: NonNullable<Rows["grid"]>): string {
+    const [count, width] = [grid.count, grid.width].map((size) => this.#scalar(size));
+    return `Array.from({ length: ${count} }, (_, row) => $homp.read(${flat}).slice(row * ${width}, (row + 1) * ${width}))`;
   }
 
   /** Holes are kept as NaN, so any NaN in the result may be one. */

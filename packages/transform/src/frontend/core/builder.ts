@@ -1,11 +1,12 @@
 /** Collects the IR's statements in order, and tracks what is known, and whether anything is reached, as it goes. */
+
 import { constant, reference, truth } from "../../ir/build.ts";
 import type { Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
-import { allStatements, assignedIn, rewriteBlock, subexpressions } from "../../ir/walk.ts";
+import { allStatements, assignedIn, rewriteBlock, subexpressions, variablesIn } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
 import { expireSlots } from "./cells.ts";
 import { covers, type Flow, joinFlows } from "./flow.ts";
-import { not } from "./fold.ts";
+import { choose, not, readsElements } from "./fold.ts";
 import { TooLarge } from "./refusals.ts";
 import { mapParts, type Value } from "./values.ts";
 
@@ -86,7 +87,7 @@ export class Builder {
   }
 
   keepValue(value: Value, name: string): Value {
-    return mapParts(value, (part) => this.keep(part, name));
+    return mapParts(lazily(value), (part) => this.keep(part, name));
   }
 
   #isSteady(expr: Expr): boolean {
@@ -102,7 +103,7 @@ export class Builder {
     const result = action();
     if (statements.length === position) return [value, result];
     const isDisturbed = disturbedBy(statements.slice(position));
-    const saved = mapParts(value, (part) => {
+    const saved = mapParts(lazily(value), (part) => {
       if (!isDisturbed(part)) return part;
       const variable = { name: "before", type: part.type };
       statements.splice(position, 0, { kind: "declare", variable, value: part, span: part.span });
@@ -233,13 +234,26 @@ export class Builder {
   }
 }
 
+/** Readies a value for all of its parts to be evaluated: a load in an alternative that wasn't chosen could bail. */
+function lazily(value: Value): Value {
+  if (value.kind === "record") {
+    return { ...value, fields: new Map([...value.fields].map(([key, field]) => [key, lazily(field)])) };
+  }
+  if (value.kind !== "choice") return value;
+  const only = (condition: Expr, arm: Value): Value =>
+    mapParts(lazily(arm), (part) =>
+      subexpressions(part).some(({ kind }) => kind === "load")
+        ? choose(condition, part, constant(0, part.span, part.type))
+        : part,
+    );
+  const { condition, whenTrue, whenFalse } = value;
+  return { ...value, whenTrue: only(condition, whenTrue), whenFalse: only(not(condition), whenFalse) };
+}
+
 /** Tests whether running the block may change the value of an expression. */
 export function disturbedBy(block: Block): (expr: Expr) => boolean {
   const assigned = assignedIn(block);
   const allocated = new Set(allStatements(block).flatMap((stmt) => (stmt.kind === "allocate" ? [stmt.array] : [])));
   const stores = allStatements(block).some((stmt) => stmt.kind === "store" && !allocated.has(stmt.array));
-  return (expr) =>
-    subexpressions(expr).some((part) =>
-      part.kind === "variable" ? assigned.has(part.variable) : part.kind === "load" && stores,
-    );
+  return (expr) => (stores && readsElements(expr)) || [...variablesIn(expr)].some((variable) => assigned.has(variable));
 }

@@ -25,6 +25,8 @@ export class Cell {
   readonly kind = "cell";
   readonly home: Frame;
   readonly selector: Variable;
+  /** Names the declaration alike in every lowering. */
+  readonly place: string;
   /** What it holds where the flow says nothing. */
   initial: ReadonlySet<Slot> = new Set();
   readonly #name: string;
@@ -35,6 +37,7 @@ export class Cell {
   /** Declares the cell where the builder stands. It holds nothing yet. */
   constructor(code: Builder, name: string, span: Span) {
     this.home = code.frame;
+    this.place = `${span.file}:${span.start}`;
     this.#name = name;
     this.#code = code;
     this.#declarations = code.reserve(span);
@@ -45,7 +48,7 @@ export class Cell {
   read(span: Span): Value | undefined {
     const { flow } = this.#code;
     const slots = flow ? [...slotsOf(flow, this)].sort((a, b) => a.index - b.index) : [];
-    if (slots.some(hasExpired)) return undefined;
+    if (slots.some((slot) => hasExpired(slot))) return undefined;
     return slots.reduceRight<Value>((others, slot) => {
       const isCurrent = apply("eq", reference(this.selector, span), slot.index);
       const value = mapParts(slot.value, (part) => ({ ...part, span }));
@@ -156,15 +159,19 @@ function homeOf(value: Value): Frame | undefined {
   return value.kind === "object" ? value.home : undefined;
 }
 
-function hasExpired(slot: Slot): boolean {
-  return slot === EXPIRED || nestedValues(slot.value).some((value) => homeOf(value)?.isOpen === false);
+function isOutOfScope(value: Value): boolean {
+  return homeOf(value)?.isOpen === false;
+}
+
+function hasExpired(slot: Slot, isGone = isOutOfScope): boolean {
+  return slot === EXPIRED || nestedValues(slot.value).some(isGone);
 }
 
 /** Forgets which expired values a loop left behind, since lowering it again would only make new ones. */
-export function expireSlots(flow: Flow): Flow {
+export function expireSlots(flow: Flow, isGone = isOutOfScope): Flow {
   const slots = new Map(flow.slots);
   for (const [cell, held] of slots) {
-    if ([...held].some(hasExpired)) slots.set(cell, new Set([EXPIRED]));
+    if ([...held].some((slot) => hasExpired(slot, isGone))) slots.set(cell, new Set([EXPIRED]));
   }
   return { ...flow, slots };
 }

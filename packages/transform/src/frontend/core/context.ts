@@ -4,7 +4,9 @@ import type { Annotations, Codelet } from "../../directives/annotations.ts";
 import type { ArrayVariable, Label } from "../../ir/nodes.ts";
 import type { SourceProject } from "../../project.ts";
 import type { Inputs } from "../host/inputs.ts";
+import type { RowCopy } from "../tidy/build-rows-in-place.ts";
 import type { Undefineds } from "../tidy/guard-undefined.ts";
+import type { Shared } from "../tidy/hoist-allocations.ts";
 import type { Builder } from "./builder.ts";
 import type { Cell } from "./cells.ts";
 import type { FunctionNode, Value } from "./values.ts";
@@ -31,17 +33,20 @@ export class Scope {
 
 /**
  * - `mutable`: a literal whose fields are assigned. `table`: a list of numbers that must live in memory.
- * - `assigned`: a region assigns this host variable. `optional`: the code tests whether it is there.
- * - `number`, `array`, `rows`: how the code uses a host value whose type says nothing.
+ * - `carried`: a variable keeps an array from one iteration to the next.
+ * - `assigned`: a region assigns this host variable.
+ * - `defaulted`, `optional`: the code has a default for a host value, or tests whether it is there.
+ * - `number`, `array`, `rows`: how the code uses a host value whose type says nothing. A `map` may also make `rows`.
  */
-export type Fact = "mutable" | "table" | "assigned" | "optional" | "number" | "array" | "rows";
+export type Fact =
+  "mutable" | "table" | "carried" | "defaulted" | "assigned" | "optional" | "number" | "array" | "rows";
 
 /** What lowering finds out too late to act on. It then starts again, knowing it from the first. */
 export class Hindsight {
   isNew = false;
   readonly #facts = new Map<ts.Node | string, Set<Fact>>();
 
-  /** The subject is a literal, or a host value's code. */
+  /** The subject is a node, a cell's place, or a host value's code. */
   knows(subject: ts.Node | string, fact: Fact): boolean {
     return this.#facts.get(subject)?.has(fact) === true;
   }
@@ -58,6 +63,8 @@ export interface JumpTarget {
   readonly statement: ts.Statement;
   readonly exit: Label;
   readonly next?: Label;
+  /** For a loop: to be called before any jump out of it. */
+  readonly endIteration?: () => void;
 }
 
 export interface Context {
@@ -71,6 +78,8 @@ export interface Context {
   readonly undefineds: Undefineds;
   /** The arrays that make the codelet compute in doubles, if it touches them. */
   readonly doubles: Set<ArrayVariable>;
+  readonly shared: Shared;
+  readonly rowCopies: RowCopy[];
 
   readonly scope: Scope;
   /** `this`, inside an inlined function that binds it. */

@@ -4,11 +4,13 @@ import type { Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import { Cell } from "./cells.ts";
 import type { Context } from "./context.ts";
-import { refuse } from "./refusals.ts";
+import { quote, refuse } from "./refusals.ts";
 import { choice, type Definite, NONE, UNDEFINED, type Value } from "./values.ts";
 
 export function readCell(cx: Context, cell: Cell, node: ts.Node): Value {
-  return cell.read(spanOf(node)) ?? refuse(cx, "value-outlives-block", node);
+  const value = cell.read(spanOf(node));
+  if (!value) cx.hindsight.learn(cell.place, "carried");
+  return value ?? refuse(cx, "value-outlives-block", node);
 }
 
 /** `test ? whenTrue() : whenFalse()`. It stays an expression unless an arm needs statements. */
@@ -81,4 +83,22 @@ export function holding<Result>(cx: Context, values: readonly Value[], action: (
 export function giveUp(cx: Context, node: ts.Node, reason: string): Value {
   cx.code.bail(reason, spanOf(node));
   return NONE;
+}
+
+/** For code that a device can never run, though it is pure: any call that reaches it runs as the original. */
+export function leaveToOriginal(cx: Context, node: ts.Node, what: string): Value {
+  cx.report({
+    severity: "warning",
+    code: "runs-as-original",
+    span: spanOf(node),
+    cause: `${quote(node)} ${what}, so a call that gets here runs as plain JavaScript`,
+    fix: "give each array its full length when it is made, and assign only its numbers",
+  });
+  return giveUp(cx, node, `the code ${what}`);
+}
+
+/** The value without the alternatives that the branches taken have ruled out. */
+export function narrowed(cx: Context, value: Value): Value {
+  if (value.kind !== "choice") return value;
+  return choice(cx.code.decide(value.condition), narrowed(cx, value.whenTrue), narrowed(cx, value.whenFalse));
 }

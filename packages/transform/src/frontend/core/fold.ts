@@ -1,37 +1,9 @@
 /** Constructors for expressions that compute, as JavaScript would, whatever is already known. */
+
 import { binary, constant, math, select, truth, unary } from "../../ir/build.ts";
-import type { BinaryOp, Expr, ExprOf, LogicalOp, MathFunction, UnaryOp } from "../../ir/nodes.ts";
-import { operandsOf } from "../../ir/walk.ts";
-
-const UNARY: Record<UnaryOp, (x: number) => number | boolean> = {
-  neg: (x) => -x,
-  not: (x) => !x,
-  bitNot: (x) => ~x,
-  truthy: Boolean,
-  isNaN: Number.isNaN,
-  isFinite: Number.isFinite,
-  isInteger: Number.isInteger,
-};
-
-const BINARY: Record<Exclude<BinaryOp, LogicalOp>, (x: number, y: number) => number | boolean> = {
-  add: (x, y) => x + y,
-  sub: (x, y) => x - y,
-  mul: (x, y) => x * y,
-  div: (x, y) => x / y,
-  rem: (x, y) => x % y,
-  bitAnd: (x, y) => x & y,
-  bitOr: (x, y) => x | y,
-  bitXor: (x, y) => x ^ y,
-  shl: (x, y) => x << y,
-  shr: (x, y) => x >> y,
-  ushr: (x, y) => x >>> y,
-  lt: (x, y) => x < y,
-  le: (x, y) => x <= y,
-  gt: (x, y) => x > y,
-  ge: (x, y) => x >= y,
-  eq: (x, y) => x === y,
-  ne: (x, y) => x !== y,
-};
+import { applyOperation } from "../../ir/evaluate.ts";
+import type { ArrayVariable, BinaryOp, Expr, ExprOf, MathFunction, UnaryOp } from "../../ir/nodes.ts";
+import { operandsOf, subexpressions } from "../../ir/walk.ts";
 
 /** Simplifies the top of an expression whose operands are already simple. */
 export function fold(expr: Expr): Expr {
@@ -39,19 +11,20 @@ export function fold(expr: Expr): Expr {
   switch (expr.kind) {
     case "unary": {
       const { op, operand } = expr;
-      if (operand.kind === "const") return known(UNARY[op](operand.value));
+      if (operand.kind === "const") return known(applyOperation(op, operand.value));
       if (op === "isInteger" && operand.kind === "extent") return known(true);
       return op === "not" ? foldNot(expr) : expr;
     }
     case "binary": {
       const { op, left, right } = expr;
       if (op === "and" || op === "or") return foldLogical(expr);
-      if (left.kind === "const" && right.kind === "const") return known(BINARY[op](left.value, right.value));
+      if (left.kind === "const" && right.kind === "const") return known(applyOperation(op, left.value, right.value));
+      if (op === "lt" && left.kind === "variable" && sameExpr(left, right)) return known(false);
       return op === "ge" && left.kind === "extent" && isConstant(right, 0) ? known(true) : expr;
     }
     case "math": {
       const values = expr.args.flatMap((arg) => (arg.kind === "const" ? [arg.value] : []));
-      return values.length === expr.args.length ? known(Reflect.apply(Math[expr.name], undefined, values)) : expr;
+      return values.length === expr.args.length ? known(applyOperation(expr.name, ...values)) : expr;
     }
     case "select":
       return foldSelect(expr);
@@ -154,4 +127,22 @@ function headOf(expr: Expr): unknown {
   if (expr.kind === "math") return expr.name;
   if (expr.kind === "const") return expr.value;
   return expr.kind === "variable" ? expr.variable : undefined;
+}
+
+export function conjunctsOf(expr: Expr): Expr[] {
+  return expr.kind === "binary" && expr.op === "and" ? [...conjunctsOf(expr.left), ...conjunctsOf(expr.right)] : [expr];
+}
+
+/** The table of an input's row lengths, which nothing stores to. */
+export interface RowLengths extends ArrayVariable {
+  readonly isRowLengths: true;
+}
+
+export function isRowLength(expr: Expr): boolean {
+  return expr.kind === "load" && "isRowLengths" in expr.array;
+}
+
+/** Whether a store may change the expression's value. */
+export function readsElements(expr: Expr): boolean {
+  return subexpressions(expr).some((part) => part.kind === "load" && !isRowLength(part));
 }

@@ -85,7 +85,7 @@ function isAssignmentTarget(node: ts.Node): boolean {
 
 const identifierIndex = new WeakMap<ts.SourceFile, Map<string, ts.Identifier[]>>();
 
-function identifiersNamed(file: ts.SourceFile, text: string): readonly ts.Identifier[] {
+export function identifiersNamed(file: ts.SourceFile, text: string): readonly ts.Identifier[] {
   let index = identifierIndex.get(file);
   if (!index) {
     index = new Map();

@@ -64,6 +64,7 @@ export interface ObjectValue {
   readonly kind: "object";
   readonly isList: boolean;
   readonly cells: ReadonlyMap<string, Cell>;
+  readonly origins: Set<ts.Node>;
   readonly home: Frame;
 }
 
@@ -202,4 +203,13 @@ export function describe(value: Definite): string {
     default:
       return "neither a number nor an array of numbers";
   }
+}
+
+export function isList(value: Value): value is (RecordValue | ObjectValue) & { readonly isList: true } {
+  return (value.kind === "record" || value.kind === "object") && value.isList;
+}
+
+/** An object literal, as against an array literal. */
+export function hasFields(value: Value): value is (RecordValue | ObjectValue) & { readonly isList: false } {
+  return (value.kind === "record" || value.kind === "object") && !value.isList;
 }

@@ -1,6 +1,8 @@
 /** Properties, getters and methods of host objects. */
+
 import { ts } from "ts-morph";
 import { reference } from "../../ir/build.ts";
+import type { Variable } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
 import { quote, refuse } from "../core/refusals.ts";
@@ -24,14 +26,19 @@ const LONGEST_TUPLE = 16;
 
 export function getHostField(cx: Context, host: Host, key: string, node: ts.Node, defaulted: boolean): Value {
   const declaration = declarationOfField(cx, host, key);
-  if (declaration && ts.isGetAccessorDeclaration(declaration) && hasBody(declaration)) {
+  if (
+    declaration &&
+    ts.isGetAccessorDeclaration(declaration) &&
+    hasBody(declaration) &&
+    ts.isClassDeclaration(declaration.parent)
+  ) {
     const isChecked = checkClassMember(cx, host, key, declaration, node);
     return isChecked ? inlineCall(cx, { kind: "function", node: declaration }, host, [], node) : NONE;
   }
   if (key.startsWith("#") && !(declaration && contains(declaration.parent, cx.codelet.node))) {
     return refuse(cx, "unreachable-variable", node, "it is private to another class");
   }
-  if (declaration && ts.isAccessor(declaration)) return refuse(cx, "impure-call", node);
+  if (key.startsWith("#") && declaration && ts.isAccessor(declaration)) return refuse(cx, "impure-call", node);
   return readHost(cx, hostField(cx, host, key, node), defaulted);
 }
 
@@ -50,7 +57,7 @@ export function hostSequence(cx: Context, host: Host, node: ts.Node): Value {
     return useHostAs(cx, host, "array");
   }
   const hasLength = cx.inputs.test(host, (subject) => `${fieldCode(subject, "length")} === ${elements.length}`);
-  cx.code.bailUnless(reference(hasLength, spanOf(node)), `\`${host.name}\` is not as long as its type says`);
+  requireOf(cx, host, hasLength, `\`${host.name}\` is not as long as its type says`);
   return list(
     elements.map((_, index) => readHost(cx, hostField(cx, host, String(index), node))),
     node,
@@ -69,6 +76,12 @@ export function hostMethod(cx: Context, host: Host, key: string, node: ts.Node):
     ? checkClassMember(cx, host, key, initializer, node)
     : checkLiteralMember(cx, host, key, declaration, node);
   return isChecked ? { kind: "function", node: initializer } : NONE;
+}
+
+/** A test of a value that may be missing can fail only where the code uses the value. */
+function requireOf(cx: Context, host: Host, test: Variable, reason: string): void {
+  if (host.absences.length === 0) requireAtCall(cx, test, reason, host.node);
+  else cx.code.bailUnless(reference(test, spanOf(host.node)), reason);
 }
 
 function isPatched(cx: Context, key: string, node: ts.Node): boolean {
@@ -96,9 +109,7 @@ function checkClassMember(cx: Context, host: Host, key: string, member: Function
     `Object.prototype.__lookupGetter__.call(${object}, ${JSON.stringify(key)})`;
   const memberOf = isGetter ? getterOf : (object: string) => fieldCode(object, key);
   const isDeclared = cx.inputs.test(host, (subject) => `${memberOf(subject)} === ${memberOf(holder)}`);
-  const reason = `\`${host.name}.${key}\` is overridden`;
-  if (host.absences.length === 0) requireAtCall(cx, isDeclared, reason, node);
-  else cx.code.bailUnless(reference(isDeclared, spanOf(node)), reason);
+  requireOf(cx, host, isDeclared, `\`${host.name}.${key}\` is overridden`);
   return true;
 }
 

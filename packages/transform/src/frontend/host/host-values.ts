@@ -1,4 +1,5 @@
 /** Turns what lies outside the codelet into inputs, by its type or, where that says nothing, by its use. */
+
 import { ts } from "ts-morph";
 import { reference } from "../../ir/build.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
@@ -16,6 +17,7 @@ import {
   classesOf,
   hasRows,
   mayBe,
+  presentMembersOf,
   propertyOf,
   propertyTypeOf,
   type Shape,
@@ -40,7 +42,8 @@ export function shapeOfHost(cx: Context, host: Host): Shape {
 
 /** The value of a host variable, parameter or field. `defaulted` says that a default stands in for `undefined`. */
 export function readHost(cx: Context, host: Host, defaulted = false): Value {
-  if (!host.target || !cx.hindsight.knows(host.code, "assigned")) return settle(cx, host, defaulted, false);
+  if (defaulted) cx.hindsight.learn(host.code, "defaulted");
+  if (!host.target || !cx.hindsight.knows(host.code, "assigned")) return settle(cx, host, false);
   return readCell(cx, assignedCell(cx, host, host.target), host.node);
 }
 
@@ -57,17 +60,18 @@ function assignedCell(cx: Context, host: Host, target: string): Cell {
   const known = cx.inputs.assigned.get(target);
   if (known) return known.cell;
   const { code } = cx;
-  const start = () => cellHolding(code, host.name, settle(cx, host, false, true), spanOf(host.node));
+  const start = () => cellHolding(code, host.name, settle(cx, host, true), spanOf(host.node));
   const { result: cell, flow } = code.within(code.prologue, { slots: new Map(), truths: new Map() }, start);
   cell.initial = flow?.slots.get(cell) ?? cell.initial;
   cx.inputs.assigned.set(target, { host, cell });
   return cell;
 }
 
-function settle(cx: Context, host: Host, defaulted: boolean, droppable: boolean): Value {
+function settle(cx: Context, host: Host, droppable: boolean): Value {
   const { checker } = cx.project;
   const span = spanOf(host.node);
   const tested = cx.hindsight.knows(host.code, "optional");
+  const defaulted = cx.hindsight.knows(host.code, "defaulted");
   const missing: (null | undefined)[] = [];
   if (defaulted || tested || startsUndefined(cx, host) || mayBe(checker, host.declared, ts.TypeFlags.Undefined)) {
     missing.push(undefined);
@@ -79,27 +83,41 @@ function settle(cx: Context, host: Host, defaulted: boolean, droppable: boolean)
       const isMissing = cx.inputs.test(host, (subject) => `${subject} === ${value}`, droppable);
       return choice(reference(isMissing, span), literal(value), otherwise);
     },
-    presentValue(cx, present, droppable),
+    numberOrArray(cx, present) ?? presentValue(cx, present, droppable),
   );
 }
 
 /** Declarations that allow `undefined` even where the project's types don't say so. */
-function startsUndefined(cx: Context, { declaration }: Host): boolean {
+function startsUndefined(cx: Context, { declaration, code }: Host): boolean {
   if (!declaration) return false;
   if (!ts.isVariableDeclaration(declaration)) return "questionToken" in declaration && !!declaration.questionToken;
   if (contains(cx.codelet.node, declaration)) return true;
   const isLoopElement = ts.isForOfStatement(declaration.parent.parent);
-  return !declaration.initializer && !isLoopElement && cx.hindsight.knows(declaration.name.getText(), "assigned");
+  return !declaration.initializer && !isLoopElement && cx.hindsight.knows(code, "assigned");
+}
+
+/** For a type such as `number | Float32Array`: both inputs, of which the call uses one. */
+function numberOrArray(cx: Context, host: Host): Value | undefined {
+  const { checker } = cx.project;
+  const shapes = presentMembersOf(checker, host.declared).map((member) => shapeOf(checker, member));
+  if (!shapes.includes("number") || !shapes.includes("array")) return undefined;
+  const unless = (operator: string): Host => ({
+    ...host,
+    absences: [...host.absences, `typeof ${host.code} ${operator} "number"`],
+  });
+  const isNumber = testHost(cx, host, (subject) => `typeof ${subject} === "number"`);
+  const number = reference(cx.inputs.scalar(unless("!=="), "f64"), spanOf(host.node));
+  return choice(isNumber, scalar(number), hostArray(cx, unless("==="), "array"));
 }
 
 function presentValue(cx: Context, host: Host, droppable: boolean): Value {
   const shape = shapeOfHost(cx, host);
-  if (shape === "array" || shape === "rows") return hostArray(cx, host, shape);
+  if (shape === "array" || shape === "rows") return hostArray(cx, host, shape, droppable);
   if (shape !== "number" && shape !== "boolean") return host;
   return scalar(reference(cx.inputs.scalar(host, shape === "number" ? "f64" : "bool", droppable), spanOf(host.node)));
 }
 
-function hostArray(cx: Context, host: Host, shape: "array" | "rows"): Definite {
+function hostArray(cx: Context, host: Host, shape: "array" | "rows", droppable = false): Definite {
   const { checker } = cx.project;
   const fitting = (type: ts.Type | undefined): readonly ArrayClass[] | undefined => {
     const classes = type ? classesOf(checker, type).filter(({ layout }) => hasRows(layout) === (shape === "rows")) : [];
@@ -109,8 +127,9 @@ function hostArray(cx: Context, host: Host, shape: "array" | "rows"): Definite {
   let options: ClassOptions = host.observed.map((type) => fitting(type) ?? declared);
   if (options.length === 0) options = [declared];
   const isTable = isIntegerTable(host.declaration) && !cx.hindsight.knows(host.code, "mutable");
-  if (isTable) options = [[{ layout: shape === "rows" ? "plainRows" : "plain", element: "i32" }]];
-  const storage = cx.inputs.array(host, options, shapeOf(checker, host.declared) === "unknown");
+  const layout = shape === "rows" ? "plainRows" : "plain";
+  if (isTable) options = [[{ layout, element: "i32" }]];
+  const storage = cx.inputs.array(host, options, shapeOf(checker, host.declared) === "unknown", droppable);
   if (storage.array.element === "f64" && shapeOf(checker, host.declared) !== "tuple") cx.doubles.add(storage.array);
   return { kind: shape, storage };
 }

@@ -1,8 +1,10 @@
 /** The inputs, captures and assigned host variables that one lowering of a codelet has met. */
+
 import type { ts } from "ts-morph";
 import type { KernelInput } from "../../ir/kernel.ts";
 import type { ArrayVariable, Variable } from "../../ir/nodes.ts";
 import type { Cell } from "../core/cells.ts";
+import type { RowLengths } from "../core/fold.ts";
 import type { Host, Storage } from "../core/values.ts";
 import type { Capture, InputSource } from "../lowered.ts";
 import { type ArrayClass, classNameOf, hasRows, isPlain } from "./types.ts";
@@ -37,13 +39,14 @@ export class Inputs {
 
   scalar(host: Host, type: "f64" | "bool", droppable = false): Variable {
     const code = unlessAbsent(host, host.code, type === "bool" ? "false" : "0");
-    return this.#variable(host.code, { ...sourceOf(host), code }, type, droppable);
+    return this.#variable(`${type} ${host.code}`, { ...sourceOf(host), code }, type, droppable);
   }
 
   /** A boolean that gathering computes. `phrase` gives its text from the host value's name, or from its code. */
   test(host: Host, phrase: (subject: string) => string, droppable = false): Variable {
     const code = unlessAbsent(host, phrase(host.code), "false");
-    return this.#variable(code, { ...sourceOf(host), name: phrase(host.name), code }, "bool", droppable);
+    const name = phrase(host.name).replace(/\$homp\.field\(([^,]*), "(\w+)"\)/g, "$1.$2");
+    return this.#variable(code, { ...sourceOf(host), name, code }, "bool", droppable);
   }
 
   #variable(key: string, source: InputSource, type: "f64" | "bool", droppable: boolean): Variable {
@@ -54,20 +57,20 @@ export class Inputs {
     return variable;
   }
 
-  array(host: Host, options: ClassOptions, guessed: boolean): Storage {
+  array(host: Host, options: ClassOptions, guessed: boolean, droppable: boolean): Storage {
     const known = this.#storages.get(host.code);
     if (known) return known;
     const [[usual]] = options;
     const { layout, element } = this.#chosen.get(host.code) ?? usual;
-    const rowLengths = hasRows(layout) ? { name: `${host.name}.lengths`, element: "i32" as const } : undefined;
-    const array: ArrayVariable = { name: host.name, element, ...(rowLengths && { rowLengths }) };
+    const rowLengths: RowLengths = { name: `${host.name}.lengths`, element: "i32", isRowLengths: true };
+    const array: ArrayVariable = { name: host.name, element, ...(hasRows(layout) && { rowLengths }) };
     const empty = usual.layout === "typed" ? `new ${classNameOf(usual.element, false)}(0)` : "[]";
     const code = unlessAbsent(host, host.code, empty);
     const storage = { array, plain: isPlain(layout), code: host.code, guessed };
     this.#storages.set(host.code, storage);
     this.options.set(host.code, options);
     const input = { kind: "array", array, layout } as const;
-    this.all.set(host.code, { source: { ...sourceOf(host), code }, input, droppable: false });
+    this.all.set(host.code, { source: { ...sourceOf(host), code }, input, droppable });
     return storage;
   }
 

@@ -1,4 +1,5 @@
 /** Names that the codelet, or a helper, uses but doesn't declare: constants, functions, globals and captures. */
+
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import { relativePath, spanOf } from "../../project.ts";
@@ -9,7 +10,8 @@ import { type Host, literal, scalar, UNDEFINED, type Value } from "../core/value
 import { lowerExpression } from "../lower/expressions.ts";
 import { getMember } from "../lower/members.ts";
 import { readHost } from "./host-values.ts";
-import { TYPED_ARRAYS } from "./types.ts";
+import { typeGivenTo } from "./observed-types.ts";
+import { shapeOf, TYPED_ARRAYS } from "./types.ts";
 
 const PURE_GLOBALS = new Set(["Math", "Number", "Boolean", "Array", "isNaN", "isFinite", ...TYPED_ARRAYS.keys()]);
 /** Constants defined through more constants than this are read at the call instead. */
@@ -150,7 +152,7 @@ export function outerVariable(cx: Context, node: ts.Node, symbol: ts.Symbol): Va
     target: isVisible ? code : undefined,
     // `let total;` has a type only where it is used.
     declared: declared.flags & ts.TypeFlags.Any && ts.isExpression(node) ? narrowed : declared,
-    observed: [],
+    observed: declaration && shapeOf(checker, declared) === "unknown" ? [typeGivenTo(cx.project, declaration)] : [],
     declaration,
     node,
     parameter: undefined,

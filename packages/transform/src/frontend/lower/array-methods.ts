@@ -1,21 +1,36 @@
 /** The methods of arrays, as loops. */
+
 import { ts } from "ts-morph";
 import { constant, truth } from "../../ir/build.ts";
-import type { Expr } from "../../ir/nodes.ts";
+import type { BinaryOp, Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
-import { distribute, distributeEffect, giveUp, readCell } from "../core/control.ts";
-import { and, apply, applyMath, applyUnary, choose, isConstant, isCount, minus, not, or, plus } from "../core/fold.ts";
+import { distributeEffect, giveUp, leaveToOriginal, readCell } from "../core/control.ts";
+import {
+  and,
+  apply,
+  applyMath,
+  applyUnary,
+  choose,
+  isConstant,
+  isCount,
+  minus,
+  not,
+  or,
+  plus,
+  sameExpr,
+} from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
-import { type ArrayValue, NONE, scalar, UNDEFINED, type Value } from "../core/values.ts";
+import { mentionsOf, unwrap } from "../core/syntax.ts";
+import { type ArrayValue, isList, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { requireAtCall } from "../host/host-values.ts";
-import { type ArrayKind, allocate, countOf, kindOf, loadWithin, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
+import { allocate, countOf, kindOf, loadWithin, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { callValue } from "./calls.ts";
 import { areEqual, isUndefined, toBoolean, toNumber } from "./coerce.ts";
-import { arrayOf, makeList } from "./literals.ts";
 import { getMember } from "./members.ts";
-import { asSequence, eachIndex, elementOf, keysOf, repeat, requestTable, type Sequence, sizeOf } from "./sequences.ts";
+import { copyOf } from "./new-arrays.ts";
+import { asSequence, eachIndex, elementOf, repeat, requestTable, type Sequence, sizeOf } from "./sequences.ts";
 
 interface Call<Receiver = Sequence> {
   readonly cx: Context;
@@ -48,7 +63,10 @@ const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
   slice: inMemory(({ cx, receiver, args, node }) =>
     copyOf(cx, viewOf(cx, receiver, args, node), kindOf(receiver), node),
   ),
-  push: ({ cx, node }) => giveUp(cx, node, "an array grows"),
+  push: resize,
+  pop: resize,
+  shift: resize,
+  unshift: resize,
 };
 
 export function isArrayMethod(name: string): boolean {
@@ -62,8 +80,13 @@ export function callArrayMethod(
   given: readonly Value[],
   node: ts.CallExpression,
 ): Value {
-  const args = given.map((arg) => cx.code.keepValue(arg, "argument"));
+  // A view is told its length best by the expressions as they were written.
+  const args = name === "subarray" || name === "slice" ? given : given.map((arg) => cx.code.keepValue(arg, "argument"));
   return METHODS[name]({ cx, receiver, args, node });
+}
+
+function resize({ cx, node }: Call): Value {
+  return leaveToOriginal(cx, node, "changes the length of an array");
 }
 
 function boolean({ node }: Call, value: boolean): Value {
@@ -79,7 +102,7 @@ function inMemory(method: (call: Call<ArrayValue>) => Value): (call: Call) => Va
   return (call) => {
     const { cx, receiver, node } = call;
     if (receiver.kind === "array") return method({ ...call, receiver });
-    if (receiver.kind === "record" && requestTable(cx, receiver)) return receiver;
+    if (receiver.kind !== "rows" && requestTable(cx, receiver, node)) return receiver;
     return refuse(cx, "unsupported-value", node.expression, "needs an array of numbers");
   };
 }
@@ -94,17 +117,10 @@ function forEach(call: Call): Value {
   return UNDEFINED;
 }
 
-function map(call: Call): Value {
-  const { cx, receiver, node } = call;
-  if (receiver.kind === "array" || receiver.kind === "rows") {
-    const kind = receiver.kind === "array" ? kindOf(receiver) : NUMBER_ARRAY;
-    return generate(cx, kind, sizeOf(receiver, node), node, (index) => runCallback(call, index));
-  }
-  const indices = keysOf(receiver).map((key) => constant(Number(key), spanOf(node)));
-  return makeList(
-    cx,
-    indices.map((index) => cx.code.keepValue(runCallback(call, index), "element")),
-    node,
+function map({ cx, receiver, args: [callback = UNDEFINED, thisValue = UNDEFINED], node }: Call): Value {
+  const kind = receiver.kind === "array" ? kindOf(receiver) : NUMBER_ARRAY;
+  return copyOf(cx, receiver, kind, node, (element, index) =>
+    callValue(cx, callback, thisValue, [element, scalar(index), receiver], node),
   );
 }
 
@@ -118,7 +134,7 @@ function reduce({ cx, receiver, args: [callback = UNDEFINED, initial], node }: C
     total.write(callValue(cx, callback, UNDEFINED, operands, node), span);
   };
   if (initial) eachIndex(cx, receiver, node, step);
-  else if ("isList" in receiver) eachIndex(cx, receiver, node, (index) => isConstant(index, 0) || step(index));
+  else if (isList(receiver)) eachIndex(cx, receiver, node, (index) => isConstant(index, 0) || step(index));
   else repeat(cx, minus(sizeOf(receiver, node), one), node, (index) => step(plus(index, one)));
   return readCell(cx, total, node);
 }
@@ -171,31 +187,63 @@ function toPosition(cx: Context, array: ArrayValue, value: Value | undefined, no
   return position;
 }
 
-function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Value[], node: ts.Node): ArrayValue {
-  const [begin, end] = [from, to].map((bound) => toPosition(cx, array, bound, node));
-  if (array.row) cx.code.bailUnless(not(isUndefined(cx, array, node)), "a row is missing");
-  const stop = end && array.limit ? applyMath("min", end, array.limit) : (end ?? array.limit);
-  const offset = plus(begin ?? constant(0, spanOf(node)), array.offset);
-  const limit = stop && minus(stop, begin);
+/** `end - begin`, where the two are written as `at` and `at + n`, or as `i * n` and `(i + 1) * n`. */
+function lengthBetween(begin: Expr, end: Expr): Expr | undefined {
+  const orders = (expr: Expr, op: BinaryOp): [Expr, Expr][] =>
+    expr.kind === "binary" && expr.op === op
+      ? [
+          [expr.left, expr.right],
+          [expr.right, expr.left],
+        ]
+      : [];
+  const addedTo = (base: Expr, sum: Expr): Expr | undefined =>
+    orders(sum, "add").find(([term]) => sameExpr(term, base))?.[1];
+  const follows = (index: Expr, next: Expr): boolean => isConstant(addedTo(index, next) ?? constant(0, next.span), 1);
+  const stride = orders(begin, "mul").find(([index, size]) =>
+    orders(end, "mul").some(([next, other]) => sameExpr(size, other) && follows(index, next)),
+  );
+  return addedTo(begin, end) ?? stride?.[1];
+}
+
+export function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Value[], node: ts.Node): ArrayValue {
+  const { code } = cx;
+  const begin = toPosition(cx, array, from, node) ?? constant(0, spanOf(node));
+  let length = to?.kind === "scalar" && from?.kind === "scalar" ? lengthBetween(from.expr, to.expr) : undefined;
+  if (length) {
+    // For `i * n` and `(i + 1) * n` to differ by exactly `n`, it must be whole.
+    code.bailUnless(isCount(length), "a view's length is negative or not a whole number");
+  } else {
+    const end = toPosition(cx, array, to, node);
+    length = end && minus(end, begin);
+  }
+  if (array.row) code.bailUnless(not(isUndefined(cx, array, node)), "a row is missing");
+  const rest = array.limit && minus(array.limit, begin);
+  const limit = length && rest ? applyMath("min", length, rest) : (length ?? rest);
   const row = array.storage.array.rowLengths && array.row;
-  return {
-    kind: "array",
-    storage: array.storage,
-    row,
-    offset: cx.code.keep(offset, "offset"),
-    limit: limit && cx.code.keep(limit, "limit"),
-  };
+  const offset = code.keep(plus(begin, array.offset), "offset");
+  return { kind: "array", storage: array.storage, row, offset, limit: limit && code.keep(limit, "limit") };
 }
 
 function fill({ cx, receiver, args: [value = UNDEFINED, ...range], node }: Call<ArrayValue>): Value {
-  const { expression } = node;
-  const isNew = ts.isPropertyAccessExpression(expression) && ts.isNewExpression(expression.expression);
+  const last = cx.code.frame.statements.at(-1);
+  const isNew = last?.kind === "allocate" && last.array === receiver.storage.array;
   const isZero = value.kind === "scalar" && value.expr.type !== "bool" && isConstant(value.expr, 0);
-  const isZeroed = isNew && range.length === 0 && cx.code.frame.statements.at(-1)?.kind === "allocate";
-  if (isZero && isZeroed) return receiver;
+  if (isNew && (isZero || isOnlyMapped(cx, node))) return receiver;
   const view = range.length > 0 ? viewOf(cx, receiver, range, node) : receiver;
   eachIndex(cx, view, node, (index) => storeWithin(cx, view, index, value, node));
   return receiver;
+}
+
+/** As in `new Array(n).fill(null).map(() => ...)`, where nothing sees the elements. */
+function isOnlyMapped(cx: Context, { parent, expression }: ts.CallExpression): boolean {
+  if (!ts.isPropertyAccessExpression(parent) || parent.name.text !== "map" || !ts.isCallExpression(parent.parent))
+    return false;
+  const isUnnamed =
+    ts.isPropertyAccessExpression(expression) && /^(new )?Array\b/.test(expression.expression.getText());
+  const [callback] = parent.parent.arguments.map(unwrap);
+  if (!isUnnamed || !callback || !ts.isArrowFunction(callback) || callback.parameters.length > 2) return false;
+  const [element] = callback.parameters;
+  return !element || (ts.isIdentifier(element.name) && mentionsOf(cx.project, element.name).length === 1);
 }
 
 function set({ cx, receiver, args: [values = UNDEFINED, position], node }: Call<ArrayValue>): Value {
@@ -232,37 +280,4 @@ function apartFrom(cx: Context, source: ArrayValue, target: ArrayValue, node: ts
     storeWithin(cx, copy, index, loadWithin(cx, source, index, spanOf(node)), node),
   );
   return copy;
-}
-
-/** A new array whose elements `compute` gives, in order. */
-export function generate(
-  cx: Context,
-  kind: ArrayKind,
-  length: Expr,
-  node: ts.Node,
-  compute: (index: Expr) => Value,
-): Value {
-  const array = allocate(cx, kind, length, node);
-  repeat(cx, sizeOf(array, node), node, (index) => storeWithin(cx, array, index, compute(index), node));
-  return array;
-}
-
-/** A new array with the elements of any sequence. */
-export function copyOf(
-  cx: Context,
-  source: Value,
-  kind: ArrayKind,
-  node: ts.Node,
-  transform: (element: Value, index: Expr) => Value = (element) => element,
-): Value {
-  return distribute(cx, node, cx.code.keepValue(source, "source"), (one) => {
-    const sequence = asSequence(cx, one, node);
-    if (!sequence) return NONE;
-    const compute = (index: Expr): Value => transform(elementOf(cx, sequence, index, node), index);
-    if (!("isList" in sequence)) return generate(cx, kind, sizeOf(sequence, node), node, compute);
-    const items = keysOf(sequence).map((key) =>
-      cx.code.keepValue(compute(constant(Number(key), spanOf(node))), "element"),
-    );
-    return kind.plain ? makeList(cx, items, node) : arrayOf(cx, kind, items, node);
-  });
 }

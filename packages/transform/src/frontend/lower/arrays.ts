@@ -1,13 +1,14 @@
 /** Loads, stores, lengths and allocation, for whole arrays, rows and views. */
+
 import { ts } from "ts-morph";
 import { constant, lengthOf, truth } from "../../ir/build.ts";
 import type { Access, ElementType, Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Span } from "../../span.ts";
 import type { Context } from "../core/context.ts";
-import { distributeEffect, giveUp } from "../core/control.ts";
+import { distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
 import { and, apply, applyMath, choose, isCount, isIndexInto, minus, not, plus } from "../core/fold.ts";
-import { type ArrayValue, type Rows, type Scalar, scalar, type Value } from "../core/values.ts";
+import { type ArrayValue, isList, type Rows, type Scalar, scalar, type Value } from "../core/values.ts";
 import { toNumber } from "./coerce.ts";
 
 export interface ArrayKind {
@@ -35,10 +36,10 @@ export function countOf(value: ArrayValue | Rows, span: Span): Expr {
   return applyMath("max", limit ? applyMath("min", limit, rest) : rest, 0);
 }
 
-export function rowOf(cx: Context, rows: Rows, row: Expr): ArrayValue {
+export function rowOf(cx: Context, rows: Rows, row: Expr, isWithin = false): ArrayValue {
   const { storage, grid } = rows;
   if (!grid) return { kind: "array", storage, row };
-  cx.code.bailUnless(isIndexInto(row, grid.count), "a row is missing");
+  if (!isWithin) cx.code.bailUnless(isIndexInto(row, grid.count), "a row is missing");
   return { kind: "array", storage, row, offset: apply("mul", row, grid.width), limit: grid.width };
 }
 
@@ -104,6 +105,7 @@ function emitStore(cx: Context, { storage }: ArrayValue, access: Access, value: 
   if (storage.origin) cx.hindsight.learn(storage.origin, "mutable");
   distributeEffect(cx, node, value, (one) => {
     const isNumber = one.kind === "scalar" ? one.expr.type !== "bool" : one.kind !== "literal";
+    if (one.kind === "array" || isList(one)) return void leaveToOriginal(cx, node, "puts a row into an array");
     if (!isNumber) return void giveUp(cx, node, "an array of numbers is given something else");
     const number = toNumber(cx, one, node);
     cx.undefineds.mustBeDefined(number);

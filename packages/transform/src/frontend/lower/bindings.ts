@@ -1,18 +1,24 @@
 /** Declaring, reading and assigning variables, and taking values apart by patterns. */
+
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import { spanOf } from "../../project.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
-import { conditional, holding, inOrder, readCell } from "../core/control.ts";
+import { conditional, distribute, holding, inOrder, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import { boundNames, findAll, isReassigned, isVar, symbolOf, unwrap } from "../core/syntax.ts";
-import { literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
+import { hasFields, isList, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { assignHost } from "../host/host-values.ts";
 import { outerVariable, readOuterName } from "../host/outer-names.ts";
+import { viewOf } from "./array-methods.ts";
+import { NUMBER_ARRAY } from "./arrays.ts";
 import { isUndefined, whenPresent } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
+import { makeList, makeObject } from "./literals.ts";
 import { getMember, lowerPropertyName, setMember } from "./members.ts";
+import { copyOf } from "./new-arrays.ts";
+import { asSequence, fieldOf, itemsOf, keysOf } from "./sequences.ts";
 
 export function readName(cx: Context, name: ts.Identifier): Value {
   const symbol = symbolOf(cx.project, name);
@@ -78,7 +84,7 @@ export function bindPattern(cx: Context, pattern: ts.BindingName, value: Value):
   for (const [index, element] of pattern.elements.entries()) {
     if (ts.isOmittedExpression(element)) continue;
     if (element.dotDotDotToken) {
-      bindPattern(cx, element.name, refuse(cx, "unsupported-syntax", element, "a rest element in a pattern"));
+      bindPattern(cx, element.name, restOf(cx, whole, pattern, element));
       continue;
     }
     const name = element.propertyName ?? (ts.isIdentifier(element.name) ? element.name : undefined);
@@ -86,6 +92,26 @@ export function bindPattern(cx: Context, pattern: ts.BindingName, value: Value):
     const part = getMember(cx, whole, key, element.name, element.initializer !== undefined);
     bindPattern(cx, element.name, withDefault(cx, part, element.initializer));
   }
+}
+
+/** What `...rest` takes: the fields that a pattern has not named, or the elements after its last. */
+function restOf(cx: Context, whole: Value, pattern: ts.BindingPattern, rest: ts.BindingElement): Value {
+  const taken = pattern.elements.slice(0, -1);
+  return distribute(cx, rest, whole, (one) => {
+    if (ts.isArrayBindingPattern(pattern)) {
+      const sequence = asSequence(cx, one, rest);
+      if (sequence && isList(sequence)) return makeList(cx, itemsOf(cx, sequence, rest).slice(taken.length), rest);
+      if (sequence?.kind === "array")
+        return copyOf(cx, viewOf(cx, sequence, [indexKey(taken.length, rest)], rest), NUMBER_ARRAY, rest);
+    }
+    const names = taken.map((element) =>
+      ts.isBindingElement(element) ? (element.propertyName ?? element.name) : element,
+    );
+    if (!hasFields(one) || !names.every(ts.isIdentifier))
+      return refuse(cx, "unsupported-syntax", rest, "this rest element");
+    const others = keysOf(one).filter((key) => !names.some((name) => name.text === key));
+    return makeObject(cx, new Map(others.map((key) => [key, fieldOf(cx, one, key, rest)])), false, rest);
+  });
 }
 
 function indexKey(index: number, node: ts.Node): Value {

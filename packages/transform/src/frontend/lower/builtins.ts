@@ -1,4 +1,5 @@
 /** `Math`, `Number`, and the constructors of arrays. */
+
 import { ts } from "ts-morph";
 import { assign, constant, reference, truth } from "../../ir/build.ts";
 import type { Expr, MathFunction, UnaryOp } from "../../ir/nodes.ts";
@@ -8,16 +9,16 @@ import { distribute, distributeEffect, giveUp } from "../core/control.ts";
 import { and, apply, applyMath, applyUnary, isConstant, not } from "../core/fold.ts";
 import { quote, refuse } from "../core/refusals.ts";
 import { ownersAssigning } from "../core/syntax.ts";
-import { literal, overAlternatives, scalar, UNDEFINED, type Value } from "../core/values.ts";
+import { isList, literal, overAlternatives, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { shapeOfHost, testHost } from "../host/host-values.ts";
 import { TYPED_ARRAYS } from "../host/types.ts";
-import { copyOf, generate } from "./array-methods.ts";
 import { type ArrayKind, allocate, NUMBER_ARRAY, storeWithin, toLength } from "./arrays.ts";
 import { callValue } from "./calls.ts";
 import { isUndefined, toBoolean, toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
 import { arrayOf, makeList } from "./literals.ts";
 import { getMember } from "./members.ts";
+import { copyOf, generate } from "./new-arrays.ts";
 import { asSequence, eachIndex, elementOf, repeat } from "./sequences.ts";
 
 /** How many arguments each takes. One that takes any number is given what it returns for none. */
@@ -115,6 +116,9 @@ function callMath(cx: Context, name: MathFunction, args: readonly Value[], node:
     const source = (ts.isCallExpression(node) && node.arguments[index]) || node;
     return toNumber(cx, args[index] ?? UNDEFINED, source);
   };
+  if (name === "hypot" && args.length > 2 && cx.codelet.precision === "exact") {
+    cx.code.bail("`Math.hypot` of more than two numbers would round differently", spanOf(node));
+  }
   if (arity === 1) return applyMath(name, operand(0));
   if (arity === 2) return applyMath(name, operand(0), operand(1));
   const operands = args.map((_, index) => operand(index));
@@ -160,7 +164,7 @@ function isPlainArray(cx: Context, value: Value, node: ts.Node): Expr {
   return overAlternatives(value, (one) => {
     if (one.kind === "host") return testHost(cx, one, (subject) => `Array.isArray(${subject})`);
     if (one.kind === "array" && one.storage.plain) return not(isUndefined(cx, one, node));
-    return truth(one.kind === "rows" || ("isList" in one && one.isList), spanOf(node));
+    return truth(one.kind === "rows" || isList(one), spanOf(node));
   });
 }
 
@@ -192,7 +196,7 @@ export function constructBuiltin(cx: Context, name: string, args: readonly Value
 /** As in `new Array(n).fill(0)`, which leaves no holes. */
 function isFilledAtOnce({ parent }: ts.Node): boolean {
   if (!ts.isPropertyAccessExpression(parent) || parent.name.text !== "fill") return false;
-  return ts.isCallExpression(parent.parent) && parent.parent.arguments.length === 1;
+  return ts.isCallExpression(parent.parent) && parent.parent.arguments.length <= 1;
 }
 
 function arrayFrom(cx: Context, kind: ArrayKind, [source = UNDEFINED, map]: readonly Value[], node: ts.Node): Value {

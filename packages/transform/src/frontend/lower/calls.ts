@@ -1,4 +1,5 @@
 /** Calls. A device has no call stack, so each call of a helper or callback is lowered in its place. */
+
 import { ts } from "ts-morph";
 import { spanOf } from "../../project.ts";
 import { Cell } from "../core/cells.ts";
@@ -6,7 +7,15 @@ import { type Context, Scope } from "../core/context.ts";
 import { distribute, giveUp, holding, readCell } from "../core/control.ts";
 import { quote, refuse, TooLarge } from "../core/refusals.ts";
 import { findAll, unwrap } from "../core/syntax.ts";
-import { describe, type FunctionNode, type FunctionValue, NONE, UNDEFINED, type Value } from "../core/values.ts";
+import {
+  describe,
+  type FunctionNode,
+  type FunctionValue,
+  hasFields,
+  NONE,
+  UNDEFINED,
+  type Value,
+} from "../core/values.ts";
 import { hostMethod } from "../host/host-members.ts";
 import { shapeOfHost } from "../host/host-values.ts";
 import { isInProject, staticMemberOf } from "../host/outer-names.ts";
@@ -39,8 +48,7 @@ function callMethod(cx: Context, node: ts.CallExpression, object: Value, key: Va
   const name = nameOfKey(key);
   if (object.kind === "none") return callWithArguments(cx, node, object, object);
   return distribute(cx, node, object, (one) => {
-    const isObject = (one.kind === "record" || one.kind === "object") && !one.isList;
-    if (isObject || name === undefined || one.kind === "builtin" || one.kind === "literal") {
+    if (hasFields(one) || name === undefined || one.kind === "builtin" || one.kind === "literal") {
       return callWithArguments(cx, node, getMember(cx, one, key, callee), one);
     }
     const isHostObject = one.kind === "host" && (shapeOfHost(cx, one) === "other" || !isArrayMethod(name));

@@ -1,9 +1,10 @@
 /** Lowers an expression: emits its side effects, in JavaScript's order, and returns what it stands for. */
+
 import { ts } from "ts-morph";
 import { constant, truth } from "../../ir/build.ts";
 import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
-import { conditional, holding } from "../core/control.ts";
+import { conditional, holding, narrowed } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import { hasBody, unwrap } from "../core/syntax.ts";
 import { literal, NONE, scalar, UNDEFINED, type Value } from "../core/values.ts";
@@ -28,7 +29,7 @@ const SYNTAX_NAMES: Partial<Record<ts.SyntaxKind, string>> = {
 export function lowerExpression(cx: Context, wrapped: ts.Expression): Value {
   const node = unwrap(wrapped);
   if (!cx.code.isReachable) return NONE;
-  if (ts.isIdentifier(node)) return readName(cx, node);
+  if (ts.isIdentifier(node)) return narrowed(cx, readName(cx, node));
   if (ts.isNumericLiteral(node)) return scalar(constant(Number(node.text), spanOf(node)));
   if (ts.isStringLiteralLike(node)) return literal(node.text);
   if (ts.isBinaryExpression(node)) return lowerBinary(cx, node);
@@ -77,7 +78,7 @@ function lowerChain(cx: Context, node: ts.Expression, rest: (value: Value) => Va
   if (!isAccess(node)) return rest(lowerExpression(cx, node));
   const member = staticMemberOf(cx, node);
   if (member) return rest(readOuterName(cx, node, member));
-  return lowerAccess(cx, node, (object, key) => rest(getMember(cx, object, key, node)));
+  return lowerAccess(cx, node, (object, key) => rest(narrowed(cx, getMember(cx, object, key, node))));
 }
 
 /** Evaluates the object and the key of an access. */

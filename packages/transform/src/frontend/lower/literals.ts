@@ -9,11 +9,11 @@ import { isConstant } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import { hasBody } from "../core/syntax.ts";
 import { type ArrayValue, list, NONE, UNDEFINED, type Value } from "../core/values.ts";
-import { copyOf } from "./array-methods.ts";
 import { type ArrayKind, allocate, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { closureOf } from "./calls.ts";
 import { lowerExpression } from "./expressions.ts";
 import { lowerPropertyName, nameOfKey } from "./members.ts";
+import { copyOf } from "./new-arrays.ts";
 import { asSequence, elementOf, fieldOf, keysOf, sizeOf } from "./sequences.ts";
 
 /** The most elements that `...` takes out of an array. */
@@ -80,10 +80,10 @@ export function arrayOf(cx: Context, kind: ArrayKind, items: readonly Value[], n
   return array;
 }
 
-function makeObject(cx: Context, fields: ReadonlyMap<string, Value>, isList: boolean, origin: ts.Node): Value {
+export function makeObject(cx: Context, fields: ReadonlyMap<string, Value>, isList: boolean, origin: ts.Node): Value {
   if (!cx.hindsight.knows(origin, "mutable")) return { kind: "record", isList, fields, origins: new Set([origin]) };
   const cells = new Map([...fields].map(([key, value]) => [key, cellHolding(cx.code, key, value, spanOf(origin))]));
-  return { kind: "object", isList, cells, home: cx.code.frame };
+  return { kind: "object", isList, cells, origins: new Set([origin]), home: cx.code.frame };
 }
 
 export function lowerObjectLiteral(cx: Context, node: ts.ObjectLiteralExpression): Value {

@@ -1,14 +1,15 @@
 /** Reading and assigning `object.key` and `object[key]`. */
+
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import type { Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
-import { distribute, distributeEffect, giveUp } from "../core/control.ts";
+import { distribute, distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
 import { apply, isIndexInto } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import type { Definite, Host, ObjectValue, RecordValue, Value } from "../core/values.ts";
-import { choice, describe, literal, NONE, overAlternatives, scalar } from "../core/values.ts";
+import { choice, hasFields, literal, NONE, overAlternatives, scalar } from "../core/values.ts";
 import { getHostField } from "../host/host-members.ts";
 import { assignHost, declarationOfField, hostField, shapeOfHost, useHostAs } from "../host/host-values.ts";
 import { classNameOf } from "../host/types.ts";
@@ -59,7 +60,7 @@ export function getMember(cx: Context, object: Value, key: Value, node: ts.Node,
     if (name !== undefined) {
       if (one.kind === "builtin") return builtinMember(cx, one.name, name, node);
       if (one.kind === "host" && isField(cx, one, key)) return getHostField(cx, one, name, node, defaulted);
-      if ((one.kind === "record" || one.kind === "object") && !one.isList) return fieldOf(cx, one, name, node);
+      if (hasFields(one)) return fieldOf(cx, one, name, node);
     }
     const sequence = asSequence(cx, one, ownerOf(node));
     if (!sequence) return NONE;
@@ -84,7 +85,7 @@ function propertyOf(cx: Context, sequence: Sequence, name: string, node: ts.Node
 
 function listElement(cx: Context, items: RecordValue | ObjectValue, position: Expr, node: ts.Node): Value {
   if (position.kind === "const") return fieldOf(cx, items, String(position.value), node);
-  if (items.kind === "record" && requestTable(cx, items)) return scalar(position);
+  if (requestTable(cx, items, node)) return scalar(position);
   const index = cx.code.keep(position, "index");
   cx.code.bailUnless(isIndexInto(index, sizeOf(items, node)), "an index lies outside a list");
   return keysOf(items).reduceRight<Value>(
@@ -98,7 +99,7 @@ export function setMember(cx: Context, object: Value, key: Value, value: Value, 
   distributeEffect(cx, node, object, (one) => {
     if (one.kind === "literal" && typeof one.value !== "string") giveUp(cx, node, "an object is missing");
     else if (one.kind === "builtin" || one.kind === "function") refuse(cx, "impure-assignment", node);
-    else if (one.kind === "record") requestMutable(cx, one, name, node);
+    else if (one.kind === "record") requestMutable(cx, one, node);
     else if (one.kind === "object") setField(cx, one, key, value, node);
     else if (one.kind === "host" && name !== undefined && isField(cx, one, key) && !isIndexLike(key)) {
       const declaration = declarationOfField(cx, one, name);
@@ -112,13 +113,13 @@ function setElement(cx: Context, object: Definite, key: Value, value: Value, nod
   const isTuple = object.kind === "host" && shapeOfHost(cx, object) === "tuple";
   const sequence = isTuple ? useHostAs(cx, object, "array") : asSequence(cx, object, ownerOf(node));
   if (!sequence) return;
-  if (!isIndexLike(key)) refuse(cx, "unsupported-syntax", node, "assigning a property of an array");
+  if (nameOfKey(key) === "length") leaveToOriginal(cx, node, "changes the length of an array");
+  else if (!isIndexLike(key)) refuse(cx, "unsupported-syntax", node, "assigning a property of an array");
   else if (sequence.kind === "array") store(cx, sequence, toIndex(cx, key, node), value, node);
-  else refuse(cx, "unsupported-value", node, "is a whole row, and a codelet can assign only a row's elements");
+  else leaveToOriginal(cx, node, "replaces a whole row");
 }
 
-function requestMutable(cx: Context, record: RecordValue, name: string | undefined, node: ts.Node): void {
-  if (name === undefined && requestTable(cx, record)) return;
+function requestMutable(cx: Context, record: RecordValue, node: ts.Node): void {
   const pending = [...record.origins].filter((origin) => !cx.hindsight.knows(origin, "mutable"));
   for (const origin of pending) cx.hindsight.learn(origin, "mutable");
   if (pending.length === 0) refuse(cx, "impure-assignment", node);
@@ -130,9 +131,11 @@ function setField(cx: Context, object: ObjectValue, key: Value, value: Value, no
   const cell = name === undefined ? undefined : object.cells.get(name);
   if (cell) {
     cell.write(value, span);
-  } else if (!object.isList || !isIndexLike(key)) {
-    refuse(cx, "unsupported-syntax", node, `adding a property to ${describe(object)}`);
-  } else {
+  } else if (!object.isList) {
+    refuse(cx, "unsupported-syntax", node, "adding a property to an object");
+  } else if (name !== undefined || object.cells.size === 0) {
+    leaveToOriginal(cx, node, "changes the length of an array");
+  } else if (!requestTable(cx, object, node)) {
     const index = cx.code.keep(toIndex(cx, key, node), "index");
     const kept = cx.code.keepValue(value, "element");
     cx.code.bailUnless(isIndexInto(index, sizeOf(object, node)), "an array grows");

@@ -1,4 +1,5 @@
 /** Unary, binary and assignment operators, with JavaScript's order of evaluation. */
+
 import { ts } from "ts-morph";
 import { truth } from "../../ir/build.ts";
 import type { BinaryOp, Expr } from "../../ir/nodes.ts";
@@ -8,7 +9,7 @@ import { conditional, distribute, holding, inOrder } from "../core/control.ts";
 import { apply, applyMath, applyUnary, not } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import { isAssignmentOperator, isUpdate, unwrap } from "../core/syntax.ts";
-import { choice, literal, NONE, overAlternatives, scalar, UNDEFINED, type Value } from "../core/values.ts";
+import { choice, isList, literal, NONE, overAlternatives, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { testHost } from "../host/host-values.ts";
 import { classNameOf } from "../host/types.ts";
 import { holdingPlace, lowerPlace, readPlace, writePlace } from "./bindings.ts";
@@ -74,8 +75,9 @@ function isInstance(cx: Context, node: ts.BinaryExpression, left: Value, right: 
   }
   return overAlternatives(left, (one) => {
     if (one.kind === "host") return testHost(cx, one, (subject) => `${subject} instanceof ${right.name}`);
-    const isList = one.kind === "rows" || ((one.kind === "record" || one.kind === "object") && one.isList);
-    if (one.kind !== "array") return truth(isList && right.name === "Array", spanOf(node));
+
+    if (one.kind !== "array")
+      return truth((one.kind === "rows" || isList(one)) && right.name === "Array", spanOf(node));
     const matches = classNameOf(one.storage.array.element, one.storage.plain) === right.name;
     return matches ? not(isUndefined(cx, one, node)) : truth(false, spanOf(node));
   });

@@ -1,4 +1,5 @@
 /** One way to walk arrays, rows and the lists that literals make. */
+
 import type { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import type { Expr, Label } from "../../ir/nodes.ts";
@@ -7,7 +8,7 @@ import type { Context } from "../core/context.ts";
 import { giveUp, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import type { ArrayValue, Definite, ObjectValue, RecordValue, Rows, Value } from "../core/values.ts";
-import { describe, UNDEFINED } from "../core/values.ts";
+import { describe, isList, UNDEFINED } from "../core/values.ts";
 import { hostSequence } from "../host/host-members.ts";
 import { countOf, loadWithin, rowOf } from "./arrays.ts";
 
@@ -20,7 +21,7 @@ const LONGEST_UNROLLED = 16;
 export function asSequence(cx: Context, value: Definite, node: ts.Node): Sequence | undefined {
   const found = value.kind === "host" ? hostSequence(cx, value, node) : value;
   if (found.kind === "array" || found.kind === "rows") return found;
-  if ((found.kind === "record" || found.kind === "object") && found.isList) return found;
+  if (isList(found)) return found;
   if (found.kind === "literal" && typeof found.value !== "string") giveUp(cx, node, "an array is missing");
   else if (found.kind === "scalar" && found.guessedFrom) cx.hindsight.learn(found.guessedFrom, "rows");
   else if (found.kind !== "none") refuse(cx, "unsupported-value", node, `is ${describe(value)}, not an array`);
@@ -46,13 +47,13 @@ export function sizeOf(sequence: Sequence, node: ts.Node): Expr {
 /** The element at an index within the sequence, which for a list must be a constant. */
 export function elementOf(cx: Context, sequence: Sequence, index: Expr, node: ts.Node): Value {
   if (sequence.kind === "array") return loadWithin(cx, sequence, index, spanOf(node));
-  if (sequence.kind === "rows") return rowOf(cx, sequence, index);
+  if (sequence.kind === "rows") return rowOf(cx, sequence, index, true);
   return fieldOf(cx, sequence, index.kind === "const" ? String(index.value) : "", node);
 }
 
 /** Has the literals behind a list of numbers make an array in memory. Says whether that will happen. */
-export function requestTable(cx: Context, value: RecordValue): boolean {
-  const isNumbers = [...value.fields.values()].every((item) => item.kind === "scalar" && item.expr.type !== "bool");
+export function requestTable(cx: Context, value: RecordValue | ObjectValue, node: ts.Node): boolean {
+  const isNumbers = itemsOf(cx, value, node).every((item) => item.kind === "scalar" && item.expr.type !== "bool");
   const pending = [...value.origins].filter((origin) => !cx.hindsight.knows(origin, "table"));
   if (!value.isList || !isNumbers || pending.length === 0) return false;
   for (const origin of pending) cx.hindsight.learn(origin, "table");
@@ -72,7 +73,7 @@ export function eachIndex(
     return;
   }
   const keys = keysOf(sequence);
-  if (sequence.kind === "record" && keys.length > LONGEST_UNROLLED && requestTable(cx, sequence)) return;
+  if (keys.length > LONGEST_UNROLLED && requestTable(cx, sequence, node)) return;
   cx.code.labelled("list", span, (exit) => {
     for (const key of keys) if (cx.code.isReachable) visit(constant(Number(key), span), exit);
   });
@@ -83,4 +84,8 @@ export function repeat(cx: Context, count: Expr, node: ts.Node, visit: (index: E
   const label = { name: "each" };
   const promised = cx.annotations.independent.has(node);
   cx.code.counted(label, { ...count, span: spanOf(node) }, promised, (index) => visit(index, label));
+}
+
+export function itemsOf(cx: Context, items: RecordValue | ObjectValue, node: ts.Node): Value[] {
+  return keysOf(items).map((key) => fieldOf(cx, items, key, node));
 }

@@ -1,8 +1,10 @@
 /** Lowers statements. Every source loop becomes a plain `loop` here; tidying finds the counted ones. */
+
 import { ts } from "ts-morph";
 import { truth } from "../../ir/build.ts";
 import type { Expr, Label } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
+import type { JumpTarget } from "../core/context.ts";
 import { type Context, withScope } from "../core/context.ts";
 import { conditional, distributeEffect, holding } from "../core/control.ts";
 import { not } from "../core/fold.ts";
@@ -11,6 +13,7 @@ import { hasBody, isVar, unwrap } from "../core/syntax.ts";
 import { list, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { bindPattern, declareName, lowerPlace, writePlace } from "./bindings.ts";
 import { closureOf } from "./calls.ts";
+import { Carrier } from "./carry-arrays.ts";
 import { areEqual, toBoolean } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
 import { lowerCondition, lowerEffect } from "./operators.ts";
@@ -56,12 +59,14 @@ export function lowerStatement(cx: Context, node: ts.Statement): void {
   else if (!ts.isLabeledStatement(node)) {
     refuse(cx, "unsupported-syntax", node, SYNTAX_NAMES[node.kind] ?? "this kind of statement");
   } else {
-    code.labelled(node.label.text, spanOf(node), (exit) => lowerStatement(withTarget(cx, node, exit), node.statement));
+    code.labelled(node.label.text, spanOf(node), (exit) =>
+      lowerStatement(withTarget(cx, { statement: node, exit }), node.statement),
+    );
   }
 }
 
-function withTarget(cx: Context, statement: ts.Statement, exit: Label, next?: Label): Context {
-  return { ...cx, jumpTargets: [...cx.jumpTargets, { statement, exit, next }] };
+function withTarget(cx: Context, target: JumpTarget): Context {
+  return { ...cx, jumpTargets: [...cx.jumpTargets, target] };
 }
 
 function lowerDeclarations(cx: Context, node: ts.VariableDeclarationList): void {
@@ -99,14 +104,22 @@ function lowerJump(cx: Context, node: ts.BreakOrContinueStatement): void {
     return (isBreak || next) && (name === undefined || labelsOf(statement).includes(name));
   });
   const label = isBreak ? target?.exit : target?.next;
-  if (label) cx.code.jump(label, spanOf(node));
-  else refuse(cx, "jump-out-of-region", node);
+  if (!target || !label) {
+    refuse(cx, "jump-out-of-region", node);
+    return;
+  }
+  const left = cx.jumpTargets.slice(cx.jumpTargets.indexOf(target) + (isBreak ? 0 : 1));
+  for (const { endIteration } of left.toReversed()) endIteration?.();
+  cx.code.jump(label, spanOf(node));
 }
 
-function lowerLoopBody(cx: Context, node: ts.IterationStatement, exit: Label): void {
-  cx.code.labelled("next", spanOf(node.statement), (next) =>
-    lowerStatement(withTarget(cx, node, exit, next), node.statement),
+function lowerLoopBody(cx: Context, statement: ts.IterationStatement, exit: Label, carrier: Carrier): void {
+  const { iteration } = cx.code.frame;
+  const endIteration = (): void => carrier.carry(cx, exit, iteration);
+  cx.code.labelled("next", spanOf(statement.statement), (next) =>
+    lowerStatement(withTarget(cx, { statement, exit, next, endIteration }), statement.statement),
   );
+  endIteration();
 }
 
 /** The label of a source loop, which carries the `independent` promise until the loop is found to be counted. */
@@ -126,9 +139,10 @@ function lowerLoop(outer: Context, node: ts.ForStatement | ts.WhileStatement | t
   }
   const label: LoopLabel = { name: "loop", promised: cx.annotations.independent.has(node) };
   const test = (): void => condition && code.branch(not(lowerCondition(cx, condition)), () => code.jump(label, span));
+  const carrier = new Carrier(cx, node);
   code.loop(label, span, () => {
     if (!ts.isDoStatement(node)) test();
-    lowerLoopBody(cx, node, label);
+    lowerLoopBody(cx, node, label, carrier);
     if (ts.isDoStatement(node)) test();
     if (isFor && node.incrementor) lowerEffect(cx, node.incrementor);
   });
@@ -148,6 +162,7 @@ function lowerForOf(outer: Context, node: ts.ForOfStatement): void {
   const { initializer } = node;
   const [source, method] = iteratedBy(node.expression);
   const values = outer.code.keepValue(lowerExpression(outer, source), "values");
+  const carrier = new Carrier(outer, node);
   const visit = (item: Value, exit: Label): void => {
     const cx = withScope(outer);
     if (ts.isVariableDeclarationList(initializer)) {
@@ -156,7 +171,7 @@ function lowerForOf(outer: Context, node: ts.ForOfStatement): void {
       const [[kept], place] = holding(cx, [item], () => lowerPlace(cx, initializer));
       writePlace(cx, place, kept);
     }
-    lowerLoopBody(cx, node, exit);
+    lowerLoopBody(cx, node, exit, carrier);
   };
   distributeEffect(outer, node, values, (one) => {
     const sequence = asSequence(outer, one, source);
@@ -186,7 +201,7 @@ function lowerSwitch(cx: Context, node: ts.SwitchStatement): void {
   cx.code.labelled("switch", spanOf(node), (exit) => {
     const runFrom = (index: number): void => {
       const statements = index < 0 ? [] : clauses.slice(index).flatMap((clause) => [...clause.statements]);
-      lowerStatements(withTarget(cx, node, exit), statements);
+      lowerStatements(withTarget(cx, { statement: node, exit }), statements);
     };
     const testFrom = (first: number): void => {
       const filled = clauses.findIndex((clause, index) => index >= first && clause.statements.length > 0);

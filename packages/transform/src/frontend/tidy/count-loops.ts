@@ -2,14 +2,27 @@
  * Turns each `loop` that tests a variable first and steps it once into a `for`, whatever syntax it came from.
  * The `for` gets a counter of its own; the old variable is given its last value only if something reads that.
  */
+
 import { assign, branch, reference } from "../../ir/build.ts";
 import type { Block, Expr, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { allStatements, assignedIn, mapBlocks, rewriteBlock, subexpressions, variablesIn } from "../../ir/walk.ts";
+import { allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
-import { and, apply, applyMath, applyUnary, choose, isConstant, not, plus } from "../core/fold.ts";
+import {
+  and,
+  apply,
+  applyMath,
+  applyUnary,
+  choose,
+  conjunctsOf,
+  isConstant,
+  not,
+  plus,
+  readsElements,
+} from "../core/fold.ts";
 import type { LoopLabel } from "../lower/statements.ts";
 import { mentions, type Program, substitute, substituteAll } from "./program.ts";
 import { type Liveness, removeDeadCode } from "./remove-dead-code.ts";
+import { jumpsTo } from "./structure-jumps.ts";
 
 type Test = ForLoop["test"];
 
@@ -35,10 +48,6 @@ export function countLoops(program: Program): Program {
     return done;
   };
   return { ...program, body: countAll(liveness.body) };
-}
-
-function conjunctsOf(expr: Expr): Expr[] {
-  return expr.kind === "binary" && expr.op === "and" ? [...conjunctsOf(expr.left), ...conjunctsOf(expr.right)] : [expr];
 }
 
 function boundsIn(condition: Expr): Bound[] {
@@ -105,10 +114,6 @@ function valueAtEnd(variable: Variable, block: Block): Expr | undefined {
   return disturbedBy(block.slice(position))(stmt.value) ? undefined : stmt.value;
 }
 
-function hasLoad(expr: Expr): boolean {
-  return subexpressions(expr).some((part) => part.kind === "load");
-}
-
 function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: boolean): Block | undefined {
   const { variable, end } = bound;
   const { label, body, span } = loop;
@@ -121,7 +126,7 @@ function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: bool
     ...body.flatMap((stmt) => (stmt.kind === "declare" ? [stmt.variable] : [])),
   ]);
   const isFixed = (expr: Expr): boolean => [...variablesIn(expr)].every((other) => !changing.has(other));
-  if (!step || hasLoad(step) || !isFixed(step) || !isFixed(end)) return undefined;
+  if (!step || readsElements(step) || !isFixed(step) || !isFixed(end)) return undefined;
 
   const setup: Stmt[] = [];
   let start = valueAtEnd(variable, before);
@@ -155,7 +160,9 @@ function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: bool
     substituteAll(isLive ? savingAtExits(part, variable, value) : part, new Map([[variable, value]]));
   const counted = [...replace(body.slice(0, position), current), ...replace(body.slice(position + 1), stepped)];
   if (isLive) {
-    const last = isEndSteady ? lastValue(start, test, end, step) : undefined;
+    // A loop that may stop early stays in order anyway, so a check for the sake of a formula would gain nothing.
+    const isWorthwhile = start.kind === "const" ? Number.isInteger(start.value) : !jumpsTo(body, label);
+    const last = isEndSteady && isWorthwhile ? lastValue(start, test, end, step) : undefined;
     if (last) demand(isWhole(start), "a counter is not a whole number");
     if (last) setup.push(assign(variable, last));
     else counted.push(assign(variable, stepped));

@@ -2,17 +2,12 @@
  * A load outside an array gives NaN, which is right wherever `undefined` only meets arithmetic. Lowering notes the
  * expressions where the difference would show, and this pass makes the loads that can reach one of them bail instead.
  */
+
 import { branch, constant, unary } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
-import {
-  allStatements,
-  expressionsOf,
-  mapExpressions,
-  mapOperands,
-  rewriteBlock,
-  subexpressions,
-} from "../../ir/walk.ts";
+import { expressionsOf, mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
+import { valuesOfVariables } from "./program.ts";
 
 export class Undefineds {
   readonly #shown: Expr[] = [];
@@ -95,16 +90,4 @@ export class Undefineds {
     seen.add(expr.variable);
     return (values.get(expr.variable) ?? []).flatMap((value) => this.#sourcesOf(value, values, seen));
   }
-}
-
-/** Every value that each variable is declared with or assigned. */
-export function valuesOfVariables(body: Block): Map<Variable, Expr[]> {
-  const values = new Map<Variable, Expr[]>();
-  for (const stmt of allStatements(body)) {
-    if (stmt.kind !== "declare" && stmt.kind !== "assign") continue;
-    const known = values.get(stmt.variable);
-    if (known) known.push(stmt.value);
-    else values.set(stmt.variable, [stmt.value]);
-  }
-  return values;
 }

@@ -32,3 +32,15 @@ export function substitute(expr: Expr, values: ReadonlyMap<Variable, Expr>): Exp
 export function substituteAll(block: Block, values: ReadonlyMap<Variable, Expr>): Block {
   return rewriteExpressions(block, replacing(values));
 }
+
+/** Every value that each variable is declared with or assigned. */
+export function valuesOfVariables(body: Block): Map<Variable, Expr[]> {
+  const values = new Map<Variable, Expr[]>();
+  for (const stmt of allStatements(body)) {
+    if (stmt.kind !== "declare" && stmt.kind !== "assign") continue;
+    const known = values.get(stmt.variable);
+    if (known) known.push(stmt.value);
+    else values.set(stmt.variable, [stmt.value]);
+  }
+  return values;
+}
