@@ -7,12 +7,12 @@ import { convert } from "./conversions.ts";
 import type { LaneAnalysis } from "./lane-analysis.ts";
 import { type Address, ELEMENTS, LOW_MARGIN_BYTES, load, withinMemory } from "./memory.ts";
 import { applyBinary, applyMath, applyUnary } from "./operations.ts";
-import { Local, range, Value, type ValueType } from "./value.ts";
+import { Local, type Place, range, Value, type ValueType } from "./value.ts";
 import type { FunctionWriter } from "./wat-writer.ts";
 
 export interface Binding {
   /** For a variable with a stride, its first lane. */
-  readonly local: Local;
+  readonly local: Place;
   /** The lanes that were active where it was declared. */
   readonly mask?: Value;
   /** The number of loops around its last change. */

@@ -2,6 +2,7 @@
 import type { ElementType } from "../../ir/nodes.ts";
 import { convert } from "./conversions.ts";
 import { lanesPerPart, range, Value, type ValueType } from "./value.ts";
+import type { FunctionWriter } from "./wat-writer.ts";
 
 interface ElementForm {
   readonly bytes: number;
@@ -57,10 +58,23 @@ function kept(address: Address): Address {
   return { ...address, start: start.keep("at"), stride: typeof stride === "number" ? stride : stride.keep("stride") };
 }
 
+/** A scalar straight from memory, which is spread across lanes as it is loaded. V8 doesn't see that for itself. */
+class LoadedScalar extends Value {
+  constructor(
+    writer: FunctionWriter,
+    private readonly form: ElementForm,
+    private readonly operands: readonly string[],
+  ) {
+    super(writer, form.type, 1, [writer.instruction(form.load, ...operands)]);
+  }
+
+  protected override splat(): string {
+    return this.form.sign ? super.splat() : `(v128.load${8 * this.form.bytes}_splat ${this.operands.join(" ")})`;
+  }
+}
+
 function loadLane(address: Address, lane: number): Value {
-  const { writer } = address.start;
-  const { type, load } = ELEMENTS[address.element];
-  return new Value(writer, type, 1, [writer.instruction(load, ...operandsFor(address, lane))]);
+  return new LoadedScalar(address.start.writer, ELEMENTS[address.element], operandsFor(address, lane));
 }
 
 /** Whether all lanes can be read if any one of them can. */

@@ -24,7 +24,8 @@ import { LaneAnalysis } from "./lane-analysis.ts";
 import { constantTrips, lanesOf, partialStart } from "./loops.ts";
 import { ELEMENTS, store, update } from "./memory.ts";
 import { applyBinary, applyMath } from "./operations.ts";
-import { Local, range, Value } from "./value.ts";
+import type { Workspace } from "./workspace.ts";
+import { type Local, type Place, range, Value } from "./value.ts";
 import type { FunctionWriter } from "./wat-writer.ts";
 
 /** For weighing the cost of a loop whose bounds aren't constants. */
@@ -32,7 +33,6 @@ const USUAL_TRIPS = 256;
 /** Bounds that are read from an array mostly belong to the short rows of a sparse structure. */
 const LOADED_TRIPS = 11;
 const NARROWEST_VECTOR = 4;
-const WORKSPACE_ALIGNMENT = 128;
 /** Past this, one `memory.fill` beats a store for each 16 bytes. */
 const UNROLLED_CLEAR_BYTES = 256;
 
@@ -52,8 +52,6 @@ function expectedTrips(loop: ForLoop): number {
 
 export class StatementWriter {
   readonly expressions: ExpressionWriter;
-  /** What the arrays that the stage allocates take of each thread's workspace. */
-  workspaceBytes = 0;
   private readonly exits = new Map<Label, Exit>();
   private readonly assigned: ReadonlySet<Variable>;
   private loopDepth = 0;
@@ -62,7 +60,7 @@ export class StatementWriter {
 
   constructor(
     private readonly writer: FunctionWriter,
-    private readonly workspace: Value,
+    private readonly workspace: Workspace,
     whole: Block,
     exact: boolean,
   ) {
@@ -82,7 +80,7 @@ export class StatementWriter {
     }
   }
 
-  bind(variable: Variable, local: Local): Local {
+  bind(variable: Variable, local: Place): Place {
     const depth = this.assigned.has(variable) ? Number.MAX_SAFE_INTEGER : this.loopDepth;
     this.expressions.variables.set(variable, { local, mask: this.expressions.mask, depth });
     return local;
@@ -90,9 +88,7 @@ export class StatementWriter {
 
   /** Places an array in the thread's workspace, and returns its address. */
   reserve(array: ArrayVariable, length: number): Value {
-    const start = this.workspace.add(this.workspaceBytes).keep(array.name);
-    const bytes = length * ELEMENTS[array.element].bytes;
-    this.workspaceBytes += WORKSPACE_ALIGNMENT * Math.ceil(bytes / WORKSPACE_ALIGNMENT);
+    const start = this.workspace.reserve(array.name, length * ELEMENTS[array.element].bytes);
     this.expressions.arrays.set(array, start);
     return start;
   }
@@ -159,12 +155,12 @@ export class StatementWriter {
   }
 
   /** `nesting` is 1 for a counter, which changes within its loop. */
-  private declare(variable: Variable, value: Expr, nesting = 0): Local {
+  private declare(variable: Variable, value: Expr, nesting = 0): Place {
     const { expressions } = this;
     const analysis = expressions.lanes?.analysis;
     const hasStride = analysis?.strideOfVariable(variable) !== undefined;
     const lanes = analysis?.isVarying(variable) && !hasStride ? this.laneCount : 1;
-    const local = Local.declare(this.writer, variable.name, valueTypeOf(variable.type), lanes);
+    const local = this.workspace.placeFor(variable, valueTypeOf(variable.type), lanes);
     local.set(hasStride ? expressions.firstLane(value) : expressions.value(value));
     this.loopDepth += nesting;
     this.bind(variable, local);
@@ -221,7 +217,7 @@ export class StatementWriter {
     return departures.length > 0 ? departures.reduce((all, next) => all.or(next)).not() : undefined;
   }
 
-  private countedLoop(loop: StmtOf<"for">, counter: Local, trips: number): void {
+  private countedLoop(loop: StmtOf<"for">, counter: Place, trips: number): void {
     const { expressions } = this;
     this.repeat(loop, trips, {
       test: () => expressions.value(reference(loop.counter, loop.span)).is(loop.test, expressions.value(loop.end)),
@@ -323,7 +319,9 @@ export class StatementWriter {
         const first =
           reduction.kind === "fold" ? partialStart(reduction.op, variable, span) : reference(variable, span);
         totals.set(variable, total);
-        partials.set(variable, this.bind(variable, expressions.value(first).spread(lanes).copy(variable.name)));
+        const partial = this.workspace.placeFor(variable, total.local.type, lanes);
+        partial.set(expressions.value(first));
+        partials.set(variable, this.bind(variable, partial));
       }
     }
     body();

@@ -239,15 +239,13 @@ class Tiler {
     const { rows, columns, span } = this;
     const { folds, update } = this.contraction;
     const [step, lane] = [counter("step"), counter("lane")];
-    const unpack = (side: Side, at: Integer): Block =>
-      [...side.packed].map(([{ variable }, panels]) =>
-        declare(variable, this.load(panels, this.slot(side, step, at), variable.type)),
-      );
-    const [before, iteration, after]: Stmt[][] = [[], [...unpack(columns, lane)], []];
+    const unpack = (side: Side, at: Integer): [Variable, Expr][] =>
+      [...side.packed].map(([{ variable }, panels]) => [variable, this.load(panels, this.slot(side, step, at), variable.type)]);
+    const [before, iteration, after]: Stmt[][] = [[], unpack(columns, lane).map((operand) => declare(...operand)), []];
 
     for (let row = 0; row < rows.width; row++) {
       const partials = new Map(folds.map(({ accumulator }) => [accumulator, { ...accumulator }]));
-      iteration.push(...unpack(rows, row), ...rename(update, partials));
+      iteration.push(...specialise(update, partials, new Map(unpack(rows, row))));
       for (const [{ op, accumulator }, totals] of this.totals) {
         const partial = partials.get(accumulator) as Variable;
         const cell = this.plus(this.cell(rows.panel, this.plus(columns.panel, lane)), row * BLOCK_SIDE);
@@ -328,10 +326,11 @@ class Tiler {
   }
 }
 
-function rename(block: Block, names: ReadonlyMap<Variable, Variable>): Block {
+/** Renames some variables, and replaces others with their values. */
+function specialise(block: Block, names: ReadonlyMap<Variable, Variable>, values: ReadonlyMap<Variable, Expr>): Block {
   const nameOf = (variable: Variable): Variable => names.get(variable) ?? variable;
   const read = rewriteExpressions(block, (expr) =>
-    expr.kind === "variable" ? reference(nameOf(expr.variable), expr.span) : expr,
+    expr.kind === "variable" ? (values.get(expr.variable) ?? reference(nameOf(expr.variable), expr.span)) : expr,
   );
   return rewriteBlock(read, (stmt) => (stmt.kind === "assign" ? assign(nameOf(stmt.variable), stmt.value) : stmt));
 }

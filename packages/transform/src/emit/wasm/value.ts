@@ -126,11 +126,8 @@ export class Value {
     if (known !== undefined) {
       return new Value(writer, type, lanes, Value.constants(writer, type, Array(lanes).fill(known)).parts, known);
     }
-    const scalar = type === "bool" ? this.as("i32").neg() : this;
     const size = lanesPerPart(type);
-    const part = new Value(writer, type, size, [
-      writer.instruction(`${SHAPES[SCALAR_TYPES[type]]}.splat`, scalar.code),
-    ]);
+    const part = new Value(writer, type, size, [this.splat()]);
     return new Value(writer, type, lanes, Array(lanes / size).fill((lanes > size ? part.keep() : part).code));
   }
 
@@ -258,6 +255,12 @@ export class Value {
     return new Value(this.writer, type, this.lanes, parts);
   }
 
+  /** One part, with this scalar in each lane. */
+  protected splat(): string {
+    const scalar = this.type === "bool" ? this.as("i32").neg() : this;
+    return this.writer.instruction(`${SHAPES[SCALAR_TYPES[this.type]]}.splat`, scalar.code);
+  }
+
   private across(merge: string, test: string): Value {
     if (this.lanes === 1) return this;
     const merged = this.parts.reduce((left, right) => this.writer.instruction(merge, left, right));
@@ -273,7 +276,22 @@ export class Value {
   }
 }
 
-export class Local extends Value {
+/** A value that can be changed. */
+export abstract class Place extends Value {
+  set(operand: Operand): void {
+    const value = this.like(operand).spread(this.lanes);
+    const { parts } = this.type.startsWith("bool") ? value.maskFor(this.type) : value;
+    for (const [index, part] of parts.entries()) this.writer.line(this.assignment(index, part));
+  }
+
+  protected abstract assignment(index: number, part: string): string;
+}
+
+export function partCount(type: ValueType, lanes: number): number {
+  return lanes === 1 ? 1 : lanes / lanesPerPart(type);
+}
+
+export class Local extends Place {
   private constructor(
     writer: FunctionWriter,
     type: ValueType,
@@ -285,25 +303,21 @@ export class Local extends Value {
   }
 
   static declare(writer: FunctionWriter, hint: string, type: ValueType, lanes: number): Local {
-    return Local.named(writer, type, lanes, () => writer.local(hint, wasmTypeOf(type, lanes)));
+    const names = range(partCount(type, lanes)).map(() => writer.local(hint, wasmTypeOf(type, lanes)));
+    return new Local(writer, type, lanes, names);
   }
 
   static parameter(writer: FunctionWriter, hint: string, type: ValueType, lanes: number): Local {
-    return Local.named(writer, type, lanes, () => writer.parameter(hint, wasmTypeOf(type, lanes)));
-  }
-
-  private static named(writer: FunctionWriter, type: ValueType, lanes: number, nextName: () => string): Local {
-    return new Local(writer, type, lanes, range(lanes === 1 ? 1 : lanes / lanesPerPart(type)).map(nextName));
+    const names = range(partCount(type, lanes)).map(() => writer.parameter(hint, wasmTypeOf(type, lanes)));
+    return new Local(writer, type, lanes, names);
   }
 
   override keep(): Value {
     return this;
   }
 
-  set(operand: Operand): void {
-    const value = this.like(operand).spread(this.lanes);
-    const { parts } = this.type.startsWith("bool") ? value.maskFor(this.type) : value;
-    for (const [index, name] of this.names.entries()) this.writer.line(`(local.set ${name} ${parts[index]})`);
+  protected assignment(index: number, part: string): string {
+    return `(local.set ${this.names[index]} ${part})`;
   }
 }
 

@@ -15,6 +15,7 @@ import {
   rewriteExpr,
 } from "../../ir/walk.ts";
 import { constantTrips, lanesOf } from "./loops.ts";
+import type { ColdVariable } from "./workspace.ts";
 
 /** Adding this many `f32`s loses about 3e-7 of their sum when every rounding goes the same way. */
 const BLOCK_TERMS = 32;
@@ -30,7 +31,10 @@ export function widenSums(block: Block, inVector = false): Block {
   for (const stmt of block) {
     if (stmt.kind !== "declare" || stmt.variable.type !== "f32") continue;
     if (termsAdded(result, stmt.variable) <= BLOCK_TERMS || isPicked(result, stmt.variable)) continue;
-    result = widen(addInBlocks(result, stmt.variable, inVector), stmt.variable);
+    const blocked = addInBlocks(result, stmt.variable, inVector);
+    const hasPartials = allStatements(blocked).length > allStatements(result).length;
+    const wide: Variable | ColdVariable = { name: stmt.variable.name, type: "f64", ...(hasPartials && { isCold: true }) };
+    result = widen(blocked, stmt.variable, wide);
   }
   return result;
 }
@@ -140,8 +144,7 @@ function withAccumulators(loop: Loop, old: Variable, accumulators: readonly Vari
   return { ...loop, parallel: { reductions } };
 }
 
-function widen(block: Block, sum: Variable): Block {
-  const wide: Variable = { name: sum.name, type: "f64" };
+function widen(block: Block, sum: Variable, wide: Variable): Block {
   const rounded = (expr: Expr): Expr => replace(expr, sum, convert(reference(wide, expr.span), "f32"));
   const widened = (expr: Expr): Expr => {
     if (spineOf(expr, sum).length === 0) return convert(rounded(expr), "f64");

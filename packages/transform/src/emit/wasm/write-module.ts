@@ -4,6 +4,7 @@ import { valueTypeOf } from "./expression-writer.ts";
 import { StatementWriter } from "./statement-writer.ts";
 import { Local, Value } from "./value.ts";
 import { ModuleWriter } from "./wat-writer.ts";
+import { Workspace } from "./workspace.ts";
 
 const SLOT_BYTES = 8;
 
@@ -32,7 +33,8 @@ export function writeModule({ arrays, uniforms, bounds, scratch, body, exact }: 
   let workspaceBytes = 0;
   const run = module.routine("run", (writer) => {
     const args = Local.parameter(writer, "arguments", "i32", 1);
-    const statements = new StatementWriter(writer, Local.parameter(writer, "workspace", "i32", 1), body, exact);
+    const workspace = new Workspace(Local.parameter(writer, "workspace", "i32", 1));
+    const statements = new StatementWriter(writer, workspace, body, exact);
     for (const bound of bounds) statements.bind(bound, Local.parameter(writer, bound.name, "i32", 1));
     const slot = (index: number, type: "i32" | "f64"): Value =>
       new Value(writer, type, 1, [writer.instruction(`${type}.load`, `offset=${index * SLOT_BYTES}`, args.code)]);
@@ -47,7 +49,7 @@ export function writeModule({ arrays, uniforms, bounds, scratch, body, exact }: 
     }
     for (const [array, length] of scratch ?? []) statements.reserve(array, length);
     statements.block(body);
-    workspaceBytes = statements.workspaceBytes;
+    workspaceBytes = workspace.byteLength;
   });
   return { workspaceBytes, cost: run.cost, print: () => module.print(run) };
 }
