@@ -2,15 +2,20 @@
  * Picks the parallel loops to run in SIMD lanes, at most one in each nest, by writing each candidate both ways and
  * comparing the costs.
  */
-import type { Block, ForLoop, StmtOf } from "../../ir/nodes.ts";
-import { allExpressions, allStatements, mapBlocks, subexpressions } from "../../ir/walk.ts";
+import { allOf, binary, branch, constant, math } from "../../ir/build.ts";
+import type { Block, Expr, ForLoop, StmtOf } from "../../ir/nodes.ts";
+import { allExpressions, allStatements, mapBlocks, subexpressions, variablesIn } from "../../ir/walk.ts";
+import { isHarmless } from "./expression-writer.ts";
 import { constantTrips, lanesOf, sizeOf, type VectorLoop } from "./loops.ts";
+import { mergeStores } from "./merge-stores.ts";
 import { writeModule } from "./write-module.ts";
 
 /** The cost model flatters vectors, since it counts arithmetic that V8 lifts out of scalar loops. */
 const WORTH_VECTORS = 0.8;
 /** An outer loop keeps its lanes busy however short the inner ones are. */
 const WORTH_OUTER = 1.25;
+/** Below this many terms, merging the lanes of a reduction costs more than gathering for the loop around it. */
+const SHORT_REDUCTION = 40;
 /** Past this many nodes a body is too slow to compile twice. */
 const MAX_NODES = 3000;
 
@@ -18,11 +23,35 @@ export function chooseVectors(block: Block, exact: boolean): Block {
   return block.map((stmt) => {
     const inner = mapBlocks(stmt, (nested) => chooseVectors(nested, exact));
     if (stmt.kind !== "for" || !isCandidate(stmt)) return inner;
-    const outer: StmtOf<"for"> & VectorLoop = { ...stmt, lanes: widthFor(stmt) };
-    const hasInnerVectors = allStatements([inner]).some((nested) => nested.kind === "for" && lanesOf(nested) > 1);
-    const limit = costOf([inner], exact) * (hasInnerVectors ? WORTH_OUTER : WORTH_VECTORS);
-    return costOf([outer], exact) < limit ? outer : inner;
+    const outer: StmtOf<"for"> & VectorLoop = { ...stmt, body: mergeStores(stmt.body), lanes: widthFor(stmt) };
+    const innerVectors = allStatements([inner]).flatMap((nested) =>
+      nested.kind === "for" && lanesOf(nested) > 1 ? nested : [],
+    );
+    const limit = costOf([inner], exact) * (innerVectors.length > 0 ? WORTH_OUTER : WORTH_VECTORS);
+    if (costOf([outer], exact) < limit) return outer;
+    const isShort = innerVectors.length > 0 && allShort(innerVectors, stmt);
+    return isShort ? branch(isShort, [outer], [inner]) : inner;
   });
+}
+
+/** The condition that these reductions are too short to fill vectors, if it can be tested before the loop around them. */
+function allShort(loops: readonly StmtOf<"for">[], around: StmtOf<"for">): Expr | undefined {
+  const inside = new Set(
+    allStatements([around]).flatMap((stmt) =>
+      stmt.kind === "for" ? stmt.counter : "variable" in stmt ? stmt.variable : [],
+    ),
+  );
+  const isKnown = (expr: Expr): boolean =>
+    isHarmless(expr) && [...variablesIn(expr)].every((used) => !inside.has(used));
+  const qualifies = (loop: ForLoop): boolean =>
+    Boolean(loop.parallel?.reductions.length) &&
+    constantTrips(loop) === undefined &&
+    isKnown(loop.start) &&
+    isKnown(loop.end);
+  if (!loops.every(qualifies)) return undefined;
+  const isShort = ({ start, end, span }: StmtOf<"for">): Expr =>
+    binary("lt", math("abs", binary("sub", end, start)), constant(SHORT_REDUCTION, span, "i32"));
+  return allOf(loops.map(isShort), around.span);
 }
 
 function isCandidate(loop: ForLoop): boolean {

@@ -1,6 +1,7 @@
 import { type FloatType, shuffleOf, Value, type ValueType } from "./value.ts";
 
 const TWO_TO_32 = 2 ** 32;
+const TRUNCATE_F32S = "i32x4.trunc_sat_f32x4_s";
 /** Adding this to a whole `f64` of up to 51 bits leaves it, in two's complement, in the low bits. */
 const ALIGN_AT_UNITS = 1.5 * 2 ** 52;
 
@@ -12,7 +13,8 @@ export function convert(value: Value, type: ValueType, fits = false): Value {
   if (value.type === "bool") return convert(value.lanes === 1 ? value.as("i32") : value.as("i32").neg(), type);
   if (type === "f32" || type === "f64") return value.isFloat ? resize(value, type) : integerToFloat(value, type);
   if (!value.isFloat) return value.as(type);
-  return (value.lanes === 1 ? scalarToInteger(value, fits) : vectorToInteger(value, fits, type)).as(type);
+  if (fits && type === "i32" && value.type === "f32" && value.lanes > 1) return value.apply(TRUNCATE_F32S, type);
+  return floatToInteger(value, fits).as(type);
 }
 
 function resize(value: Value, type: FloatType): Value {
@@ -39,27 +41,28 @@ function widen(value: Value, name: string): Value {
   return new Value(writer, "f64", value.lanes, halves).apply(name);
 }
 
-/** The value less a multiple of 2^32, exactly. An infinity becomes NaN. */
-function wrap(value: Value, rounding: "trunc" | "nearest"): Value {
+/** The value less the nearest multiple of 2^32, exactly. An infinity becomes NaN. */
+function wrap(value: Value): Value {
   const whole = value.keep();
-  const turns = whole.mul(1 / TWO_TO_32).unary(rounding);
+  const turns = whole.mul(1 / TWO_TO_32).unary("nearest");
   return whole.sub(turns.mul(TWO_TO_32));
 }
 
-function scalarToInteger(value: Value, fits: boolean): Value {
-  const small = fits ? value : wrap(value, "trunc");
-  return small.apply(`i64.trunc_sat_${value.type}_s`, "i64").apply("i32.wrap_i64", "i32");
+/** WebAssembly's own conversions saturate, and V8 spends several instructions and a branch on that. */
+function floatToInteger(value: Value, fits: boolean): Value {
+  if (value.type === "f32" && value.lanes > 1) {
+    const wrapped = (fits ? value : wrap(value)).keep();
+    const signed = wrapped.is("ge", TWO_TO_32 / 2).select(wrapped.sub(TWO_TO_32), wrapped);
+    return signed.apply(TRUNCATE_F32S, "i32");
+  }
+  const whole = convert(value, "f64").unary("trunc");
+  if (fits) return lowWord(whole.add(ALIGN_AT_UNITS));
+  const aligned = wrap(whole).add(ALIGN_AT_UNITS).keep();
+  return lowWord(aligned.is("eq", aligned).select(aligned, 0));
 }
 
-function vectorToInteger(value: Value, fits: boolean, type: ValueType): Value {
-  if (value.type === "f32") {
-    if (fits) return value.apply(`i32x4.trunc_sat_f32x4_${type === "u32" ? "u" : "s"}`, "i32");
-    const wrapped = wrap(value, "nearest").keep();
-    const signed = wrapped.is("eq", 2 ** 31).select(value.like(-(2 ** 31)), wrapped);
-    return signed.apply("i32x4.trunc_sat_f32x4_s", "i32");
-  }
-  const lowWords = shuffleOf(0, 2, 4, 6);
-  if (fits) return value.unary("trunc").add(ALIGN_AT_UNITS).narrowed("i32", lowWords);
-  const aligned = wrap(value.unary("trunc"), "trunc").add(ALIGN_AT_UNITS).keep();
-  return aligned.is("eq", aligned).select(aligned, 0).narrowed("i32", lowWords);
+function lowWord(value: Value): Value {
+  return value.lanes === 1
+    ? value.as("i64").apply("i32.wrap_i64", "i32")
+    : value.narrowed("i32", shuffleOf(0, 2, 4, 6));
 }

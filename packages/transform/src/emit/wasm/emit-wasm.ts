@@ -8,8 +8,9 @@ import { allExpressions, allStatements } from "../../ir/walk.ts";
 import { findContraction } from "../../kernel/analysis/contraction.ts";
 import { assemble } from "./assemble.ts";
 import { chooseVectors } from "./choose-vectors.ts";
-import { countUp, inParallel } from "./loops.ts";
-import { type Bounds, suitsTiles, tileContraction } from "./tile-contraction.ts";
+import { type Bounds, countUp, inParallel } from "./loops.ts";
+import { suitsTiles, tileContraction } from "./tile-contraction.ts";
+import { findTransposedAxis, tileTranspose } from "./tile-transpose.ts";
 import { widenSums } from "./widen-sums.ts";
 import { type Program, writeModule } from "./write-module.ts";
 
@@ -17,6 +18,8 @@ import { type Program, writeModule } from "./write-module.ts";
 export interface WrittenStage extends Omit<WasmDefinition, "code"> {
   readonly text: string;
 }
+
+type Code = Pick<Program, "body" | "scratch">;
 
 export async function emitWasm(stage: Stage, precision: Precision): Promise<WasmDefinition> {
   const { text, ...layout } = writeWat(stage, precision);
@@ -37,20 +40,23 @@ export function writeWat(stage: Stage, precision: Precision): WrittenStage {
     outer.reduceRight((body, axis) => [countUp(axis, boundsOf(axis).from, boundsOf(axis).to, body)], innermost);
   const optimise = (block: Block): Block => widenSums(chooseVectors(block, exact));
   const scattered = scatteredArrays(stage);
-  const finish = (code: Pick<Program, "body" | "scratch">, tiling: WasmDefinition["tiling"]): WrittenStage => {
+  const finish = (code: Code, tiling: WasmDefinition["tiling"]): WrittenStage => {
     const { print, workspaceBytes } = writeModule({ arrays, uniforms, bounds, exact, ...code });
     return { text: print(), workspaceBytes, tiling: scattered ? tiling : "whole", scattered: scattered ?? [] };
   };
 
   const last = axes.at(-1);
   if (!last) return finish({ body: optimise(stage.body) }, "whole");
-  const contraction = findContraction(stage);
-  if (contraction && suitsTiles(contraction)) {
-    const { row, column } = contraction;
-    const { body, scratch } = tileContraction(stage, contraction, boundsOf, optimise);
+  const inBlocks = (row: Variable, column: Variable, { body, scratch }: Code): WrittenStage => {
     const batch = axes.filter((axis) => axis !== row && axis !== column);
     return finish({ body: nest(batch, body), scratch }, { blocks: [axes.indexOf(row), axes.indexOf(column)] });
+  };
+  const contraction = findContraction(stage);
+  if (contraction && suitsTiles(contraction)) {
+    return inBlocks(contraction.row, contraction.column, tileContraction(stage, contraction, boundsOf, optimise));
   }
+  const across = findTransposedAxis(stage);
+  if (across) return inBlocks(across, last, { body: optimise(tileTranspose(stage, across, last, boundsOf)) });
   const points = inParallel(countUp(last, boundsOf(last).from, boundsOf(last).to, stage.body));
   return finish({ body: nest(axes.slice(0, -1), optimise([points])) }, "slabs");
 }

@@ -13,6 +13,12 @@ export function lanesOf(loop: ForLoop): number {
   return (loop as Partial<VectorLoop>).lanes ?? 1;
 }
 
+/** `from <= counter < to`. */
+export interface Bounds {
+  readonly from: Expr;
+  readonly to: Expr;
+}
+
 export function constantTrips({ start, test, end, step }: ForLoop): number | undefined {
   if (start.kind !== "const" || end.kind !== "const" || step.kind !== "const") return undefined;
   const steps = (end.value - start.value) / step.value;

@@ -148,27 +148,35 @@ function storeLane(address: Address, lane: number, value: Value): void {
   else writer.line(laneInstruction("store", address, lane, value.parts[Math.floor(lane / lanesPerPart(type))]));
 }
 
-/** Runs `action` for each active lane, in order. */
-function forActiveLanes(lanes: number, mask: Value | undefined, action: (lane: number) => void): void {
-  for (const lane of range(lanes)) {
-    if (mask) mask.writer.when(mask.as("i32").lane(lane).code, () => action(lane));
-    else action(lane);
-  }
+/** Idle lanes may not even write their old values back, since their cells may be another thread's. */
+export interface WriteMask {
+  readonly active: Value;
+  /** Where they write instead, which is cheaper than a branch for each. */
+  readonly sink: Value;
 }
 
-/** Writes nothing for idle lanes, not even their old values: their cells may be another thread's. */
-export function store(requested: Address, stored: Value, mask: Value | undefined): void {
-  const converted = convert(stored, ELEMENTS[requested.element].type);
-  if (requested.lanes === 1) {
+function diverted(address: Address, mask: WriteMask | undefined): Address {
+  if (!mask) return kept(address);
+  const start = mask.active.select(startOfEachLane(address).add(address.offset), mask.sink);
+  return kept({ ...address, start, offset: 0, stride: 0 });
+}
+
+export function store(requested: Address, stored: Value, mask: WriteMask | undefined): void {
+  const { element, lanes } = requested;
+  const converted = convert(stored, ELEMENTS[element].type);
+  if (lanes === 1) {
     storeLane(requested, 0, converted);
     return;
   }
   const value = converted.keep();
-  const address = kept(requested);
-  const storeLanes = (): void => forActiveLanes(address.lanes, mask, (lane) => storeLane(address, lane, value));
-  const storeAll = (): void => storeAdjacent(address, value.spread(address.lanes));
-  if (address.stride !== ELEMENTS[address.element].bytes) storeLanes();
-  else if (mask) value.writer.when(mask.all().code, storeAll, () => value.writer.weigh(0.25, storeLanes));
+  const { writer } = value;
+  const storeLanes = (): void => {
+    const address = diverted(requested, mask);
+    for (const lane of range(lanes)) storeLane(address, lane, value);
+  };
+  const storeAll = (): void => storeAdjacent(kept(requested), value.spread(lanes));
+  if (requested.stride !== ELEMENTS[element].bytes) storeLanes();
+  else if (mask) writer.when(mask.active.all().code, storeAll, () => writer.weigh(0.5, storeLanes));
   else storeAll();
 }
 
@@ -191,13 +199,13 @@ function storeAdjacent(address: Address, value: Value): void {
 export function update(
   requested: Address,
   operand: Value,
-  mask: Value | undefined,
+  mask: WriteMask | undefined,
   fold: (old: Value, operand: Value) => Value,
 ): void {
   const value = operand.keep();
-  const address = kept({ ...requested, start: requested.start.keep("at") });
-  forActiveLanes(address.lanes, mask, (lane) => {
-    const folded = fold(convert(loadLane(address, lane), value.type), value.lane(lane));
-    storeLane(address, lane, convert(folded, ELEMENTS[address.element].type));
-  });
+  const cells = diverted(requested, mask);
+  for (const lane of range(cells.lanes)) {
+    const cell = { ...cells, start: cells.start.lane(lane).keep("at") };
+    storeLane(cell, lane, fold(loadLane(cell, lane), value.lane(lane)));
+  }
 }

@@ -1,5 +1,5 @@
 /** The IR's operators, with JavaScript's meaning, on values that are already computed. */
-import type { BinaryOp, MathFunction, UnaryOp } from "../../ir/nodes.ts";
+import type { BinaryOp, FoldOp, MathFunction, UnaryOp } from "../../ir/nodes.ts";
 import { unreachable } from "../../unreachable.ts";
 import { convert } from "./conversions.ts";
 import { computeFunction, importFunction } from "./math/library.ts";
@@ -56,6 +56,10 @@ export function applyBinary(op: BinaryOp, left: Value, right: Value): Value {
     default:
       return left.type.startsWith("bool") ? convert(left, "i32").is(op, convert(right, "i32")) : left.is(op, right);
   }
+}
+
+export function applyFoldOp(op: FoldOp, left: Value, right: Value): Value {
+  return op === "min" || op === "max" ? extreme(op, left, right) : applyBinary(op, left, right);
 }
 
 function divideIntegers(op: "div" | "rem", left: Value, right: Value): Value {

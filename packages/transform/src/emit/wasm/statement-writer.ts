@@ -3,30 +3,18 @@
  * and assignments and stores take effect only in the active lanes.
  */
 import { reference } from "../../ir/build.ts";
-import type {
-  ArrayVariable,
-  Block,
-  Expr,
-  FoldOp,
-  ForLoop,
-  Label,
-  Reduction,
-  Stmt,
-  StmtOf,
-  Variable,
-} from "../../ir/nodes.ts";
-import { carriedVariables, combinePartials } from "../../ir/reductions.ts";
-import { allStatements, assignedIn } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { ArrayVariable, Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { allExpressions, allStatements, assignedIn, operandsOf } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
-import { type Binding, ExpressionWriter, isHarmless, valueTypeOf } from "./expression-writer.ts";
+import { ExpressionWriter, isHarmless, valueTypeOf } from "./expression-writer.ts";
 import { LaneAnalysis } from "./lane-analysis.ts";
-import { constantTrips, lanesOf, partialStart } from "./loops.ts";
-import { ELEMENTS, store, update } from "./memory.ts";
-import { applyBinary, applyMath } from "./operations.ts";
-import type { Workspace } from "./workspace.ts";
-import { type Local, type Place, range, Value } from "./value.ts";
+import { constantTrips, lanesOf } from "./loops.ts";
+import { ELEMENTS, store, update, type WriteMask } from "./memory.ts";
+import { applyFoldOp } from "./operations.ts";
+import { withPartials } from "./partial-results.ts";
+import { type Local, type Place, Value } from "./value.ts";
 import type { FunctionWriter } from "./wat-writer.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** For weighing the cost of a loop whose bounds aren't constants. */
 const USUAL_TRIPS = 256;
@@ -40,10 +28,6 @@ const UNROLLED_CLEAR_BYTES = 256;
 interface Exit {
   readonly name: string;
   readonly departed?: Local;
-}
-
-function fold(op: FoldOp, left: Value, right: Value): Value {
-  return op === "min" || op === "max" ? applyMath(op, [left, right], false) : applyBinary(op, left, right);
 }
 
 function expectedTrips(loop: ForLoop): number {
@@ -60,7 +44,7 @@ export class StatementWriter {
 
   constructor(
     private readonly writer: FunctionWriter,
-    private readonly workspace: Workspace,
+    readonly workspace: Workspace,
     whole: Block,
     exact: boolean,
   ) {
@@ -72,6 +56,9 @@ export class StatementWriter {
     for (const [index, stmt] of block.entries()) {
       this.statement(stmt);
       if (stmt.kind === "break") return;
+      if (stmt.kind === "declare" && this.mightSink(stmt, block.slice(index + 1))) {
+        this.workspace.pin(this.expressions.binding(stmt.variable).local);
+      }
       const staying = index + 1 < block.length && this.stayingLanes([stmt]);
       if (staying) {
         this.expressions.under(staying, true, () => this.block(block.slice(index + 1)));
@@ -108,12 +95,14 @@ export class StatementWriter {
       }
       case "store": {
         const lanes = expressions.varies(stmt.index) || expressions.varies(stmt.value) ? this.laneCount : 1;
-        store(expressions.address(stmt, lanes), expressions.value(stmt.value), expressions.mask);
+        store(expressions.address(stmt, lanes), expressions.value(stmt.value), this.writeMask());
         break;
       }
       case "scatter": {
         const address = expressions.address(stmt, this.laneCount);
-        update(address, expressions.value(stmt.value), expressions.mask, (old, value) => fold(stmt.op, old, value));
+        update(address, expressions.value(stmt.value), this.writeMask(), (old, value) =>
+          applyFoldOp(stmt.op, old, value),
+        );
         break;
       }
       case "allocate":
@@ -148,6 +137,18 @@ export class StatementWriter {
       default:
         unreachable(stmt);
     }
+  }
+
+  /** Whether a value that takes some computing is used in a later loop. */
+  private mightSink({ variable, value }: StmtOf<"declare">, later: Block): boolean {
+    if (this.assigned.has(variable) || operandsOf(value).length === 0 || value.kind === "load") return false;
+    const loops = allStatements(later).filter((stmt) => stmt.kind === "for" || stmt.kind === "loop");
+    return allExpressions(loops).some((expr) => expr.kind === "variable" && expr.variable === variable);
+  }
+
+  private writeMask(): WriteMask | undefined {
+    const { mask } = this.expressions;
+    return mask && { active: mask, sink: this.workspace.sink };
   }
 
   private get laneCount(): number {
@@ -210,45 +211,54 @@ export class StatementWriter {
   }
 
   /** The lanes that have not left by a `break` in `block` to a label around it, if some may have. */
-  private stayingLanes(block: Block): Value | undefined {
+  private stayingLanes(block: Block, ...alsoDeparted: Value[]): Value | undefined {
     if (!this.expressions.lanes) return undefined;
     const labels = new Set(allStatements(block).flatMap((stmt) => (stmt.kind === "break" ? [stmt.label] : [])));
-    const departures = [...labels].flatMap((label): Value | [] => this.exits.get(label)?.departed ?? []);
+    const byBreaks = [...labels].flatMap((label) => this.exits.get(label)?.departed ?? []);
+    const departures = [...new Set([...byBreaks, ...alsoDeparted])];
     return departures.length > 0 ? departures.reduce((all, next) => all.or(next)).not() : undefined;
   }
 
   private countedLoop(loop: StmtOf<"for">, counter: Place, trips: number): void {
     const { expressions } = this;
-    this.repeat(loop, trips, {
-      test: () => expressions.value(reference(loop.counter, loop.span)).is(loop.test, expressions.value(loop.end)),
-      advance: () => counter.set(counter.add(expressions.value(loop.step))),
-    });
+    const test = (): Value =>
+      expressions.value(reference(loop.counter, loop.span)).is(loop.test, expressions.value(loop.end));
+    this.repeat(loop, trips, test, () => counter.set(counter.add(expressions.value(loop.step))));
   }
 
-  private repeat(loop: StmtOf<"for" | "loop">, trips: number, head?: { test(): Value; advance(): void }): void {
+  private repeat(loop: StmtOf<"for" | "loop">, trips: number, test?: () => Value, advance?: () => void): void {
     const { expressions, writer } = this;
     const { name, departed } = this.openExit(loop.label);
     const outer = expressions.mask;
     const leaveUnless = (condition: Value): void =>
       writer.line(writer.instruction("br_if", name, condition.any().not().code));
     const keepOnly = (condition: Value): void => {
-      const all = condition.maskFor("bool").spread(this.laneCount);
-      expressions.mask = (expressions.mask?.and(all) ?? all).copy("running");
+      const lanes = condition.maskFor("bool").spread(this.laneCount);
+      expressions.mask = (expressions.mask?.and(lanes) ?? lanes).copy("running");
       leaveUnless(expressions.mask);
     };
+    const iterate = ({ before, after }: { before?(): void; after?(): void }): void =>
+      writer.loop(name, trips, () => {
+        before?.();
+        this.block(loop.body);
+        advance?.();
+        after?.();
+      });
 
     this.loopDepth++;
-    writer.loop(name, trips, () => {
-      if (departed)
-        keepOnly(this.stayingLanes([...loop.body, { kind: "break", label: loop.label, span: loop.span }]) as Value);
-      if (head && departed) {
-        const passes = head.test().keep("passes");
+    if (departed) {
+      const before = (): void => {
+        keepOnly(this.stayingLanes(loop.body, departed) as Value);
+        if (!test) return;
+        const passes = test().keep("passes");
         departed.set(departed.or(passes.not()));
         keepOnly(passes);
-      } else if (head) leaveUnless(head.test());
-      this.block(loop.body);
-      head?.advance();
-    });
+      };
+      iterate({ before });
+    } else if (test) {
+      // V8 lifts code out of a loop only from the part before its first exit, so the test goes last.
+      writer.when(test().code, () => iterate({ after: () => leaveUnless(test()) }));
+    } else iterate({});
     this.loopDepth--;
     expressions.mask = outer;
     this.exits.delete(loop.label);
@@ -297,7 +307,7 @@ export class StatementWriter {
       expressions.lanes = undefined;
       counter.set(counter.add(expressions.value(loop.step).mul(lanes)));
     };
-    this.withPartials(loop, lanes, () => {
+    withPartials(this, loop, lanes, () => {
       if (!stop) return vector();
       const done = writer.name("done");
       writer.loop(done, vectors, () => {
@@ -306,52 +316,4 @@ export class StatementWriter {
       });
     });
   }
-
-  /** Gives each lane a partial result of its own for the length of `body`, and merges them after it. */
-  private withPartials({ parallel, span }: StmtOf<"for">, lanes: number, body: () => void): void {
-    const { expressions } = this;
-    const reductions = parallel?.reductions ?? [];
-    const totals = new Map<Variable, Binding>();
-    const partials = new Map<Variable, Value>();
-    for (const reduction of reductions) {
-      for (const variable of carriedVariables(reduction)) {
-        const total = expressions.binding(variable);
-        const first =
-          reduction.kind === "fold" ? partialStart(reduction.op, variable, span) : reference(variable, span);
-        totals.set(variable, total);
-        const partial = this.workspace.placeFor(variable, total.local.type, lanes);
-        partial.set(expressions.value(first));
-        partials.set(variable, this.bind(variable, partial));
-      }
-    }
-    body();
-    for (const [variable, total] of totals) expressions.variables.set(variable, total);
-    for (const reduction of reductions) this.mergePartials(reduction, partials, lanes, span);
-  }
-
-  private mergePartials(reduction: Reduction, partials: ReadonlyMap<Variable, Value>, lanes: number, span: Span): void {
-    if (reduction.kind === "fold") {
-      const { local } = this.expressions.binding(reduction.accumulator);
-      local.set(fold(reduction.op, local, foldLanes(reduction.op, partials.get(reduction.accumulator) as Value)));
-      return;
-    }
-    for (const lane of range(lanes)) {
-      const copies = new Map(carriedVariables(reduction).map((variable) => [variable, { ...variable }]));
-      for (const [variable, copy] of copies)
-        this.bind(copy, (partials.get(variable) as Value).lane(lane).copy(copy.name));
-      this.block(combinePartials(reduction, (variable) => reference(copies.get(variable) as Variable, span), span));
-    }
-  }
-}
-
-/** Folds the halves of a vector together until one lane is left. */
-function foldLanes(op: FoldOp, vector: Value): Value {
-  const { writer, type, lanes, parts } = vector;
-  if (parts.length > 1) {
-    const half = (from: number): Value =>
-      new Value(writer, type, lanes / 2, parts.slice(from, from + parts.length / 2));
-    return foldLanes(op, fold(op, half(0), half(parts.length / 2)).keep());
-  }
-  const pair = (first: number): Value => fold(op, vector.lane(first), vector.lane(first + 1));
-  return lanes === 2 ? pair(0) : fold(op, pair(0), pair(2));
 }

@@ -24,7 +24,7 @@ import { allExpressions, rewriteBlock, rewriteExpr, rewriteExpressions, subexpre
 import { type Contraction, type Fold, type Operand, withPartials } from "../../kernel/analysis/contraction.ts";
 import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
 import type { Span } from "../../span.ts";
-import { countUp, inParallel, partialStart, sizeOf, type VectorLoop } from "./loops.ts";
+import { type Bounds, countUp, inParallel, partialStart, sizeOf, type VectorLoop } from "./loops.ts";
 
 /** A pair of panels stays in the first cache, and a block's panels and totals in the second. */
 const DEPTH = 256;
@@ -32,11 +32,6 @@ const BLOCK_SIDE = 256;
 /** A longer update is bound by its arithmetic, and gains nothing from shared loads. */
 const MAX_UPDATE_SIZE = 12;
 const MAX_ARRAYS = 8;
-
-export interface Bounds {
-  readonly from: Expr;
-  readonly to: Expr;
-}
 
 export interface TiledContraction {
   /** Runs the rows and columns within their bounds, for one point of the other axes. */
@@ -240,7 +235,10 @@ class Tiler {
     const { folds, update } = this.contraction;
     const [step, lane] = [counter("step"), counter("lane")];
     const unpack = (side: Side, at: Integer): [Variable, Expr][] =>
-      [...side.packed].map(([{ variable }, panels]) => [variable, this.load(panels, this.slot(side, step, at), variable.type)]);
+      [...side.packed].map(([{ variable }, panels]) => [
+        variable,
+        this.load(panels, this.slot(side, step, at), variable.type),
+      ]);
     const [before, iteration, after]: Stmt[][] = [[], unpack(columns, lane).map((operand) => declare(...operand)), []];
 
     for (let row = 0; row < rows.width; row++) {

@@ -33,7 +33,11 @@ export function widenSums(block: Block, inVector = false): Block {
     if (termsAdded(result, stmt.variable) <= BLOCK_TERMS || isPicked(result, stmt.variable)) continue;
     const blocked = addInBlocks(result, stmt.variable, inVector);
     const hasPartials = allStatements(blocked).length > allStatements(result).length;
-    const wide: Variable | ColdVariable = { name: stmt.variable.name, type: "f64", ...(hasPartials && { isCold: true }) };
+    const wide: Variable | ColdVariable = {
+      name: stmt.variable.name,
+      type: "f64",
+      ...(hasPartials && { isCold: true }),
+    };
     result = widen(blocked, stmt.variable, wide);
   }
   return result;

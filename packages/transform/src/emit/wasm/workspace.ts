@@ -1,5 +1,5 @@
 import type { Variable } from "../../ir/nodes.ts";
-import { Local, Place, partCount, range, type Value, type ValueType } from "./value.ts";
+import { Local, Place, partCount, range, type Value, type ValueType, wasmTypeOf } from "./value.ts";
 
 const VECTOR_BYTES = 16;
 /** No two threads' workspaces, and no two arrays in one, share a pair of cache lines. */
@@ -16,7 +16,9 @@ class VectorInMemory extends Place {
     type: ValueType,
     lanes: number,
   ) {
-    const reads = range(partCount(type, lanes)).map((part) => `(v128.load offset=${part * VECTOR_BYTES} ${start.code})`);
+    const reads = range(partCount(type, lanes)).map(
+      (part) => `(v128.load offset=${part * VECTOR_BYTES} ${start.code})`,
+    );
     super(start.writer, type, lanes, reads);
   }
 
@@ -27,9 +29,22 @@ class VectorInMemory extends Place {
 
 /** The memory that each thread has to itself, and where variables are kept. */
 export class Workspace {
-  byteLength = 0;
+  byteLength = ALIGNMENT;
 
   constructor(private readonly start: Value) {}
+
+  /** An address to which anything may be written, and from which nothing is read. */
+  get sink(): Value {
+    return this.start;
+  }
+
+  /**
+   * Makes V8 compute the value here. It would move the computation to where the value is used, and doesn't lift it out
+   * of a loop again if that use is conditional.
+   */
+  pin({ writer, type, lanes, parts }: Value): void {
+    for (const part of parts) writer.line(writer.instruction(`${wasmTypeOf(type, lanes)}.store`, this.sink.code, part));
+  }
 
   /** Returns the address. */
   reserve(hint: string, byteLength: number): Value {

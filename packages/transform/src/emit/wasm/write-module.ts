@@ -42,10 +42,8 @@ export function writeModule({ arrays, uniforms, bounds, scratch, body, exact }: 
       statements.expressions.arrays.set(array, slot(index, "i32").copy(array.name));
     }
     for (const [index, uniform] of uniforms.entries()) {
-      statements.bind(
-        uniform,
-        convert(slot(arrays.length + index, "f64"), valueTypeOf(uniform.type)).copy(uniform.name),
-      );
+      const value = convert(slot(arrays.length + index, "f64"), valueTypeOf(uniform.type));
+      workspace.pin(statements.bind(uniform, value.copy(uniform.name)));
     }
     for (const [array, length] of scratch ?? []) statements.reserve(array, length);
     statements.block(body);

@@ -1,0 +1,46 @@
+/** Finds stages that go through some array across its rows, and walks their points in strips that stay in the cache. */
+import { binary, constant, math, reference } from "../../ir/build.ts";
+import type { Block, Expr, Variable } from "../../ir/nodes.ts";
+import type { Stage } from "../../ir/plan.ts";
+import { allStatements } from "../../ir/walk.ts";
+import { Definitions } from "../../kernel/analysis/definitions.ts";
+import { accessesIn, countJumps, strideOf } from "../../kernel/analysis/strides.ts";
+import { type Bounds, countUp, inParallel } from "./loops.ts";
+
+/** Rows whose length is a power of two share a cache set, so only a few of their lines can be held at once. */
+const BLOCK_COLUMNS = 8;
+const BLOCK_ROWS = 128;
+
+/** The outer axis along which an access is adjacent that jumps along the last axis. */
+export function findTransposedAxis({ axes, body }: Stage): Variable | undefined {
+  if (allStatements(body).some((stmt) => stmt.kind === "for" || stmt.kind === "loop")) return undefined;
+  const definitions = new Definitions(body);
+  const jumping = accessesIn(body).filter((access) => countJumps([access], axes[axes.length - 1], definitions) > 0);
+  const isAdjacent = (axis: Variable): boolean =>
+    jumping.some(
+      (access) =>
+        strideOf(definitions.inline(access.index), axis) !== 0 && countJumps([access], axis, definitions) === 0,
+    );
+  return axes.slice(0, -1).findLast(isAdjacent);
+}
+
+export function tileTranspose(
+  stage: Stage,
+  row: Variable,
+  column: Variable,
+  boundsOf: (axis: Variable) => Bounds,
+): Block {
+  const { span } = stage;
+  const inBlocks = (axis: Variable, size: number, body: (block: Bounds) => Block): Block => {
+    const { from, to } = boundsOf(axis);
+    const first: Variable = { name: `${axis.name}_first`, type: "i32" };
+    const start = reference(first, span);
+    const count: Expr = math("min", constant(size, span, "i32"), binary("sub", to, start));
+    return [countUp(first, from, to, body({ from: start, to: binary("add", start, count) }), size)];
+  };
+  return inBlocks(row, BLOCK_ROWS, (rows) =>
+    inBlocks(column, BLOCK_COLUMNS, (columns) => [
+      countUp(row, rows.from, rows.to, [inParallel(countUp(column, columns.from, columns.to, stage.body))]),
+    ]),
+  );
+}
