@@ -2,13 +2,15 @@
 import os from "node:os";
 import { parseArgs } from "node:util";
 import { Report, type Suite } from "./harness/suite.ts";
+import { auto } from "./suites/auto.ts";
+import { cpu } from "./suites/cpu.ts";
 import { gemm } from "./suites/gemm.ts";
 import { kernels } from "./suites/kernels.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime];
+const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

@@ -60,6 +60,18 @@ export async function run<Result>(file: string, args: Arguments, env?: NodeJS.Pr
 
 let statsFiles = 0;
 
+/** Runs a homp build with any value of `--target`. */
+export async function runCounted<Result>(
+  target: string,
+  file: string,
+  args: Arguments,
+  env: NodeJS.ProcessEnv = {},
+): Promise<Result & { readonly stats: Stats }> {
+  const statsFile = path.join(OUTPUT, `stats-${statsFiles++}.json`);
+  const result = await run<Result>(file, args, { HOMP_TARGET: target, HOMP_STATS: statsFile, ...env });
+  return { ...result, stats: JSON.parse(fs.readFileSync(statsFile, "utf8")) };
+}
+
 /** Runs a homp build on one kind of device, and throws if any call ran elsewhere. */
 export async function runOn<Result>(
   target: "webgpu" | "cpu",
@@ -67,14 +79,13 @@ export async function runOn<Result>(
   args: Arguments,
   env: NodeJS.ProcessEnv = {},
 ): Promise<Result & { readonly stats: Stats }> {
-  const statsFile = path.join(OUTPUT, `stats-${statsFiles++}.json`);
-  const result = await run<Result>(file, args, { HOMP_TARGET: target, HOMP_STATS: statsFile, ...env });
-  const stats: Stats = JSON.parse(fs.readFileSync(statsFile, "utf8"));
+  const result = await runCounted<Result>(target, file, args, env);
+  const { stats } = result;
   const elsewhere = Object.entries(stats.calls).some(([kind, calls]) => kind !== target && calls > 0);
   if (elsewhere || stats.calls[target] === 0) {
     throw new Error(`${path.basename(file)} did not run on ${target} alone: ${JSON.stringify(stats.calls)}`);
   }
-  return { ...result, stats };
+  return result;
 }
 
 /** What bench/torch-baseline.py measures; nothing where PyTorch or CUDA is missing. */

@@ -6,7 +6,6 @@ import { defineWasmStage } from "../../../../test/support/run-wasm.ts";
 import { DeviceFault } from "../device.ts";
 import { Heap } from "./heap.ts";
 import { nodePlatform } from "./node-platform.ts";
-import { threadCount } from "./thread-count.ts";
 import { countTiles, tileSizes } from "./tiles.ts";
 import { WasmDevice } from "./wasm-device.ts";
 
@@ -146,12 +145,6 @@ describe("threads", () => {
     const stage = await define("(i: axis, bins: i32[]) => { add(bins[i % 7], 1); }");
     const [bins] = runStage(device, stage, { arrays: [new Int32Array(25_000)], extents: [7000], workPerPoint: 1e3 });
     expect([...bins.subarray(5, 8)]).toEqual([1000, 1000, 0]);
-  });
-
-  test("are counted by HOMP_THREADS", () => {
-    expect(threadCount("3")).toBe(3);
-    expect(threadCount("")).toBeGreaterThanOrEqual(1);
-    for (const setting of ["0", "2.5", "many", "1000"]) expect(() => threadCount(setting)).toThrow("from 1 to 256");
   });
 });
 

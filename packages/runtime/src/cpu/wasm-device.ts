@@ -216,7 +216,11 @@ export class WasmDevice implements Device {
       this.writeArray(launch, offset, array, (allocations[array] as HeapBlock).address);
     }
     for (let uniform = 0; uniform < uniforms.length; uniform++) {
-      this.slots.setFloat64(offset + (allocations.length + uniform) * SLOT_BYTES, uniforms[uniform], true);
+      const slot = offset + (allocations.length + uniform) * SLOT_BYTES;
+      const type = launch.stage.uniforms[uniform];
+      if (type === "f32") this.slots.setFloat32(slot, uniforms[uniform], true);
+      else if (type === "f64" || type === "df64") this.slots.setFloat64(slot, uniforms[uniform], true);
+      else this.slots.setInt32(slot, uniforms[uniform], true);
     }
   }
 

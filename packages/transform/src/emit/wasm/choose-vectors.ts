@@ -11,7 +11,7 @@ import { mergeStores } from "./merge-stores.ts";
 import { writeModule } from "./write-module.ts";
 
 /** The cost model flatters vectors, since it counts arithmetic that V8 lifts out of scalar loops. */
-const WORTH_VECTORS = 0.8;
+const WORTH_VECTORS = 0.9;
 /** An outer loop keeps its lanes busy however short the inner ones are. */
 const WORTH_OUTER = 1.25;
 /** Below this many terms, merging the lanes of a reduction costs more than gathering for the loop around it. */

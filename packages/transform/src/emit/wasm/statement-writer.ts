@@ -20,6 +20,10 @@ import type { Workspace } from "./workspace.ts";
 const USUAL_TRIPS = 256;
 /** Bounds that are read from an array mostly belong to the short rows of a sparse structure. */
 const LOADED_TRIPS = 11;
+/** More than a half, since the longer arm of a branch is mostly the usual one. */
+const ARM_SHARE = 0.75;
+/** Each loop that a vector loop is cut into may end where the processor doesn't expect it. */
+const MISPREDICTION_COST = 40;
 const NARROWEST_VECTOR = 4;
 /** Past this, one `memory.fill` beats a store for each 16 bytes. */
 const UNROLLED_CLEAR_BYTES = 256;
@@ -188,7 +192,7 @@ export class StatementWriter {
     const { expressions, writer } = this;
     const holds = expressions.value(condition);
     if (holds.lanes === 1) {
-      const arm = (block: Block) => () => writer.weigh(0.5, () => this.block(block));
+      const arm = (block: Block) => () => writer.weigh(ARM_SHARE, () => this.block(block));
       writer.when(holds.code, arm(whenTrue), whenFalse.length > 0 ? arm(whenFalse) : undefined);
       return;
     }
@@ -281,10 +285,13 @@ export class StatementWriter {
         if (vectors > 0) this.vectorRun(loop, lanes, vectors, stop);
         continue;
       }
+      writer.charge(MISPREDICTION_COST);
       writer.when(counter.is(loop.test, end).code, () => {
         const isRising = loop.test === "lt" || loop.test === "le";
         const distance = (isRising ? end.sub(counter) : counter.sub(end)).sub(Number(loop.test.endsWith("t")));
-        const iterations = distance.binary("div_u", isRising ? step : step.neg()).add(1);
+        const iterations = (
+          Math.abs(Number(step.known)) === 1 ? distance : distance.binary("div_u", isRising ? step : step.neg())
+        ).add(1);
         const stop = counter.add(iterations.and(-lanes).mul(step)).keep("stop");
         writer.when(counter.is("ne", stop).code, () => this.vectorRun(loop, lanes, Math.max(1, vectors), stop));
       });

@@ -3,24 +3,23 @@ import { binary, constant, math, reference } from "../../ir/build.ts";
 import type { Block, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { allStatements } from "../../ir/walk.ts";
-import { Definitions } from "../../kernel/analysis/definitions.ts";
-import { accessesIn, countJumps, strideOf } from "../../kernel/analysis/strides.ts";
+import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
 import { type Bounds, countUp, inParallel } from "./loops.ts";
 
-/** Rows whose length is a power of two share a cache set, so only a few of their lines can be held at once. */
-const BLOCK_COLUMNS = 8;
-const BLOCK_ROWS = 128;
+/**
+ * Rows whose length is a power of two share a cache set, so only a few of their lines can be held at once. That is worse
+ * for stores, which also gain from filling a whole line.
+ */
+const BLOCK_COLUMNS = { loadsJump: 16, storesJump: 8 };
+const BLOCK_ROWS = 64;
 
 /** The outer axis along which an access is adjacent that jumps along the last axis. */
 export function findTransposedAxis({ axes, body }: Stage): Variable | undefined {
   if (allStatements(body).some((stmt) => stmt.kind === "for" || stmt.kind === "loop")) return undefined;
-  const definitions = new Definitions(body);
-  const jumping = accessesIn(body).filter((access) => countJumps([access], axes[axes.length - 1], definitions) > 0);
+  const strides = new Strides(body);
+  const jumping = accessesIn(body).filter((access) => strides.countJumps([access], axes[axes.length - 1]) > 0);
   const isAdjacent = (axis: Variable): boolean =>
-    jumping.some(
-      (access) =>
-        strideOf(definitions.inline(access.index), axis) !== 0 && countJumps([access], axis, definitions) === 0,
-    );
+    jumping.some((access) => strides.of(access.index, axis) !== 0 && strides.countJumps([access], axis) === 0);
   return axes.slice(0, -1).findLast(isAdjacent);
 }
 
@@ -38,8 +37,10 @@ export function tileTranspose(
     const count: Expr = math("min", constant(size, span, "i32"), binary("sub", to, start));
     return [countUp(first, from, to, body({ from: start, to: binary("add", start, count) }), size)];
   };
+  const stores = allStatements(stage.body).filter((stmt) => stmt.kind === "store");
+  const width = BLOCK_COLUMNS[new Strides(stage.body).countJumps(stores, column) > 0 ? "storesJump" : "loadsJump"];
   return inBlocks(row, BLOCK_ROWS, (rows) =>
-    inBlocks(column, BLOCK_COLUMNS, (columns) => [
+    inBlocks(column, width, (columns) => [
       countUp(row, rows.from, rows.to, [inParallel(countUp(column, columns.from, columns.to, stage.body))]),
     ]),
   );

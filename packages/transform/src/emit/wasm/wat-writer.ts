@@ -3,7 +3,7 @@
 export type WasmType = "i32" | "i64" | "f32" | "f64" | "v128";
 
 /** In units of a simple instruction, by the part of the name after the dot. */
-const COSTS: Readonly<Record<string, number>> = { div: 6, sqrt: 8, div_s: 12, div_u: 12, rem_s: 12, rem_u: 12 };
+const COSTS: Readonly<Record<string, number>> = { div: 10, sqrt: 14, div_s: 20, div_u: 20, rem_s: 20, rem_u: 20 };
 
 /** A function that others call. */
 export interface Routine {

@@ -1,8 +1,7 @@
 import type { ArrayVariable, Block, Variable } from "../../ir/nodes.ts";
-import { convert } from "./conversions.ts";
 import { valueTypeOf } from "./expression-writer.ts";
 import { StatementWriter } from "./statement-writer.ts";
-import { Local, Value } from "./value.ts";
+import { Local, Value, type ValueType, wasmTypeOf } from "./value.ts";
 import { ModuleWriter } from "./wat-writer.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -36,14 +35,15 @@ export function writeModule({ arrays, uniforms, bounds, scratch, body, exact }: 
     const workspace = new Workspace(Local.parameter(writer, "workspace", "i32", 1));
     const statements = new StatementWriter(writer, workspace, body, exact);
     for (const bound of bounds) statements.bind(bound, Local.parameter(writer, bound.name, "i32", 1));
-    const slot = (index: number, type: "i32" | "f64"): Value =>
-      new Value(writer, type, 1, [writer.instruction(`${type}.load`, `offset=${index * SLOT_BYTES}`, args.code)]);
+    const slot = (index: number, type: ValueType): Value =>
+      new Value(writer, type, 1, [
+        writer.instruction(`${wasmTypeOf(type, 1)}.load`, `offset=${index * SLOT_BYTES}`, args.code),
+      ]);
     for (const [index, array] of arrays.entries()) {
       statements.expressions.arrays.set(array, slot(index, "i32").copy(array.name));
     }
     for (const [index, uniform] of uniforms.entries()) {
-      const value = convert(slot(arrays.length + index, "f64"), valueTypeOf(uniform.type));
-      workspace.pin(statements.bind(uniform, value.copy(uniform.name)));
+      statements.bind(uniform, slot(arrays.length + index, valueTypeOf(uniform.type)).copy(uniform.name));
     }
     for (const [array, length] of scratch ?? []) statements.reserve(array, length);
     statements.block(body);
