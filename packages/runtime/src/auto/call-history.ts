@@ -8,6 +8,8 @@ const SMALL_MS = 0.01;
 const SMALL_CALLS_PER_SAMPLE = 1024;
 /** One slow call, which may have met a garbage collection, raises an estimate by no more than this factor. */
 const MOST_RISE = 1.5;
+/** A first call says little, unless it took this many times what compiling should. */
+const FIRST_CALL_DOUBT = 5;
 
 /** One target's record with calls of one size. */
 export class Standing {
@@ -15,13 +17,16 @@ export class Standing {
   msPerOperation: number | undefined;
   /** The transfers that come with each call even when the one before ran here too. */
   trafficMs = 0;
-  /** What running here instead would have saved since the last move. */
+  /** What running here instead would have saved since the last move, as far as it counts. */
   regretMs = 0;
 }
 
 /** Calls whose work is within a factor of two. */
 export class SizeClass {
-  readonly standings: Record<Target, Standing> = { js: new Standing(), cpu: new Standing(), webgpu: new Standing() };
+  readonly standings = Object.fromEntries(TARGETS.map((target) => [target, new Standing()])) as Record<
+    Target,
+    Standing
+  >;
   current: Target = "js";
   callsSinceMove = 0;
 
@@ -36,7 +41,7 @@ export class SizeClass {
 
 export class CallHistory {
   private readonly classes: SizeClass[] = [];
-  private readonly used = new Set<Target>(["js"]);
+  private readonly used = new Set<Target>();
   private readonly isParallel: boolean;
   private smallBelow = 0;
   private untilSample = SMALL_CALLS_PER_SAMPLE;
@@ -63,19 +68,23 @@ export class CallHistory {
 
   /** What the first call on the target costs over and above the others. */
   compileMs(target: Target): number {
-    return target === "js" || this.used.has(target) ? 0 : COMPILE_MS[target];
+    return this.used.has(target) ? 0 : COMPILE_MS[target];
   }
 
-  /** From calls of this size, else from the nearest size, else from another target. */
+  /** From calls of this size, else from the nearest size, else from other targets. */
   computeMs(target: Target, work: number): number {
     const measured = this.measuredMs(target, work);
     if (measured !== undefined) return measured;
-    const speed = (of: Target): number => speedOf(of, this.isParallel, this.threads);
-    for (const other of TARGETS) {
-      const ms = this.measuredMs(other, work);
-      if (ms !== undefined) return CALL_MS[target] + (Math.max(0, ms - CALL_MS[other]) * speed(other)) / speed(target);
+    if (target === "both") {
+      if (!this.isParallel) return Infinity;
+      return CALL_MS.both + 1 / (1 / this.computeMs("cpu", work) + 1 / this.computeMs("webgpu", work));
     }
-    return CALL_MS[target] + (work * JS_MS_PER_OPERATION) / speed(target);
+    // The GPU is no guide to the others, since its speed depends so much on the kind of work.
+    const speed = (of: typeof target): number => speedOf(of, this.isParallel, this.threads);
+    const cpuMs = this.measuredMs("cpu", work);
+    const fromCpu = cpuMs === undefined ? undefined : Math.max(0, cpuMs - CALL_MS.cpu) * speed("cpu");
+    const jsMs = this.measuredMs("js", work) ?? fromCpu ?? work * JS_MS_PER_OPERATION;
+    return CALL_MS[target] + jsMs / speed(target);
   }
 
   record(target: Target, work: number, elapsedMs: number): void {
@@ -85,10 +94,12 @@ export class CallHistory {
     }
     const compileMs = this.compileMs(target);
     this.used.add(target);
-    // A first call says little, unless it took much longer than compiling can explain.
-    if (elapsedMs < 10 * compileMs) return;
+    if (elapsedMs < FIRST_CALL_DOUBT * compileMs) return;
     const standing = this.classOf(work).standings[target];
-    standing.msPerOperation = Math.min(elapsedMs / work, (standing.msPerOperation || Infinity) * MOST_RISE);
+    standing.msPerOperation = Math.min(
+      (elapsedMs - compileMs) / work,
+      (standing.msPerOperation || Infinity) * MOST_RISE,
+    );
   }
 
   private measuredMs(target: Target, work: number): number | undefined {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { CostModel } from "./cost-model.ts";
 
-const CALL_MS = { js: 0, cpu: 0.006, webgpu: 0.03 };
-const COMPILE_MS = { js: 0, cpu: 5, webgpu: 80 };
+const CALL_MS = { js: 0, cpu: 0.006, webgpu: 0.03, both: 0.2 };
+const COMPILE_MS = { js: 0, cpu: 5, webgpu: 80, both: 0 };
 const GPU_START_MS = 350;
 
 /** A machine on a clock of its own, whose speeds are not the model's priors. Each array lies on one target. */
@@ -35,7 +35,7 @@ class Machine {
 
   call(codelet, work, arrays = []) {
     const run = (target) => {
-      for (const array of arrays) this.move(array, target);
+      for (const array of arrays) this.move(array, target === "both" ? "webgpu" : target);
       if (!codelet.compiled.has(target)) this.now += COMPILE_MS[target];
       codelet.compiled.add(target);
       this.now += CALL_MS[target] + (work * 1e-6) / codelet.speeds[target];
@@ -46,14 +46,15 @@ class Machine {
     const staleBytes = (target) => arrays.reduce((sum, array) => sum + (array.on === target ? 0 : array.bytes), 0);
     const choice = this.model.choose({ variant: codelet, work, candidates: codelet.candidates, staleBytes });
     const started = this.now;
-    run(choice.target);
+    const target = run(choice.shared ? "both" : choice.target);
     this.model.record(choice, this.now - started);
-    return choice.target;
+    return target;
   }
 }
 
 function codelet(speeds = {}, candidates = ["webgpu", "cpu"], axes = 1) {
-  return { stages: [{ axes }], candidates, compiled: new Set(), speeds: { js: 1, cpu: 10, webgpu: 300, ...speeds } };
+  const alone = { js: 1, cpu: 10, webgpu: 300, ...speeds };
+  return { stages: [{ axes }], candidates, compiled: new Set(), speeds: { both: alone.cpu + alone.webgpu, ...alone } };
 }
 
 const array = (bytes) => ({ bytes, on: "js" });
@@ -116,6 +117,26 @@ test("a device that proves slow is left", () => {
       "cpu",
     ),
   ).toBeGreaterThan(0.98);
+});
+
+test("devices of like speed share the work, unless that proves slower", () => {
+  for (const [speeds, winner] of [
+    [{ webgpu: 20 }, "both"],
+    [{ webgpu: 20, both: 12 }, "webgpu"],
+  ]) {
+    const [machine, doubles] = [new Machine(), codelet(speeds)];
+    const targets = repeat(2000, () => machine.call(doubles, 1e8));
+    expect(shareOf(targets.slice(200), winner)).toBeGreaterThan(0.97);
+  }
+});
+
+test("one disturbed call doesn't lose a device its place", () => {
+  const [machine, step] = [new Machine({ hasGpu: false }), codelet()];
+  while (machine.call(step, 1e6) === "js");
+  step.speeds.cpu = 0.1;
+  machine.call(step, 1e6);
+  step.speeds.cpu = 10;
+  expect(new Set(repeat(100, () => machine.call(step, 1e6)))).toEqual(new Set(["cpu"]));
 });
 
 test("a codelet with no parallel loop doesn't start the GPU", () => {

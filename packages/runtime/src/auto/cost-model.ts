@@ -1,5 +1,5 @@
 /**
- * `--target auto`: picks JavaScript, the CPU or the GPU for each call.
+ * `--target auto`: picks JavaScript, the CPU, the GPU or both for each call.
  *
  * Calls of one codelet and size stay where they are, and the model adds up what each other target would have saved.
  * They move once that has paid for the move: starting the device, compiling, and bringing the data. So one large call
@@ -9,8 +9,7 @@
 import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
 import { CallHistory, type SizeClass, type Standing } from "./call-history.ts";
 import { START_MS, TARGETS, type Target, TRANSFER_LATENCY_MS, TRANSFER_MS_PER_BYTE } from "./priors.ts";
-
-export type { Target };
+import { LAUNCHES_TO_BALANCE } from "./split-model.ts";
 
 export interface GpuAccess {
   /** A software adapter is `absent`. */
@@ -25,16 +24,19 @@ export interface CallFacts {
   /** The devices on which the call is legal. */
   readonly candidates: readonly DeviceKind[];
   /** How much of the arguments the target lacks now. */
-  staleBytes(target: Target): number;
+  staleBytes(holder: DeviceKind | "js"): number;
 }
 
 export interface Choice {
-  readonly target: Target;
+  readonly target: DeviceKind | "js";
+  /** Whether the CPU takes a part of each launch on the GPU. */
+  readonly shared?: boolean;
   /** Whether the GPU must be waited for before and after the call, so that the time is the call's own. */
   readonly timed: boolean;
 }
 
 interface Decision extends Choice {
+  readonly chosen: Target;
   readonly history: CallHistory;
   readonly standing: Standing;
   readonly work: number;
@@ -52,7 +54,11 @@ const PATIENCE_IN_JS = 8;
 const RETRY_SHARE = 0.005;
 /** The GPU starts beside the program, which loses only part of that time. */
 const BACKGROUND_SHARE = 0.25;
-const GPU_SAMPLES_AFTER_MOVE = 3;
+/** A device gets this many calls to show its speed, since any one may be disturbed, unless they lose this much each. */
+const TRIAL_CALLS = 3;
+const TRIAL_LOSS_MS = 50;
+/** A split must promise to take less than this share of the time, for the prediction leaves out what they exchange. */
+const WORTH_SPLITTING = 0.9;
 const GPU_CALLS_PER_SAMPLE = 128;
 const TRAFFIC_WEIGHT = 0.25;
 /** A shorter transfer says nothing of the bandwidth. */
@@ -80,21 +86,23 @@ export class CostModel {
     const history = this.historyOf(call.variant);
     const calls = history.classOf(work);
     if (!this.isAvailable(calls.current, call)) calls.moveTo("js");
-    const target = this.bestTarget(call, history, calls, work);
-    if (target !== calls.current) calls.moveTo(target);
-    if (target === "cpu") this.isCpuOpen = true;
+    const chosen = this.bestTarget(call, history, calls, work);
+    if (chosen !== calls.current) calls.moveTo(chosen);
+    const shared = chosen === "both";
+    const target = shared ? "webgpu" : chosen;
+    if (shared || target === "cpu") this.isCpuOpen = true;
 
     const earlier = calls.callsSinceMove++;
-    const timed = target === "webgpu" && (earlier < GPU_SAMPLES_AFTER_MOVE || earlier % GPU_CALLS_PER_SAMPLE === 0);
-    const standing = calls.standings[target];
-    this.latest = { target, timed, history, standing, work, isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
+    const timed = target === "webgpu" && (earlier < trialOf(chosen) || earlier % GPU_CALLS_PER_SAMPLE === 0);
+    const account = { standing: calls.standings[chosen], isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
+    this.latest = { target, shared, timed, chosen, history, work, ...account };
     return this.latest;
   }
 
   /** The whole time of the call, even if it ended up elsewhere: that too is a cost of the choice. */
   record(choice: Choice, elapsedMs: number): void {
-    const { target, timed, history, work, waitedMs } = choice as Decision;
-    if (target !== "webgpu" || timed) history.record(target, work, Math.max(0, elapsedMs - waitedMs));
+    const { target, chosen, timed, history, work, waitedMs } = choice as Decision;
+    if (target !== "webgpu" || timed) history.record(chosen, work, Math.max(0, elapsedMs - waitedMs));
   }
 
   /** An upload or download, during a call or after it. */
@@ -126,8 +134,7 @@ export class CostModel {
   }
 
   private isAvailable(target: Target, call: CallFacts): boolean {
-    if (target === "js") return true;
-    return call.candidates.includes(target) && (target === "cpu" || this.machine.gpu.state() === "ready");
+    return isLegal(target, call) && (!needsGpu(target) || this.machine.gpu.state() === "ready");
   }
 
   private transferMs(device: DeviceKind, bytes: number): number {
@@ -136,36 +143,34 @@ export class CostModel {
 
   private bestTarget(call: CallFacts, history: CallHistory, calls: SizeClass, work: number): Target {
     const steadyMs = (target: Target): number => history.computeMs(target, work) + calls.standings[target].trafficMs;
-    const currentMs = steadyMs(calls.current);
-    let best = calls.current;
-    let bestMs = currentMs;
-    let bestMoveMs = 0;
-    // The GPU comes last, so that it is started only for what it gains over the best of the others.
+    const { current } = calls;
+    const currentMs = steadyMs(current);
+    const isOnTrial = current !== "js" && calls.callsSinceMove < trialOf(current);
+    const patience = current === "js" ? PATIENCE_IN_JS : 1;
+    let best = { target: current, ms: currentMs, moveMs: 0 };
     for (const target of TARGETS) {
-      if (target === calls.current || (target !== "js" && !call.candidates.includes(target))) continue;
-      const targetMs = steadyMs(target);
-      if (target === "webgpu" && !this.isGpuReady(bestMs - targetMs, call, history)) continue;
-
+      if (target === current || !isLegal(target, call)) continue;
+      const ms = steadyMs(target);
+      if (target === "webgpu" && !this.isGpuReady(best.ms - ms, call, history)) break;
       const standing = calls.standings[target];
-      const gainMs = currentMs - targetMs;
-      if (gainMs <= 0 && standing.msPerOperation === undefined) continue;
-      const moveMs = this.moveMs(target, call, history);
-      const patience = calls.current === "js" ? PATIENCE_IN_JS : 1;
-      const hasPaid = gainMs + standing.regretMs / patience > moveMs;
-      standing.regretMs += Math.max(gainMs, RETRY_SHARE * currentMs);
-      if (hasPaid && (best === calls.current || targetMs + moveMs < bestMs + bestMoveMs)) {
-        [best, bestMs, bestMoveMs] = [target, targetMs, moveMs];
-      }
+      const gainMs = currentMs - ms;
+      const isUntried = standing.msPerOperation === undefined;
+      if (isUntried && (gainMs <= 0 || (target === "both" && !isWorthSplitting(history, calls, work)))) continue;
+
+      const moveMs = this.moveMs(target, call, history) + (trialOf(target) - 1) * Math.max(0, -gainMs);
+      const hasPaid = gainMs + standing.regretMs > moveMs && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
+      if (!isOnTrial) standing.regretMs += Math.max(gainMs / patience, RETRY_SHARE * currentMs);
+      if (hasPaid && (best.target === current || ms + moveMs < best.ms + best.moveMs)) best = { target, ms, moveMs };
     }
-    return best;
+    return best.target;
   }
 
   /** What is paid only once. Of the data that goes to a device, half is taken to come back. */
   private moveMs(target: Target, call: CallFacts, history: CallHistory): number {
-    const bytes = call.staleBytes(target);
-    if (target === "js") return this.transferMs("cpu", bytes);
+    if (target === "js") return this.transferMs("cpu", call.staleBytes(target));
+    if (target === "both") return (this.moveMs("cpu", call, history) + this.moveMs("webgpu", call, history)) / 2;
     const startMs = target === "cpu" && !this.isCpuOpen ? START_MS.cpu : 0;
-    return startMs + history.compileMs(target) + 1.5 * this.transferMs(target, bytes);
+    return startMs + history.compileMs(target) + 1.5 * this.transferMs(target, call.staleBytes(target));
   }
 
   /** Starts the GPU once it has been missed enough, and waits for it if this one call would pay for the wait. */
@@ -178,4 +183,24 @@ export class CostModel {
     else if (state === "closed" && this.gpuRegretMs > BACKGROUND_SHARE * START_MS.webgpu) gpu.start(false);
     return gpu.state() === "ready";
   }
+}
+
+function needsGpu(target: Target): boolean {
+  return target === "webgpu" || target === "both";
+}
+
+function isLegal(target: Target, { candidates }: CallFacts): boolean {
+  if (target === "both") return candidates.includes("cpu") && candidates.includes("webgpu");
+  return target === "js" || candidates.includes(target);
+}
+
+/** The first calls of a split go to finding its ratio. */
+function trialOf(target: Target): number {
+  return TRIAL_CALLS + (target === "both" ? LAUNCHES_TO_BALANCE : 0);
+}
+
+/** Each device is measured alone first. */
+function isWorthSplitting(history: CallHistory, { current, standings }: SizeClass, work: number): boolean {
+  if (current === "js" || standings.webgpu.msPerOperation === undefined) return false;
+  return history.computeMs("both", work) < WORTH_SPLITTING * history.computeMs(current, work);
 }

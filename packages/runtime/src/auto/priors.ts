@@ -1,27 +1,29 @@
 /** What the cost model believes until it has measured better. Times are in milliseconds. */
 import type { DeviceKind } from "../abi/kernel.ts";
 
-export type Target = DeviceKind | "js";
+/** `both` shares each launch between the CPU and the GPU. */
+export type Target = DeviceKind | "js" | "both";
 
-export const TARGETS: readonly Target[] = ["js", "cpu", "webgpu"];
+/** Those that need the GPU come last, so that it is started only for what it gains over the best of the others. */
+export const TARGETS: readonly Target[] = ["js", "cpu", "webgpu", "both"];
 
 /** On the fast side, so that a doubtful call stays in JavaScript, where it is then measured. */
 export const JS_MS_PER_OPERATION = 4e-7;
 
 /** What a call costs however little it does. */
-export const CALL_MS: Readonly<Record<Target, number>> = { js: 0, cpu: 0.008, webgpu: 0.04 };
+export const CALL_MS: Readonly<Record<Target, number>> = { js: 0, cpu: 0.008, webgpu: 0.04, both: 0.15 };
 
 /** Opening the device. */
 export const START_MS: Readonly<Record<DeviceKind, number>> = { cpu: 4, webgpu: 400 };
 
-/** A codelet's first call on a device, which compiles it. */
-export const COMPILE_MS: Readonly<Record<DeviceKind, number>> = { cpu: 3, webgpu: 60 };
+/** What a codelet's first call spends on compiling it, or in JavaScript, before V8 has. */
+export const COMPILE_MS: Readonly<Record<Target, number>> = { js: 2, cpu: 3, webgpu: 60, both: 3 };
 
 export const TRANSFER_LATENCY_MS: Readonly<Record<DeviceKind, number>> = { cpu: 0.001, webgpu: 0.04 };
 export const TRANSFER_MS_PER_BYTE: Readonly<Record<DeviceKind, number>> = { cpu: 2.5e-7, webgpu: 3e-7 };
 
 /** How many times faster than JavaScript the target gets through operations. */
-export function speedOf(target: Target, isParallel: boolean, threads: number): number {
+export function speedOf(target: DeviceKind | "js", isParallel: boolean, threads: number): number {
   if (target === "js") return 1;
   if (target === "cpu") return isParallel ? 3 * threads ** 0.8 : 1.2;
   return isParallel ? 400 : 0.02;

@@ -58,15 +58,16 @@ export class PrivateCopies {
     fillBytes(heap.bytes(this.block.address, this.block.byteLength), new Uint8Array(identityOf(op, element).buffer));
   }
 
-  /** Where this tile finds the allocation. */
-  addressFor(tile: number): number {
-    return tile === 0 ? this.original.address : this.block.address + (tile - 1) * this.stride;
+  /** Bytes from the original to this tile's copy. */
+  distanceFor(tile: number): number {
+    return tile === 0 ? 0 : this.block.address + (tile - 1) * this.stride - this.original.address;
   }
 
   merge(): void {
     const ArrayClass = ARRAY_CLASSES[this.element];
     const length = Math.floor(this.original.byteLength / ArrayClass.BYTES_PER_ELEMENT);
-    const cellsOf = (tile: number) => new ArrayClass(this.heap.buffer as ArrayBuffer, this.addressFor(tile), length);
+    const cellsOf = (tile: number) =>
+      new ArrayClass(this.heap.buffer as ArrayBuffer, this.original.address + this.distanceFor(tile), length);
     const target = cellsOf(0);
     const fold = FOLDS[this.op];
     const identity = identityOf(this.op, this.element)[0];

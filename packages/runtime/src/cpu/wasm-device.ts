@@ -139,7 +139,7 @@ export class WasmDevice implements Device {
 
     if (wasm.scattered.length > 0) {
       // The copies are handled by one thread, so the sum of both times is least at this number.
-      const copiedBytes = wasm.scattered.reduce((sum, { array }) => sum + launch.allocations[array].byteLength, 0);
+      const copiedBytes = wasm.scattered.reduce((sum, { array }) => sum + touchedPart(launch, array).byteLength, 0);
       const msPerCopy = SHARE_ASLEEP_MS + copiedBytes * PRIVATE_MS_PER_BYTE;
       return Math.min(2 * threads, Math.floor(Math.sqrt(expectedMs / msPerCopy)));
     }
@@ -167,7 +167,7 @@ export class WasmDevice implements Device {
     try {
       this.reserveLaunchArea(argsOffset + argumentSets * argumentBytes(launch));
       for (const { array, op } of scattered) {
-        const original = launch.allocations[array] as HeapBlock;
+        const original = touchedPart(launch, array);
         const { element } = launch.stage.arrays[array];
         copies.push(new PrivateCopies(this.heap, original, element, op, tiles - 1));
       }
@@ -182,7 +182,7 @@ export class WasmDevice implements Device {
       const offset = argsOffset + tile * argsStride;
       this.writeArguments(launch, offset);
       for (const [n, { array }] of scattered.entries())
-        this.writeArray(launch, offset, array, copies[n].addressFor(tile));
+        this.writeArray(launch, offset, array, copies[n].distanceFor(tile));
     }
     const { address } = this.launchArea;
     this.pool.run({
@@ -213,7 +213,7 @@ export class WasmDevice implements Device {
   private writeArguments(launch: DeviceLaunch, offset: number): void {
     const { allocations, uniforms } = launch;
     for (let array = 0; array < allocations.length; array++) {
-      this.writeArray(launch, offset, array, (allocations[array] as HeapBlock).address);
+      this.writeArray(launch, offset, array, 0);
     }
     for (let uniform = 0; uniform < uniforms.length; uniform++) {
       const slot = offset + (allocations.length + uniform) * SLOT_BYTES;
@@ -224,11 +224,19 @@ export class WasmDevice implements Device {
     }
   }
 
-  private writeArray(launch: DeviceLaunch, offset: number, array: number, allocationAddress: number): void {
+  /** `distance` leads from the array to a private copy of it. */
+  private writeArray(launch: DeviceLaunch, offset: number, array: number, distance: number): void {
+    const { address } = launch.allocations[array] as HeapBlock;
     const originBytes = launch.origins[array] * elementBytes(launch.stage.arrays[array].element);
     // A negative origin wraps around here, and back again when the kernel adds an index.
-    this.slots.setUint32(offset + array * SLOT_BYTES, allocationAddress + originBytes, true);
+    this.slots.setUint32(offset + array * SLOT_BYTES, address + originBytes + distance, true);
   }
+}
+
+function touchedPart({ allocations, spans }: DeviceLaunch, array: number): HeapBlock {
+  const { address, byteLength } = allocations[array] as HeapBlock;
+  const [from, to] = spans?.[array] ?? [0, byteLength];
+  return { address: address + from, byteLength: to - from };
 }
 
 function argumentBytes(launch: DeviceLaunch): number {

@@ -1,0 +1,50 @@
+import { expect, test } from "vitest";
+import { LAUNCHES_TO_BALANCE, SplitModel } from "./split-model.ts";
+
+const WORK = 1e9;
+
+/** Launches on devices that would each take `aloneMs` for the whole. Returns the plans, with what they then took. */
+function launch(count, aloneMs, { model = new SplitModel(8), stage = {}, kinds = ["webgpu", "cpu"] } = {}) {
+  return Array.from({ length: count }, (_, turn) => {
+    const split = model.split(stage, kinds, WORK);
+    const partMs = split.shares.map((share, at) => 0.02 + share * aloneMs(turn)[at]);
+    for (const [at, ms] of partMs.entries()) split.record?.(at, split.shares[at], ms);
+    return { ...split, elapsedMs: split.record ? partMs.reduce((sum, ms) => sum + ms) : Math.max(...partMs) };
+  });
+}
+
+test.each([
+  [10, 30],
+  [30, 10],
+  [5, 400],
+])("a GPU that takes %i ms and a CPU that takes %i end together, as predicted", (gpuMs, cpuMs) => {
+  const compiling = (turn) => (turn === 0 ? 5000 : 0);
+  const launches = launch(640, (turn) => [gpuMs + compiling(turn), cpuMs]).slice(LAUNCHES_TO_BALANCE);
+  const idealMs = 1 / (1 / gpuMs + 1 / cpuMs);
+  expect(launches[0].shares[1]).toBeCloseTo(idealMs / cpuMs, 2);
+  expect(launches[0].predictedMs / launches[0].elapsedMs).toBeCloseTo(1, 2);
+  expect(launches.reduce((sum, { elapsedMs }) => sum + elapsedMs, 0) / launches.length).toBeLessThan(1.03 * idealMs);
+});
+
+test("the ratio follows a device that slows down", () => {
+  expect(launch(1000, (turn) => [10, turn < 100 ? 10 : 40]).at(-1).shares[1]).toBeCloseTo(0.2, 1);
+});
+
+test("noise doesn't move the cut", () => {
+  const launches = launch(1000, (turn) => [10 + 0.2 * Math.sin(turn), 20]).slice(LAUNCHES_TO_BALANCE);
+  expect(new Set(launches.map(({ shares }) => shares[0])).size).toBe(1);
+});
+
+test("a forced share holds, and the GPUs divide the rest by their speeds", () => {
+  const setUp = { model: new SplitModel(8, 0.4), kinds: ["webgpu", "webgpu", "cpu"] };
+  const { shares } = launch(10, () => [100, 200, 1000], setUp).at(-1);
+  for (const [at, share] of [0.4, 0.2, 0.4].entries()) expect(shares[at]).toBeCloseTo(share, 1);
+});
+
+test("every device gets a part of even the smallest launch", () => {
+  for (const work of [0, Number.NaN, 1, 1e15]) {
+    const { shares } = new SplitModel(8).split({}, ["webgpu", "cpu"], work);
+    expect(Math.min(...shares)).toBeGreaterThan(0);
+    expect(shares[0] + shares[1]).toBeCloseTo(1);
+  }
+});
