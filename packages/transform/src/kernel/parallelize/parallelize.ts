@@ -4,11 +4,11 @@
  */
 import { branch, reference, unary } from "../../ir/build.ts";
 import type { Kernel } from "../../ir/kernel.ts";
-import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import type { Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
 import { allStatements } from "../../ir/walk.ts";
 import { traceAccesses } from "./analysis/trace.ts";
-import { indicesIn, sourcesOf } from "./analysis/wholeness.ts";
+import { indicesIn, isWhole, sourcesOf, wholeVariables } from "./analysis/wholeness.ts";
 import { buildDriver } from "./driver/build-driver.ts";
 import { placeScalars } from "./driver/place-scalars.ts";
 import { workOf } from "./driver/work.ts";
@@ -16,12 +16,12 @@ import { reportLoops } from "./report-loops.ts";
 import { normalize } from "./rewrites/normalize.ts";
 import { scheduleBlock } from "./schedule.ts";
 import type { Context } from "./steps.ts";
-import { constantOf, exitsOf } from "./syntax.ts";
+import { exitsOf, isReferenceTo } from "./syntax.ts";
 
 export function parallelize(kernel: Kernel): Plan {
   const { span } = kernel;
-  const body = normalize(kernel);
-  const sizes = sizesAmongInputs(kernel, body);
+  const sizes = sizesAmongInputs(kernel);
+  const body = normalize(kernel, new Set(sizes));
   const inputs = kernel.inputs.flatMap((input) => (input.kind === "array" ? [input.array] : []));
   const context: Context = {
     precision: kernel.precision,
@@ -48,14 +48,18 @@ export function parallelize(kernel: Kernel): Plan {
 }
 
 /** The scalar inputs that indices are built from, or that loops count to. */
-function sizesAmongInputs({ inputs }: Kernel, body: Block): Variable[] {
+function sizesAmongInputs({ inputs, body }: Kernel): Variable[] {
+  const scalars = inputs.flatMap((input) => (input.kind === "scalar" ? [input.variable] : []));
+  const among = (sources: readonly Expr[]): Variable[] =>
+    scalars.filter((scalar) => sources.some((source) => isReferenceTo(source, scalar)));
+  const indexing = sourcesOf(indicesIn(body), body, () => true);
+
+  const whole = wholeVariables(body, new Set(among(indexing)));
   const ends = allStatements(body).flatMap((stmt) =>
-    stmt.kind === "for" && Number.isInteger(constantOf(stmt.step)) && exitsOf(stmt.body).length === 0 ? [stmt.end] : [],
+    stmt.kind === "for" && isWhole(stmt.step, whole) && exitsOf(stmt.body).length === 0 ? [stmt.end] : [],
   );
   // In `i < n * share` or `i < Math.min(n, limit)`, a fraction or an infinity is no mistake.
   const isSum = (expr: Expr): boolean =>
     expr.kind === "variable" || (expr.kind === "binary" && (expr.op === "add" || expr.op === "sub"));
-  const sources = [...sourcesOf(indicesIn(body), body, () => true), ...sourcesOf(ends, body, isSum)];
-  const used = new Set(sources.flatMap((expr) => (expr.kind === "variable" ? [expr.variable] : [])));
-  return inputs.flatMap((input) => (input.kind === "scalar" && used.has(input.variable) ? [input.variable] : []));
+  return among([...indexing, ...sourcesOf(ends, body, isSum)]);
 }

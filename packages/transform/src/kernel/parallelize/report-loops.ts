@@ -9,7 +9,7 @@ import { assignmentsTo, findCarried } from "./analysis/reductions.ts";
 import { type Trace, traceAccesses } from "./analysis/trace.ts";
 import { wholeVariables } from "./analysis/wholeness.ts";
 import type { Context, Grid, Role, Steps } from "./steps.ts";
-import { exitsOf, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
+import { exitsOf, isLoop, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
 
 type Finding = Pick<LoopReport, "detail" | "accesses">;
 
@@ -33,6 +33,17 @@ function checkedRoles(steps: Steps, checks: readonly Expr[]): (Role & { checks: 
   return steps.flatMap((step) => {
     if (step.kind === "control") return checkedRoles(step.blocks.flat(), [...checks, ...(step.checks ?? [])]);
     return step.kind === "grid" ? rolesOf(step).map((role) => ({ ...role, checks })) : [];
+  });
+}
+
+/** The loops that run in order when all checks pass. */
+function loopsInOrder(steps: Steps): Stmt[] {
+  return steps.flatMap((step) => {
+    if (step.kind === "control")
+      return [step.stmt, ...loopsInOrder(step.checks ? step.blocks[0] : step.blocks.flat())].filter(isLoop);
+    return allStatements(step.kind === "grid" ? step.body : [step.stmt]).filter(
+      (stmt) => stmt.kind === "for" && !stmt.parallel,
+    );
   });
 }
 
@@ -74,12 +85,21 @@ function obstacleIn(loop: StmtOf<"for" | "loop">, trace: Trace, context: Context
 export function reportLoops(body: Block, steps: Steps, outer: Context): LoopReport[] {
   const context = { ...outer, whole: wholeVariables(body, outer.whole) };
   const roles = checkedRoles(steps, []);
+  const inOrder = new Set(loopsInOrder(steps).map(({ span }) => placeOf(span)));
   const trace = traceAccesses(body, outer);
   const loops = allStatements(body).filter((stmt: Stmt) => stmt.kind === "for" || stmt.kind === "loop");
   return uniqueBy(loops, ({ span }) => placeOf(span)).map((loop): LoopReport => {
     const own = roles.filter(({ span }) => placeOf(span) === placeOf(loop.span));
     const runs = PRECEDENCE.find((kind) => own.some((role) => role.runs === kind));
     if (!runs) return { span: loop.span, runs: "sequential", ...obstacleIn(loop, trace, context) };
-    return { span: loop.span, runs, detail: describeChecks(own.flatMap(({ checks }) => checks)), accesses: [] };
+    const detail = describeChecks(own.flatMap(({ checks }) => checks));
+    if (!inOrder.has(placeOf(loop.span)) || runs === "scan") return { span: loop.span, runs, detail, accesses: [] };
+    const obstacle = obstacleIn(loop, trace, context);
+    return {
+      span: loop.span,
+      runs,
+      ...obstacle,
+      detail: `it is split, and one part runs in order: ${obstacle.detail}`,
+    };
   });
 }

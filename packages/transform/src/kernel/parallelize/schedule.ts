@@ -2,24 +2,39 @@
  * Decides how each statement runs. A loop becomes grids if it is parallel as it stands or after a rewrite, behind a
  * check of what that assumes. Otherwise it stays in the driver if there is parallelism inside it, or runs in order.
  */
+
 import { allOf, branch } from "../../ir/build.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, blocksOf, expressionsOf } from "../../ir/walk.ts";
 import { aliasConditions } from "./analysis/aliases.ts";
 import { independenceOf, isCounted } from "./analysis/independence.ts";
-import { type Carried, findCarried } from "./analysis/reductions.ts";
+import { findCarried } from "./analysis/reductions.ts";
 import { traceAccesses } from "./analysis/trace.ts";
 import { buildGrid, type Schedule } from "./nests/build-grid.ts";
 import { type Axes, addAllAxes, addAxis } from "./nests/lift-loops.ts";
 import { Nest } from "./nests/nest.ts";
 import { prepareNest } from "./nests/prepare-nest.ts";
 import { chunksOf, splitReductions } from "./nests/split-reductions.ts";
+import { splitScan } from "./nests/split-scan.ts";
 import { copyBlock } from "./rename.ts";
+import { carryElement } from "./rewrites/carry-element.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
+import { findFirst } from "./rewrites/find-first.ts";
 import { makeScatters } from "./rewrites/make-scatters.ts";
+import { privatizeScratch } from "./rewrites/privatize-scratch.ts";
 import { promoteOuterCell } from "./rewrites/promote-cells.ts";
 import { runInOrder, runOnHost } from "./run-in-order.ts";
-import { type Context, declaring, type Grid, gridsIn, onHost, type Rewrite, type Step, type Steps } from "./steps.ts";
+import {
+  type Context,
+  declaring,
+  type Grid,
+  gridsIn,
+  onHost,
+  type Rewrite,
+  type Role,
+  type Step,
+  type Steps,
+} from "./steps.ts";
 import {
   arraysRead,
   atLeast,
@@ -97,17 +112,20 @@ function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | 
 }
 
 function findParallelism(nest: Nest): Schedule | undefined {
-  if (!isCounted(nest.outermost)) return undefined;
   const after = (rewrite: Rewrite | undefined): Schedule | undefined => rewrite && scheduleRewrite(rewrite, nest);
-  const sharedResults = (scatter: "indirect" | "all"): Schedule | undefined =>
-    after(promoteOuterCell(nest)) ?? after(makeScatters(nest, scatter));
-  // The promise is about everything but the results that the iterations plainly share.
-  if (nest.loop.promised) return sharedResults("all") ?? runAsItStands(nest, false);
+  // In a host loop, the driver would wait for the outcome of every search.
+  if (!isCounted(nest.outermost)) return nest.context.inHostLoop ? undefined : after(findFirst(nest));
+  const unshare = (scatter: "indirect" | "all"): Schedule | undefined =>
+    after(privatizeScratch(nest)) ?? after(promoteOuterCell(nest)) ?? after(makeScatters(nest, scatter));
   return (
+    // A promise doesn't cover what the iterations plainly share.
+    (nest.loop.promised ? unshare("all") : undefined) ??
     runAsItStands(nest, false) ??
-    sharedResults("indirect") ??
+    unshare("indirect") ??
     interchange(nest) ??
+    scan(nest) ??
     after(distributeOutermost(nest)) ??
+    after(carryElement(nest)) ??
     after(makeScatters(nest, "all"))
   );
 }
@@ -137,8 +155,7 @@ function runAsItStands(nest: Nest, speculate: boolean): Schedule | undefined {
   if (carried.folds.length + carried.picks.length === 0) return runOnAxes({ nest, axes: 1, conditions });
   // A few long iterations are better launched one by one.
   if (isShort(nest.loop) && hasLongLoop(nest.loop.body)) return undefined;
-  const schedule = reduce(nest, carried);
-  return schedule && { ...schedule, conditions: [...conditions, ...schedule.conditions] };
+  return concatenate([checking(conditions), reduce(nest.loop, nest.context)]);
 }
 
 function interchange(nest: Nest): Schedule | undefined {
@@ -152,38 +169,60 @@ function runOnAxes(first: Axes): Schedule | undefined {
   const chosen = addAllAxes(first);
   const { nest, axes, conditions } = chosen;
   const pieces = distributeAxes(nest, axes)?.map((loop) => ({ nest: nest.with(loop), axes, conditions: [] }));
-  if (pieces?.some((piece) => addAxis(piece))) {
-    const schedules = pieces.map(runOnAxes);
-    if (schedules.every((schedule) => schedule !== undefined)) {
-      const apart = aliasConditions([nest.loop], nest.context.inputs);
-      return concatenate([{ steps: [], conditions: [...conditions, ...apart] }, ...schedules]);
-    }
-  }
-  const schedule = buildGrid(chosen, "parallel");
-  const aliases = aliasConditions([nest.loop], nest.context.inputs, nest.trace);
-  return schedule && { ...schedule, conditions: [...schedule.conditions, ...aliases] };
+  const { inputs } = nest.context;
+  const distributed =
+    pieces?.some((piece) => addAxis(piece)) &&
+    concatenate([checking([...conditions, ...aliasConditions([nest.loop], inputs)]), ...pieces.map(runOnAxes)]);
+  return (
+    distributed ||
+    concatenate([checking(aliasConditions([nest.loop], inputs, nest.trace)), buildGrid(chosen, "parallel")])
+  );
 }
 
-function concatenate(schedules: readonly Schedule[]): Schedule {
-  return {
-    steps: schedules.flatMap(({ steps }) => steps),
-    conditions: schedules.flatMap(({ conditions }) => conditions),
-  };
+function checking(conditions: readonly Expr[]): Schedule {
+  return { steps: [], conditions };
 }
 
-function reduce(nest: Nest, carried: Carried): Schedule | undefined {
-  const { loop } = nest;
+/** Gives nothing if a part is missing. */
+function concatenate(parts: readonly (Schedule | undefined)[]): Schedule | undefined {
+  if (!parts.every((part) => part !== undefined)) return undefined;
+  return { steps: parts.flatMap(({ steps }) => steps), conditions: parts.flatMap(({ conditions }) => conditions) };
+}
+
+function onHostFirst(block: Block, context: Context): Schedule {
+  return { steps: block.map((stmt) => onHost(stmt, context)), conditions: [] };
+}
+
+/** Launches a loop that was built to be independent, on `axes` axes. */
+function launch(loop: For, context: Context, axes: number, runs: Role["runs"]): Schedule | undefined {
+  return buildGrid({ nest: new Nest(loop, context), axes, conditions: [] }, runs);
+}
+
+/** An iteration that works through rows of data is a chunk by itself. */
+function reduce(loop: For, outer: Context, runs: Role["runs"] = "reduction"): Schedule | undefined {
+  const carried = findCarried(loop, new Nest(loop, outer).arithmetic);
+  if (carried.folds.length + carried.picks.length === 0) return launch(loop, outer, 1, runs);
   const withLoops = hasLongLoop(loop.body);
   const byRows = withLoops && arraysRead(loop.body).size > 0;
   const size = atLeast(ceilingOfQuotient(loop.end, MOST_CHUNKS), withLoops ? CHUNK_SIZE.withLoops : CHUNK_SIZE.plain);
   const { setup, partial, combine } = splitReductions(loop, carried, byRows ? undefined : chunksOf(loop.end, size));
+  const context = declaring(setup, outer);
+  return concatenate([
+    onHostFirst(setup, context),
+    launch(partial, context, 1, runs),
+    byRows ? reduce(combine, context) : launch(combine, context, 0, "reduction"),
+  ]);
+}
 
-  const context = declaring(setup, nest.context);
-  const partials = buildGrid({ nest: new Nest(partial, context), axes: 1, conditions: [] }, "reduction");
-  const combining = new Nest(combine, context);
-  const combined = byRows
-    ? reduce(combining, findCarried(combine, combining.arithmetic))
-    : buildGrid({ nest: combining, axes: 0, conditions: [] }, "reduction");
-  const before = { steps: setup.map((stmt) => onHost(stmt, context)), conditions: [] };
-  return partials && combined && concatenate([before, partials, combined]);
+function scan(nest: Nest): Schedule | undefined {
+  const split = isShort(nest.loop) ? undefined : splitScan(nest);
+  if (!split) return undefined;
+  const context = declaring(split.setup, nest.context);
+  return concatenate([
+    checking(split.conditions),
+    onHostFirst(split.setup, context),
+    launch(split.partial, context, 1, "scan"),
+    reduce(split.scan, context, "scan"),
+    launch(split.combine, context, 0, "scan"),
+  ]);
 }

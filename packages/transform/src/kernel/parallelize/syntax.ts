@@ -1,7 +1,14 @@
 /** Small questions about IR, and builders that fold constants so that drivers stay readable. */
 import { binary, constant, math, reference, select } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { allExpressions, allStatements, rewriteExpr, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
+import {
+  allExpressions,
+  allStatements,
+  assignedIn,
+  rewriteExpr,
+  rewriteExpressions,
+  subexpressions,
+} from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
 
 export type Write = StmtOf<"store" | "scatter">;
@@ -9,6 +16,8 @@ export type Write = StmtOf<"store" | "scatter">;
 export type For = StmtOf<"for">;
 
 const MOST_SHORT_TRIPS = 8;
+/** Inlining can double an expression at each level. */
+const MOST_INLINED = 64;
 
 export function numberVariable(name: string): Variable {
   return { name, type: "f64" };
@@ -115,6 +124,15 @@ export function hasLongLoop(block: Block): boolean {
   return allStatements(block).some((stmt) => isLoop(stmt) && !isShort(stmt));
 }
 
+export function extentOf(array: ArrayVariable, of: ExprOf<"extent">["of"], span: Span): Expr {
+  return { kind: "extent", array, of, type: "f64", span };
+}
+
+/** Counts the padding of an array of rows too. */
+export function flatLengthOf(array: ArrayVariable, span: Span): Expr {
+  return times(extentOf(array, "length", span), array.rowLengths ? extentOf(array, "longestRow", span) : 1);
+}
+
 /** For an index that is known to be within the array, or whose miss changes nothing. */
 export function loadFrom(array: ArrayVariable, index: Expr): ExprOf<"load"> {
   return { kind: "load", array, index, outside: "ignore", type: "f64", span: index.span };
@@ -138,6 +156,11 @@ export function loadsIn(expr: Expr): ExprOf<"load">[] {
 
 export function mayBail(expr: Expr): boolean {
   return loadsIn(expr).some((load) => load.outside === "bail" || load.row);
+}
+
+/** `if (condition) bail`. */
+export function isGuard(stmt: Stmt): boolean {
+  return stmt.kind === "if" && stmt.whenFalse.length === 0 && stmt.whenTrue[0]?.kind === "bail";
 }
 
 export function isWrite(stmt: Stmt): stmt is Write {
@@ -283,4 +306,36 @@ export function simplifyConditions(conditions: readonly Expr[]): Expr[] {
       (other) => other.length >= alternatives[own].length || other.some((key) => !alternatives[own].includes(key)),
     ),
   );
+}
+
+/** The expression with the block's constants replaced by their values, but for those computed from what changes. */
+export function inlineConstants(expr: Expr, block: Block): Expr {
+  const [assigned, written] = [assignedIn(block), arraysWritten(block)];
+  const values = new Map<Variable, Expr>();
+  for (const stmt of allStatements(block)) {
+    if (stmt.kind !== "declare" || assigned.has(stmt.variable) || mentions(stmt.value, assigned)) continue;
+    if (loadsIn(stmt.value).every((load) => !written.has(load.array))) values.set(stmt.variable, stmt.value);
+  }
+  let budget = MOST_INLINED;
+  const inline = (part: Expr): Expr => {
+    const value = part.kind === "variable" && values.get(part.variable);
+    return value && budget-- > 0 ? rewriteExpr(value, inline) : part;
+  };
+  return rewriteExpr(expr, inline);
+}
+
+/** The expression as it may be evaluated where the code that kept its loads in bounds doesn't apply. */
+export function speculated(expr: Expr): Expr {
+  return rewriteExpr(expr, (part) =>
+    part.kind === "load" && part.outside === "impossible" ? { ...part, outside: "ignore" } : part,
+  );
+}
+
+export function growUntilStable<Item>(items: Set<Item>, more: () => Iterable<Item>): Set<Item> {
+  let size: number;
+  do {
+    size = items.size;
+    for (const item of more()) items.add(item);
+  } while (items.size > size);
+  return items;
 }

@@ -1,8 +1,8 @@
 /** The conditions under which a nest may treat its input arrays as separate. */
-import { allOf, binary, constant, lengthOf } from "../../../ir/build.ts";
+import { allOf, binary, constant } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, ElementType, Expr } from "../../../ir/nodes.ts";
 import type { Span } from "../../../span.ts";
-import { anyOf, arraysTouched, arraysWritten, simplifyConditions, times } from "../syntax.ts";
+import { anyOf, arraysTouched, arraysWritten, flatLengthOf, simplifyConditions, times } from "../syntax.ts";
 import { keepApart } from "./dependence.ts";
 import type { Trace } from "./trace.ts";
 
@@ -17,13 +17,6 @@ const ELEMENT_BYTES: Readonly<Record<ElementType, number>> = {
   f32: 4,
   f64: 8,
 };
-
-function byteLength(array: ArrayVariable, span: Span): Expr {
-  const rowLength: Expr | number = array.rowLengths
-    ? { kind: "extent", array, of: "longestRow", type: "f64", span }
-    : 1;
-  return times(times(lengthOf(array, span), rowLength), ELEMENT_BYTES[array.element]);
-}
 
 function distance(from: ArrayVariable, to: ArrayVariable, span: Span): Expr {
   return { kind: "distance", from, to, type: "f64", span };
@@ -66,7 +59,7 @@ export function aliasConditions(block: Block, inputs: readonly ArrayVariable[], 
       if (!written.has(first) && !written.has(second)) return [];
       const { span } = block[0];
       const follows = (from: ArrayVariable, to: ArrayVariable): Expr =>
-        binary("ge", distance(from, to, span), byteLength(from, span));
+        binary("ge", distance(from, to, span), times(flatLengthOf(from, span), ELEMENT_BYTES[from.element]));
       const apart = [follows(first, second), follows(second, first)];
 
       const [target, source] = written.has(first) ? [first, second] : [second, first];

@@ -50,9 +50,10 @@ function candidateStrides(subscripts: readonly Polynomial[]): Polynomial[] {
   const others = products.flatMap(({ coefficient, atoms }) =>
     atoms.flatMap((atom) => [Polynomial.of(atom), Polynomial.of(atom).times(coefficient)]),
   );
-  const strides = [...factors.sort((a, b) => a.degree - b.degree), ...others]
-    .filter((stride) => stride.constant === undefined)
-    .map((stride) => (isPositive(stride.sortedTerms[0]) ? stride : stride.times(-1)));
+  const symbolic = factors.filter((factor) => factor.degree > 0).sort((a, b) => a.degree - b.degree);
+  const strides = [...symbolic, ...others, ...factors.filter(({ constant = 0 }) => Math.abs(constant) > 1)].map(
+    (stride) => (isPositive(stride.sortedTerms[0]) ? stride : stride.times(-1)),
+  );
   return uniqueBy(strides, (stride) => stride.key);
 }
 

@@ -1,8 +1,21 @@
 /** Whether the iterations of one loop touch different elements, and if not, which two accesses stand in the way. */
+
 import type { ArrayVariable, Expr } from "../../../ir/nodes.ts";
-import { arraysAllocated, exitsOf, uniqueBy } from "../syntax.ts";
+import { allStatements } from "../../../ir/walk.ts";
+import {
+  arraysAllocated,
+  exitsOf,
+  expressionKey,
+  type For,
+  growUntilStable,
+  isWrite,
+  loadsIn,
+  mentions,
+  uniqueBy,
+} from "../syntax.ts";
 import { keepApart, type Question } from "./dependence.ts";
 import type { Trace, TracedAccess, TracedLoop } from "./trace.ts";
+import { definitionsIn } from "./wholeness.ts";
 
 /** `earlier` may touch an element that `later` touches in a later iteration, and one of them writes it. */
 export interface Dependence {
@@ -28,14 +41,17 @@ export function accessesIn(trace: Trace, loop: TracedLoop): TracedAccess[] {
   return trace.accesses.filter((access) => access.loops.includes(loop) && !own.has(access.array));
 }
 
-function scatterOp({ node }: TracedAccess): unknown {
-  return "op" in node ? node.op : undefined;
+/** Equal for writes that may happen in either order: scatters of one operation, or stores of one constant. */
+function commutingKey(access: TracedAccess): string | undefined {
+  const write = access.path.at(-1);
+  if (access.kind === "load" || !write || !isWrite(write)) return undefined;
+  if (write.kind === "scatter") return write.op;
+  return write.value.kind === "const" ? expressionKey(write.value) : undefined;
 }
 
-export function conflicts(first: TracedAccess, second: TracedAccess): boolean {
-  if (first.array !== second.array) return false;
-  if (first.kind === "scatter" && second.kind === "scatter") return scatterOp(first) !== scatterOp(second);
-  return first.kind !== "load" || second.kind !== "load";
+function conflicts(first: TracedAccess, second: TracedAccess): boolean {
+  if (first.array !== second.array || (first.kind === "load" && second.kind === "load")) return false;
+  return commutingKey(first) === undefined || commutingKey(first) !== commutingKey(second);
 }
 
 /** Drops accesses that would get the same answers as another. */
@@ -43,7 +59,7 @@ export function distinctAccesses(accesses: readonly TracedAccess[]): TracedAcces
   const arrays = uniqueBy(accesses, (access) => access.array).map((access) => access.array);
   return uniqueBy(accesses, (access) => {
     const keys = [...access.subscripts, ...access.facts].map((polynomial) => polynomial.key);
-    return [arrays.indexOf(access.array), access.kind, scatterOp(access), ...keys].join();
+    return [arrays.indexOf(access.array), access.kind, commutingKey(access), ...keys].join();
   });
 }
 
@@ -77,7 +93,20 @@ export function examineLoop(trace: Trace, loop: TracedLoop, speculate = false): 
 /** The conditions under which a counted loop's iterations may touch arrays in any order, if there are any. */
 export function independenceOf(trace: Trace, loop: TracedLoop, speculate = false): readonly Expr[] | undefined {
   if (!isCounted(loop)) return undefined;
-  if (loop.stmt.kind === "for" && loop.stmt.promised) return [];
   const { conditions, dependences } = examineLoop(trace, loop, speculate);
-  return dependences.length === 0 ? conditions : undefined;
+  if (loop.stmt.kind !== "for" || !loop.stmt.promised) return dependences.length === 0 ? conditions : undefined;
+  const shared = sharedByAll(loop.stmt);
+  return dependences.some(({ earlier }) => shared.has(earlier.array)) ? undefined : [];
+}
+
+/** The arrays that are stored to at places which don't follow from the counter. No promise makes that safe. */
+function sharedByAll({ counter, body }: For): Set<ArrayVariable> {
+  const following = new Set([counter]);
+  const own = arraysAllocated(body);
+  const follows = (expr: Expr | undefined): boolean =>
+    expr !== undefined && (mentions(expr, following) || loadsIn(expr).some((load) => own.has(load.array)));
+  const definitions = definitionsIn(body);
+  growUntilStable(following, () => definitions.flatMap(({ variable, value }) => (follows(value) ? [variable] : [])));
+  const stores = allStatements(body).filter((stmt) => stmt.kind === "store");
+  return new Set(stores.flatMap(({ array, row, index }) => (follows(index) || follows(row) ? [] : [array])));
 }

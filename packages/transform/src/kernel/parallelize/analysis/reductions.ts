@@ -1,7 +1,10 @@
 /** Recognises the variables that a loop carries from one iteration to the next in a way that may be regrouped. */
+
+import { unary } from "../../../ir/build.ts";
 import type { Precision } from "../../../ir/kernel.ts";
 import type { Block, Expr, FoldOp, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
-import { allExpressions, allStatements, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
+import { applyFold } from "../../../ir/reductions.ts";
+import { allExpressions, allStatements, operandsOf, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
 import { chainOf, expressionKey, type For, isReferenceTo, outerAssigned } from "../syntax.ts";
 import { isWhole } from "./wholeness.ts";
 
@@ -51,6 +54,15 @@ export function foldOf(value: Expr, isOld: (expr: Expr) => boolean): FoldOp | un
   return subexpressions(value).filter(isOld).length === 1 && reaches(value) ? op : undefined;
 }
 
+/** What a value that `foldOf` accepts folds into the old one. */
+export function contributionOf(value: Expr, isOld: (expr: Expr) => boolean): Expr {
+  const [left, right] = operandsOf(value);
+  const [inner, other] = subexpressions(left).some(isOld) ? [left, right] : [right, left];
+  const added = value.kind === "binary" && value.op === "sub" ? unary("neg", other) : other;
+  const op = foldOperands(value)?.op;
+  return isOld(inner) || !op ? added : applyFold(op, contributionOf(inner, isOld), added);
+}
+
 export function assignmentsTo(variable: Variable, block: Block): StmtOf<"assign">[] {
   return allStatements(block).filter(
     (stmt): stmt is StmtOf<"assign"> => stmt.kind === "assign" && stmt.variable === variable,
@@ -72,7 +84,8 @@ export function commonFold(variable: Variable, block: Block, { precision, whole 
   return isExact || !mustBeExact ? op : undefined;
 }
 
-function blocksIn(block: Block): { block: Block; owner?: Stmt }[] {
+/** The block and all those in it. The first arm of an `if` comes with that statement. */
+export function blocksIn(block: Block): { block: Block; owner?: Stmt }[] {
   const nested = allStatements(block).flatMap((owner) => {
     if (owner.kind === "if") return [{ block: owner.whenTrue, owner }, { block: owner.whenFalse }];
     return "body" in owner ? [{ block: owner.body }] : [];

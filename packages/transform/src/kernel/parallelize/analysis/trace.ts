@@ -3,7 +3,16 @@ import { reference } from "../../../ir/build.ts";
 import type { Access, ArrayVariable, Block, Expr, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, operandsOf } from "../../../ir/walk.ts";
 import type { Span } from "../../../span.ts";
-import { arraysAllocated, arraysWritten, directionOf, exitsOf, isInclusive, loadsIn, roundedEnd } from "../syntax.ts";
+import {
+  arraysAllocated,
+  arraysWritten,
+  directionOf,
+  exitsOf,
+  extentOf,
+  isInclusive,
+  loadsIn,
+  roundedEnd,
+} from "../syntax.ts";
 import { entails } from "./inequalities.ts";
 import { type Atom, type Fact, newAtom, Polynomial, withAtomFacts } from "./polynomial.ts";
 import { implied, loadFacts, ValueTable } from "./values.ts";
@@ -61,15 +70,21 @@ export interface Trace {
   readonly loops: ReadonlyMap<Stmt, TracedLoop>;
   /** The value of each allocated length, and what is known there. */
   readonly allocations: ReadonlyMap<ArrayVariable, Allocation>;
+  /** Each shift and bitwise or, with its left operand. */
+  readonly bitOperations: readonly BitOperation[];
   /** The value of an expression over the scope's variables. */
   outerValue(expr: Expr): Polynomial;
+}
+
+export interface BitOperation {
+  readonly node: Expr;
+  readonly operand: Polynomial;
+  readonly facts: readonly Polynomial[];
 }
 
 export interface Allocation {
   readonly length: Polynomial;
   readonly facts: readonly Polynomial[];
-  /** The number of loops around it. */
-  readonly depth: number;
 }
 
 export function traceAccesses(block: Block, scope: Scope): Trace {
@@ -80,6 +95,7 @@ class Tracer implements Trace {
   readonly accesses: TracedAccess[] = [];
   readonly loops = new Map<Stmt, TracedLoop>();
   readonly allocations = new Map<ArrayVariable, Allocation>();
+  readonly bitOperations: BitOperation[] = [];
   readonly #scope: Scope;
   readonly #whole: ReadonlySet<Variable>;
   readonly #changing: ReadonlySet<ArrayVariable>;
@@ -170,11 +186,13 @@ class Tracer implements Trace {
     if (expr.kind === "variable") return this.#valueOf(expr.variable, expr.span);
     const operands = this.#evaluateOperands(expr);
     if (expr.kind === "load") this.#record(expr, operands);
+    if (expr.kind === "binary" && (expr.op === "shl" || expr.op === "bitOr")) {
+      this.bitOperations.push({ node: expr, operand: operands[0], facts: this.#factsGiven([]) });
+    }
     if (expr.kind !== "load" || !this.#changing.has(expr.array)) {
       const value = this.#table.apply(expr, operands, (other) => entails(this.#factsGiven([other]), other));
       const rows = expr.kind === "load" && this.#scope.rowOwners.get(expr.array);
-      const longest =
-        rows && this.#evaluate({ kind: "extent", array: rows, of: "longestRow", type: "f64", span: expr.span });
+      const longest = rows && this.#evaluate(extentOf(rows, "longestRow", expr.span));
       if (longest) value.soleAtom?.facts.push(value, longest.minus(value));
       return value;
     }
@@ -224,7 +242,7 @@ class Tracer implements Trace {
       }
       case "allocate": {
         const length = this.#evaluate(stmt.length);
-        this.allocations.set(stmt.array, { length, facts: this.#factsGiven([length]), depth: this.#enclosing.length });
+        this.allocations.set(stmt.array, { length, facts: this.#factsGiven([length]) });
         return true;
       }
       case "if":

@@ -1,8 +1,17 @@
 /** Turns placed steps into a driver: each grid becomes a stage with its own variables, and a launch. */
+import { structureJumps } from "../../../frontend/tidy/structure-jumps.ts";
 import { constant, reference } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { assignedIn, mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
+import {
+  allStatements,
+  assignedIn,
+  expressionsOf,
+  mapExpressions,
+  mapOperands,
+  rewriteBlock,
+  subexpressions,
+} from "../../../ir/walk.ts";
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { traceAccesses } from "../analysis/trace.ts";
 import { isWhole, wholeVariables } from "../analysis/wholeness.ts";
@@ -17,6 +26,7 @@ import {
   countUp,
   expressionKey,
   isWrite,
+  mayBail,
   roundedEnd,
   variablesDeclared,
   variablesRead,
@@ -36,7 +46,7 @@ export function buildDriver({ steps, cells }: Placed, span: Stmt["span"]): Block
       if (step.kind === "serial") return step.stmt;
       if (step.kind === "control") return withBlocks(step.stmt, step.blocks.map(build));
       const body = rewriteBlock(step.body, (stmt) => (isWrite(stmt) && unread.has(stmt.array) ? [] : stmt));
-      return launch({ ...step, body: mergeDeclarations(removeDeadCode(body)) }, changing);
+      return launch({ ...step, body: mergeDeclarations(removeDeadCode(structureJumps(body))) }, changing);
     });
   return [...cells.filter((cell) => read.has(cell)).map((cell) => allocate(cell, constant(1, span))), ...build(steps)];
 }
@@ -82,7 +92,10 @@ function withoutMarks(block: Block): Block {
 }
 
 function launch(grid: Grid, changing: ReadonlySet<Variable>): Block {
-  if (grid.body.length === 0) return [];
+  if (
+    !allStatements(grid.body).some((stmt) => isWrite(stmt) || stmt.kind === "bail" || expressionsOf(stmt).some(mayBail))
+  )
+    return [];
   const { span, sequential } = grid;
   const bound = bindHostValues(grid, changing);
   const axes = grid.axes.map(({ variable }) => ({ ...variable }));

@@ -1,13 +1,22 @@
 /** The elements that a box of a stage's points may read, may write, and surely writes. */
-import { binary, constant, lengthOf, reference } from "../../../ir/build.ts";
-import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
+import { binary, constant, reference } from "../../../ir/build.ts";
+import type { ArrayVariable, Block, Label, Stmt, Variable } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
 import type { Span } from "../../../span.ts";
 import { distinctAccesses, isCounted } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
 import { type Atom, Polynomial } from "../analysis/polynomial.ts";
 import { type Scope, type Trace, type TracedAccess, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
-import { countUp, directionOf, type For, identityOf, numberVariable, times, uniqueBy } from "../syntax.ts";
+import {
+  countUp,
+  directionOf,
+  extentOf,
+  type For,
+  flatLengthOf,
+  identityOf,
+  numberVariable,
+  uniqueBy,
+} from "../syntax.ts";
 
 /** Past this, describing an array's accesses costs the driver more than moving their hull would. */
 const MOST_BOXES = 24;
@@ -126,19 +135,17 @@ class Regions {
     };
   }
 
-  #longestRow(array: ArrayVariable): Expr {
-    return { kind: "extent", array, of: "longestRow", type: "f64", span: this.#span };
-  }
-
   #flatIndex({ array, subscripts: [first, column] }: TracedAccess): Polynomial {
-    return column ? first.times(this.#trace.outerValue(this.#longestRow(array))).plus(column) : first;
+    return column ? first.times(this.#trace.outerValue(extentOf(array, "longestRow", this.#span))).plus(column) : first;
   }
 
   #box({ start, dimensions }: Lattice): Box {
     const span = this.#span;
     return {
       start: start.toExpr(span),
-      dimensions: dimensions.map(({ count, stride }) => ({ count: count.toExpr(span), stride: stride.toExpr(span) })),
+      dimensions: dimensions
+        .filter(({ count }) => count.constant !== 1)
+        .map(({ count, stride }) => ({ count: count.toExpr(span), stride: stride.toExpr(span) })),
     };
   }
 
@@ -150,7 +157,7 @@ class Regions {
     if (lattices.length === accesses.length && boxes.length <= MOST_BOXES)
       return boxes.map((lattice) => this.#box(lattice));
     const span = this.#span;
-    const count = times(lengthOf(array, span), array.rowLengths ? this.#longestRow(array) : 1);
+    const count = flatLengthOf(array, span);
     return [{ start: constant(0, span), dimensions: [{ count, stride: constant(1, span) }] }];
   }
 
@@ -179,8 +186,9 @@ class Regions {
     return { first, count: last.minus(first) };
   }
 
-  #exactLattice(access: TracedAccess): Lattice | undefined {
-    let start = this.#flatIndex(access);
+  /** Exactly the values that `index` takes in the access's loops. */
+  #valuesTaken(index: Polynomial, access: TracedAccess): Lattice | undefined {
+    let start = index;
     const dimensions = [];
     const loops = [...access.loops];
     for (let loop = loops.shift(); loop; loop = loops.shift()) {
@@ -190,8 +198,24 @@ class Regions {
       const { quotient: stride, remainder } = start.divide(atom);
       if (!values || !stride.onHost) return undefined;
       start = remainder.plus(stride.times(values.first));
-      dimensions.push({ count: values.count, stride });
+      dimensions.push(stride.constant === 0 ? this.#onlyIfPositive(values.count) : { count: values.count, stride });
     }
     return start.onHost && start.whole ? { start, dimensions } : undefined;
+  }
+
+  /** A dimension that adds no elements, but empties the box unless `count` is positive. */
+  #onlyIfPositive(count: Polynomial): Lattice["dimensions"][number] {
+    return { count: this.#arithmetic.extreme("min", [count, Polynomial.of(1)], []), stride: Polynomial.of(0) };
+  }
+
+  #exactLattice(access: TracedAccess): Lattice | undefined {
+    const lattice = this.#valuesTaken(this.#flatIndex(access), access);
+    const [, column] = access.subscripts;
+    if (!lattice || !column) return lattice;
+    // A store past the end of a row is dropped, where the flat index would be in the next.
+    const { low, high } = new Bounds(access.facts, this.#arithmetic).of(column);
+    const shortest = this.#trace.outerValue(extentOf(access.array, "shortestRow", this.#span));
+    const margins = low && high && [low.plus(1), shortest.minus(high)].map((margin) => this.#onlyIfPositive(margin));
+    return margins && { ...lattice, dimensions: [...lattice.dimensions, ...margins] };
   }
 }

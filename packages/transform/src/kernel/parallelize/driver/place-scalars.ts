@@ -23,6 +23,7 @@ import {
 } from "../steps.ts";
 import {
   arraysTouched,
+  growUntilStable,
   loadsIn,
   mayBail,
   mentions,
@@ -44,7 +45,8 @@ export interface Placed {
 type Places = Map<Variable, "cell" | "both">;
 
 export function placeScalars(steps: Steps, outputs: Kernel["outputs"], context: Context): Placed {
-  const placer = new Placer(steps, context);
+  const results = outputs.flatMap((output) => (output.kind === "scalar" ? [output.value] : []));
+  const placer = new Placer(steps, results, context);
   placer.place(steps);
   const placedOutputs = outputs.map((output) =>
     output.kind === "scalar" ? { ...output, value: placer.fetch(output.value) } : output,
@@ -62,33 +64,34 @@ function definedBy(block: Block): Variable[] {
   return [...outerAssigned(block), ...block.flatMap((stmt) => (stmt.kind === "declare" ? [stmt.variable] : []))];
 }
 
-function growUntilStable(variables: Set<Variable>, more: () => Iterable<Variable>): Set<Variable> {
-  let size: number;
-  do {
-    size = variables.size;
-    for (const variable of more()) variables.add(variable);
-  } while (variables.size > size);
-  return variables;
-}
-
-/** The variables that the host would have to wait for anyway, so that it may as well compute them itself. */
-function steeringVariables(steps: readonly Step[]): Set<Variable> {
+/**
+ * The variables that the host may as well compute itself: it has to wait for those that steer it, and for results,
+ * though a result that a grid uses too is better waited for afterwards.
+ */
+function hostVariables(steps: readonly Step[], results: readonly Expr[]): Set<Variable> {
   const steering = steps.flatMap((step) => {
     if (step.kind === "grid") return step.axes.map((axis) => axis.extent);
     return step.kind === "control" || step.stmt.kind === "allocate" ? expressionsOf(step.stmt) : [];
   });
-  const variables = new Set(steering.flatMap((expr) => [...variablesIn(expr)]));
   const definitions = steps.flatMap((step) => (step.kind === "serial" && "variable" in step.stmt ? [step.stmt] : []));
-  return growUntilStable(variables, () =>
-    definitions.flatMap((stmt) => (variables.has(stmt.variable) ? [...variablesIn(stmt.value)] : [])),
-  );
+  const sourcesOf = (roots: readonly Expr[], excluded: ReadonlySet<Variable>): Set<Variable> => {
+    const found = new Set<Variable>();
+    return growUntilStable(found, () =>
+      [...roots, ...definitions.flatMap(({ variable, value }) => (found.has(variable) ? [value] : []))]
+        .flatMap((expr) => [...variablesIn(expr)])
+        .filter((variable) => !excluded.has(variable)),
+    );
+  };
+  const staged = steps.flatMap(statementsOf).filter((stmt) => !definitions.some((definition) => definition === stmt));
+  const inStages = new Set([...variablesRead(staged), ...outerAssigned(staged)]);
+  return new Set([...sourcesOf(steering, new Set()), ...sourcesOf(results, inStages)]);
 }
 
 class Placer {
   readonly cells = new Map<Variable, ArrayVariable>();
   placed: Step[] = [];
   readonly #context: Context;
-  readonly #steering: ReadonlySet<Variable>;
+  readonly #forHost: ReadonlySet<Variable>;
   /** The variables that a stage may assign. */
   readonly #onDevice = new Set<Variable>();
   /** For each open label, the variables that must be in their cells when control reaches its end. */
@@ -97,10 +100,10 @@ class Placer {
   /** Device code that waits to share a stage with what follows. */
   #pending: Serial[] = [];
 
-  constructor(steps: Steps, context: Context) {
+  constructor(steps: Steps, results: readonly Expr[], context: Context) {
     const all = allSteps(steps);
     this.#context = context;
-    this.#steering = steeringVariables(all);
+    this.#forHost = hostVariables(all, results);
     growUntilStable(this.#onDevice, () =>
       all.flatMap((step) =>
         step.kind === "serial" && !this.#needsDevice(step.stmt, this.#onDevice) ? [] : definedBy(statementsOf(step)),
@@ -112,12 +115,20 @@ class Placer {
     for (const step of steps) {
       if (step.kind === "serial") this.#placeSerial(step);
       else if (step.kind === "control") this.#placeControl(step);
-      else {
-        const axes = step.axes.map((axis) => ({ ...axis, extent: this.fetch(axis.extent) }));
-        this.flush();
-        this.placed.push(this.#bind({ ...step, axes }));
-      }
+      else this.#placeGrid(step);
     }
+  }
+
+  #placeGrid(grid: Grid): void {
+    const { span, scope, body } = grid;
+    // The scalar code that follows the merging of partial results can share its stage.
+    if (grid.axes.length === 0 && [...arraysTouched(body)].every((array) => array.temporary)) {
+      this.#defer(onHost({ kind: "block", label: { name: "merge" }, body, span }, scope));
+      return;
+    }
+    const axes = grid.axes.map((axis) => ({ ...axis, extent: this.fetch(axis.extent) }));
+    this.flush();
+    this.placed.push(this.#bind({ ...grid, axes }));
   }
 
   /** The expression as the host can evaluate it, once the steps that this adds have run. */
@@ -177,7 +188,7 @@ class Placer {
   }
 
   #needsDevice(stmt: Stmt, remote: ReadonlySet<Variable>): boolean {
-    if (stmt.kind === "allocate" || ("variable" in stmt && this.#steering.has(stmt.variable))) return false;
+    if (stmt.kind === "allocate" || ("variable" in stmt && this.#forHost.has(stmt.variable))) return false;
     const hasBlocks = allStatements([stmt]).length > 1;
     if ([...arraysTouched([stmt])].some((array) => hasBlocks || !this.#context.rowOwners.has(array))) return true;
     const used = [...variablesRead([stmt]), ...(hasBlocks ? outerAssigned([stmt]) : [])];

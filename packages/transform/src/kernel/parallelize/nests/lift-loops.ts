@@ -12,7 +12,17 @@ import { independenceOf, isCounted } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Polynomial } from "../analysis/polynomial.ts";
 import type { CounterRange } from "../analysis/trace.ts";
-import { arraysWritten, directionOf, type For, isShort, loadsIn, mayBail, mentions, outerAssigned } from "../syntax.ts";
+import {
+  arraysWritten,
+  directionOf,
+  type For,
+  isGuard,
+  isShort,
+  loadsIn,
+  mayBail,
+  mentions,
+  outerAssigned,
+} from "../syntax.ts";
 import { countFromZero, type Nest, tripsOver } from "./nest.ts";
 
 /** A nest whose first `axes` loops are directly inside each other, count from 0, and are independent. */
@@ -22,7 +32,7 @@ export interface Axes {
   readonly conditions: readonly Expr[];
 }
 
-/** `wrappers` are the declarations before the target, and the `if`s and loops around it, outermost first. */
+/** `wrappers` are the declarations and guards before the target, and the `if`s and loops around it, outermost first. */
 interface Path {
   readonly wrappers: readonly Stmt[];
   readonly target: For;
@@ -32,17 +42,20 @@ function pathsInto(block: Block, outer: readonly Stmt[] = []): Path[] {
   const last = block.at(-1);
   const assigned = assignedIn(block);
   const prefix = block.slice(0, -1);
-  if (!last || !prefix.every((stmt) => stmt.kind === "declare" && !assigned.has(stmt.variable))) return [];
+  if (!last || !prefix.every((stmt) => isGuard(stmt) || (stmt.kind === "declare" && !assigned.has(stmt.variable))))
+    return [];
   const wrappers = [...outer, ...prefix];
   if (last.kind === "for") return [{ wrappers, target: last }, ...pathsInto(last.body, [...wrappers, last])];
-  return last.kind === "if" && last.whenFalse.length === 0 ? pathsInto(last.whenTrue, [...wrappers, last]) : [];
+  return last.kind === "if" && last.whenFalse.length === 0 && !isGuard(last)
+    ? pathsInto(last.whenTrue, [...wrappers, last])
+    : [];
 }
 
 function wrap([stmt, ...rest]: readonly Stmt[], body: Block): Block {
   if (!stmt) return body;
   const inner = wrap(rest, body);
   if (stmt.kind === "for") return [{ ...stmt, body: inner, promised: false }];
-  return stmt.kind === "if" ? [{ ...stmt, whenTrue: inner }] : [stmt, ...inner];
+  return stmt.kind === "if" && !isGuard(stmt) ? [{ ...stmt, whenTrue: inner }] : [stmt, ...inner];
 }
 
 /** The start that the host knows, if the box is around the counter's values rather than its steps, and its size. */
@@ -81,7 +94,7 @@ function lift(nest: Nest, { wrappers, target }: Path): { loop: For; conditions: 
   ];
   // The range test goes as far out as it can, so that a triangular product still has a plain inner loop.
   const head = expressionsOf(target);
-  const canBail = (stmt: Stmt): boolean => expressionsOf(stmt).some(mayBail);
+  const canBail = (stmt: Stmt): boolean => isGuard(stmt) || expressionsOf(stmt).some(mayBail);
   const precedesHead = (stmt: Stmt): boolean => {
     const defined = stmt.kind === "for" ? stmt.counter : stmt.kind === "declare" && stmt.variable;
     return !defined || canBail(stmt) || head.some((expr) => mentions(expr, new Set([defined])));

@@ -2,10 +2,12 @@
  * Brings a nest into the form that the other passes expect: what is the same in every iteration is computed before it,
  * the sizes in its indices are whole, and its outermost loop counts from 0 in steps of 1.
  */
+
 import { declare, math, reference, unary } from "../../../ir/build.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import {
   assignedIn,
+  expressionsOf,
   mapBlocks,
   mapExpressions,
   mapOperands,
@@ -15,6 +17,7 @@ import {
 } from "../../../ir/walk.ts";
 import { nonNegative } from "../analysis/dependence.ts";
 import { indicesIn, isWhole, sourcesOf, wholeVariables } from "../analysis/wholeness.ts";
+import { unwrapIndices } from "../rewrites/unwrap-indices.ts";
 import { type Context, declaring } from "../steps.ts";
 import {
   arraysAllocated,
@@ -23,9 +26,11 @@ import {
   directionOf,
   expressionKey,
   type For,
+  isGuard,
   loadsIn,
   mentions,
   numberVariable,
+  speculated,
   uniqueBy,
   variablesDeclared,
 } from "../syntax.ts";
@@ -49,7 +54,7 @@ function hoistInvariants(loop: For, context: Context): { prelude: Stmt[]; loop: 
     if (expr.kind !== "load" || changing.has(expr.array) || !operandsOf(expr).every(isInvariant)) return expr;
     if (!inHead && !context.rowOwners.has(expr.array)) return expr;
     const variable = numberVariable("bound");
-    prelude.push(declare(variable, expr));
+    prelude.push(declare(variable, speculated(expr)));
     return reference(variable, expr.span);
   };
   const hoist = (block: Block, isUnconditional: boolean): Block =>
@@ -58,8 +63,7 @@ function hoistInvariants(loop: For, context: Context): { prelude: Stmt[]; loop: 
         rewriteExpr(expr, (part) => hoistLoad(part, original.kind === "for")),
       );
       const isConstant = stmt.kind === "declare" && !assigned.has(stmt.variable) && isInvariant(stmt.value);
-      const isGuard = stmt.kind === "if" && stmt.whenFalse.length === 0 && stmt.whenTrue[0]?.kind === "bail";
-      if (!isConstant && !(isGuard && isUnconditional && isInvariant(stmt.condition))) {
+      if (!isConstant && !(isGuard(stmt) && isUnconditional && expressionsOf(stmt).every(isInvariant))) {
         return mapBlocks(stmt, (inner) => hoist(inner, isUnconditional && stmt.kind === "for"));
       }
       if (stmt.kind === "declare") varying.delete(stmt.variable);
@@ -102,7 +106,8 @@ export function prepareNest(original: For, outer: Context): Prepared | undefined
     conditions.push(unary("isInteger", size));
   }
 
-  const nest = new Nest(replaceSizes(hoisted, sizes), declaring(prelude, outer));
+  const { nest, conditions: fits } = unwrapIndices(new Nest(replaceSizes(hoisted, sizes), declaring(prelude, outer)));
+  conditions.push(...fits);
   const { loop } = nest;
   const { range } = nest.outermost;
   if (!range?.distance.onHost || !range.start.onHost || !range.step.onHost) return undefined;

@@ -41,6 +41,7 @@ function useSlice(body: Block, array: ArrayVariable, pool: ArrayVariable, origin
   const relocate = <Node extends Access>(access: Node): Node => {
     if (access.array !== array) return access;
     const { index } = access;
+    if (access.outside === "impossible") return { ...access, array: pool, index: plus(origin, index) };
     const inside = allOf([binary("ge", index, constant(0, span)), binary("lt", index, reference(length, span))], span);
     return { ...access, array: pool, index: select(inside, plus(origin, index), constant(-1, span)) };
   };

@@ -1,29 +1,18 @@
 /** Turns accumulations that different iterations may aim at one element, as in a histogram, into scatters. */
-import { unary } from "../../../ir/build.ts";
-import type { ArrayVariable, Block, Expr, Stmt } from "../../../ir/nodes.ts";
-import { applyFold } from "../../../ir/reductions.ts";
-import { mapBlocks, operandsOf, subexpressions } from "../../../ir/walk.ts";
+
+import type { ArrayVariable, Block, Stmt } from "../../../ir/nodes.ts";
+import { mapBlocks } from "../../../ir/walk.ts";
 import { accessesIn, examineLoop } from "../analysis/independence.ts";
+import { contributionOf } from "../analysis/reductions.ts";
 import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { minus } from "../syntax.ts";
 import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
-
-/** What the fold brings to the old value, which it must contain. */
-function contribution(expr: Expr, { old, op }: Pick<Accumulation, "old" | "op">): Expr | undefined {
-  if (expr === old) return undefined;
-  const [left, right] = operandsOf(expr);
-  const [inner, other] = subexpressions(left).includes(old) ? [left, right] : [right, left];
-  const rest = contribution(inner, { old, op });
-  if (expr.kind === "binary" && expr.op === "sub") return rest ? minus(rest, other) : unary("neg", other);
-  return rest ? applyFold(op, rest, other) : other;
-}
 
 function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
   const { store, old, op } = accumulation;
-  const value = contribution(store.value, accumulation);
-  if (!value || op === "mul" || op === "and" || op === "or" || store.array.element === "u8c") return undefined;
+  const value = contributionOf(store.value, (expr) => expr === old);
+  if (op === "mul" || op === "and" || op === "or" || store.array.element === "u8c") return undefined;
   const { precision, whole } = nest.arithmetic;
   const isRegroupable = holdsIntegers(store.array)
     ? isWhole(value, whole)

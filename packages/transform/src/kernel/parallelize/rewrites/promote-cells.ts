@@ -4,13 +4,22 @@
  */
 import { assign, declare, reference } from "../../../ir/build.ts";
 import type { Block, Expr, Stmt, StmtOf } from "../../../ir/nodes.ts";
-import { allStatements, assignedIn, mapBlocks, mapOperands, rewriteExpr } from "../../../ir/walk.ts";
+import { assignedIn, mapBlocks, mapOperands } from "../../../ir/walk.ts";
 import { accessesIn, isCounted, separate } from "../analysis/independence.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
 import { holdsIntegers } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { arraysTouched, type For, loadsIn, mentions, numberVariable, variablesDeclared } from "../syntax.ts";
+import {
+  arraysTouched,
+  type For,
+  inlineConstants,
+  loadsIn,
+  mentions,
+  numberVariable,
+  speculated,
+  variablesDeclared,
+} from "../syntax.ts";
 import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
 
 type Store = StmtOf<"store">;
@@ -28,18 +37,10 @@ function isSameElement(first: TracedAccess, second: TracedAccess): boolean {
 
 /** The expression in terms of what is declared outside the loop, if the loop doesn't change that. */
 function outsideOf(loop: For, expr: Expr): Expr | undefined {
-  const assigned = assignedIn(loop.body);
-  const constants = new Map(
-    allStatements(loop.body).flatMap((stmt) =>
-      stmt.kind === "declare" && !assigned.has(stmt.variable) ? [[stmt.variable, stmt.value] as const] : [],
-    ),
-  );
-  const inline = (part: Expr): Expr => {
-    const definition = part.kind === "variable" && constants.get(part.variable);
-    return definition ? rewriteExpr(definition, inline) : part;
-  };
-  const inlined = rewriteExpr(expr, inline);
-  return mentions(inlined, new Set([...assigned, ...variablesDeclared([loop])])) ? undefined : inlined;
+  const inlined = inlineConstants(expr, loop.body);
+  return mentions(inlined, new Set([...assignedIn(loop.body), ...variablesDeclared([loop])]))
+    ? undefined
+    : speculated(inlined);
 }
 
 function findCell(nest: Nest, loop: For): Cell | undefined {
@@ -63,7 +64,12 @@ function findCell(nest: Nest, loop: For): Cell | undefined {
       iterations: "any",
       speculate: false,
     });
-    if (dependences.length === 0) return { updates, place: { ...store, row, index }, conditions };
+    if (dependences.length === 0)
+      return {
+        updates,
+        place: { ...store, row, index, outside: store.outside === "bail" ? "bail" : "ignore" },
+        conditions,
+      };
   }
   return undefined;
 }
@@ -93,7 +99,7 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
   const initial = block[previous];
   const before = isElementStore(initial)
     ? block.slice(0, position).with(previous, declare(variable, initial.value))
-    : [...block.slice(0, position), declare(variable, { ...old, row: place.row, index: place.index })];
+    : [...block.slice(0, position), declare(variable, speculated({ ...old, row: place.row, index: place.index }))];
 
   const next = block[position + 1];
   const finishes =

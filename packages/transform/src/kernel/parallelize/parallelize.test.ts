@@ -1,0 +1,261 @@
+import { describe, expect, test } from "vitest";
+import { checkPlan, lowerBodies } from "../../../../../test/support/check-plan.ts";
+import { parallelize } from "./parallelize.ts";
+
+const i = "for (let i = 0; i < n; i++)";
+const j = "for (let j = 0; j < m; j++)";
+const k = "for (let k = 0; k < p; k++)";
+const all = "for (let i = 0; i < a.length; i++)";
+
+/**
+ * Each case gives how its loops run, by their first letters (parallel, reduction, scan, scatter as `x`, sequential as
+ * `-`), then the axes of each launch for usual arguments (`s` for a sequential stage), then its code.
+ */
+const CASES = {
+  "independent loops": {
+    map: ["p", "1", `${all} b[i] = a[i] * 2;`],
+    descending: ["p", "1", "for (let i = n; i >= 1; i -= 2) a[i] = i;"],
+    "a step from the arguments": ["p", "1", "for (let i = 1; i <= n; i += shift) a[i] += 1;"],
+    "a fractional end": ["p", "1", "for (let i = 0; i < n / 2; i++) a[i] = i;"],
+    "interleaved outputs": ["p", "1", `${i} { b[2 * i] = a[i]; b[2 * i + 1] = b[2 * i] + 1; }`],
+    "outputs side by side": ["p", "1", `${i} { b[i] = a[i]; b[n + i] = 1; b[2 * n + i] = 2; }`],
+    stencil: [
+      "pp",
+      "2",
+      "for (let i = 1; i < n - 1; i++) for (let j = 1; j < m - 1; j++) b[i * m + j] = a[i * m + j - 1] + a[(i + 1) * m + j];",
+    ],
+    "three dimensions": ["ppp", "3", `${i} ${j} ${k} a[(i * m + j) * p + k] += i - k;`],
+    channels: ["pp-", "2", `${i} ${j} for (let d = 0; d < 4; d++) bytes[4 * (i * m + j) + d] += d;`],
+    "a shifted index": ["pp", "2", `${i} ${j} { const at = (i * m + j) << 2; bytes[at] = bytes[at + 1]; }`],
+    "a constant stride": ["pp", "2", `${i} ${j} a[i * 16 + j] = i;`],
+    "a padded row": ["pp", "2", `${i} for (let j = 0; j <= m; j++) a[i * (m + 1) + j] *= 2;`],
+    "unrelated strides": ["pp", "2", `const across = a.length >> 5; ${i} ${j} a[i * across + j * shift] += 1;`],
+    "mirrored rows": [
+      "pp",
+      "2",
+      `${i} for (let j = 0; j < Math.floor(m / 2); j++) { const t = a[i * m + j]; a[i * m + j] = a[i * m + m - 1 - j]; a[i * m + m - 1 - j] = t; }`,
+    ],
+    "reversal in place": [
+      "p",
+      "1",
+      "for (let i = 0; i < n >> 1; i++) { const t = a[i]; a[i] = a[n - 1 - i]; a[n - 1 - i] = t; }",
+    ],
+    "transposition in place": [
+      "pp",
+      "2",
+      `${i} for (let j = i + 1; j < n; j++) { const t = a[i * n + j]; a[i * n + j] = a[j * n + i]; a[j * n + i] = t; }`,
+    ],
+    tiles: [
+      "pp",
+      "2",
+      "for (let t = 0; t < n; t += shift) for (let i = t; i < Math.min(t + shift, n); i++) a[i] += t;",
+    ],
+    "a shift past the loop": ["p", "1", `const far = shift * 100; ${i} a[i + far] = a[i];`],
+    "a guard": ["pp", "2", `${i} { if (keys[i] > 3) continue; ${j} a[i * m + j] = i; }`],
+    "a counter of its own": ["pp", "2", `let at = shift; ${i} ${j} { a[at++] = i; a[at++] = j; } return at;`],
+    marks: ["p", "1", `${all} bytes[keys[i]] = 1;`],
+    rows: [
+      "pp",
+      "2",
+      "for (let i = 0; i < rows.length; i++) for (let j = 0; j < rows[i].length; j++) rows[i][j] += j;",
+    ],
+    "sparse rows": ["pr", "1", `${i} for (let e = keys[i]; e < keys[i] + counts[i]; e++) b[i] += a[e];`],
+    "a promise": ["x", "1", `// #pragma homp independent\n${i} a[(i * 13) % 1009] += 1;`],
+    butterflies: [
+      "-pp",
+      "2222",
+      "for (let size = 2; size <= 16; size *= 2) { const half = size / 2; for (let s = 0; s < 16; s += size) for (let j = s; j < s + half; j++) { const t = a[j + half]; a[j + half] = a[j] - t; a[j] += t; } }",
+    ],
+  },
+  "reordered loops": {
+    "i-j-k": [
+      "ppr",
+      "2",
+      `${i} ${j} { c[i * m + j] = 0; ${k} c[i * m + j] += a[i * p + k] * b[k * m + j]; c[i * m + j] *= 2; }`,
+    ],
+    "i-k-j": [
+      "pprp",
+      "22",
+      `${i} { ${j} c[i * m + j] *= 2; ${k} { const x = a[i * p + k]; ${j} c[i * m + j] += x * b[k * m + j]; } }`,
+    ],
+    "k-i-j": ["rpp", "2", `${k} ${i} ${j} c[i * m + j] += a[i * p + k] * b[k * m + j];`],
+    "a product of rows": [
+      "prp",
+      "2",
+      "for (let i = 0; i < rows.length; i++) for (let k = 0; k < rows.length; k++) for (let j = 0; j < rows[0].length; j++) grid[i][j] += rows[i][k] * rows[k][j];",
+    ],
+    triangular: ["prp", "2", `${i} ${k} for (let j = 0; j <= i; j++) c[i * n + j] += a[i * p + k] * a[j * p + k];`],
+    "column sums": ["rp", "1", `${i} ${j} b[j] += a[i * m + j];`],
+    "a recurrence down columns": [
+      "-p",
+      "1",
+      `for (let i = 1; i < n; i++) ${j} a[i * m + j] -= 2 * a[(i - 1) * m + j];`,
+    ],
+    "both products": [
+      "rr",
+      "11",
+      `${i} { let dot = 0; ${j} { b[j] += a[i * m + j]; dot += a[i * m + j]; } c[i] = dot; }`,
+    ],
+    "a scalar between loops": [
+      "rrp",
+      "11",
+      `${i} { let dot = 0; ${j} dot += a[i * m + j]; ${j} b[j] += dot * a[i * m + j]; }`,
+    ],
+    "half a recurrence": ["p", "s1", "for (let i = 1; i < n; i++) { a[i] = b[i] - a[i - 1] * 2; c[i] = a[i] * 2; }"],
+    "time steps": [
+      "-pp",
+      "111111",
+      "for (let t = 0; t < shift; t++) { for (let i = 1; i < n; i++) b[i] = a[i - 1] + a[i]; for (let i = 1; i < n; i++) a[i] = b[i] - b[i + 1]; }",
+    ],
+    "a triangular solve": [
+      "pr",
+      "10",
+      `${i} { b[i] = c[i]; for (let j = 0; j < i; j++) b[i] -= a[i * n + j] * b[j]; }`,
+    ],
+  },
+  reductions: {
+    several: [
+      "r",
+      "10",
+      `let sum = 5, low = 9, odd = 0; ${all} { sum -= a[i]; low = Math.min(low, a[i]); if (keys[i] > 2) odd ^= keys[i]; } return [sum, low, odd];`,
+    ],
+    logical: [
+      "r",
+      "10",
+      `let every = true, some = false; ${all} { every &&= a[i] < 5; some = some || a[i] > 9; } return [every, some];`,
+    ],
+    "first largest": [
+      "r",
+      "10",
+      `let best = -9, where = -1; ${all} if (a[i] > best) { best = a[i]; where = i; } return where;`,
+    ],
+    "last smallest, backwards": [
+      "r",
+      "10",
+      "let best = 9, where = -1; for (let i = a.length - 1; i >= 0; i--) if (keys[i] > 1 && best >= a[i]) { where = i; best = a[i]; } return [best, where];",
+    ],
+    "by position": [
+      "r",
+      "010",
+      `let where = 0; ${all} { const x = Math.abs(a[i]); if (x > Math.abs(a[where])) where = i; } return where;`,
+    ],
+    "over two loops": [
+      "rr",
+      "110",
+      `let best = -9, y = 0, x = 0; ${i} ${j} if (a[i * m + j] > best) { best = a[i * m + j]; y = i; x = j; } return [y, x];`,
+    ],
+    "last value": [
+      "r",
+      "10",
+      `let last = -1, square = 0; ${all} { square = a[i] * a[i]; b[i] = square; if (square > 20) last = i; } return [last, square];`,
+    ],
+    "into an element": ["r", "010", `${all} b[shift] += a[i];`],
+    "used by the next loop": ["rp", "101", `let sum = 0; ${all} sum += a[i]; ${all} a[i] -= sum;`],
+    "within rows": [
+      "prp",
+      "1",
+      `${i} { let top = -9; ${j} top = a[i * m + j] > top ? a[i * m + j] : top; ${j} a[i * m + j] -= top; }`,
+    ],
+    "until it settles": [
+      "-r",
+      "0101010",
+      `let rounds = 0, excess = 1; while (excess > 0 && rounds < 3) { excess = 0; ${i} { a[i] -= 1; excess += Math.abs(a[i]); } rounds++; } return rounds;`,
+    ],
+    search: ["r", "100", `${all} if (a[i] > 4 && i > n) return i; return -1;`],
+    histogram: ["x", "1", `${all} { counts[keys[i]]++; b[keys[i]] -= a[i]; }`],
+    "a histogram per row": ["xx", "2", `${i} ${j} counts[i * p + keys[i * m + j]] += 2;`],
+    convolution: ["xx", "2", `${i} ${j} c[i + j] += a[i] * b[j];`],
+  },
+  scans: {
+    "running sum": ["s", "11", `let sum = 1; ${all} { sum += a[i]; a[i] = sum; }`],
+    "running maximum and its place": [
+      "s",
+      "1110",
+      `let top = -9, where = 0; ${all} { if (a[i] + i % 99 > top) { top = a[i] + i % 99; where = i; } b[i] = top; } return [top, where];`,
+    ],
+    "in the array": ["s", "0110", "for (let i = 0; i < keys.length - 1; i++) keys[i + 1] = keys[i] + counts[i];"],
+    "forward fill": ["s", "11", `let held = 0; ${all} { if (keys[i] === 0) held = a[i]; b[i] = held; }`],
+    compaction: [
+      "s",
+      "110",
+      `let count = 0; ${all} if (a[i] > 0) { b[count++] = a[i]; b[count++] = i; } return count;`,
+    ],
+    "compaction of records": [
+      "s-",
+      "11",
+      `let count = 0; ${all} if (a[i] > 3) { for (let d = 0; d < 3; d++) b[3 * count + d] = a[i] + d; count++; }`,
+    ],
+  },
+  "local arrays": {
+    small: [
+      "p-",
+      "1",
+      `${i} { const t = new Float64Array(4); for (let d = 0; d < 6; d++) t[keys[i + d]] += 1; b[i] = t[1] + t[keys[i]]; }`,
+    ],
+    "sized at the call": [
+      "p-r",
+      "1",
+      `${i} { const t = new Float64Array(m + i); ${j} t[keys[i + j]] += t[j] + 1; let sum = 0; for (const x of t) sum += x; b[i] = sum; }`,
+    ],
+    "sized by the data": ["-", "", `${i} { const t = new Float64Array(keys[i] + 1); t[counts[i]] = 1; b[i] = t[0]; }`],
+    "shared scratch": [
+      "pppr" + "p",
+      "2",
+      `${i} ${j} { ${k} { c[k] = 0; for (let e = 0; e < p; e++) c[k] += a[(i * m + j) * p + e] * b[e * p + k]; } ${k} a[(i * m + j) * p + k] = c[k]; }`,
+    ],
+    "scratch with a recurrence": [
+      "p-p",
+      "1",
+      `const t = new Float64Array(m); ${i} { t[0] = a[i]; for (let j = 1; j < m; j++) t[j] = b[j] - 2 * t[j - 1]; ${j} c[i * m + j] = t[m - 1 - j]; }`,
+    ],
+    "scratch that is cleared": [
+      "pp-",
+      "1",
+      `const t = new Int32Array(20); ${i} { t.fill(0); ${j} t[keys[i * m + j]] += j; b[i] = t[3]; }`,
+    ],
+  },
+  "dependent loops": {
+    recurrence: ["-", "s", "for (let i = 1; i < n; i++) a[i] = b[i] - 2 * a[i - 1];"],
+    "last writer": ["-", "s", `${all} b[keys[i]] = i;`],
+    "a variable": ["-", "s", `let state = 1; ${all} { state = (state * 5 + keys[i]) % 11; b[i] = state; }`],
+    "compaction in place": ["-", "s", `let count = 0; ${all} if (a[i] > 0) a[count++] = a[i]; return count;`],
+    "an early exit with effects": [
+      "-p",
+      "s1",
+      `${all} { if (a[i] > 4 && i > 900) return; if (a[i] > 4) break; a[i] = 0; } ${i} b[i] = 1;`,
+    ],
+    "scratch that carries values": [
+      "---",
+      "",
+      `// #pragma homp independent\n${i} { ${j} c[j] += a[i * m + j] * c[0]; ${j} b[i] -= b[i] * c[j]; }`,
+    ],
+  },
+};
+
+const USUAL = { n: 12, m: 10, p: 9, shift: 3, length: 4500 };
+const UNUSUAL = [
+  { n: 0, m: 0, p: 0, shift: 1, length: 0 },
+  { n: 1, m: 1, p: 1, shift: 1, length: 1 },
+  { n: 5, m: 0, p: 3, shift: 2, length: 90 },
+  { n: 7, m: 11, p: 2, shift: 1, length: 30, jagged: true },
+  { n: 6, m: 6, p: 6, shift: 2, length: 300, overlap: 0 },
+  { n: 9, m: 4, p: 5, shift: 4, length: 300, overlap: 1 },
+  { n: 4.5, m: 3, p: -2, shift: 1.5, length: 100 },
+];
+const LETTERS = { parallel: "p", reduction: "r", scan: "s", scatter: "x", sequential: "-" };
+
+const bodies = Object.values(CASES).flatMap((group) => Object.values(group).map(([, , body]) => body));
+const kernels = lowerBodies(bodies);
+
+describe.each(Object.entries(CASES))("%s", (_, group) => {
+  test.each(Object.entries(group))("%s", (_, [loops, launches, body]) => {
+    const kernel = kernels[bodies.indexOf(body)];
+    const plan = parallelize(kernel);
+    const { launched, bailed } = checkPlan(kernel, plan, USUAL);
+    for (const given of UNUSUAL) checkPlan(kernel, plan, given);
+
+    expect(bailed).toBeUndefined();
+    const shapes = launched.map((stage) => (stage.sequential ? "s" : stage.axes.length)).join("");
+    expect([plan.loops.map(({ runs }) => LETTERS[runs]).join(""), launches && shapes]).toEqual([loops, launches]);
+  });
+});

@@ -1,0 +1,81 @@
+/** Respells the updates of variables, so that each kind of reduction has one form. */
+import { assign, binary, branch, declare, reference } from "../../../ir/build.ts";
+import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import { assignedIn, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
+import { assignmentsTo, blocksIn } from "../analysis/reductions.ts";
+import {
+  arraysWritten,
+  expressionKey,
+  type For,
+  inlineConstants,
+  isReferenceTo,
+  loadsIn,
+  mentions,
+  numberVariable,
+  outerAssigned,
+  speculated,
+  substitute,
+  variablesDeclared,
+} from "../syntax.ts";
+
+export function exposeUpdates(body: Block): Block {
+  const branching = rewriteBlock(readDirectly(body), (stmt) => asLogicalFold(stmt) ?? asBranch(stmt) ?? stmt);
+  return rewriteBlock(branching, (stmt) => (stmt.kind === "for" && rememberKey(stmt)) || stmt);
+}
+
+/** `const old = n; n = old + 1`, which is what `n++` comes to, reads `n` itself in the second statement. */
+function readDirectly(block: Block): Block {
+  return block.map((stmt, position) => {
+    const copy = block[position - 1];
+    if (stmt.kind !== "assign" || copy?.kind !== "declare" || !isReferenceTo(copy.value, stmt.variable)) {
+      return mapBlocks(stmt, readDirectly);
+    }
+    return { ...stmt, value: substitute(stmt.value, copy.variable, copy.value) };
+  });
+}
+
+/** `if (all) all = test` is `all = all && test`, and likewise for `||`. */
+function asLogicalFold(stmt: Stmt): Stmt | undefined {
+  if (stmt.kind !== "if" || stmt.whenTrue.length !== 1 || stmt.whenFalse.length > 0) return undefined;
+  const [update] = stmt.whenTrue;
+  const { condition } = stmt;
+  const isNegated = condition.kind === "unary" && condition.op === "not";
+  const flag = isNegated ? condition.operand : condition;
+  if (update.kind !== "assign" || !isReferenceTo(flag, update.variable)) return undefined;
+  return { ...update, value: binary(isNegated ? "or" : "and", flag, update.value) };
+}
+
+/** `best = test ? rival : best` is `if (test) best = rival`. */
+function asBranch(stmt: Stmt): Stmt | undefined {
+  if (stmt.kind !== "assign" || stmt.value.kind !== "select" || !isReferenceTo(stmt.value.whenFalse, stmt.variable))
+    return undefined;
+  return branch(stmt.value.condition, [{ ...stmt, value: stmt.value.whenTrue }]);
+}
+
+/** In `if (a[i] > a[best]) best = i`, keeps `a[best]` in a variable. */
+function rememberKey(loop: For): Block | undefined {
+  if (arraysWritten(loop.body).size > 0) return undefined;
+  const varying = new Set([...assignedIn(loop.body), ...variablesDeclared([loop])]);
+  for (const position of outerAssigned(loop.body)) {
+    const [update, ...others] = assignmentsTo(position, loop.body);
+    const contest = blocksIn(loop.body).find(({ block }) => block.length === 1 && block[0] === update)?.owner;
+    const test = contest?.kind === "if" && others.length === 0 ? contest.condition : undefined;
+    if (test?.kind !== "binary") continue;
+
+    const isKey = (side: Expr): boolean => loadsIn(side).length > 0 && mentions(side, new Set([position]));
+    const [held, rival] = isKey(test.right) ? [test.right, test.left] : [test.left, test.right];
+    const isSteady = !mentions(held, { has: (variable: Variable) => variable !== position && varying.has(variable) });
+    const afterUpdate = substitute(held, position, update.value);
+    const [expected, found] = [afterUpdate, rival].map((expr) => expressionKey(inlineConstants(expr, loop.body)));
+    if (!isKey(held) || !isSteady || expected !== found) continue;
+
+    const key = numberVariable(`${position.name}Key`);
+    const condition = { ...test, [held === test.left ? "left" : "right"]: reference(key, held.span) };
+    const replace = (block: Block): Block =>
+      block.map((stmt) =>
+        stmt === contest ? branch(condition, [assign(key, rival), update]) : mapBlocks(stmt, replace),
+      );
+    return [declare(key, speculated(held)), ...replace([loop])];
+  }
+  return undefined;
+}

@@ -1,0 +1,94 @@
+/**
+ * Gives each iteration its own copy of a scratch array: one that it fills before it reads, so that no value passes from
+ * one iteration to the next. The last iteration copies its values back, as the array may be read afterwards.
+ */
+import { allOf, binary, branch, lengthOf, reference } from "../../../ir/build.ts";
+import type { ArrayVariable, Block, Expr } from "../../../ir/nodes.ts";
+import { mapBlocks } from "../../../ir/walk.ts";
+import { joinStretches, type Stretch, stretchAfter, writtenBefore } from "../analysis/coverage.ts";
+import { nonNegative } from "../analysis/dependence.ts";
+import { accessesIn, examineLoop, isCounted } from "../analysis/independence.ts";
+import { entails } from "../analysis/inequalities.ts";
+import { type Polynomial, withAtomFacts } from "../analysis/polynomial.ts";
+import type { TracedAccess, TracedLoop } from "../analysis/trace.ts";
+import type { Nest } from "../nests/nest.ts";
+import { copyBlock } from "../rename.ts";
+import type { Rewrite } from "../steps.ts";
+import { allocate, atLeast, countUp, loadFrom, numberVariable, storeTo } from "../syntax.ts";
+
+/** `length` is at least the array's. */
+function liesWithin(
+  { subscripts: [index], facts }: TracedAccess,
+  stretches: readonly Stretch[],
+  length: Polynomial,
+): boolean {
+  return stretches.some(({ low, high }) => {
+    const margins = [index.minus(low), high.minus(index)];
+    const known = withAtomFacts([...facts, index, length.minus(1).minus(index)], margins);
+    return index.whole && margins.every((margin) => entails(known, margin));
+  });
+}
+
+/** The test that the loops, which all surround the access, are in their last iteration, if they always have the same. */
+function isLastIteration(loops: readonly TracedLoop[], { path, span }: TracedAccess): Expr | undefined {
+  const tests = loops.flatMap((loop, at) => {
+    const { stmt, range, atom } = loop;
+    if (path[at] !== stmt || stmt.kind !== "for" || !range || !atom.start || !isCounted(loop)) return [];
+    const last = range.start.plus(range.distance.minus(1).times(range.step));
+    return range.start.onHost && last.onHost ? [binary("eq", reference(stmt.counter, span), last.toExpr(span))] : [];
+  });
+  return tests.length === loops.length ? allOf(tests, span) : undefined;
+}
+
+function privatizeIn(loop: TracedLoop, accesses: readonly TracedAccess[], nest: Nest): Rewrite | undefined {
+  const [{ array, span, loops, path }] = accesses;
+  const stores = accesses.filter((access) => access.kind === "store");
+  const isLast = isLastIteration(loops.slice(0, loop.depth), accesses[0]);
+  const swept = stores.flatMap((store) => stretchAfter(store, path.indexOf(loop.stmt) + 1) ?? []);
+  const filled = joinStretches(swept.filter(({ low, high }) => low.onHost && high.onHost));
+  if (!isLast) return undefined;
+
+  const isScratch = (stretch: Stretch, length: Polynomial): boolean =>
+    accesses.every((access) =>
+      liesWithin(access, access.kind === "store" ? [stretch] : writtenBefore(access, stores, loop), length),
+    );
+  const length = nest.trace.outerValue(lengthOf(array, span));
+  const proved = filled.find((stretch) => isScratch(stretch, length));
+  // Indices that come from data stay within the filled part if that is all of the array.
+  const stretch =
+    proved ??
+    filled.find(
+      (other) => other.low.constant === 0 && other.high.constant !== 0 && isScratch(other, other.high.plus(1)),
+    );
+  if (!stretch) return undefined;
+
+  const end = stretch.high.plus(1);
+  const own: ArrayVariable = { name: array.name, element: array.element };
+  const at = numberVariable("at");
+  const index = reference(at, span);
+  const copyBack = countUp(at, stretch.low.toExpr(span), end.toExpr(span), [
+    storeTo(array, index, loadFrom(own, index)),
+  ]);
+  const body = [
+    allocate(own, atLeast(end.toExpr(span), 0)),
+    ...copyBlock(loop.stmt.body, [[array, own]]),
+    branch(isLast, [copyBack]),
+  ];
+  const replace = (block: Block): Block =>
+    block.map((stmt) => (stmt === loop.stmt ? { ...stmt, body } : mapBlocks(stmt, replace)));
+  const margins = proved ? [length.minus(end)] : [length.minus(end), end.minus(length)];
+  return { block: replace([nest.loop]), conditions: margins.map((margin) => nonNegative(margin, span)) };
+}
+
+/** Privatises one array that stands in the way of the outermost loop, as deep in the nest as it can. */
+export function privatizeScratch(nest: Nest): Rewrite | undefined {
+  for (const { earlier } of examineLoop(nest.trace, nest.outermost).dependences) {
+    const accesses = accessesIn(nest.trace, nest.outermost).filter((access) => access.array === earlier.array);
+    if (earlier.array.rowLengths || accesses.every((access) => access.kind !== "load")) continue;
+    for (const loop of earlier.loops.toReversed()) {
+      const rewrite = accesses.every((access) => access.loops.includes(loop)) && privatizeIn(loop, accesses, nest);
+      if (rewrite) return rewrite;
+    }
+  }
+  return undefined;
+}

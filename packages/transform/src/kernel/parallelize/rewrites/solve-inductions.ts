@@ -1,0 +1,75 @@
+/** Computes a whole variable that grows by the same amount in every iteration, as in `out[k++] = ...`, from the counter. */
+import { assign, binary, constant, declare, reference, select } from "../../../ir/build.ts";
+import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
+import { assignedIn, rewriteBlock } from "../../../ir/walk.ts";
+import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";
+import { isWhole } from "../analysis/wholeness.ts";
+import { countFromZero } from "../nests/nest.ts";
+import { copyBlock } from "../rename.ts";
+import {
+  ceilingOfQuotient,
+  constantOf,
+  directionOf,
+  exitsOf,
+  type For,
+  isInclusive,
+  isReferenceTo,
+  loadsIn,
+  mentions,
+  minus,
+  outerAssigned,
+  plus,
+  roundedEnd,
+  times,
+  variablesDeclared,
+} from "../syntax.ts";
+
+/** Inner loops go first, so that what one adds in all is a step of the loop around it. */
+export function solveInductions(body: Block, whole: ReadonlySet<Variable>): Block {
+  return rewriteBlock(body, (stmt) => (stmt.kind === "for" && solveLoop(stmt, whole)) || stmt);
+}
+
+function growthPerIteration(variable: Variable, loop: For, whole: ReadonlySet<Variable>): Expr | undefined {
+  const varying = new Set([...assignedIn(loop.body), ...variablesDeclared([loop])]);
+  const updates = assignmentsTo(variable, loop.body);
+  const isOld = (expr: Expr): boolean => isReferenceTo(expr, variable);
+  const amounts = updates.flatMap((update) => {
+    const amount =
+      loop.body.includes(update) && foldOf(update.value, isOld) === "add" && contributionOf(update.value, isOld);
+    return amount && !mentions(amount, varying) && loadsIn(amount).length === 0 ? [amount] : [];
+  });
+  const isUsed = countReads(variable, loop.body) > updates.length;
+  return whole.has(variable) && isUsed && amounts.length === updates.length ? amounts.reduce(plus) : undefined;
+}
+
+function solveLoop(loop: For, whole: ReadonlySet<Variable>): Block | undefined {
+  const { span, start } = loop;
+  const pace = (constantOf(loop.step) ?? 0) * directionOf(loop);
+  if (pace <= 0 || !whole.has(loop.counter) || loadsIn(loop.end).length > 0 || exitsOf(loop.body).length > 0)
+    return undefined;
+  const inductions = [...outerAssigned(loop.body)].flatMap((variable) => {
+    const growth = growthPerIteration(variable, loop, whole);
+    return growth ? [{ variable, growth, first: { ...variable }, own: { ...variable } }] : [];
+  });
+  if (inductions.length === 0) return undefined;
+
+  const end = isWhole(loop.end, whole) ? loop.end : roundedEnd(loop);
+  const distance = plus(directionOf(loop) > 0 ? minus(end, start) : minus(start, end), Number(isInclusive(loop)));
+  const trips = pace === 1 ? distance : ceilingOfQuotient(distance, pace);
+  const counted = countFromZero(loop, start, loop.step, trips, (definition) => [...definition, ...loop.body]);
+  const iteration = reference(counted.counter, span);
+  const body = [
+    ...inductions.map(({ own, first, growth }) => declare(own, plus(reference(first, span), times(iteration, growth)))),
+    ...copyBlock(
+      counted.body,
+      inductions.map(({ variable, own }) => [variable, own] as const),
+    ),
+  ];
+  // A bound that is NaN means no iterations.
+  const done = select(binary("gt", trips, constant(0, span)), trips, constant(0, span));
+  return [
+    ...inductions.map(({ first, variable }) => declare(first, reference(variable, span))),
+    { ...counted, body },
+    ...inductions.map(({ variable, growth }) => assign(variable, plus(reference(variable, span), times(done, growth)))),
+  ];
+}
