@@ -107,6 +107,16 @@ const CASES = {
       "111111",
       "for (let t = 0; t < shift; t++) { for (let i = 1; i < n; i++) b[i] = a[i - 1] + a[i]; for (let i = 1; i < n; i++) a[i] = b[i] - b[i + 1]; }",
     ],
+    "elimination around a pivot row": [
+      "-pp",
+      "111",
+      `for (let k = 0; k < shift; k++) ${i} { if (i === k) continue; const f = a[i * m + k]; ${j} a[i * m + j] -= f * a[k * m + j]; }`,
+    ],
+    "shortest paths": [
+      "-pp",
+      "222",
+      `for (let k = 0; k < shift; k++) ${i} for (let j = 0; j < n; j++) { const via = keys[i * n + k] + keys[k * n + j]; if (via < keys[i * n + j]) keys[i * n + j] = via; }`,
+    ],
     "a triangular solve": [
       "pr",
       "10",

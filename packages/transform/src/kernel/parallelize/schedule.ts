@@ -20,6 +20,7 @@ import { copyBlock } from "./rename.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
+import { freezePivots } from "./rewrites/freeze-pivots.ts";
 import { makeScatters } from "./rewrites/make-scatters.ts";
 import { privatizeScratch } from "./rewrites/privatize-scratch.ts";
 import { promoteOuterCell } from "./rewrites/promote-cells.ts";
@@ -126,6 +127,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
     scan(nest) ??
     after(distributeOutermost(nest)) ??
     after(carryElement(nest)) ??
+    after(freezePivots(nest)) ??
     after(makeScatters(nest, "all"))
   );
 }

@@ -6,7 +6,7 @@ import { allOf, binary, constant, math, select } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import type { Span } from "../../../span.ts";
 import { anyOf, plus, times, uniqueBy } from "../syntax.ts";
-import { isZero, maySolve, opposite, project, type System } from "./inequalities.ts";
+import { entails, isZero, maySolve, opposite, project, type System } from "./inequalities.ts";
 import { Bounds, HostArithmetic } from "./intervals.ts";
 import { type Atom, isPositive, newAtom, Polynomial } from "./polynomial.ts";
 import type { TracedAccess, TracedLoop } from "./trace.ts";
@@ -62,6 +62,7 @@ class Meeting {
   readonly #span: Span;
   readonly #domain: System;
   readonly #equations: readonly Polynomial[];
+  readonly #nonZero: readonly Polynomial[];
   readonly #strides: readonly Polynomial[];
   readonly #loops: readonly TracedLoop[];
   readonly #question: Question;
@@ -85,6 +86,7 @@ class Meeting {
     this.#question = question;
     this.#loops = [loop, ...first.loops, ...second.loops];
     this.#domain = [...order, ...first.facts.map(exposeStrides), ...second.facts.map(inSecond)];
+    this.#nonZero = [...first.nonZero.map(exposeStrides), ...second.nonZero.map(inSecond)];
     this.#strides = candidateStrides([...first.subscripts, ...second.subscripts].map(exposeStrides));
     this.#equations = first.subscripts.flatMap((subscript, position) => {
       const other = second.subscripts[position];
@@ -98,7 +100,8 @@ class Meeting {
 
   #solve(known: System, equations: readonly Polynomial[], speculate: boolean): Conditions | undefined {
     const system = [...equations.flatMap(isZero), ...known];
-    if (!maySolve(system)) return [];
+    const mustBeZero = (polynomial: Polynomial): boolean => isZero(polynomial).every((half) => entails(system, half));
+    if (!maySolve(system) || this.#nonZero.some(mustBeZero)) return [];
     for (const equation of equations) {
       const others = equations.filter((other) => other !== equation);
       for (const stride of this.#strides) {
@@ -144,9 +147,13 @@ class Meeting {
 
   /** A condition under which the system has no solution, other than that the loops hardly run. */
   #exclude(system: System): Conditions | undefined {
-    const demands = project(system, (term) => term.atoms.every((atom) => atom.host));
+    // A condition on a counter of the driver would hold only for a part of its range.
+    const demands = project(system, (term) => term.atoms.every((atom) => atom.host && !atom.sweeps));
     if (!demands || !maySolve(demands)) return [];
-    const escapes = demands.map(opposite).filter((condition) => maySolve([condition, ...this.#typical()]));
+    const escapes = demands
+      .map(opposite)
+
+      .filter((condition) => maySolve([condition, ...this.#typical()]));
     return escapes.length === 0 ? undefined : [anyOf(escapes.map((condition) => nonNegative(condition, this.#span)))];
   }
 

@@ -58,7 +58,7 @@ function conflicts(first: TracedAccess, second: TracedAccess): boolean {
 export function distinctAccesses(accesses: readonly TracedAccess[]): TracedAccess[] {
   const arrays = uniqueBy(accesses, (access) => access.array).map((access) => access.array);
   return uniqueBy(accesses, (access) => {
-    const keys = [...access.subscripts, ...access.facts].map((polynomial) => polynomial.key);
+    const keys = [access.subscripts, access.facts, access.nonZero].map((list) => list.map(({ key }) => key).join("|"));
     return [arrays.indexOf(access.array), access.kind, commutingKey(access), ...keys].join();
   });
 }

@@ -18,16 +18,19 @@ export interface Atom {
   readonly facts: Polynomial[];
   /** It equals one of these. */
   readonly oneOf?: readonly Polynomial[];
-  /** For a condition: the polynomials that are at least zero when it is true, and when it is false. */
+  /** For a condition: what follows when it is true, and when it is false. */
   readonly implies?: { readonly ifTrue: readonly Fact[]; readonly ifFalse: readonly Fact[] };
   /** For a counter with a step of one: where it starts. */
   readonly start?: Polynomial;
+  /** It is the counter of one of the driver's loops, so it takes every value in its range. */
+  readonly sweeps?: boolean;
   /** For what a variable holds where the analysis lost track of it. */
   readonly variable?: Variable;
 }
 
 export interface Fact {
-  readonly nonNegative: Polynomial;
+  readonly polynomial: Polynomial;
+  readonly is: "nonNegative" | "nonZero";
   /** It comes from a comparison that was false, so it holds only if no atom of it is NaN. */
   readonly unlessNaN: boolean;
 }

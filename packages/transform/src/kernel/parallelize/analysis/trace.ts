@@ -10,6 +10,7 @@ import {
   exitsOf,
   extentOf,
   isInclusive,
+  isReferenceTo,
   loadsIn,
   roundedEnd,
 } from "../syntax.ts";
@@ -23,7 +24,7 @@ export interface Scope {
   readonly whole: ReadonlySet<Variable>;
   /** Constants that are computed from other constants alone. */
   readonly definitions: ReadonlyMap<Variable, Expr>;
-  /** Conditions that hold throughout the nest. */
+  /** The bounds of the counters around the nest, each a comparison with the counter on its left. */
   readonly assumptions: readonly Expr[];
   /** The arrays of rows, by their tables of lengths. */
   readonly rowOwners: ReadonlyMap<ArrayVariable, ArrayVariable>;
@@ -59,6 +60,7 @@ export interface TracedAccess {
   readonly subscripts: readonly Polynomial[];
   /** Each is at least zero whenever the access touches an element. */
   readonly facts: readonly Polynomial[];
+  readonly nonZero: readonly Polynomial[];
   readonly loops: readonly TracedLoop[];
   /** The statements around it, outermost first, down to its own. */
   readonly path: readonly Stmt[];
@@ -125,16 +127,22 @@ class Tracer implements Trace {
   }
 
   #know(...polynomials: Polynomial[]): void {
-    this.#facts = [...this.#facts, ...polynomials.map((nonNegative) => ({ nonNegative, unlessNaN: false }))];
+    this.#facts = [
+      ...this.#facts,
+      ...polynomials.map((polynomial): Fact => ({ polynomial, is: "nonNegative", unlessNaN: false })),
+    ];
   }
 
-  /** The facts that hold here if these polynomials are finite. */
-  #factsGiven(finite: readonly Polynomial[]): Polynomial[] {
+  /** The facts of one kind that hold here if the polynomials `finite` are. */
+  #holding(kind: Fact["is"], finite: readonly Polynomial[]): Polynomial[] {
     const atoms = new Set(finite.flatMap((polynomial) => polynomial.atoms));
-    const holds = (fact: Fact): boolean =>
-      !fact.unlessNaN || fact.nonNegative.atoms.every((atom) => atom.finite || atoms.has(atom));
-    const facts = this.#facts.filter(holds).map((fact) => fact.nonNegative);
-    return withAtomFacts(facts, finite);
+    const holds = ({ polynomial, unlessNaN }: Fact): boolean =>
+      !unlessNaN || polynomial.atoms.every((atom) => atom.finite || atoms.has(atom));
+    return this.#facts.filter((fact) => fact.is === kind && holds(fact)).map((fact) => fact.polynomial);
+  }
+
+  #factsGiven(finite: readonly Polynomial[]): Polynomial[] {
+    return withAtomFacts(this.#holding("nonNegative", finite), finite);
   }
 
   #unknown(properties: Partial<Atom>): Atom {
@@ -156,8 +164,11 @@ class Tracer implements Trace {
     this.#facts = [];
     let value = definition && this.#evaluate(definition);
     this.#facts = facts;
+    const sweeps = this.#scope.assumptions.some(
+      (bound) => bound.kind === "binary" && isReferenceTo(bound.left, variable),
+    );
     if (!value?.whole)
-      value = Polynomial.of(newAtom({ depth: 0, host: reference(variable, span), whole, finite: true }));
+      value = Polynomial.of(newAtom({ depth: 0, host: reference(variable, span), whole, finite: true, sweeps }));
     this.#outerValues.set(variable, value);
     return value;
   }
@@ -211,6 +222,7 @@ class Tracer implements Trace {
       kind,
       subscripts,
       facts,
+      nonZero: this.#holding("nonZero", subscripts),
       loops: [...this.#enclosing],
       path: [...this.#path],
     });

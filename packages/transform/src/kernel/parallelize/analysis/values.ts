@@ -28,8 +28,9 @@ export function implied(condition: Polynomial, outcome: boolean): readonly Fact[
 function comparison(op: string, left: Polynomial, right: Polynomial): Atom["implies"] {
   if (!left.whole || !right.whole) return undefined;
   const facts = (unlessNaN: boolean, ...polynomials: Polynomial[]): Fact[] =>
-    polynomials.map((nonNegative) => ({ nonNegative, unlessNaN }));
+    polynomials.map((polynomial) => ({ polynomial, is: "nonNegative", unlessNaN }));
   const [excess, shortfall] = [left.minus(right), right.minus(left)];
+  const differ: Fact[] = [{ polynomial: excess, is: "nonZero", unlessNaN: true }];
   switch (op) {
     case "lt":
       return { ifTrue: facts(false, shortfall.minus(1)), ifFalse: facts(true, excess) };
@@ -40,9 +41,9 @@ function comparison(op: string, left: Polynomial, right: Polynomial): Atom["impl
     case "ge":
       return comparison("le", right, left);
     case "eq":
-      return { ifTrue: facts(false, excess, shortfall), ifFalse: [] };
+      return { ifTrue: facts(false, excess, shortfall), ifFalse: differ };
     case "ne":
-      return { ifTrue: [], ifFalse: facts(false, excess, shortfall) };
+      return { ifTrue: differ, ifFalse: facts(false, excess, shortfall) };
     default:
       return undefined;
   }

@@ -68,6 +68,7 @@ function appendConditions(array: ArrayVariable, nest: Nest): readonly Expr[] | u
     ...access,
     subscripts: access.subscripts.map(inMoves),
     facts: access.facts.map(inMoves),
+    nonZero: [],
   }));
   const loop = { ...outermost, atom: moves, iteration: Polynomial.of(moves) };
   const { conditions, dependences } = separate(moved, moved, { loop, iterations: "earlier", speculate: false });

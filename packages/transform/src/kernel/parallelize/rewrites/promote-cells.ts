@@ -58,7 +58,7 @@ function findCell(nest: Nest, loop: For): Cell | undefined {
     const updates = accumulations.filter((other) => other.op === op && isSameElement(other.access, access));
     const others = accesses.filter((other) => !updates.some((update) => belongsTo(other, update)));
     // The variable stands for the element all through the loop, and not only where this store's guards hold.
-    const throughout = { ...access, facts: traced.facts };
+    const throughout = { ...access, facts: traced.facts, nonZero: [] };
     const { conditions, dependences } = separate([throughout], others, {
       loop: traced,
       iterations: "any",
