@@ -1,11 +1,10 @@
-import { Graph } from "@dagrejs/graphlib";
 import { expect, test } from "vitest";
 import { firstArrival } from "./first-arrival.ts";
 
 function chances(edges, from) {
-  const graph = new Graph();
-  for (const [v, w, weight] of edges) graph.setEdge(v, w, weight);
-  return firstArrival(graph, new Set(["goal"]), new Set(["stop"]))(from);
+  const walk = new Map();
+  for (const [v, w, weight] of edges) walk.set(v, (walk.get(v) ?? new Map()).set(w, weight));
+  return firstArrival(from, walk, new Set(["goal"]));
 }
 
 test("a loop of a billion trips doesn't hide what follows it", () => {
@@ -15,7 +14,6 @@ test("a loop of a billion trips doesn't hide what follows it", () => {
     ["b", "c", 1],
     ["c", "goal", 9],
     ["c", "stop", 1],
-    ["stop", "goal", 1],
   ];
   expect(chances(edges, "a")).toBeCloseTo(0.9, 5);
 });

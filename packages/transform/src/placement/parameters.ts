@@ -2,9 +2,9 @@ import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { Codelet, LaunchSite } from "../directives/annotations.ts";
 import type { InputSource } from "../frontend/lowered.ts";
-import type { Touch } from "../host/facts.ts";
+import type { AbstractBuffer, BufferSet, Touch } from "../host/facts.ts";
 import { allExpressions, allStatements } from "../ir/walk.ts";
-import { mayOverlap } from "./same-array.ts";
+import { reachesOutside } from "./same-array.ts";
 
 /** One array input of a codelet, over all of its sites. */
 export interface Parameter {
@@ -21,25 +21,39 @@ export function findParameters({ annotations, lowered, facts }: AnalyzedProgram)
   const originals = new Set<ts.Node>(annotations.codelets.map(({ node }) => node));
   // A codelet's own accesses run on the host only when nothing was launched.
   const hostTouches = facts.touches.filter(({ node }) => !ts.findAncestor(node, (one) => originals.has(one)));
+  const touchesOf = indexByBuffer(hostTouches);
   return [...lowered].flatMap(([codelet, { inputs, variants }]) => {
     const [kernel] = variants;
     const sites = annotations.sites.filter((site) => site.codelet === codelet);
     const [statements, expressions] = [allStatements(kernel.body), allExpressions(kernel.body)];
     return kernel.inputs.flatMap((declared, at) => {
       if (declared.kind !== "array") return [];
-      const given = sites.map((site) => ({ site, buffers: facts.inputsOf(site).get(inputs[at].name) }));
       const touches = new Map<Touch, LaunchSite[]>();
-      for (const touch of hostTouches) {
-        const reached = given.filter(({ buffers }) => buffers && mayOverlap(buffers, touch.target));
-        if (reached.length > 0)
-          touches.set(
-            touch,
-            reached.map(({ site }) => site),
-          );
+      for (const site of sites) {
+        for (const touch of touchesOf(facts.inputsOf(site).get(inputs[at].name)))
+          touches.set(touch, [...(touches.get(touch) ?? []), site]);
       }
       const isRead = expressions.some((expr) => expr.kind === "load" && expr.array === declared.array);
       const isWritten = statements.some((stmt) => stmt.kind === "store" && stmt.array === declared.array);
       return [{ codelet, input: inputs[at], sites, isRead, isWritten, touches }];
     });
   });
+}
+
+/** Finds the touches that may reach any of some buffers, without trying each. */
+function indexByBuffer(touches: readonly Touch[]): (given: BufferSet | undefined) => Set<Touch> {
+  const byBuffer = new Map<AbstractBuffer, Touch[]>();
+  for (const touch of touches) {
+    for (const buffer of touch.target.buffers) {
+      if (!byBuffer.has(buffer)) byBuffer.set(buffer, []);
+      byBuffer.get(buffer)?.push(touch);
+    }
+  }
+  const ofOutside = touches.filter(({ target }) => target.outside);
+  const ofExposed = touches.filter(({ target }) => reachesOutside(target));
+  return (given) => {
+    if (!given) return new Set();
+    const own = [...given.buffers].flatMap((buffer) => byBuffer.get(buffer) ?? []);
+    return new Set([...own, ...(given.outside ? ofExposed : reachesOutside(given) ? ofOutside : [])]);
+  };
 }

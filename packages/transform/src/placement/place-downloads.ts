@@ -8,9 +8,8 @@ import type { Touch } from "../host/facts.ts";
 import { isRoutine } from "../host/flow/control-flow.ts";
 import { readAt } from "../rewrite/read-at.ts";
 import { argumentFor } from "../rewrite/rewrite-data-directives.ts";
-import { firstArrival } from "./first-arrival.ts";
 import type { Parameter } from "./parameters.ts";
-import { ELSEWHERE, Paths } from "./paths.ts";
+import { Paths } from "./paths.ts";
 import type { PlacementContext } from "./place-uploads.ts";
 
 export interface EarlyDownload {
@@ -25,7 +24,7 @@ export interface EarlyDownload {
 
 export function placeDownloads(
   parameter: Parameter,
-  { program, profile, threshold }: PlacementContext,
+  { program, profile, threshold, states }: PlacementContext,
 ): EarlyDownload[] {
   if (!profile || !parameter.isWritten) return [];
   const { codelet, input } = parameter;
@@ -38,23 +37,20 @@ export function placeDownloads(
     if (site.asynchronous || !subject || ts.isReturnStatement(after)) return [];
 
     // The least and greatest offsets of scattered reads span much that is never read.
-    const dense = [...parameter.touches.keys()].flatMap((read) => {
-      const range = read.mode === "write" ? undefined : profile.observe(read, site, input.name);
+    const dense = [...parameter.touches].flatMap(([read, sites]) => {
+      const range =
+        read.mode === "write" || !sites.includes(site) ? undefined : profile.observe(read, site, input.name);
       return typeof range === "object" && range.elementsPerCall > threshold * (range.to - range.from)
         ? [{ read, ...range }]
         : [];
     });
     if (dense.length === 0) return [];
     const writers = parameter.touches.get(dense[0].read) ?? [];
-    const paths = new Paths(
-      [...writers.map(({ node }) => node), site.node, ...dense.map(({ read }) => read.node)],
-      program,
-      profile,
-    );
-    const launches = new Set([ELSEWHERE, ...writers.flatMap(({ node }) => paths.at(node) ?? [])]);
+    const paths = new Paths([site.node, ...dense.map(({ read }) => read.node)], states, program);
+    const launches = new Set(writers.flatMap(({ node }) => states.at(node) ?? []));
     const likely = dense.filter(({ read }) => {
-      const chanceFrom = firstArrival(paths.graph, new Set([paths.at(read.node) ?? ""]), launches);
-      return chanceFrom(paths.after(after) ?? "") > threshold;
+      const [start, goal] = [states.after(after), states.at(read.node)];
+      return start && goal && paths.chance(start, new Set([goal]), launches) > threshold;
     });
     const [widest] = likely.toSorted((a, b) => b.to - b.from - (a.to - a.from));
     return widest ? [{ site, parameter, after, subject, from: widest.from, to: widest.to, read: widest.read }] : [];

@@ -2,6 +2,7 @@
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { Touch } from "../host/facts.ts";
 import { findParameters, type Parameter } from "./parameters.ts";
+import { ProgramStates } from "./paths.ts";
 import { type EarlyDownload, placeDownloads } from "./place-downloads.ts";
 import { type PlacementContext, placeUploads, type WriteDecision } from "./place-uploads.ts";
 import type { ProfileView } from "./profile-view.ts";
@@ -26,6 +27,7 @@ export function placeTransfers(
     program,
     profile,
     threshold,
+    states: new ProgramStates(profile),
     identities: new ArrayIdentities(program),
     uploadPointsOf(touch: Touch): readonly UploadPoint[] {
       const found = points.get(touch) ?? findUploadPoints(touch, program);

@@ -4,9 +4,8 @@ import type { LaunchSite } from "../directives/annotations.ts";
 import type { Touch } from "../host/facts.ts";
 import { argumentFor } from "../rewrite/rewrite-data-directives.ts";
 import { type Action, chooseAction, type DynamicStatus, type StaticStatus } from "./classify.ts";
-import { firstArrival } from "./first-arrival.ts";
 import type { Parameter } from "./parameters.ts";
-import { ELSEWHERE, Paths } from "./paths.ts";
+import { Paths, type ProgramStates, type State } from "./paths.ts";
 import type { ProfileView } from "./profile-view.ts";
 import type { ArrayIdentities } from "./same-array.ts";
 import type { UploadPoint } from "./upload-points.ts";
@@ -35,6 +34,7 @@ export interface PlacementContext {
   readonly profile: ProfileView | undefined;
   /** An upload is delayed if another follows before the call with a greater probability than this. */
   readonly threshold: number;
+  readonly states: ProgramStates;
   readonly identities: ArrayIdentities;
   uploadPointsOf(touch: Touch): readonly UploadPoint[];
 }
@@ -46,9 +46,10 @@ export function placeUploads(parameter: Parameter, context: PlacementContext): W
   const decisions = writes.map(([touch, sites]) => classifyWrite(touch, sites, parameter, context));
   const places = decisions.flatMap(({ uploads }) => uploads.map(({ after }) => after));
   if (places.length > 0) {
-    const paths = new Paths([...places, ...parameter.sites.map(({ node }) => node)], context.program, context.profile);
-    removeRedundant(decisions, paths);
-    if (context.profile) delayLikelyRedundant(decisions, paths, context.threshold);
+    const paths = new Paths([...places, ...parameter.sites.map(({ node }) => node)], context.states, context.program);
+    const groups = groupBySites(decisions, context.states);
+    for (const group of groups) removeRedundant(group, paths, context.states);
+    if (context.profile) delayLikelyRedundant(groups, paths, context);
   }
   return decisions.map((decision) => {
     const [mostEager] = decision.uploads.toSorted((a, b) => EAGERNESS.indexOf(a.action) - EAGERNESS.indexOf(b.action));
@@ -87,45 +88,63 @@ function classifyWrite(
   return { ...decision, uploads, outcome: { action: "LATE", step: action === "ASAP" ? 2 : 1, reason: nowhere } };
 }
 
-function launchStates({ sites }: WriteDecision, paths: Paths): Set<string> {
-  return new Set([ELSEWHERE, ...sites.flatMap(({ node }) => paths.at(node) ?? [])]);
+/** The writes that reach the parameter at one set of sites. Writes to its arrays at other sites say nothing of them. */
+interface Group {
+  readonly launches: ReadonlySet<State>;
+  readonly uploads: readonly { readonly upload: Upload; readonly state: State }[];
+  readonly related: readonly WriteDecision[];
 }
 
-/** Writes to another of the parameter's arrays, at another site, say nothing about this one. */
-function eagerStates(decisions: readonly WriteDecision[], like: WriteDecision, paths: Paths): Set<string> {
-  const related = decisions.filter(({ sites }) => sites.some((site) => like.sites.includes(site)));
-  const eager = related.flatMap(({ uploads }) => uploads.filter(({ action }) => action === "ASAP"));
-  return new Set(eager.flatMap(({ after }) => paths.after(after) ?? []));
+function groupBySites(decisions: readonly WriteDecision[], states: ProgramStates): Group[] {
+  const groups = new Map<string, WriteDecision[]>();
+  for (const decision of decisions.filter(({ uploads }) => uploads.length > 0)) {
+    const key = decision.sites.map((site) => decision.parameter.sites.indexOf(site)).join();
+    groups.set(key, [...(groups.get(key) ?? []), decision]);
+  }
+  return [...groups.values()].map((members) => {
+    const sites = new Set(members[0].sites);
+    return {
+      launches: new Set([...sites].flatMap(({ node }) => states.at(node) ?? [])),
+      uploads: members
+        .flatMap(({ uploads }) => uploads)
+        .flatMap((upload) => {
+          const state = states.after(upload.after);
+          return state ? [{ upload, state }] : [];
+        }),
+      related: decisions.filter((other) => other.sites.some((site) => sites.has(site))),
+    };
+  });
 }
 
-function removeRedundant(decisions: readonly WriteDecision[], paths: Paths): void {
-  const sure = decisions.filter(({ checked }) => !checked);
-  for (const decision of decisions) {
-    const launches = launchStates(decision, paths);
-    for (const upload of decision.uploads) {
-      const state = paths.after(upload.after);
-      if (!state) continue;
-      const later = eagerStates(sure, decision, paths);
-      later.delete(state);
-      if (paths.reaches(state, launches, later)) continue;
-      const isFollowed = paths.reaches(state, launches, new Set());
-      const reason = isFollowed ? "a later upload lies on every path to the call" : "no call follows it";
-      Object.assign(upload, { action: "none", step: 2, reason });
+function eagerStates(decisions: readonly WriteDecision[], states: ProgramStates): Set<State> {
+  const eager = decisions.flatMap(({ uploads }) => uploads.filter(({ action }) => action === "ASAP"));
+  return new Set(eager.flatMap(({ after }) => states.after(after) ?? []));
+}
+
+function removeRedundant({ launches, uploads, related }: Group, paths: Paths, states: ProgramStates): void {
+  const sure = eagerStates(
+    related.filter(({ checked }) => !checked),
+    states,
+  );
+  for (const { upload, state } of uploads) {
+    // An upload can't make itself redundant, nor, once it has gone, another.
+    const wasSure = sure.delete(state);
+    if (paths.reaches(state, launches, sure)) {
+      if (wasSure) sure.add(state);
+      continue;
     }
+    const isFollowed = paths.reaches(state, launches, new Set());
+    const reason = isFollowed ? "a later upload lies on every path to the call" : "no call follows it";
+    Object.assign(upload, { action: "none", step: 2, reason });
   }
 }
 
-function delayLikelyRedundant(decisions: readonly WriteDecision[], paths: Paths, threshold: number): void {
-  const solutions = new Map<string, (state: string) => number>();
-  const chances = decisions.flatMap((decision) => {
-    const eager = decision.uploads.filter(({ action }) => action === "ASAP");
-    if (eager.length === 0) return [];
-    const launches = launchStates(decision, paths);
-    const key = [...launches].join();
-    const chanceFrom =
-      solutions.get(key) ?? firstArrival(paths.graph, eagerStates(decisions, decision, paths), launches);
-    solutions.set(key, chanceFrom);
-    return eager.map((upload) => ({ upload, chance: chanceFrom(paths.after(upload.after) ?? "") }));
+function delayLikelyRedundant(groups: readonly Group[], paths: Paths, { states, threshold }: PlacementContext): void {
+  const chances = groups.flatMap(({ launches, uploads, related }) => {
+    const eager = eagerStates(related, states);
+    return uploads
+      .filter(({ upload }) => upload.action === "ASAP")
+      .map(({ upload, state }) => ({ upload, chance: paths.chance(state, eager, launches) }));
   });
   for (const { upload, chance } of chances) {
     // Rounding must not push a chance that equals the threshold past it.

@@ -7,8 +7,11 @@ import { type Routine, routineOf } from "../host/flow/control-flow.ts";
 
 const DEEPEST = 8;
 
+export function reachesOutside({ outside, buffers }: BufferSet): boolean {
+  return outside || [...buffers].some(({ escapes }) => escapes);
+}
+
 export function mayOverlap(a: BufferSet, b: BufferSet): boolean {
-  const reachesOutside = (set: BufferSet): boolean => set.outside || [...set.buffers].some(({ escapes }) => escapes);
   if ((a.outside && reachesOutside(b)) || (b.outside && reachesOutside(a))) return true;
   const [fewer, more] = a.buffers.size < b.buffers.size ? [a, b] : [b, a];
   return [...fewer.buffers].some((buffer) => more.buffers.has(buffer));
