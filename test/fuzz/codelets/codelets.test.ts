@@ -1,0 +1,20 @@
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { compareCases } from "./compare.ts";
+import { generateCase } from "./generate.ts";
+
+const root = fileURLToPath(new URL("../../..", import.meta.url));
+const CASES_PER_PROGRAM = 50;
+
+// To see a case that fails: npm run fuzz:codelets -- --seed N --print
+test.each([1, 51, 101, 151])(
+  "50 random codelets from seed %i give JavaScript's answers on both back ends",
+  async (first) => {
+    const cases = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => generateCase(first + at));
+    const outcome = { mismatches: [], calls: {} };
+    await compareCases(cases, root, outcome);
+    expect(outcome.mismatches).toEqual([]);
+    expect(outcome.calls.cpu.cpu).toBeGreaterThan(130);
+    expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(40);
+  },
+);

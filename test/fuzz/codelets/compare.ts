@@ -1,0 +1,136 @@
+/** Builds cases with the real command, runs them on both back ends, and compares them with plain JavaScript. */
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { promisify } from "node:util";
+import { transformSync } from "esbuild";
+import { type Case, printProgram } from "./generate.ts";
+
+const TARGETS = ["cpu", "webgpu"];
+const RUN_LIMIT_MS = 150_000;
+
+const REPORTER = `function text(value) {
+  if (typeof value === "object") return Array.from(value, text).join(" ");
+  return Object.is(value, -0) ? "-0" : String(value);
+}
+globalThis.report = (call, values) =>
+  console.log(JSON.stringify([call, Object.entries(values).map(([name, value]) => [name, text(value)])]));
+`;
+
+/** Loaded before a built program. It prints where each call ran, on the line before the call's results. */
+const OBSERVER = `import { observeCalls } from "homp/runtime";
+observeCalls({ called: (site, inputs, ranOn) => console.log(JSON.stringify(ranOn ?? "js")) });
+${REPORTER}`;
+
+export interface Mismatch {
+  seed: number;
+  message: string;
+}
+
+export interface Outcome {
+  mismatches: Mismatch[];
+  /** By target, then by where they ran: how many calls. */
+  calls: Record<string, Record<string, number>>;
+}
+
+type Results = [name: string, values: string][];
+
+/** `root` is homp's own folder, already built. */
+export async function compareCases(cases: readonly Case[], root: string, outcome: Outcome): Promise<void> {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "homp-fuzz-"));
+  try {
+    const outputs = await buildAndRun(printProgram(cases), folder, root);
+    for (const target of TARGETS) judge(cases, target, outputs[target], outputs.plain, outcome);
+  } catch (error) {
+    // A crash says nothing of which case caused it.
+    if (cases.length === 1) outcome.mismatches.push({ seed: cases[0].seed, message: describeCrash(error) });
+    else for (const half of halves(cases)) await compareCases(half, root, outcome);
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function halves<T>(items: readonly T[]): T[][] {
+  return [items.slice(0, items.length >> 1), items.slice(items.length >> 1)];
+}
+
+function describeCrash(error): string {
+  return `${error.killed ? "timed out" : "crashed"}: ${String(error.stderr || error.stack).slice(0, 1200)}`;
+}
+
+async function buildAndRun(source: string, folder: string, root: string): Promise<Record<string, string>> {
+  const files = { "package.json": '{"type":"module"}', "app.ts": source, "observer.js": OBSERVER };
+  const plain = REPORTER + transformSync(source, { loader: "ts" }).code;
+  for (const [name, text] of Object.entries({ ...files, "plain.js": plain }))
+    fs.writeFileSync(path.join(folder, name), text);
+  fs.mkdirSync(path.join(folder, "node_modules"));
+  fs.symlinkSync(root, path.join(folder, "node_modules/homp"));
+  const node = (args: string[], env = {}) =>
+    promisify(execFile)(process.execPath, args, {
+      cwd: folder,
+      env: { ...process.env, ...env },
+      timeout: RUN_LIMIT_MS,
+      maxBuffer: 1 << 29,
+    });
+
+  await node([path.join(root, "bin/homp.js"), "build", "app.ts", "--outdir", "out"]);
+  const outputs = { plain: (await node(["plain.js"])).stdout };
+  for (const target of TARGETS) {
+    const { stdout, stderr } = await node(["--import", "./observer.js", "out/app.js"], { HOMP_TARGET: target });
+    // The runtime survives a shader or a module that fails, but the compiler should make none.
+    if (/fail|lost|invalid/i.test(stderr)) throw new Error(stderr);
+    outputs[target] = stdout;
+  }
+  return outputs;
+}
+
+function parse(output: string): Map<string, { ranOn: string; results: Results }> {
+  const calls = new Map();
+  let ranOn = "js";
+  for (const line of output.trim().split("\n")) {
+    const entry = JSON.parse(line);
+    if (typeof entry !== "string") calls.set(entry[0], { ranOn, results: entry[1] });
+    ranOn = typeof entry === "string" ? entry : "js";
+  }
+  return calls;
+}
+
+function judge(cases: readonly Case[], target: string, output: string, plain: string, outcome: Outcome): void {
+  const [actual, expected] = [parse(output), parse(plain)];
+  outcome.calls[target] ??= {};
+  for (const testCase of cases) {
+    for (const [at, call] of testCase.calls.entries()) {
+      const name = `${testCase.name}.${at}`;
+      const { ranOn, results } = actual.get(name);
+      outcome.calls[target][ranOn] = (outcome.calls[target][ranOn] ?? 0) + 1;
+      const isMisplaced =
+        ranOn === "js" ? !testCase.mayBail : target === "webgpu" && call.suitsGpu && !ranOn.includes("webgpu");
+      const fault =
+        findDifference(testCase, results, expected.get(name).results) ?? (isMisplaced && "it left its target");
+      if (fault)
+        outcome.mismatches.push({ seed: testCase.seed, message: `call ${at} for ${target} ran on ${ranOn}: ${fault}` });
+    }
+  }
+}
+
+function findDifference(testCase: Case, actual: Results, expected: Results): string | undefined {
+  for (const [at, [name, text]] of expected.entries()) {
+    if (actual[at][1] === text) continue;
+    const [got, wanted] = [actual[at][1].split(" "), text.split(" ")];
+    if (got.length !== wanted.length) return `${name} has ${got.length} elements, not ${wanted.length}`;
+    const index = wanted.findIndex((value, index) => !agrees(testCase, name, got[index], value));
+    if (index >= 0) return `${name}[${index}] is ${got[index]}, not ${wanted[index]}`;
+  }
+  return undefined;
+}
+
+function agrees({ tolerance, isSingleRange }: Case, name: string, got: string, wanted: string): boolean {
+  if (got === wanted) return true;
+  // `wide` holds integers, whose zeros have JavaScript's sign. A regrouped sum of zeros may have either.
+  if (tolerance === 0 || name === "wide") return false;
+  const [actual, expected] = [Number(got), Number(wanted)];
+  if (name !== "near") return actual === expected;
+  const isOutOfRange = isSingleRange && (actual === Math.fround(expected) || Math.abs(actual - expected) < 2 ** -100);
+  return isOutOfRange || Math.abs(actual - expected) <= tolerance * Math.abs(expected);
+}
