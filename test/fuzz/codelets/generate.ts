@@ -80,7 +80,9 @@ export function generateCase(seed: number): Case {
 
   const isOnGpu = isMap && (precision === "f32" || precision === "df64") && !statements.expressions.mayBail;
   const calls = Array.from({ length: 3 }, (_, at) => generateCall(dice, Object.fromEntries(used), at, isOnGpu));
-  const mayBail = statements.expressions.mayBail || used.some(([, type]) => type === "number[]");
+  // An update may be taken for a scatter, which gives up on a NaN.
+  const mayScatter = !isMap && /\] \+= /.test(body);
+  const mayBail = statements.expressions.mayBail || mayScatter || used.some(([, type]) => type === "number[]");
   const isSingleRange = precision === "f32" || precision === "df64";
   return {
     seed,

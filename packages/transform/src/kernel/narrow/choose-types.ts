@@ -7,8 +7,9 @@ import { carriedVariables } from "../../ir/reductions.ts";
 import { allStatements, operandsOf } from "../../ir/walk.ts";
 import type { Purpose } from "./assumptions.ts";
 import { comesFromIntegers, type Facts, rangeOfElement } from "./facts.ts";
+import { isRounding } from "./infer-arithmetic.ts";
 import type { Findings } from "./infer-facts.ts";
-import { isRounding } from "./infer-operation.ts";
+import { isExtreme } from "./partial-reductions.ts";
 import { between, I32, isBounded, mayBeZero, U32 } from "./ranges.ts";
 import type { Setting } from "./setting.ts";
 
@@ -43,8 +44,7 @@ export class Types {
       this.#counters.set(loop.counter, loop);
       for (const reduction of loop.parallel?.reductions ?? []) {
         for (const variable of carriedVariables(reduction)) this.#carried.add(variable);
-        if (reduction.kind === "fold" && ["min", "max"].includes(reduction.op))
-          this.#extremes.add(reduction.accumulator);
+        if (reduction.kind === "fold" && isExtreme(reduction.op)) this.#extremes.add(reduction.accumulator);
         if (reduction.kind === "pick") {
           for (const variable of [reduction.position, reduction.key?.variable])
             if (variable) this.#add(variable, MAGNITUDE);

@@ -1,5 +1,5 @@
 /** What is known of the values that an expression or a variable takes, when computed as JavaScript does. */
-import type { ElementType, Variable } from "../../ir/nodes.ts";
+import type { ElementType, Expr, Variable } from "../../ir/nodes.ts";
 import { between, hull, I32, point, type Range, U32, UNBOUNDED } from "./ranges.ts";
 import { type Form, uniformForm } from "./relations.ts";
 import { literal, type Term, ZERO } from "./terms.ts";
@@ -24,6 +24,8 @@ export interface Facts {
   readonly negativeZero: boolean;
   readonly form?: Form;
 }
+
+export type FactsOf = (expr: Expr) => Facts;
 
 export const FLOAT: Facts = {
   whole: false,

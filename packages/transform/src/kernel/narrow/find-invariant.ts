@@ -3,7 +3,7 @@
  * that one pass over the body confirms. Only that last pass leaves facts and assumptions behind.
  */
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { assignedIn, blocksOf } from "../../ir/walk.ts";
+import { allStatements, assignedIn, blocksOf } from "../../ir/walk.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { ANYTHING, coversKind, type Facts, joinFacts, rangeCounts } from "./facts.ts";
 import {
@@ -149,7 +149,10 @@ function gainOf(problem: LoopProblem, variable: Variable, block: Block): Range |
 
 /** The `x` of `variable + x`, however the sum is grouped. */
 function stepOf(problem: LoopProblem, variable: Variable, value: Expr): Range | undefined {
-  if (value.kind === "variable") return value.variable === variable ? point(ZERO) : undefined;
+  if (value.kind === "variable") {
+    if (value.variable === variable) return point(ZERO);
+    return isCopy(problem.loop.body, value.variable, variable) ? point(ZERO) : undefined;
+  }
   if (value.kind === "select") {
     const [a, b] = [value.whenTrue, value.whenFalse].map((arm) => stepOf(problem, variable, arm));
     return a && b && hull(a, b);
@@ -170,4 +173,16 @@ function stepOf(problem: LoopProblem, variable: Variable, value: Expr): Range | 
     return addRanges(earlier, value.op === "add" ? facts.range : negateRange(facts.range));
   }
   return undefined;
+}
+
+/** Whether `copy` is a value that `variable` had earlier in the same run of the body, as `count++` leaves behind. */
+function isCopy(body: Block, copy: Variable, variable: Variable): boolean {
+  const values = allStatements(body).filter((stmt) => "variable" in stmt && stmt.variable === copy);
+  const [first] = values;
+  return (
+    values.length === 1 &&
+    first.kind === "declare" &&
+    first.value.kind === "variable" &&
+    first.value.variable === variable
+  );
 }

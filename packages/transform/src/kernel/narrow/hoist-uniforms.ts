@@ -2,12 +2,10 @@
  * Moves to the host whatever is the same at every point of a launch, so that JavaScript itself computes it.
  * Afterwards the body has no `extent`, and no operation whose operands are all uniforms or constants.
  */
-import { Names } from "../../emit/names.ts";
 import { binary, constant, math, reference } from "../../ir/build.ts";
 import { evaluate } from "../../ir/evaluate.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Launch } from "../../ir/plan.ts";
-import { printExpr } from "../../ir/print.ts";
 import {
   assignedIn,
   mapBlocks,
@@ -18,31 +16,26 @@ import {
   subexpressions,
 } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
-import { rangeOfElement } from "./facts.ts";
-import type { HostValues, Origin } from "./host-values.ts";
+import { ANYTHING, type Facts, rangeOfElement } from "./facts.ts";
+import type { HostValues } from "./host-values.ts";
 
 export interface Uniform {
   readonly variable: Variable;
   /** Its value, in the driver's scope. */
   readonly host: Expr;
-  readonly origin: Origin;
-  readonly samples: readonly number[];
+  /** What holds in every call. */
+  readonly facts: Facts;
 }
 
 /** The uniforms of one launch, one for each distinct host expression. */
 export class Uniforms {
-  readonly #byText = new Map<string, Uniform>();
+  readonly #byKey = new Map<string, Uniform>();
   readonly #byVariable = new Map<Variable, Uniform>();
-  readonly #names = new Names();
 
   constructor(private readonly values: HostValues) {}
 
   get(variable: Variable): Uniform | undefined {
     return this.#byVariable.get(variable);
-  }
-
-  keyOf(uniform: Uniform): string {
-    return this.#names.of(uniform.variable);
   }
 
   /** A constant, or a reference to the uniform with this value. */
@@ -59,14 +52,13 @@ export class Uniforms {
         host.type,
       );
     }
-    const text = printExpr(host, this.#names);
-    const uniform = this.#byText.get(text) ?? {
+    const key = this.values.keyOf(host);
+    const uniform = this.#byKey.get(key) ?? {
       variable: { name: nameFor(host), type: host.type },
       host,
-      origin: this.values.originOf(host),
-      samples: this.values.samplesOf(host),
+      facts: host.type === "bool" ? ANYTHING : this.values.factsOf(host),
     };
-    this.#byText.set(text, uniform);
+    this.#byKey.set(key, uniform);
     this.#byVariable.set(uniform.variable, uniform);
     return reference(uniform.variable, host.span);
   }
@@ -79,6 +71,10 @@ export class Uniforms {
   hostOf(expr: Expr): Expr | undefined {
     return expr.kind === "const" ? expr : expr.kind === "variable" ? this.get(expr.variable)?.host : undefined;
   }
+}
+
+function isPlainNumber(facts: Facts | undefined): boolean {
+  return facts?.exactIf !== undefined && facts.quotient === "no";
 }
 
 function nameFor(host: Expr): string {
@@ -101,7 +97,7 @@ export function hoistUniforms(launch: Launch, uniforms: Uniforms): Block {
       case "const":
         return Number.isInteger(expr.value);
       case "variable":
-        return whole.has(expr.variable) || uniforms.get(expr.variable)?.host.kind === "extent";
+        return whole.has(expr.variable) || uniforms.get(expr.variable)?.facts.whole === true;
       case "load":
         return rangeOfElement(expr.array.element) !== undefined;
       case "binary":
@@ -116,7 +112,7 @@ export function hoistUniforms(launch: Launch, uniforms: Uniforms): Block {
   function roundedLimit(test: string, limit: Expr): Expr {
     const host = uniforms.hostOf(limit);
     if (!host || !["lt", "le", "gt", "ge"].includes(test) || isAlwaysWhole(limit)) return limit;
-    const isSize = limit.kind === "variable" && uniforms.get(limit.variable)?.origin === "number";
+    const isSize = limit.kind === "variable" && isPlainNumber(uniforms.get(limit.variable)?.facts);
     return isSize ? limit : uniforms.of(math(test === "lt" || test === "ge" ? "ceil" : "floor", host));
   }
 

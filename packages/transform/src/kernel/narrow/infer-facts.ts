@@ -2,41 +2,16 @@
  * Runs a prepared stage on facts in place of values, and records those of every expression. It adds to the version's
  * assumptions, and what it records is true whenever they are.
  */
-import { Names } from "../../emit/names.ts";
-import type {
-  Access,
-  ArrayVariable,
-  Block,
-  Expr,
-  ExprOf,
-  Label,
-  Reduction,
-  Stmt,
-  StmtOf,
-  Variable,
-} from "../../ir/nodes.ts";
-import { printExpr } from "../../ir/print.ts";
-import { allStatements, assignedIn, subexpressions } from "../../ir/walk.ts";
+import type { Access, ArrayVariable, Block, Expr, ExprOf, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { allStatements, assignedIn, operandsOf, subexpressions } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
-import { countLoop } from "./count-loop.ts";
+import { countLoop, withBounds } from "./count-loop.ts";
 import { ANYTHING, type Facts, factsOfConstant, factsOfElement, integers, joinFacts } from "./facts.ts";
 import { findInvariant } from "./find-invariant.ts";
-import {
-  asDivisor,
-  inferBitNot,
-  inferBitOperation,
-  inferMath,
-  inferNegation,
-  inferProduct,
-  inferQuotient,
-  inferRemainder,
-  inferRoundedQuotient,
-  inferSum,
-  isRounding,
-  type Rounding,
-} from "./infer-operation.ts";
-import { between, I32, isBounded, point, range } from "./ranges.ts";
-import { NO_RELATIONS, tighten, unknownForm, withOrder } from "./relations.ts";
+import { inferOperation } from "./infer-operation.ts";
+import { identitiesOf, withIdentities, withMergedExtremes } from "./partial-reductions.ts";
+import { between, isBounded, range } from "./ranges.ts";
+import { NO_RELATIONS, tighten, unknownForm } from "./relations.ts";
 import type { Setting } from "./setting.ts";
 import { assuming, type Evidence, joinStates, type State, withVariable } from "./state.ts";
 import { literal, offset, type Term, ZERO } from "./terms.ts";
@@ -63,20 +38,18 @@ export function inferFacts(setting: Setting): Findings {
 /** Each level of loops multiplies the passes over what is inside. Past this many statements, loops get one pass. */
 const PATIENCE = 20_000;
 
-const FOLD_STARTS: Partial<Record<string, number>> = { add: 0, mul: 1, bitAnd: -1, bitOr: 0, bitXor: 0 };
-
 class Inference implements Evidence {
   readonly #facts = new Map<Expr, Facts>();
   readonly #reached = new Set<Stmt>();
   readonly #safety = new Map<Access, Safety>();
-  /** The joins that the statements alone don't show: of counters, and of partial reductions. */
-  readonly #extra = new Map<Stmt | Reduction, readonly [Variable, Facts]>();
+  readonly #recorded = (expr: Expr): Facts => this.#facts.get(expr) ?? ANYTHING;
+  /** What a loop's variables hold though no statement says so. */
+  readonly #unwritten = new Map<Stmt, [Variable, Facts][]>();
   readonly #trips = new Map<Stmt, Term>();
   readonly #lengths = new Map<ArrayVariable, Term>();
   readonly #definitions = new Map<Variable, Expr>();
   readonly #exits = new Map<Label, State | undefined>();
   readonly #changing: ReadonlySet<Variable>;
-  readonly #names = new Names();
   /** Where a bail goes on from: the end of the innermost parallel loop's body. */
   #escape: Label = { name: "stage" };
   #steps = 0;
@@ -100,7 +73,7 @@ class Inference implements Evidence {
       const facts = isDefinition ? this.#facts.get(stmt.value) : undefined;
       return isDefinition && facts ? [[stmt.variable, facts] as const] : [];
     });
-    for (const [variable, facts] of [...assigned, ...this.#extra.values()]) {
+    for (const [variable, facts] of [...assigned, ...[...this.#unwritten.values()].flat()]) {
       variables.set(variable, joinFacts(variables.get(variable) ?? facts, facts));
     }
     return { facts: this.#facts, reached: this.#reached, safety: this.#safety, variables };
@@ -208,24 +181,15 @@ class Inference implements Evidence {
   }
 
   #forLoop(loop: StmtOf<"for">, before: State): State | undefined {
-    const context = this.setting.contextOf(loop.counter);
-    const rises = loop.test === "lt" || loop.test === "le";
-    const [start, end, anyStep] = [loop.start, loop.end, loop.step].map((expr) => this.#number(expr, before));
-    const step = rises
-      ? asDivisor(anyStep, context.assumptions)
-      : inferNegation(asDivisor(inferNegation(anyStep), context.assumptions));
-    const { counter, trips } = countLoop(loop.test, start, end, step);
-    const limit = end.whole && counter.whole ? end : start;
-    this.#extra.set(loop, [loop.counter, [start, limit, inferSum(counter, step, context)].reduce(joinFacts)]);
+    for (const part of [loop.start, loop.end, loop.step]) this.#number(part, before);
+    const { counter, held, trips } = countLoop(loop, this.#recorded, this.setting.contextOf(loop.counter));
+    const reductions = loop.parallel?.reductions ?? [];
+    const identities = identitiesOf(reductions, before);
+    this.#unwritten.set(loop, [[loop.counter, held], ...identities]);
 
-    let entry = this.#define(this.#withPartials(before, loop.parallel?.reductions ?? []), loop.counter, counter);
+    let entry = this.#define(withIdentities(before, identities), loop.counter, counter);
     const form = entry.variables.get(loop.counter)?.form;
-    const gap = loop.test === "lt" || loop.test === "gt" ? 1 : 0;
-    for (const [bound, isBelow, distance] of [[start, rises, 0] as const, [end, !rises, gap] as const]) {
-      if (!form || !bound.form || bound.form.unknowns.size === 0) continue;
-      const [lesser, greater] = isBelow ? [bound.form, form] : [form, bound.form];
-      entry = { ...entry, relations: withOrder(entry.relations, lesser, greater, distance) };
-    }
+    if (form) entry = { ...entry, relations: withBounds(entry.relations, loop, form, this.#recorded) };
 
     const outerEscape = this.#escape;
     if (loop.parallel) this.#escape = loop.label;
@@ -235,22 +199,7 @@ class Inference implements Evidence {
     });
     this.#escape = outerEscape;
     const after = joinStates(joinStates(before, last), this.#exits.get(loop.label));
-    return after && withFinishedExtremes(after, before, loop.parallel?.reductions ?? []);
-  }
-
-  /** A back end may start part of a reduction from the operation's identity, or for a float, from an infinity. */
-  #withPartials(before: State, reductions: readonly Reduction[]): State {
-    let state = before;
-    for (const reduction of reductions) {
-      const facts = reduction.kind === "fold" ? state.variables.get(reduction.accumulator) : undefined;
-      if (reduction.kind !== "fold" || !facts) continue;
-      const extreme = reduction.op === "min" ? I32.high : I32.low;
-      const identity = { ...integers(point(literal(FOLD_STARTS[reduction.op] ?? extreme.constant))), single: true };
-      if (!facts.whole && !(reduction.op in FOLD_STARTS)) continue;
-      state = withVariable(state, reduction.accumulator, joinFacts(facts, identity));
-      this.#extra.set(reduction, [reduction.accumulator, identity]);
-    }
-    return state;
+    return after && withMergedExtremes(after, before, reductions);
   }
 
   #condition(expr: Expr, state: State): void {
@@ -295,7 +244,6 @@ class Inference implements Evidence {
   }
 
   #infer(expr: Expr, state: State): Facts {
-    const context = this.setting.contextOf(expr);
     switch (expr.kind) {
       case "const":
         return factsOfConstant(expr.value);
@@ -308,15 +256,14 @@ class Inference implements Evidence {
       case "load":
         return this.#load(expr, state);
       case "unary":
-        if (expr.op === "neg") return inferNegation(this.#part(expr.operand, state));
-        this.#number(expr.operand, state);
-        return inferBitNot(this.#truncated(expr.operand, expr), context);
       case "binary":
-        return this.#binary(expr, state);
       case "math": {
-        const operands = expr.args.map((arg) => this.#number(arg, state));
-        const rounded = isRounding(expr.name) ? this.#roundedQuotient(expr.name, expr.args[0], expr) : undefined;
-        return rounded ?? inferMath(expr.name, operands, context);
+        const isLinear = "op" in expr && ["add", "sub", "mul", "neg"].includes(expr.op);
+        for (const operand of operandsOf(expr)) {
+          if (isLinear) this.#part(operand, state);
+          else this.#number(operand, state);
+        }
+        return inferOperation(expr, this.#recorded, this.setting.contextOf(expr));
       }
       case "select":
         return joinFacts(...this.#arms(expr, state, (arm, known) => this.#number(arm, known)));
@@ -326,50 +273,6 @@ class Inference implements Evidence {
       default:
         throw new Error(`homp has a bug: a prepared stage holds a ${expr.kind}`);
     }
-  }
-
-  #binary(expr: ExprOf<"binary">, state: State): Facts {
-    const { op, left, right } = expr;
-    const context = this.setting.contextOf(expr);
-    const isLinear = op === "add" || op === "sub" || op === "mul";
-    const [a, b] = [left, right].map((operand) =>
-      isLinear ? this.#part(operand, state) : this.#number(operand, state),
-    );
-    switch (op) {
-      case "add":
-        return inferSum(a, b, context);
-      case "sub":
-        return inferSum(a, inferNegation(b), context);
-      case "mul":
-        return inferProduct(a, b, left.kind === right.kind && this.#textOf(left) === this.#textOf(right), context);
-      case "div":
-        return inferQuotient(a, b);
-      case "rem":
-        return inferRemainder(a, b, context);
-      case "bitAnd":
-      case "bitOr":
-      case "bitXor":
-      case "shl":
-      case "shr":
-      case "ushr":
-        return inferBitOperation(op, this.#truncated(left, expr), b, context);
-      default:
-        throw new Error(`homp has a bug: \`${op}\` gives no number`);
-    }
-  }
-
-  #textOf(expr: Expr): string {
-    return printExpr(expr, this.#names);
-  }
-
-  #truncated(operand: Expr, parent: Expr): Facts {
-    return this.#roundedQuotient("trunc", operand, parent) ?? this.#facts.get(operand) ?? ANYTHING;
-  }
-
-  #roundedQuotient(name: Rounding, operand: Expr, parent: Expr): Facts | undefined {
-    if (operand.kind !== "binary" || operand.op !== "div") return undefined;
-    const [a, b] = [operand.left, operand.right].map((side) => this.#facts.get(side));
-    return a && b && inferRoundedQuotient(name, a, b, this.setting.contextOf(parent));
   }
 
   #load(load: ExprOf<"load">, state: State): Facts {
@@ -395,18 +298,4 @@ class Inference implements Evidence {
     this.#safety.set(access, safety);
     return safety;
   }
-}
-
-/** Once its parts are merged, a maximum is no less than it started as, nor a minimum any greater. */
-function withFinishedExtremes(after: State, before: State, reductions: readonly Reduction[]): State {
-  let state = after;
-  for (const reduction of reductions) {
-    if (reduction.kind !== "fold" || (reduction.op !== "min" && reduction.op !== "max")) continue;
-    const [first, last] = [before, after].map(({ variables }) => variables.get(reduction.accumulator));
-    if (!first || !last?.whole) continue;
-    const values =
-      reduction.op === "max" ? range(first.range.low, last.range.high) : range(last.range.low, first.range.high);
-    state = withVariable(state, reduction.accumulator, { ...last, range: values });
-  }
-  return state;
 }

@@ -1,9 +1,9 @@
 /** Guesses from how a number is used whether it is an integer. Types say `number` either way, and the driver checks. */
 import type { Block, Expr, Variable } from "../../ir/nodes.ts";
 import { allStatements, expressionsOf, operandsOf } from "../../ir/walk.ts";
-import { rangeOfElement } from "./facts.ts";
+import { comesFromIntegers, rangeOfElement } from "./facts.ts";
 import type { Uniforms } from "./hoist-uniforms.ts";
-import { isRounding } from "./infer-operation.ts";
+import { isRounding } from "./infer-arithmetic.ts";
 
 /** Ordered by how surely the number is whole. */
 export const Role = {
@@ -104,8 +104,10 @@ function findFloats(body: Block, uniforms: Uniforms): (expr: Expr) => boolean {
     switch (expr.kind) {
       case "const":
         return !Number.isNaN(expr.value) && Math.floor(expr.value) !== expr.value;
-      case "variable":
-        return floats.has(expr.variable) || uniforms.get(expr.variable)?.origin === "float";
+      case "variable": {
+        const facts = uniforms.get(expr.variable)?.facts;
+        return facts ? !facts.whole && !comesFromIntegers(facts) : floats.has(expr.variable);
+      }
       case "load":
         return !rangeOfElement(expr.array.element) && !expr.array.temporary;
       case "binary":

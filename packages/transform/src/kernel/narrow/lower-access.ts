@@ -1,4 +1,5 @@
 /** Turns accesses into flat ones that are in bounds, behind whatever checks the facts leave open. */
+import { not } from "../../frontend/core/fold.ts";
 import {
   allOf,
   binary,
@@ -45,7 +46,7 @@ export class AccessLowering {
     if (!guard) return { expr, facts };
     if (!isIntegerType(type)) return { expr: select(guard, expr, constant(Number.NaN, span, type)), facts };
     const inside = this.builder.share(guard, "inside");
-    return { expr: select(inside, expr, constant(0, span, type)), nan: unary("not", inside), facts };
+    return { expr: select(inside, expr, constant(0, span, type)), nan: not(inside), facts };
   }
 
   write(stmt: StmtOf<"store" | "scatter">): void {
@@ -60,7 +61,7 @@ export class AccessLowering {
     const { array, row, span } = access;
     const safety = this.findings.safety.get(access);
     const insist = ({ index, guard }: Position, reason: string): Expr => {
-      if (guard) builder.emit(branch(unary("not", guard), builder.bail(reason, span)));
+      if (guard) builder.emit(branch(not(guard), builder.bail(reason, span)));
       return index;
     };
 
@@ -95,7 +96,7 @@ export class AccessLowering {
     const index = builder.share(expr, "index");
     const isSigned = value.facts.range.low.min < 0 || value.expr.type !== "i32";
     const below = isSigned ? binary("lt", convert(index, "u32"), convert(length, "u32")) : binary("lt", index, length);
-    return { index, guard: nan ? binary("and", unary("not", nan), below) : below };
+    return { index, guard: nan ? binary("and", not(nan), below) : below };
   }
 
   /** The number as an `i32` if it can be an index, and else -1. */
@@ -162,13 +163,13 @@ export class AccessLowering {
     let [bits, commutes]: [Expr, Expr[]] = [value.expr, []];
     if (isInRange) {
       const integer = builder.toInteger(value, type);
-      [bits, commutes] = [integer.expr, integer.nan ? [unary("not", integer.nan)] : []];
+      [bits, commutes] = [integer.expr, integer.nan ? [not(integer.nan)] : []];
     } else {
       const float = builder.share(builder.toFloat(value, "f64"), "update");
       [bits, commutes] = [convert(float, type), isWholeBetween(float, facts, allowed.low.min, allowed.high.max + 1)];
     }
     if (commutes.length > 0) {
-      const fails = unary("not", allOf(commutes, span));
+      const fails = not(allOf(commutes, span));
       const reason = `the order of the updates of \`${array.name}\` matters`;
       builder.emit(branch(guard ? binary("and", guard, fails) : fails, [builder.raiseFlag(reason, span)]));
     }

@@ -4,9 +4,10 @@ import type { Expr, ExprOf, Variable } from "../../ir/nodes.ts";
 import { operandsOf } from "../../ir/walk.ts";
 import type { FloatType, IntegerType, Types } from "./choose-types.ts";
 import type { Facts } from "./facts.ts";
+import { asDivisor, isRounding, type Rounding } from "./infer-arithmetic.ts";
 import type { Findings } from "./infer-facts.ts";
-import { asDivisor, isRounding, type Rounding } from "./infer-operation.ts";
 import { AccessLowering } from "./lower-access.ts";
+import { ConditionLowering } from "./lower-conditions.ts";
 import { divideRounded } from "./lower-division.ts";
 import { I32, mayBeZero } from "./ranges.ts";
 import { anyNaN, type StageBuilder, type Value } from "./stage-builder.ts";
@@ -21,6 +22,7 @@ type Typed = Pick<Value, "expr" | "nan">;
 
 export class ExpressionLowering {
   readonly accesses: AccessLowering;
+  readonly conditions: ConditionLowering;
   readonly #storage = new Map<Variable, Storage>();
 
   constructor(
@@ -29,6 +31,7 @@ export class ExpressionLowering {
     readonly types: Types,
   ) {
     this.accesses = new AccessLowering(builder, findings, this);
+    this.conditions = new ConditionLowering(builder, this);
   }
 
   storageOf(variable: Variable, isCounter = false): Storage {
@@ -40,26 +43,6 @@ export class ExpressionLowering {
     const storage: Storage = { value: { name: variable.name, type }, nan };
     this.#storage.set(variable, storage);
     return storage;
-  }
-
-  condition(expr: Expr): Expr {
-    switch (expr.kind) {
-      case "variable":
-        if (this.builder.setting.prepared.uniforms.get(expr.variable)) return this.builder.uniformAs(expr, "bool");
-        return reference(this.storageOf(expr.variable).value, expr.span);
-      case "unary":
-        return expr.op === "not" ? unary("not", this.condition(expr.operand)) : this.#predicate(expr);
-      case "binary":
-        if (expr.op === "and" || expr.op === "or") return this.#logical(expr);
-        if (expr.left.type === "bool") return binary(expr.op, this.condition(expr.left), this.condition(expr.right));
-        return this.#comparison(expr);
-      case "select": {
-        const [whenTrue, whenFalse] = [expr.whenTrue, expr.whenFalse].map((arm) => () => [this.condition(arm)]);
-        return this.builder.choose(this.condition(expr.condition), whenTrue, whenFalse)[0];
-      }
-      default:
-        return expr;
-    }
   }
 
   number(expr: Expr): Value {
@@ -114,7 +97,7 @@ export class ExpressionLowering {
       case "select":
         return this.#select(expr);
       case "convert":
-        return { expr: convert(this.condition(expr.operand), "i32") };
+        return { expr: convert(this.conditions.lower(expr.operand), "i32") };
       default:
         throw new Error(`homp has a bug: a prepared stage holds a ${expr.kind}`);
     }
@@ -165,7 +148,7 @@ export class ExpressionLowering {
   }
 
   #remainder(expr: ExprOf<"binary">): Typed {
-    const { type, values } = this.#inCommonType(expr);
+    const { type, values } = this.inCommonType(expr);
     const [a, b] = values;
     if (!isIntegerType(type)) return { expr: binary("rem", a.expr, b.expr) };
     const { divisor, byZero } = this.#safeDivisor(b, this.#isPositive(b.facts));
@@ -214,7 +197,7 @@ export class ExpressionLowering {
   }
 
   /** An operand that is already a float stays one: as part of a reduction it may be an infinity. */
-  #inCommonType(expr: Expr): { type: IntegerType | FloatType; values: Value[] } {
+  inCommonType(expr: Expr): { type: IntegerType | FloatType; values: Value[] } {
     const { builder, types } = this;
     const operands = operandsOf(expr);
     const natural = operands.map((operand) => this.number(operand));
@@ -239,7 +222,7 @@ export class ExpressionLowering {
       case "max":
       case "abs":
       case "sign": {
-        const { type, values } = this.#inCommonType(expr);
+        const { type, values } = this.inCommonType(expr);
         const [first, ...rest] = values.map((value) => value.expr);
         const nan = anyNaN(...values);
         if (!isIntegerType(type) || name === "min" || name === "max") return { expr: math(name, first, ...rest), nan };
@@ -273,40 +256,7 @@ export class ExpressionLowering {
       const value = this.as(arm, type);
       return needsFlag ? [value.expr, value.nan ?? truth(false, arm.span)] : [value.expr];
     });
-    const [value, nan] = this.builder.choose(this.condition(expr.condition), whenTrue, whenFalse);
+    const [value, nan] = this.builder.choose(this.conditions.lower(expr.condition), whenTrue, whenFalse);
     return { expr: value, nan: nan && this.builder.share(nan, "isNaN") };
-  }
-
-  #logical({ op, left, right, span }: ExprOf<"binary">): Expr {
-    const first = this.condition(left);
-    const [needed, second] = this.builder.collect(() => this.condition(right));
-    if (needed.length === 0) return binary(op, first, second);
-    const decided = (): Expr[] => [truth(op === "or", span)];
-    const undecided = (): Expr[] => {
-      this.builder.emit(...needed);
-      return [second];
-    };
-    return (
-      op === "and" ? this.builder.choose(first, undecided, decided) : this.builder.choose(first, decided, undecided)
-    )[0];
-  }
-
-  #comparison(expr: ExprOf<"binary">): Expr {
-    const { values } = this.#inCommonType(expr);
-    const result = binary(expr.op, values[0].expr, values[1].expr);
-    const nan = anyNaN(...values);
-    if (!nan) return result;
-    return expr.op === "ne" ? binary("or", nan, result) : binary("and", unary("not", nan), result);
-  }
-
-  #predicate({ op, operand, span }: ExprOf<"unary">): Expr {
-    const value = this.number(operand);
-    const { expr, nan } = value;
-    if (!isIntegerType(expr.type)) return unary(op, this.builder.toFloat(value, this.types.floatOf(operand)));
-    if (op === "isNaN") return nan ?? truth(false, span);
-    const isNumber = nan ? unary("not", nan) : truth(true, span);
-    if (op !== "truthy") return isNumber;
-    const isNonZero = binary("ne", expr, constant(0, span, expr.type));
-    return nan ? binary("and", isNumber, isNonZero) : isNonZero;
   }
 }

@@ -1,5 +1,6 @@
 /** Builds one narrowed version of a launch. It is right whenever the setting's assumptions hold. */
-import { assign, branch, constant, declare, isIntegerType, truth, unary } from "../../ir/build.ts";
+import { not } from "../../frontend/core/fold.ts";
+import { assign, branch, constant, declare, isIntegerType, truth } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Reduction, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import type { AccessRegion, Box } from "../../ir/plan.ts";
 import { allExpressions, allStatements } from "../../ir/walk.ts";
@@ -66,7 +67,7 @@ class StatementLowering {
   }
 
   emit(block: Block): void {
-    for (const stmt of block) if (this.findings.reached.has(stmt)) this.#statement(stmt);
+    for (const stmt of block) if (this.findings.reached.has(stmt) && !this.builder.hasJumped()) this.#statement(stmt);
   }
 
   #block(block: Block): Block {
@@ -90,11 +91,12 @@ class StatementLowering {
         builder.emit({ ...stmt, length });
         break;
       }
-      case "if":
-        builder.emit(
-          branch(expressions.condition(stmt.condition), this.#block(stmt.whenTrue), this.#block(stmt.whenFalse)),
-        );
+      case "if": {
+        const condition = expressions.conditions.lower(stmt.condition);
+        if (condition.kind === "const") this.emit(condition.value ? stmt.whenTrue : stmt.whenFalse);
+        else builder.emit(branch(condition, this.#block(stmt.whenTrue), this.#block(stmt.whenFalse)));
         break;
+      }
       case "for":
         this.#forLoop(stmt);
         break;
@@ -121,7 +123,7 @@ class StatementLowering {
     const storage = expressions.storageOf(variable);
     const { type } = storage.value;
     const typed =
-      type === "bool" ? { expr: expressions.condition(value), nan: undefined } : expressions.as(value, type);
+      type === "bool" ? { expr: expressions.conditions.lower(value), nan: undefined } : expressions.as(value, type);
     builder.emit({ ...set(storage.value, typed.expr), span });
     if (storage.nan) builder.emit(set(storage.nan, typed.nan ?? truth(false, span)));
   }
@@ -138,7 +140,7 @@ class StatementLowering {
     const parallel = reductions?.every(isMergeable) ? { reductions } : undefined;
     const lowered = { ...loop, counter, start: start.expr, end: end.expr, step: step.expr, body, parallel };
     const nan = anyNaN(start, end);
-    builder.emit(nan ? branch(unary("not", nan), [lowered]) : lowered);
+    builder.emit(nan ? branch(not(nan), [lowered]) : lowered);
   }
 
   #reduction(reduction: Reduction): Reduction {

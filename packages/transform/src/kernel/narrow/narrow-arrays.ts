@@ -6,10 +6,11 @@ import type { Kernel } from "../../ir/kernel.ts";
 import type { ArrayVariable, Block, ElementType, Expr, Stmt } from "../../ir/nodes.ts";
 import type { Box, Footprint } from "../../ir/plan.ts";
 import { allStatements, mapExpressions, rewriteBlock, rewriteExpr } from "../../ir/walk.ts";
-import { coversKind, type Facts, factsOfConstant, joinFacts, rangeCounts } from "./facts.ts";
+import { coversKind, type Facts, factsOfConstant, integers, joinFacts, rangeCounts } from "./facts.ts";
 import { HostValues } from "./host-values.ts";
+import { type Context, inferExtreme, inferSum } from "./infer-arithmetic.ts";
 import { inferFacts } from "./infer-facts.ts";
-import { inferMath, inferSum } from "./infer-operation.ts";
+import { isExtreme } from "./partial-reductions.ts";
 import { I32, isWithin, UNBOUNDED, widest } from "./ranges.ts";
 import { type Contents, prepare, Setting } from "./setting.ts";
 
@@ -62,7 +63,8 @@ function inferContents(driver: Kernel): Contents {
       for (const write of writesIn(prepared.body)) {
         const [known, value] = [contents.get(write.array), findings.facts.get(write.value)];
         if (!known || !value) continue;
-        const stored = write.kind === "store" ? value : scatteredFacts(write.op, known, value, setting, write.value);
+        const stored =
+          write.kind === "store" ? value : scatteredFacts(write.op, known, value, setting.contextOf(write.value));
         const staysInRange = !rangeCounts(known, stored) || isWithin(widest(stored.range), known.range);
         if (staysInRange && coversKind(known, stored)) continue;
         const joined = joinFacts(known, { ...stored, range: widest(stored.range) });
@@ -75,15 +77,9 @@ function inferContents(driver: Kernel): Contents {
   return contents;
 }
 
-function scatteredFacts(op: string, known: Facts, value: Facts, setting: Setting, expr: Expr): Facts {
-  const context = setting.contextOf(expr);
-  if (op === "min" || op === "max") return inferMath(op, [known, value], context);
-  if (op === "add") return inferSum(known, value, context);
-  return inferMath(
-    "imul",
-    [known, value].map((facts) => ({ ...facts, range: UNBOUNDED })),
-    context,
-  );
+function scatteredFacts(op: string, known: Facts, value: Facts, context: Context): Facts {
+  if (isExtreme(op)) return inferExtreme(op, known, value, context);
+  return op === "add" ? inferSum(known, value, context) : integers(I32);
 }
 
 function replaceArrays(driver: Kernel, replace: (array: ArrayVariable) => ArrayVariable): Kernel {

@@ -13,11 +13,13 @@ import type { Version } from "./assumptions.ts";
 import { HostValues } from "./host-values.ts";
 import { lowerStage } from "./lower-stage.ts";
 import { narrowArrays } from "./narrow-arrays.ts";
-import { I32 } from "./ranges.ts";
+import { LENGTHS } from "./ranges.ts";
 import { type Contents, type Prepared, prepare, Setting } from "./setting.ts";
 import { conditionsOf } from "./write-conditions.ts";
 
-const VERSIONS: readonly Version[] = ["fast", "checked", "general"];
+const ANYWHERE: readonly Version[] = ["fast", "checked", "general"];
+/** With native doubles, the general version is not much slower than the checked one. */
+const ON_CPU: readonly Version[] = ["fast", "general"];
 
 export function narrowPlan(plan: Plan): Plan {
   const { driver, contents } = narrowArrays({
@@ -26,7 +28,9 @@ export function narrowPlan(plan: Plan): Plan {
   });
   const values = new HostValues(driver);
   const body = rewriteBlock(driver.body, (stmt) =>
-    stmt.kind === "launch" ? launchVersions(prepare(stmt, values), VERSIONS, driver.precision, contents) : stmt,
+    stmt.kind === "launch"
+      ? launchVersions(prepare(stmt, values), stmt.stage.sequential ? ON_CPU : ANYWHERE, driver.precision, contents)
+      : stmt,
   );
   return { ...plan, driver: { ...driver, body: [...checkLengths(driver), ...body] } };
 }
@@ -51,7 +55,7 @@ function checkLengths({ inputs, span }: Kernel): Block {
     const { array } = input;
     const width: Expr = { kind: "extent", array, of: "longestRow", type: "f64", span };
     const elements = array.rowLengths ? binary("mul", lengthOf(array, span), width) : lengthOf(array, span);
-    return [binary("gt", elements, constant(I32.high.max, span))];
+    return [binary("gt", elements, constant(LENGTHS.high.max, span))];
   });
   if (tooLong.length === 0) return [];
   const condition = tooLong.reduce((a, b) => binary("or", a, b));

@@ -44,6 +44,8 @@ export function point(term: Term): Range {
 export const UNBOUNDED = between(-Infinity, Infinity);
 export const I32 = between(-(2 ** 31), 2 ** 31 - 1);
 export const U32 = between(0, 2 ** 32 - 1);
+/** The driver bails on any longer array. */
+export const LENGTHS = between(0, 2 ** 31 - 1);
 /** Where doubles hold every whole number. */
 export const SAFE = between(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
 

@@ -1,30 +1,29 @@
 /** One version of one launch: what its passes share, and what they take its uniforms to be. */
 import type { Precision } from "../../ir/kernel.ts";
-import type { ArrayVariable, Block, Expr, ExprOf, Variable } from "../../ir/nodes.ts";
-import type { Launch } from "../../ir/plan.ts";
-import type { Span } from "../../span.ts";
+import type { ArrayVariable, Block, Expr, ExprOf, StmtOf, Variable } from "../../ir/nodes.ts";
 import { Assumptions, type Purpose, type Version } from "./assumptions.ts";
-import { ANYTHING, type Facts, FLOAT, uniformInteger } from "./facts.ts";
+import { ANYTHING, comesFromIntegers, type Facts, FLOAT } from "./facts.ts";
 import { hoistUniforms, type Uniform, Uniforms } from "./hoist-uniforms.ts";
 import type { HostValues } from "./host-values.ts";
-import type { Context } from "./infer-operation.ts";
+import type { Context } from "./infer-arithmetic.ts";
 import { inferRoles, Role, type Roles } from "./infer-roles.ts";
 import { normalize } from "./normalize.ts";
-import { I32, point, SAFE } from "./ranges.ts";
-import { hostTerm, literal, type Term } from "./terms.ts";
+import { I32, isWithin, LENGTHS, point, type Range, SAFE, UNBOUNDED } from "./ranges.ts";
+import type { Term } from "./terms.ts";
 
 /** A launch with its body in the shape that the analyses take. All versions start from it. */
 export interface Prepared {
-  readonly launch: Launch & { readonly span: Span };
+  readonly launch: StmtOf<"launch">;
   readonly body: Block;
+  readonly values: HostValues;
   readonly uniforms: Uniforms;
   readonly roles: Roles;
 }
 
-export function prepare(launch: Prepared["launch"], values: HostValues): Prepared {
+export function prepare(launch: StmtOf<"launch">, values: HostValues): Prepared {
   const uniforms = new Uniforms(values);
   const body = normalize(hoistUniforms(launch, uniforms), launch.stage.sequential);
-  return { launch, body, uniforms, roles: inferRoles(body, uniforms) };
+  return { launch, body, values, uniforms, roles: inferRoles(body, uniforms) };
 }
 
 /** What the arrays that the kernel allocates for its own values may hold. */
@@ -34,10 +33,11 @@ const WHOLE_FROM: Record<Version, number> = { fast: Role.rounded, checked: Role.
 
 export class Setting {
   readonly assumptions: Assumptions;
-  /** The uniforms that this version takes to be safe integers, and not -0. */
-  readonly wholeUniforms = new Set<Uniform>();
+  /** The host's expressions that this version takes to be whole and not -0, and whether also to fit an `i32`. */
+  readonly wholes = new Map<string, { readonly host: Expr; readonly isInt32: boolean }>();
   /** What floats are computed in. A sequential stage runs on the CPU, where doubles cost no more. */
   readonly floatType: "f32" | "df64" | "f64";
+  readonly #facts = new Map<Uniform, Facts>();
 
   constructor(
     readonly prepared: Prepared,
@@ -57,37 +57,43 @@ export class Setting {
     return { assumptions: this.assumptions, purpose: this.purposeOf(node) };
   }
 
-  /** The driver has checked that lengths fit an `i32`. */
   extentOf(array: ArrayVariable, of: ExprOf<"extent">["of"]): Term {
-    return this.#countOf(this.prepared.uniforms.extent(array, of, this.prepared.launch.span));
+    const { values, launch } = this.prepared;
+    return values.factsOf({ kind: "extent", array, of, type: "f64", span: launch.span }).range.low;
   }
 
-  /** How many points an axis has. */
+  /** How many points an axis has, given that the stage runs. */
   extentOfAxis(axis: number): Term {
-    return { ...this.#countOf(this.prepared.uniforms.of(this.prepared.launch.extents[axis])), min: 1 };
+    const { values, launch } = this.prepared;
+    const extent = values.resolve(launch.extents[axis]);
+    const facts = this.version === "general" ? values.factsOf(extent) : this.#assumeWhole(extent, I32);
+    const term = facts.form?.base ?? values.termOf(extent, LENGTHS);
+    return term.max < 1 ? term : { ...term, min: Math.max(1, term.min), max: Math.min(term.max, LENGTHS.high.max) };
   }
 
   factsOfUniform(uniform: Uniform): Facts {
-    if (uniform.host.kind === "extent") return uniformInteger(this.#termOf(uniform, 0, I32.high.max));
-    if (uniform.origin === "float") return FLOAT;
-    const role = this.prepared.roles.get(uniform.variable) ?? Role.float;
-    if (role >= WHOLE_FROM[this.version]) {
-      this.wholeUniforms.add(uniform);
-      return uniformInteger(this.#termOf(uniform, SAFE.low.min, SAFE.high.max));
-    }
-    const either: Facts = { ...ANYTHING, quotient: uniform.origin === "quotient" ? "direct" : "no" };
+    const facts = this.#facts.get(uniform) ?? this.#guess(uniform);
+    this.#facts.set(uniform, facts);
+    return facts;
+  }
+
+  #guess({ variable, host, facts: known }: Uniform): Facts {
+    if (known.form) return known;
+    if (!known.whole && !comesFromIntegers(known)) return FLOAT;
+    const role = this.prepared.roles.get(variable) ?? Role.float;
+    if (role >= WHOLE_FROM[this.version]) return this.#assumeWhole(host, role === Role.address ? I32 : SAFE);
+    const either: Facts = { ...ANYTHING, quotient: known.quotient };
     // Where the first guess may have been wrong, the second version doesn't guess.
-    if (this.version === "general" || (this.version === "checked" && role > Role.float)) return either;
-    return { ...either, exactIf: [uniform.variable], range: point(this.#termOf(uniform, -Infinity, Infinity)) };
+    if (this.version === "general" || (this.version === "checked" && role > Role.float))
+      return known.whole ? known : either;
+    return { ...either, exactIf: [variable], range: point(this.prepared.values.termOf(host, UNBOUNDED)) };
   }
 
-  #countOf(count: Expr): Term {
-    const uniform = count.kind === "variable" ? this.prepared.uniforms.get(count.variable) : undefined;
-    if (uniform) return this.#termOf(uniform, 0, I32.high.max);
-    return literal(count.kind === "const" && count.value > 0 ? count.value : 1);
-  }
-
-  #termOf(uniform: Uniform, min: number, max: number): Term {
-    return hostTerm(`[${this.prepared.uniforms.keyOf(uniform)}]`, uniform.host, { min, max, samples: uniform.samples });
+  #assumeWhole(expr: Expr, limits: Range): Facts {
+    const { values } = this.prepared;
+    return values.factsIfWhole(expr, limits, (host) => {
+      const key = values.keyOf(host);
+      this.wholes.set(key, { host, isInt32: isWithin(limits, I32) || this.wholes.get(key)?.isInt32 === true });
+    });
   }
 }

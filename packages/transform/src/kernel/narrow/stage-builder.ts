@@ -51,6 +51,10 @@ export class StageBuilder {
     this.#statements.push(...statements);
   }
 
+  hasJumped(): boolean {
+    return this.#statements.at(-1)?.kind === "break";
+  }
+
   /** Runs `build`, and returns what it emits in place of emitting it. */
   collect<T>(build: () => T): [Stmt[], T] {
     const outer = this.#statements;
@@ -93,6 +97,7 @@ export class StageBuilder {
 
   /** Builds results from one of two arms, running only the statements that the chosen arm needs. */
   choose(condition: Expr, whenTrue: () => Expr[], whenFalse: () => Expr[]): Expr[] {
+    if (condition.kind === "const") return condition.value ? whenTrue() : whenFalse();
     const [[trueBlock, a], [falseBlock, b]] = [this.collect(whenTrue), this.collect(whenFalse)];
     if (trueBlock.length === 0 && falseBlock.length === 0) {
       const test = a.length > 1 ? this.share(condition, "condition") : condition;

@@ -79,7 +79,7 @@ function unequal(state: State, side: Expr, facts: Facts, other: Facts): State {
   if (other.form?.unknowns.size !== 0 || other.nan) return state;
   const rest = without(facts.range, other.form.base);
   const restricted = restrict(state, side, rest, false);
-  if (!facts.form || rest === facts.range || !isBounded(rest)) return restricted;
+  if (!facts.form || facts.nan || rest === facts.range || !isBounded(rest)) return restricted;
   const [low, high] = [rest.low, rest.high].map((base) => ({ base, unknowns: new Map() }));
   return {
     ...restricted,

@@ -8,7 +8,7 @@ import { type Atom, isInfinite, type Term } from "./terms.ts";
 /** The conditions, all of which must hold, and the declarations that they share. */
 export function conditionsOf(setting: Setting): { setup: Stmt[]; conditions: Expr[] } {
   const writer = new TermWriter(setting.prepared.launch.span);
-  const whole = [...setting.wholeUniforms].map(({ host }) => isPlainInteger(host));
+  const whole = [...setting.wholes.values()].flatMap(({ host, isInt32 }) => isPlainInteger(host, isInt32));
   const claims = setting.assumptions.claims().map(({ margin, excuses }) => {
     const hosts = excuses.flatMap((excuse) => setting.prepared.uniforms.get(excuse)?.host ?? []);
     const fractions = hosts.map((host) => binary("ne", math("floor", host), host));
@@ -18,12 +18,16 @@ export function conditionsOf(setting: Setting): { setup: Stmt[]; conditions: Exp
   return { setup: writer.setup, conditions: [...whole, ...claims] };
 }
 
-/** Whole, safe, and not -0. */
-function isPlainInteger(host: Expr): Expr {
+/** Whole, not too large, and not -0. */
+function isPlainInteger(host: Expr, isInt32: boolean): Expr[] {
   const number = (value: number): Expr => constant(value, host.span);
-  const isSafe = binary("le", math("abs", host), number(Number.MAX_SAFE_INTEGER));
   const isNotNegativeZero = binary("ne", binary("div", number(1), host), number(-Infinity));
-  return [unary("isInteger", host), isSafe, isNotNegativeZero].reduce((a, b) => binary("and", a, b));
+  if (isInt32) return [binary("eq", binary("bitOr", host, number(0)), host), isNotNegativeZero];
+  return [
+    unary("isInteger", host),
+    binary("le", math("abs", host), number(Number.MAX_SAFE_INTEGER)),
+    isNotNegativeZero,
+  ];
 }
 
 class TermWriter {
