@@ -50,11 +50,15 @@ export interface Device {
   readonly kind: DeviceKind;
   readonly name: string;
   readonly maxAllocationBytes: number;
+  /** The schedule of the shader that the last launch chose. */
+  readonly lastSchedule?: string;
   /** Compiles the stage if need be, and says whether it can run here. */
   prepare(stage: StageDefinition): boolean;
   /** The contents are unspecified. Throws a `memory` fault if there is no room. */
   allocate(byteLength: number): Allocation;
   free(allocation: Allocation): void;
+  /** How much of this total the device could really hold, found by trying. Absent if `maxAllocationBytes` says. */
+  probe?(totalBytes: number): number;
   clear(allocation: Allocation, offset: number, byteLength: number): void;
   /** The caller may change `bytes` as soon as this returns. */
   upload(allocation: Allocation, offset: number, bytes: Uint8Array): void;

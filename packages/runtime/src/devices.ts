@@ -1,4 +1,4 @@
-/** Opens each device when it is first needed. */
+/** Opens each device when it is first needed. The GPUs of a target list start, and are given up, together. */
 import { DeviceMemory } from "./coherence/device-memory.ts";
 import { openCpuDevice } from "./cpu/cpu-device.ts";
 import { settings } from "./current-settings.ts";
@@ -9,14 +9,14 @@ import type { DeviceReport } from "./report/stats.ts";
 import { ExitCode, fail, warnOnce } from "./report/warnings.ts";
 import { type StartingDevice, startWebGpuDevice, type WebGpuDevice } from "./webgpu/webgpu-device.ts";
 
-/** A GPU that is lost this often is not opened again. */
+/** After this many losses no GPU is opened again. */
 const MAX_LOSSES = 3;
 
 class Devices {
-  openedGpu: DeviceMemory | undefined;
+  openedGpus: readonly DeviceMemory[] = [];
   hasGpuLeft = true;
-  #webGpu: WebGpuDevice | undefined;
-  #starting: StartingDevice | undefined;
+  #webGpus: WebGpuDevice[] = [];
+  #starting: StartingDevice[] = [];
   #startMs = 0;
   #losses = 0;
   #cpu: DeviceMemory | undefined;
@@ -24,37 +24,31 @@ class Devices {
   readonly #reports: (() => DeviceReport)[] = [];
 
   get gpuState(): "closed" | "starting" | "ready" | "absent" {
-    if (this.#starting && !this.#starting.isStarting) this.gpu();
+    if (this.#starting.some(({ isStarting }) => isStarting)) return "starting";
+    if (this.#starting.length > 0) this.#waitForGpus();
     if (!this.hasGpuLeft) return "absent";
-    if (this.openedGpu) return "ready";
-    return this.#starting ? "starting" : "closed";
-  }
-
-  /** The schedule of the GPU's last launch. */
-  get gpuSchedule(): string {
-    return this.#webGpu?.lastSchedule ?? "";
+    return this.openedGpus.length > 0 ? "ready" : "closed";
   }
 
   /** Returns at once. */
-  startGpu(): void {
-    if (this.openedGpu || this.#starting || !this.hasGpuLeft) return;
+  startGpus(): void {
+    if (this.openedGpus.length > 0 || this.#starting.length > 0 || !this.hasGpuLeft) return;
     this.#startMs = now();
-    this.#starting = startWebGpuDevice({ capBytes: settings.deviceMemoryBytes, faults: this.#faults });
+    const length = Math.max(1, settings.targets.filter((target) => target === "webgpu").length);
+    this.#starting = Array.from({ length }, (_, adapter) =>
+      startWebGpuDevice({ adapter, capBytes: settings.deviceMemoryBytes, faults: this.#faults }),
+    );
   }
 
-  /** Waits for the GPU, if there is one that the settings allow. */
+  /** Waits for the GPUs that the settings allow. There may be none. */
+  gpus(): readonly DeviceMemory[] {
+    this.startGpus();
+    if (this.#starting.length > 0) this.#waitForGpus();
+    return this.openedGpus;
+  }
+
   gpu(): DeviceMemory | undefined {
-    this.startGpu();
-    const starting = this.#starting;
-    if (!starting) return this.openedGpu;
-    this.#starting = undefined;
-    try {
-      this.#accept(starting.open());
-    } catch (error) {
-      if (!(error instanceof DeviceFault)) throw error;
-      this.#doWithoutGpu(error.message);
-    }
-    return this.openedGpu;
+    return this.gpus().at(0);
   }
 
   cpu(): DeviceMemory {
@@ -68,45 +62,52 @@ class Devices {
     return this.#cpu;
   }
 
-  /** Resolves when the GPU is idle, or lost. */
-  async gpuFinished(): Promise<void> {
-    await this.#webGpu?.finished().catch((error) => {
-      // The next use of the device meets the loss again, and recovers.
-      if (!(error instanceof DeviceFault)) throw error;
-    });
+  /** Resolves when each GPU is idle, or lost; its next use then meets the loss again, and recovers. */
+  async gpusFinished(): Promise<void> {
+    await Promise.allSettled(this.#webGpus.map((device) => device.finished()));
   }
 
-  retireGpu(fault: DeviceFault): void {
-    this.#webGpu?.close();
-    this.#webGpu = undefined;
-    this.openedGpu = undefined;
+  retireGpus(fault: DeviceFault): void {
+    for (const device of this.#webGpus) device.close();
+    this.#webGpus = [];
+    this.openedGpus = [];
     // A command that one device refused, the next would refuse too.
-    this.hasGpuLeft = fault.kind === "lost" && ++this.#losses < MAX_LOSSES;
+    this.hasGpuLeft = ++this.#losses < MAX_LOSSES && fault.kind === "lost";
   }
 
   report(): DeviceReport[] {
     return this.#reports.map((report) => report());
   }
 
-  #accept(device: WebGpuDevice): void {
-    if (device.software && settings.targets.length === 0) {
-      this.#doWithoutGpu(`the only WebGPU adapter, ${device.name}, is a software one`);
-      return;
+  #waitForGpus(): void {
+    let reason = "";
+    for (const starting of this.#starting.splice(0)) {
+      try {
+        const device = starting.open();
+        if (!device.software || settings.targets.length > 0) this.#accept(device);
+        else reason = `the only WebGPU adapter, ${device.name}, is a software one`;
+      } catch (error) {
+        if (!(error instanceof DeviceFault)) throw error;
+        reason = error.message;
+      }
     }
+    if (this.openedGpus.length === 0) this.#doWithoutGpu(reason);
+    else if (reason) warnOnce("fewer GPUs", `one of the GPUs of --target did not start (${reason})`);
+  }
+
+  #accept(device: WebGpuDevice): void {
     const startupMs = now() - this.#startMs;
     this.#reports.push(() => ({ kind: device.kind, name: device.name, startupMs, peakBytes: device.peakBytes }));
-    this.#webGpu = device;
-    this.openedGpu = new DeviceMemory(device);
+    this.#webGpus.push(device);
+    this.openedGpus = [...this.openedGpus, new DeviceMemory(device)];
   }
 
   #doWithoutGpu(reason: string): void {
     this.hasGpuLeft = false;
     if (this.#losses > 0) return;
     if (settings.targets.length > 0) {
-      fail(
-        `--target webgpu needs a WebGPU adapter, but ${reason}. Install a GPU driver, or use --target auto or cpu.`,
-        ExitCode.noDevice,
-      );
+      const fix = "Install a GPU driver, or use --target auto or cpu.";
+      fail(`--target webgpu needs a GPU, but ${reason}. ${fix}`, ExitCode.noDevice);
     }
     warnOnce("no GPU", `${reason}, so codelets run on the CPU`);
   }

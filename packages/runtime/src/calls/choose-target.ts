@@ -18,7 +18,7 @@ const FIXED: Record<Target, Choice> = {
 
 export const isAuto = settings.targets.length === 0;
 
-const gpu: GpuAccess = { state: () => devices.gpuState, start: (wait) => (wait ? devices.gpu() : devices.startGpu()) };
+const gpu: GpuAccess = { state: () => devices.gpuState, start: (wait) => (wait ? devices.gpu() : devices.startGpus()) };
 const model = new CostModel({ gpu, threads: settings.threads });
 if (isAuto) onTransfer((device, byteLength, elapsedMs) => model.recordTransfer(device.kind, byteLength, elapsedMs));
 

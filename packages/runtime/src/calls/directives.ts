@@ -3,7 +3,7 @@ import type { Hints, Site } from "../abi/host.ts";
 import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { bringHome, fill } from "../coherence/movement.ts";
-import { range } from "../coherence/ranges.ts";
+import { range, sizeOf } from "../coherence/ranges.ts";
 import { type TrackedView, trackedView } from "../coherence/registry.ts";
 import { mayStay, sendHome } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
@@ -50,19 +50,22 @@ export const directive: Hints["directive"] = (kind, site, args) => {
 };
 
 export function synchronize(): void {
-  recovering(() => devices.openedGpu?.device.finish());
+  recovering(() => {
+    for (const { device } of devices.openedGpus) device.finish();
+  });
 }
 
 export function synchronized(): Promise<void> {
-  return devices.gpuFinished();
+  return devices.gpusFinished();
 }
 
 function bytesOf({ byteOffset, elements, elementBytes }: TrackedView): readonly number[] {
   return range(byteOffset, byteOffset + elements * elementBytes);
 }
 
-/** Under `auto` the best guess is where the site last ran. */
+/** Under `auto` the best guess is where the site last ran. With several devices, only a launch knows who needs what. */
 function nextDevice(site: Site): DeviceMemory | undefined {
+  if (settings.targets.length > 1) return undefined;
   const { codelet } = site;
   const variant = lastCalls.get(site)?.variant ?? codelet.variants[0];
   const kind = isAuto ? lastCalls.get(site)?.device : variant && forcedDevice(factsOf(codelet, variant).candidates);
@@ -74,7 +77,7 @@ function place(view: TrackedView, memory: DeviceMemory | undefined, withData: bo
   if (!memory) return;
   const bytes = bytesOf(view);
   try {
-    memory.beginOperation();
+    memory.beginOperation(sizeOf(bytes));
     const replica = memory.acquire({ tracked: view.tracked, view: bytes, touched: bytes });
     if (withData) fill(replica, bytes);
   } catch (error) {

@@ -1,82 +1,29 @@
 /** Runs a box of a stage's points on one device: finds room, moves what the box touches, launches, and marks. */
-import type { Region, StageDefinition } from "../abi/kernel.ts";
-import { atLeast, atMost, hullOf } from "../coherence/boxes.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { cancelPrefetch, claimForReplica, fill } from "../coherence/movement.ts";
-import { covers, intersect, NO_RANGES, overlaps, type Ranges, range, subtract, union } from "../coherence/ranges.ts";
+import { covers, hullOfBoth, NO_RANGES, overlaps, type Ranges, sizeOf } from "../coherence/ranges.ts";
 import type { Replica } from "../coherence/tracked-buffer.ts";
 import type { DeviceLaunch } from "../device.ts";
 import { replayLog } from "../recovery/replay-log.ts";
-import type { BoundArray } from "./bound-array.ts";
+import type { Access, Tile } from "./tile.ts";
 import type { Undo } from "./undo.ts";
 
-export interface Tile {
-  readonly stage: StageDefinition;
-  readonly from: readonly number[];
-  readonly to: readonly number[];
-  readonly uniforms: readonly number[];
-  readonly workPerPoint: number;
-  /** One for each of the stage's arrays. */
-  readonly accesses: readonly Access[];
+/** A tile whose data is in place. Nothing else may use its device before it is launched. */
+export interface StagedTile {
+  readonly memory: DeviceMemory;
+  readonly tile: Tile;
+  readonly replicas: readonly Replica[];
 }
 
-/** What a tile does to one array. The hulls are cheap, and in a steady loop they settle everything. */
-export class Access {
-  readonly tracked: BoundArray["tracked"];
-  readonly view: Ranges;
-  readonly touched: Ranges;
-  readonly writeHull: Ranges;
-  readonly #region: Region;
-  #writes: Ranges | undefined;
-
-  constructor(
-    readonly array: BoundArray,
-    region: Region,
-    readonly written: boolean,
-  ) {
-    this.tracked = array.tracked;
-    this.view = range(array.byteOffset, array.byteEnd);
-    this.writeHull = hullOf(region[1], array);
-    this.touched = hullOfBoth(hullOf(region[0], array), this.writeHull);
-    this.#region = region;
-  }
-
-  get writes(): Ranges {
-    this.#writes ??= atLeast(this.#region[1], this.array);
-    return this.#writes;
-  }
-
-  /** What may be read, and what may or may not be written, since it will count as the device's either way. */
-  get needs(): Ranges {
-    const [mayRead, , mustWrite] = this.#region;
-    return union(atLeast(mayRead, this.array), subtract(this.writes, atMost(mustWrite, this.array)));
-  }
-}
-
-function hullOfBoth(left: Ranges, right: Ranges): Ranges {
-  if (left.length === 0 || right.length === 0) return left.length > 0 ? left : right;
-  return [Math.min(left[0], right[0]), Math.max(left[1], right[1])];
-}
-
-/** A GPU gives each written array its own copy, which won't do if the stage relies on overlap, or two are merged. */
-export function needsSharedMemory({ stage, accesses }: Tile): boolean {
-  for (const access of accesses) {
-    if (!access.written) continue;
-    for (const other of accesses) {
-      if (other === access || other.tracked !== access.tracked) continue;
-      const theirs = stage.sequential ? other.touched : other.writes;
-      if (intersect(access.writes, theirs).length > 0) return true;
-    }
-  }
-  return false;
-}
-
-/** A `memory` or `compile` fault leaves every array as it was. */
+/** A `memory` or `compile` fault, here or in either half, leaves every array as it was. */
 export function runTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined): void {
-  const { device } = memory;
+  launchStaged(stageTile(memory, tile, undo));
+}
+
+export function stageTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined): StagedTile {
   const { accesses } = tile;
-  memory.beginOperation();
-  const replicas = device.kind === "cpu" ? acquireShared(memory, accesses) : acquireApart(memory, accesses);
+  memory.beginOperation(accesses.reduce((total, { view }) => total + sizeOf(view), 0));
+  const replicas = memory.device.kind === "cpu" ? acquireShared(memory, accesses) : acquireApart(memory, accesses);
   for (let at = 0; at < accesses.length; at++) {
     const { touched } = accesses[at];
     replayLog.enlist(replicas[at]);
@@ -85,13 +32,16 @@ export function runTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined
   }
   for (let at = 0; at < accesses.length; at++) {
     const { array, writeHull } = accesses[at];
-    if (writeHull.length === 0) continue;
-    cancelPrefetch(array.tracked);
-    if (array.isDirect) undo?.save(array, writeHull, replicas[at]);
+    if (array.isDirect && writeHull.length > 0) undo?.save(array, writeHull, replicas[at]);
   }
+  return { memory, tile, replicas };
+}
 
+export function launchStaged({ memory, tile, replicas }: StagedTile): void {
+  const { accesses } = tile;
+  for (const { tracked, writeHull } of accesses) if (writeHull.length > 0) cancelPrefetch(tracked);
   const launch = describeLaunch(tile, replicas);
-  memory.makingRoom(() => device.launch(launch));
+  memory.makingRoom(() => memory.device.launch(launch));
   replayLog.launched(memory, launch, replicas);
 
   for (let at = 0; at < accesses.length; at++) {
@@ -131,10 +81,8 @@ function acquireShared(memory: DeviceMemory, accesses: readonly Access[]): Repli
   });
 }
 
-function describeLaunch(
-  { stage, from, to, uniforms, workPerPoint, accesses }: Tile,
-  replicas: readonly Replica[],
-): DeviceLaunch {
+function describeLaunch({ launch, from, to, accesses }: Tile, replicas: readonly Replica[]): DeviceLaunch {
+  const { stage, uniforms, workPerPoint } = launch;
   return {
     stage,
     from,

@@ -11,7 +11,8 @@ import { accountFor, stats } from "../report/stats.ts";
 import { Bindings } from "./bindings.ts";
 import { BoundArray } from "./bound-array.ts";
 import type { Shape } from "./fit-inputs.ts";
-import { DeviceCall, NoDeviceError } from "./kernel-call.ts";
+import { DeviceCall } from "./kernel-call.ts";
+import { Launcher, NoDeviceError } from "./launcher.ts";
 import { Undo } from "./undo.ts";
 import { factsOf } from "./variant-facts.ts";
 import type { WrittenInput } from "./verify.ts";
@@ -32,21 +33,22 @@ export function runVariant(
   shapes: readonly Shape[],
   preferred: DeviceKind,
 ): DeviceResult | string {
-  const { accounts, mayBail } = factsOf(site.codelet, variant);
+  const { accounts, candidates, mayBail } = factsOf(site.codelet, variant);
   for (const account of accounts) account.place = site.place;
   const bindings = new Bindings(variant, inputs);
   const undo = mayBail ? new Undo() : undefined;
-  const call = new DeviceCall(preferred, undo);
+  const launcher = new Launcher(preferred, candidates, undo);
+  const call = new DeviceCall(launcher);
   try {
     const results = bindings.bind(shapes, accounts, settings.verify) ?? drive(variant, call, bindings.values);
     if (typeof results === "string") {
-      if (!call.canUndo) throw new Error(`homp: ${site.place}: ${results}, and the call is already half done`);
+      if (!launcher.canUndo) throw new Error(`homp: ${site.place}: ${results}, and the call is already half done`);
       undo?.restore();
       return results;
     }
     const outputs = results.map((result, at) => outputOf(result, variant.outputs[at], site, call));
     bindings.fetchCopies();
-    const ranOn = countCall(call, preferred);
+    const ranOn = countCall(launcher, preferred);
     if (settings.verify) return { outputs, ranOn, written: writtenInputs(variant, inputs, bindings) };
     bindings.commit();
     return { outputs, ranOn };
@@ -84,7 +86,7 @@ function outputOf(result: DriverValue, kind: KernelVariant["outputs"][number], s
   return result.value;
 }
 
-function countCall({ usedGpu, usedCpu }: DeviceCall, preferred: DeviceKind): string {
+function countCall({ usedGpu, usedCpu }: Launcher, preferred: DeviceKind): string {
   if (usedGpu && usedCpu) {
     stats.calls.webgpu++;
     stats.calls.cpu++;

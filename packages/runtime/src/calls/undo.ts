@@ -13,6 +13,8 @@ interface Backup {
   readonly copy: TrackedBuffer;
 }
 
+const MAX_PARTIAL_BACKUPS = 16;
+
 /** Keeps what a call overwrites in the program's buffers, in case the original has to run after all. */
 export class Undo {
   readonly #backups: Backup[] = [];
@@ -24,7 +26,7 @@ export class Undo {
     const saved = this.#saved.get(original) ?? NO_RANGES;
     if (covers(saved, hull[0], hull[1])) return;
     // A loop of launches would otherwise save a little more each time.
-    const [from, to] = saved.length > 0 ? [array.byteOffset, array.byteEnd] : hull;
+    const [from, to] = this.#backups.length >= MAX_PARTIAL_BACKUPS ? [array.byteOffset, array.byteEnd] : hull;
     const copy = new TrackedBuffer(to - from);
     const backup = { original, from, copy };
     if (!covers(replica.valid, from, to) || !copyOnSameDevice(backup, replica)) {

@@ -4,7 +4,7 @@ import { type Allocation, type Device, DeviceFault } from "../device.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { stats } from "../report/stats.ts";
 import { bringHome, cancelPrefetch } from "./movement.ts";
-import { intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
+import { hullOfBoth, intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
 import { type Replica, residents, setReplicas, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
 
 /**
@@ -19,6 +19,8 @@ const SMALL_BUFFER_BYTES = 1 << 20;
 const LARGE_VIEW_SHARE = 1 / 8;
 const MANY_WINDOWS = 4;
 const MAX_WINDOWS = 16;
+const NEAR_MATCH = 1.25;
+const TIGHT_SHARE = 2;
 /** Windows start at multiples of this, so that elements and vectors keep their alignment. */
 const WINDOW_ALIGNMENT = 16;
 
@@ -35,14 +37,22 @@ export class DeviceMemory {
   #usedBytes = 0;
   #operation = 0;
   #operationBytes = 0;
+  /** The operation is large for this device, so its windows hold only what it touches. */
+  #isTight = false;
   #baseBudgetBytes = BASE_BUDGET_BYTES;
   #regainedBytes = 0;
   #budgetReplicas = BASE_BUDGET_REPLICAS;
 
   constructor(readonly device: Device) {}
 
+  /** How much of this total the device can hold, if all else is evicted. */
+  capacityFor(totalBytes: number): number {
+    return this.device.probe?.(totalBytes) ?? Math.min(totalBytes, this.device.maxAllocationBytes);
+  }
+
   /** The replicas that are acquired from now until the next operation can't be evicted. */
-  beginOperation(): void {
+  beginOperation(viewBytes: number): void {
+    this.#isTight = TIGHT_SHARE * viewBytes > this.device.maxAllocationBytes;
     this.#operation++;
     this.#operationBytes = 0;
   }
@@ -50,12 +60,12 @@ export class DeviceMemory {
   /** Finds or makes a replica, other than those `taken`, whose window holds what is needed. */
   acquire(need: Need, taken: readonly Replica[] = []): Replica {
     const { tracked, view, touched } = need;
-    const wanted = sizeOf(view) + WINDOW_ALIGNMENT <= this.device.maxAllocationBytes ? view : touched;
+    const wanted = this.#isTight ? touched : view;
     let best: Replica | undefined;
     for (const replica of tracked.replicas) {
       if (replica.memory !== this || taken.includes(replica)) continue;
       if (wanted.length > 0 && (replica.from > wanted[0] || replica.to < wanted[1])) continue;
-      if (!best || sizeOf(intersect(replica.valid, touched)) > sizeOf(intersect(best.valid, touched))) best = replica;
+      if (!best || isBetter(replica, best, touched)) best = replica;
     }
     const replica = best ?? this.#create(tracked, wanted, taken.length > 0);
     if (replica.usedAt !== this.#operation) {
@@ -100,8 +110,8 @@ export class DeviceMemory {
       (!isSecond &&
         (tracked.byteLength <= SMALL_BUFFER_BYTES || sizeOf(wanted) >= LARGE_VIEW_SHARE * tracked.byteLength));
     // With little room, one buffer's unused bytes must not push out another's used ones.
-    const whole = isWorthWhole && 4 * tracked.byteLength <= this.device.maxAllocationBytes;
-    const [start = 0, to = 0] = whole ? range(0, tracked.byteLength) : wanted;
+    const whole = isWorthWhole && !this.#isTight && 4 * tracked.byteLength <= this.device.maxAllocationBytes;
+    const [start = 0, to = 0] = whole ? range(0, tracked.byteLength) : this.#widened(wanted, windows);
     const from = alignDown(start, WINDOW_ALIGNMENT);
 
     const allocation = this.#allocate(tracked, Math.max(to - from, WINDOW_ALIGNMENT));
@@ -117,6 +127,17 @@ export class DeviceMemory {
     };
     setReplicas(tracked, [...tracked.replicas, replica]);
     return replica;
+  }
+
+  /** Takes in the windows that nearly match, such as a part's with and without its halo, so that one serves both. */
+  #widened(wanted: Ranges, windows: readonly Replica[]): Ranges {
+    let window = wanted;
+    for (const { from, to } of windows) {
+      const both = hullOfBoth(window, [from, to]);
+      if (sizeOf(both) <= Math.min(NEAR_MATCH * sizeOf(wanted), this.device.maxAllocationBytes - WINDOW_ALIGNMENT))
+        window = both;
+    }
+    return window;
   }
 
   #allocate(tracked: TrackedBuffer, byteLength: number): Allocation {
@@ -161,6 +182,12 @@ export class DeviceMemory {
     replayLog.release(tracked);
     this.remove(replica);
   }
+}
+
+/** The one that lacks less; or else the wider, which more launches can use, so that the other falls out of use. */
+function isBetter(replica: Replica, other: Replica, touched: Ranges): boolean {
+  const gain = sizeOf(intersect(replica.valid, touched)) - sizeOf(intersect(other.valid, touched));
+  return gain > 0 || (gain === 0 && replica.to - replica.from > other.to - other.from);
 }
 
 /** Frees all of a buffer's device memory. Whatever the host lacks is given up. */

@@ -71,6 +71,12 @@ export function subtract(left: Ranges, right: Ranges): Ranges {
   return combine(left, right, (inLeft, inRight) => inLeft && !inRight);
 }
 
+/** One range around both, each of which is one range or none. */
+export function hullOfBoth(left: Ranges, right: Ranges): Ranges {
+  if (left.length === 0 || right.length === 0) return left.length > 0 ? left : right;
+  return [Math.min(left[0], right[0]), Math.max(left[1], right[1])];
+}
+
 /** Fills every gap of at most this size. */
 export function bridge(ranges: Ranges, gap: number): Ranges {
   if (ranges.length <= 2) return ranges;

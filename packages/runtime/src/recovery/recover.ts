@@ -2,7 +2,7 @@
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { bringHome } from "../coherence/movement.ts";
 import { forEachRange, intersect, type Ranges, sizeOf, subtract } from "../coherence/ranges.ts";
-import { type Replica, setStale } from "../coherence/tracked-buffer.ts";
+import { type Replica, residents, setStale } from "../coherence/tracked-buffer.ts";
 import { type Allocation, type Device, DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
 import { CHECKPOINTS, stats } from "../report/stats.ts";
@@ -20,9 +20,8 @@ export function recovering<T>(action: () => T): T {
     try {
       return action();
     } catch (error) {
-      const lost = devices.openedGpu;
-      if (!(error instanceof DeviceFault && error.isLoss && lost)) throw error;
-      recover(lost, error);
+      if (!(error instanceof DeviceFault && error.isLoss && devices.openedGpus.length > 0)) throw error;
+      recover(error);
     }
   }
 }
@@ -32,35 +31,49 @@ const LAUNCHES_PER_ATTEMPT = 32;
 let launchesUntilAttempt = 0;
 
 /** Brings home what only the GPU has, if the log is long or incomplete, and there is time. */
-export function checkpointIfDue(memory: DeviceMemory): void {
+export function checkpointIfDue(): void {
   if (!replayLog.wantsCheckpoint || launchesUntilAttempt-- > 0) return;
-  launchesUntilAttempt = Math.max(LAUNCHES_PER_ATTEMPT, memory.replicas.size);
-  const unsaved = unsavedOn(memory);
+  launchesUntilAttempt = Math.max(LAUNCHES_PER_ATTEMPT, residents.count);
+  const unsaved = unsavedOn(devices.openedGpus);
   if (!replayLog.affordCheckpoint(unsaved.reduce((total, { ranges }) => total + sizeOf(ranges), 0))) return;
   for (const { replica, ranges } of unsaved) bringHome(replica.owner, ranges, CHECKPOINTS);
   replayLog.restart();
   stats.recovery.checkpoints++;
 }
 
-function unsavedOn(memory: DeviceMemory): Unsaved[] {
-  return [...memory.replicas]
+function unsavedOn(gpus: readonly DeviceMemory[]): Unsaved[] {
+  return gpus
+    .flatMap(({ replicas }) => [...replicas])
     .map((replica) => ({ replica, ranges: intersect(replica.valid, replica.owner.stale) }))
     .filter(({ replica, ranges }) => ranges.length > 0 && !replica.owner.isGone);
 }
 
-function recover(lost: DeviceMemory, fault: DeviceFault): void {
+/** Brings home what a GPU has, in case it isn't the one that was lost. */
+function salvage(gpu: DeviceMemory): void {
+  try {
+    gpu.device.finish();
+    for (const part of unsavedOn([gpu])) download(gpu.device, part.replica.allocation, part)();
+  } catch (error) {
+    if (!(error instanceof DeviceFault)) throw error;
+  }
+}
+
+function recover(fault: DeviceFault): void {
+  const lost = devices.openedGpus;
   stats.recovery.lostDevices++;
+  // A complete log covers every GPU, and would be spoilt by changes to the host.
+  if (!replayLog.isComplete) lost.forEach(salvage);
   const unsaved = unsavedOn(lost);
-  devices.retireGpu(fault);
+  devices.retireGpus(fault);
   let isWhole = unsaved.length === 0;
   if (!isWhole && replayLog.isComplete) {
     const gpu = devices.gpu();
     isWhole = (gpu !== undefined && recompute(gpu, unsaved)) || recompute(devices.cpu(), unsaved);
   }
   replayLog.restart();
-  for (const replica of [...lost.replicas]) {
+  for (const replica of lost.flatMap(({ replicas }) => [...replicas])) {
     if (replica.owner.prefetch?.replica === replica) replica.owner.prefetch = undefined;
-    lost.remove(replica);
+    replica.memory.remove(replica);
   }
   const cause = fault.kind === "lost" ? "the GPU was lost" : "the GPU refused a command";
   const next = devices.hasGpuLeft ? "a new device" : "the CPU";
@@ -78,13 +91,14 @@ function recompute({ device }: DeviceMemory, unsaved: readonly Unsaved[]): boole
     return true;
   } catch (error) {
     if (!(error instanceof DeviceFault)) throw error;
-    if (error.isLoss) devices.retireGpu(error);
+    if (error.isLoss) devices.retireGpus(error);
     return false;
   } finally {
     for (const twin of twins.values()) device.free(twin);
   }
 }
 
+/** Returns the action that puts the bytes in their place on the host. */
 function download(device: Device, twin: Allocation, { replica, ranges }: Unsaved): () => void {
   const [start] = ranges;
   const bytes = new Uint8Array(ranges[ranges.length - 1] - start);

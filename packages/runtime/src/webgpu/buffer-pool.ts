@@ -15,6 +15,10 @@ export function bufferId(allocation: Allocation): number {
 /** Spare buffers are kept while the total stays within this, or a quarter above the most that was ever in use. */
 const MIN_POOL_BYTES = 16 << 20;
 
+/** A probe stops when it is this close, in parts of its first piece. */
+const PROBE_STEPS = 4096;
+const PROBE_HEADROOM = 0.9;
+
 /** Rounds up by at most a sixteenth, so that buffers of nearly one size can replace each other. */
 function sizeClass(byteLength: number): number {
   const size = Math.max(byteLength, 16);
@@ -26,7 +30,7 @@ export class BufferPool {
   readonly maxAllocationBytes: number;
   readonly #connection: Connection;
   readonly #faults: FaultInjector;
-  readonly #roomBytes: number;
+  #roomBytes: number;
   /** By size. The last freed is reused first, since its bind groups are likely still cached. */
   readonly #spare = new Map<number, GpuAllocation[]>();
   #nextId = 1;
@@ -34,6 +38,8 @@ export class BufferPool {
   #usedBytes = 0;
   #peakUsedBytes = 0;
   #peakTotalBytes = 0;
+  /** The device is known to hold this much. */
+  #provenBytes = 0;
 
   constructor(connection: Connection, capBytes: number, maxBindingBytes: number, faults: FaultInjector) {
     this.#connection = connection;
@@ -64,6 +70,31 @@ export class BufferPool {
     else this.#spare.set(allocation.byteLength, [allocation]);
   }
 
+  /** Allocates up to the total, in smaller pieces after each refusal, and gives it back. A shortfall becomes the cap. */
+  probe(totalBytes: number): number {
+    const wanted = Math.min(totalBytes, this.#roomBytes);
+    if (wanted <= this.#provenBytes) return wanted;
+    const trials: number[] = [];
+    const leastPiece = Math.max(16, Math.min(wanted, this.maxAllocationBytes) / PROBE_STEPS);
+    let reached = this.#totalBytes;
+    for (let piece = this.maxAllocationBytes; reached < wanted && piece >= leastPiece; ) {
+      const size = Math.min(piece, alignUp(wanted - reached, 4));
+      const id = this.#nextId++;
+      if (this.#request(id, size)) {
+        piece = alignDown(size / 2, 16);
+      } else {
+        trials.push(id);
+        reached += size;
+      }
+    }
+    for (const id of trials) this.#connection.send(Op.free, id);
+    this.#peakTotalBytes = Math.max(this.#peakTotalBytes, reached);
+    // The driver and the staging buffers need some of what there is.
+    if (reached < wanted) this.#roomBytes = Math.max(this.#usedBytes, alignDown(PROBE_HEADROOM * reached, 16));
+    this.#provenBytes = Math.min(reached, this.#roomBytes);
+    return Math.min(wanted, this.#provenBytes);
+  }
+
   #create(size: number): GpuAllocation {
     if (this.#usedBytes + size > this.#roomBytes)
       throw new DeviceFault("memory", "the cap on device memory is reached");
@@ -76,9 +107,14 @@ export class BufferPool {
       this.#shrinkTo(0);
       refusal = this.#request(id, size);
     }
-    if (refusal) throw new DeviceFault("memory", refusal);
+    if (refusal) {
+      // Another program may have taken what was there before.
+      this.#provenBytes = this.#totalBytes;
+      throw new DeviceFault("memory", refusal);
+    }
     this.#totalBytes += size;
     this.#peakTotalBytes = Math.max(this.#peakTotalBytes, this.#totalBytes);
+    this.#provenBytes = Math.max(this.#provenBytes, this.#totalBytes);
     return { id, byteLength: size };
   }
 

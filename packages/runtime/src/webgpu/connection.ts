@@ -19,12 +19,16 @@ export class Connection {
   #lastHeartbeat = 0;
   #silentSleeps = 0;
 
-  constructor(readonly staging: StagingPlan) {
+  constructor(
+    readonly staging: StagingPlan,
+    adapter: number,
+  ) {
     const setup: WorkerSetup = {
       status: this.#status.memory,
       commands: Ring.createMemory(),
       replies: Ring.createMemory(),
       staging,
+      adapter,
     };
     const checkWorker = (slept: boolean): void => this.#checkWorker(slept);
     this.commands = new Ring(setup.commands, checkWorker);

@@ -112,4 +112,5 @@ export interface WorkerSetup {
   readonly commands: SharedArrayBuffer;
   readonly replies: SharedArrayBuffer;
   readonly staging: StagingPlan;
+  readonly adapter: number;
 }

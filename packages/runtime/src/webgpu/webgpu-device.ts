@@ -18,6 +18,8 @@ import { Transfers } from "./transfers.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
 
 export interface WebGpuOptions {
+  /** Which of the adapters to use, going round again if there are fewer. The first is the best. */
+  readonly adapter?: number;
   /** A cap on the device's memory, staging included. */
   readonly capBytes?: number;
   readonly faults?: FaultInjector;
@@ -42,8 +44,8 @@ export interface StartingDevice {
 }
 
 export function startWebGpuDevice(options: WebGpuOptions = {}): StartingDevice {
-  const { capBytes = Infinity, faults = new FaultInjector() } = options;
-  const connection = new Connection(planStaging(capBytes));
+  const { adapter = 0, capBytes = Infinity, faults = new FaultInjector() } = options;
+  const connection = new Connection(planStaging(capBytes), adapter);
   return {
     get isStarting(): boolean {
       return connection.isStarting;
@@ -62,7 +64,6 @@ export class WebGpuDevice implements Device {
   readonly name: string;
   readonly software: boolean;
   readonly maxAllocationBytes: number;
-  /** The schedule of the shader that the last launch chose. */
   lastSchedule = "";
   readonly #connection: Connection;
   readonly #adapter: AdapterFacts;
@@ -98,6 +99,10 @@ export class WebGpuDevice implements Device {
 
   allocate(byteLength: number): Allocation {
     return this.#pool.allocate(byteLength);
+  }
+
+  probe(totalBytes: number): number {
+    return this.#pool.probe(totalBytes);
   }
 
   free(allocation: Allocation): void {

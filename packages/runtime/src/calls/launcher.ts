@@ -1,0 +1,164 @@
+/** Decides which devices run each launch of a call, and moves on to another when one can't. */
+import type { DeviceKind, StageDefinition } from "../abi/kernel.ts";
+import type { DeviceMemory } from "../coherence/device-memory.ts";
+import { settings } from "../current-settings.ts";
+import { DeviceFault } from "../device.ts";
+import { devices } from "../devices.ts";
+import { now } from "../platform/process.ts";
+import { checkpointIfDue, recovering } from "../recovery/recover.ts";
+import { stats, tally } from "../report/stats.ts";
+import { isTracing, trace } from "../report/trace.ts";
+import { warnOnce } from "../report/warnings.ts";
+import { launchStaged, runTile, stageTile } from "./run-tile.ts";
+import { type Part, splitLaunch } from "./split-launch.ts";
+import { type Launch, needsSharedMemory, type Tile, tileOf } from "./tile.ts";
+import type { Undo } from "./undo.ts";
+
+/** One GPU thread is far slower than a core, and can't be cut into short submits. */
+const MAX_SEQUENTIAL_WORK = 2 ** 16;
+const MAX_SINGLE_POINT_WORK = 2 ** 24;
+
+const uncompilable = new WeakSet<StageDefinition>();
+
+/** No device can run a launch. */
+export class NoDeviceError extends Error {}
+
+export class Launcher {
+  usedGpu = false;
+  usedCpu = false;
+  /** False once the program's own buffers have been changed with no way back. */
+  canUndo = true;
+  readonly #preferred: DeviceKind;
+  readonly #candidates: readonly DeviceKind[];
+  readonly #callUndo: Undo | undefined;
+  /** For the launch at hand. */
+  #undo: Undo | undefined = undefined;
+  #startMs = 0;
+
+  constructor(preferred: DeviceKind, candidates: readonly DeviceKind[], undo: Undo | undefined) {
+    this.#preferred = preferred;
+    this.#candidates = candidates;
+    this.#callUndo = undo;
+  }
+
+  run(launch: Launch): void {
+    const { stage, extents } = launch;
+    this.#undo = stage.final && stage.wasm ? undefined : this.#callUndo;
+    if (isTracing) this.#startMs = now();
+    const whole = tileOf(
+      launch,
+      extents.map(() => 0),
+      extents,
+    );
+    const split = settings.targets.length > 1 && recovering(() => this.#split(whole));
+    if (!split) {
+      this.#runAlone(whole, () => (this.#preferred === "webgpu" && suitsGpu(whole) ? devices.gpu() : undefined));
+      return;
+    }
+    const pending = new Set(split.parts);
+    if (split.isConcurrent) recovering(() => this.#runTogether(pending));
+    for (const { memory, tile } of pending) this.#runAlone(tile, () => gpuInPlaceOf(memory));
+  }
+
+  #split(whole: Tile): ReturnType<typeof splitLaunch> {
+    const { stage } = whole.launch;
+    if (stage.axes === 0) return undefined;
+    const gpus = this.#candidates.includes("webgpu") && suitsGpu(whole) ? devices.gpus() : [];
+    const team = [...gpus, ...(settings.targets.includes("cpu") && stage.wasm ? [devices.cpu()] : [])];
+    return team.length > 1 ? splitLaunch(whole, team) : undefined;
+  }
+
+  /**
+   * All data is put in place first, since fetching a halo from a device would wait for that device's own part. The
+   * CPU comes last, because it is the one that makes us wait. Parts that can't run like this stay in `pending`.
+   */
+  #runTogether(pending: Set<Part>): void {
+    checkpointIfDue();
+    const ready = [...pending].filter(({ memory }) => memory.device.kind === "cpu" || devices.gpus().includes(memory));
+    const staged = ready.map(({ memory, tile }) =>
+      unlessRefused(() => memory.device.prepare(tile.launch.stage) && stageTile(memory, tile, this.#undo)),
+    );
+    for (const [at, part] of ready.entries()) {
+      const tile = staged[at];
+      if (!tile) continue;
+      unlessRefused(() => {
+        launchStaged(tile);
+        pending.delete(part);
+        this.#count(part.memory, part.tile);
+      });
+    }
+  }
+
+  #runAlone(tile: Tile, chooseGpu: () => DeviceMemory | undefined): void {
+    recovering(() => {
+      const gpu = chooseGpu();
+      this.#count(gpu && this.#tryGpu(gpu, tile) ? gpu : this.#runOnCpu(tile), tile);
+    });
+  }
+
+  #tryGpu(gpu: DeviceMemory, tile: Tile): boolean {
+    const { stage } = tile.launch;
+    try {
+      if (!gpu.device.prepare(stage)) return false;
+      checkpointIfDue();
+      runTile(gpu, tile, this.#undo);
+      return true;
+    } catch (error) {
+      if (!(error instanceof DeviceFault) || error.isLoss) throw error;
+      if (error.kind === "compile") uncompilable.add(stage);
+      const cause = error.kind === "compile" ? "its shader did not compile" : "it does not fit in the GPU's memory";
+      warnOnce(error.kind, `${stage.place} runs on the CPU, since ${cause} (${error.message})`);
+      return false;
+    }
+  }
+
+  #runOnCpu(tile: Tile): DeviceMemory {
+    const { stage } = tile.launch;
+    const cpu = devices.cpu();
+    try {
+      if (!cpu.device.prepare(stage)) throw new NoDeviceError(`no device can run ${stage.place}`);
+      runTile(cpu, tile, this.#undo);
+      return cpu;
+    } catch (error) {
+      if (!(error instanceof DeviceFault) || error.isLoss) throw error;
+      throw new NoDeviceError(`no device can run ${stage.place} (${error.message})`);
+    }
+  }
+
+  #count({ device }: DeviceMemory, { launch, from, to, accesses }: Tile): void {
+    if (device.kind === "webgpu") this.usedGpu = true;
+    else this.usedCpu = true;
+    if (!this.#undo && accesses.some(({ array, writeHull }) => array.isDirect && writeHull.length > 0))
+      this.canUndo = false;
+    const schedule = device.lastSchedule ?? "wasm";
+    stats.launchesByDevice[device.kind]++;
+    tally(stats.launchesBySchedule, schedule);
+    if (!isTracing) return;
+    const source = launch.stage.place;
+    trace("launch", `launch ${source}`, this.#startMs, { source, device: device.kind, schedule, from, to });
+    this.#startMs = now();
+  }
+}
+
+function suitsGpu(tile: Tile): boolean {
+  const { stage, workPerPoint } = tile.launch;
+  if (stage.shaders.length === 0 || uncompilable.has(stage)) return false;
+  const isLong = stage.axes === 0 && workPerPoint > (stage.sequential ? MAX_SEQUENTIAL_WORK : MAX_SINGLE_POINT_WORK);
+  return !(isLong && stage.wasm) && !needsSharedMemory(tile);
+}
+
+/** The device that a part was meant for, or if that was lost, its successor. Nothing for the CPU. */
+function gpuInPlaceOf(memory: DeviceMemory): DeviceMemory | undefined {
+  if (memory.device.kind === "cpu") return undefined;
+  return devices.gpus().includes(memory) ? memory : devices.gpu();
+}
+
+/** Gives nothing if the device lacks the memory or the shader. */
+function unlessRefused<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof DeviceFault && !error.isLoss) return undefined;
+    throw error;
+  }
+}
