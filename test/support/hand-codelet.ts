@@ -25,10 +25,10 @@ const WAT = `
     (func (export "run") (param $args i32) (param $workspace i32) (param $i i32) (param $end i32) (local $at i32)
       (loop $next
         (local.set $at (i32.add (i32.load (local.get $args))
-          (i32.mul (i32.shl (local.get $i) (i32.const 2)) (i32.trunc_f64_s (f64.load offset=16 (local.get $args))))))
+          (i32.mul (i32.shl (local.get $i) (i32.const 2)) (i32.load offset=16 (local.get $args)))))
         (i32.store (local.get $at)
           (i32.add
-            (i32.mul (i32.load (local.get $at)) (i32.trunc_f64_s (f64.load offset=24 (local.get $args))))
+            (i32.mul (i32.load (local.get $at)) (i32.load offset=24 (local.get $args)))
             (i32.add (i32.const 1)
               (i32.load (i32.add (i32.load offset=8 (local.get $args)) (i32.shl (local.get $i) (i32.const 2)))))))
         (br_if $next (i32.lt_s (local.tee $i (i32.add (local.get $i) (i32.const 1))) (local.get $end))))))`;

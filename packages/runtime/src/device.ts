@@ -50,6 +50,8 @@ export interface Device {
   readonly kind: DeviceKind;
   readonly name: string;
   readonly maxAllocationBytes: number;
+  /** The most that all allocations may add up to, if that is not `maxAllocationBytes`. It may be too hopeful. */
+  readonly roomBytes?: number;
   /** The schedule of the shader that the last launch chose. */
   readonly lastSchedule?: string;
   /** Compiles the stage if need be, and says whether it can run here. */

@@ -171,6 +171,8 @@ describe("any sequence of launches, hints and guarded accesses gives what plain 
     { HOMP_TRANSFERS: "asap" },
     { HOMP_TARGET: "cpu" },
     { HOMP_TARGET: "auto" },
+    { HOMP_TARGET: "webgpu,cpu,webgpu", HOMP_DEVICE_MEMORY: "32K" },
+    { HOMP_TARGET: "webgpu,webgpu,cpu", HOMP_INJECT_FAULTS: "lost:20,memory:9-12,lost:61" },
     { HOMP_DEVICE_MEMORY: "64K" },
     { HOMP_DEVICE_MEMORY: "32K" },
     { HOMP_INJECT_FAULTS: "lost:9,crash:25,memory:3-5,invalid:40" },

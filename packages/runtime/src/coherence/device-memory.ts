@@ -1,10 +1,10 @@
 /** Decides which replicas a device keeps. The least recently used go first, after their results are written back. */
-import { alignDown } from "../align.ts";
+import { alignDown, clamp } from "../align.ts";
 import { type Allocation, type Device, DeviceFault } from "../device.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { stats } from "../report/stats.ts";
 import { bringHome, cancelPrefetch } from "./movement.ts";
-import { hullOfBoth, intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
+import { intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
 import { type Replica, residents, setReplicas, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
 
 /**
@@ -19,8 +19,9 @@ const SMALL_BUFFER_BYTES = 1 << 20;
 const LARGE_VIEW_SHARE = 1 / 8;
 const MANY_WINDOWS = 4;
 const MAX_WINDOWS = 16;
-const NEAR_MATCH = 1.25;
-const TIGHT_SHARE = 2;
+const MARGIN_SHARE = 1 / 32;
+/** An operation whose views would fill this share of the device gets windows of only what it touches. */
+const TIGHT_SHARE = 0.75;
 /** Windows start at multiples of this, so that elements and vectors keep their alignment. */
 const WINDOW_ALIGNMENT = 16;
 
@@ -37,7 +38,6 @@ export class DeviceMemory {
   #usedBytes = 0;
   #operation = 0;
   #operationBytes = 0;
-  /** The operation is large for this device, so its windows hold only what it touches. */
   #isTight = false;
   #baseBudgetBytes = BASE_BUDGET_BYTES;
   #regainedBytes = 0;
@@ -52,7 +52,7 @@ export class DeviceMemory {
 
   /** The replicas that are acquired from now until the next operation can't be evicted. */
   beginOperation(viewBytes: number): void {
-    this.#isTight = TIGHT_SHARE * viewBytes > this.device.maxAllocationBytes;
+    this.#isTight = viewBytes > TIGHT_SHARE * (this.device.roomBytes ?? this.device.maxAllocationBytes);
     this.#operation++;
     this.#operationBytes = 0;
   }
@@ -60,14 +60,14 @@ export class DeviceMemory {
   /** Finds or makes a replica, other than those `taken`, whose window holds what is needed. */
   acquire(need: Need, taken: readonly Replica[] = []): Replica {
     const { tracked, view, touched } = need;
-    const wanted = this.#isTight ? touched : view;
+    const wanted = this.#isTight || sizeOf(view) + WINDOW_ALIGNMENT > this.device.maxAllocationBytes ? touched : view;
     let best: Replica | undefined;
     for (const replica of tracked.replicas) {
       if (replica.memory !== this || taken.includes(replica)) continue;
       if (wanted.length > 0 && (replica.from > wanted[0] || replica.to < wanted[1])) continue;
       if (!best || isBetter(replica, best, touched)) best = replica;
     }
-    const replica = best ?? this.#create(tracked, wanted, taken.length > 0);
+    const replica = best ?? this.#create(tracked, this.#withMargin(wanted, view), taken.length > 0);
     if (replica.usedAt !== this.#operation) {
       replica.usedAt = this.#operation;
       this.#operationBytes += replica.allocation.byteLength;
@@ -111,7 +111,7 @@ export class DeviceMemory {
         (tracked.byteLength <= SMALL_BUFFER_BYTES || sizeOf(wanted) >= LARGE_VIEW_SHARE * tracked.byteLength));
     // With little room, one buffer's unused bytes must not push out another's used ones.
     const whole = isWorthWhole && !this.#isTight && 4 * tracked.byteLength <= this.device.maxAllocationBytes;
-    const [start = 0, to = 0] = whole ? range(0, tracked.byteLength) : this.#widened(wanted, windows);
+    const [start = 0, to = 0] = whole ? range(0, tracked.byteLength) : wanted;
     const from = alignDown(start, WINDOW_ALIGNMENT);
 
     const allocation = this.#allocate(tracked, Math.max(to - from, WINDOW_ALIGNMENT));
@@ -129,15 +129,12 @@ export class DeviceMemory {
     return replica;
   }
 
-  /** Takes in the windows that nearly match, such as a part's with and without its halo, so that one serves both. */
-  #widened(wanted: Ranges, windows: readonly Replica[]): Ranges {
-    let window = wanted;
-    for (const { from, to } of windows) {
-      const both = hullOfBoth(window, [from, to]);
-      if (sizeOf(both) <= Math.min(NEAR_MATCH * sizeOf(wanted), this.device.maxAllocationBytes - WINDOW_ALIGNMENT))
-        window = both;
-    }
-    return window;
+  /** Lets the window of a part that is written also serve when the part is read with its halo. */
+  #withMargin(wanted: Ranges, view: Ranges): Ranges {
+    if (wanted.length === 0) return wanted;
+    const spare = this.device.maxAllocationBytes - WINDOW_ALIGNMENT - sizeOf(wanted);
+    const margin = Math.floor(clamp(spare / 2, 0, MARGIN_SHARE * sizeOf(wanted)));
+    return intersect([wanted[0] - margin, wanted[1] + margin], view);
   }
 
   #allocate(tracked: TrackedBuffer, byteLength: number): Allocation {

@@ -3,33 +3,45 @@
  * streams bypass those two variables, so pointing them at the null device for a moment silences only the noise.
  */
 
+import { loadNative } from "./native.ts";
+
 /** Runs a synchronous action with native output discarded. */
 export type Quietly = <T>(action: () => T) => T;
 
 const LAST_STANDARD_DESCRIPTOR = 2;
+const MAX_WAIT_MS = 3000;
+const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
+
+const noisily: Quietly = (action) => action();
 
 /** Where it can't be done, the notes are merely a nuisance. */
-export async function loadQuietly(): Promise<Quietly> {
-  const noisily: Quietly = (action) => action();
-  return process.platform === "linux" ? loadSilencer().catch(() => noisily) : noisily;
-}
-
-async function loadSilencer(): Promise<Quietly> {
-  const { default: koffi } = await import("koffi");
-  const libc = koffi.load(null);
+export function loadQuietly(): Quietly {
+  const native = loadNative();
+  if (!native) return noisily;
+  const { koffi, libc } = native;
   const descriptorOf = libc.func("int fileno(void *)");
-  const variables = ["stdout", "stderr"].map((name) => libc.symbol(name, "void *"));
+  const variables = ["stdout", "stderr"].map((name) => libc.symbol(name));
   const nullDevice = libc.func("void *fopen(const char *, const char *)")("/dev/null", "we");
-  if (!nullDevice) throw new Error("there is no null device");
+  if (!nullDevice) return noisily;
+  const currentStreams = (): unknown[] => variables.map((variable) => koffi.decode(variable, "void *"));
+  const point = (streams: readonly unknown[]): void => {
+    for (const [at, variable] of variables.entries()) koffi.encode(variable, "void *", streams[at]);
+  };
   return (action) => {
-    const streams = variables.map((variable) => ({ variable, stream: koffi.decode(variable, "void *") }));
-    // Another thread may have swapped one already, and will put it back.
-    const swapped = streams.filter(({ stream }) => descriptorOf(stream) <= LAST_STANDARD_DESCRIPTOR);
-    for (const { variable } of swapped) koffi.encode(variable, "void *", nullDevice);
-    try {
-      return action();
-    } finally {
-      for (const { variable, stream } of swapped) koffi.encode(variable, "void *", stream);
+    // Another GPU's thread may have swapped them, and would put them back too soon for us.
+    for (let waitedMs = 0; waitedMs < MAX_WAIT_MS; waitedMs++) {
+      const streams = currentStreams();
+      if (streams.some((stream) => descriptorOf(stream) > LAST_STANDARD_DESCRIPTOR)) {
+        Atomics.wait(NEVER_NOTIFIED, 0, 0, 1);
+        continue;
+      }
+      point([nullDevice, nullDevice]);
+      try {
+        return action();
+      } finally {
+        point(streams);
+      }
     }
+    return action();
   };
 }

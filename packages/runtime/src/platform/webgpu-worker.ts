@@ -1,9 +1,8 @@
 /** The entry point of the thread that owns a GPU. However it ends, the status block says so. */
 import { workerData } from "node:worker_threads";
 import { Phase, StatusBlock, type WorkerSetup } from "../webgpu/protocol.ts";
-import type { Backend } from "../webgpu/worker/open-adapter.ts";
 import { Server } from "../webgpu/worker/server.ts";
-import { loadQuietly } from "./quiet.ts";
+import { openDawn } from "./open-dawn.ts";
 
 /** Generated shaders check their own bounds and divisors. Results never depend on these. */
 const DAWN_TOGGLES = ["disable_robustness", "disable_polyfills_on_integer_div_and_mod"];
@@ -11,15 +10,6 @@ const DAWN_TOGGLES = ["disable_robustness", "disable_polyfills_on_integer_div_an
 const setup = workerData as WorkerSetup;
 const status = new StatusBlock(setup.status);
 
-async function loadDawn(): Promise<Backend> {
-  const { create, globals } = await import("webgpu");
-  const quietly = await loadQuietly();
-  const gpu = quietly(() => create([`enable-dawn-features=${DAWN_TOGGLES.join(",")}`]));
-  // Dawn crashes if this object is collected while a device lives.
-  Object.assign(globalThis, globals, { gpu });
-  return { gpu, quietly };
-}
-
 const server = new Server(setup, status, () => process.exit(1));
 process.on("exit", () => server.stop(Phase.lost, "the GPU thread ended"));
-await server.run(loadDawn);
+await server.run(() => openDawn(DAWN_TOGGLES, setup.adapter));

@@ -48,6 +48,10 @@ export class BufferPool {
     this.maxAllocationBytes = alignDown(Math.min(this.#roomBytes, maxBindingBytes), 16);
   }
 
+  get roomBytes(): number {
+    return this.#roomBytes;
+  }
+
   get peakBytes(): number {
     return this.#peakTotalBytes + this.#connection.stagingBytes;
   }

@@ -1,20 +1,25 @@
 import { DeviceFault } from "../device.ts";
 import { copyBytes } from "../platform/bytes.ts";
+import { type DirectCopier, loadDirectCopier } from "../platform/native.ts";
 import { atVeryEnd, pause } from "../platform/process.ts";
 import { startWorker } from "../platform/threads.ts";
-import { Op, Phase, type StagingPlan, Status, StatusBlock, type WorkerSetup } from "./protocol.ts";
+import { DIRECT_COPY_BYTES, Op, Phase, type StagingPlan, Status, StatusBlock, type WorkerSetup } from "./protocol.ts";
 import { Ring, SLEEP_MS } from "./ring.ts";
 
 /** Generous, since a driver may block the worker. Counted in sleeps, so that a suspended process doesn't time out. */
 const MAX_SILENT_SLEEPS = 120_000 / SLEEP_MS;
 const CLOSE_TIMEOUT_MS = 10_000;
 const IDLE_POLL_MS = 1;
+/** Loading the direct copier takes about as long as moving this much without it. */
+const BULK_BYTES_BEFORE_LOADING = 16 << 20;
 
 /** The program's end of the line to a GPU worker. Once the worker has stopped, every wait throws a `DeviceFault`. */
 export class Connection {
   readonly commands: Ring;
   readonly replies: Ring;
   readonly #status = new StatusBlock();
+  #copier: DirectCopier | undefined;
+  #bulkBytes = 0;
   #signals = 0;
   #lastHeartbeat = 0;
   #silentSleeps = 0;
@@ -48,6 +53,16 @@ export class Connection {
 
   get stagingBytes(): number {
     return this.#status.words[Status.stagingBytes];
+  }
+
+  /** The address by which the worker can reach these bytes itself, if that is possible and worth it. */
+  directAddress(bytes: Uint8Array): number | undefined {
+    if (bytes.length < DIRECT_COPY_BYTES) return undefined;
+    if (this.#bulkBytes < BULK_BYTES_BEFORE_LOADING) {
+      this.#bulkBytes += bytes.length;
+      if (this.#bulkBytes >= BULK_BYTES_BEFORE_LOADING) this.#copier = loadDirectCopier();
+    }
+    return this.#copier?.addressOf(bytes);
   }
 
   /** Starts a command of `wordCount` words after the opcode, and returns the index of the first. */

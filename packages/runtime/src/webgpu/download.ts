@@ -2,7 +2,7 @@ import { alignDown, alignUp } from "../align.ts";
 import type { PendingDownload, Piece } from "../device.ts";
 import { copyBytes } from "../platform/bytes.ts";
 import type { Connection } from "./connection.ts";
-import { Op } from "./protocol.ts";
+import { addressWords, Op } from "./protocol.ts";
 import { PIECE_BYTES } from "./ring.ts";
 
 /** Whole words of the buffer, of which the piece's bytes start `skip` in. */
@@ -78,8 +78,7 @@ export class Download implements PendingDownload {
     for (let index = 0; index < loads.length; index++) {
       const wanted = Math.min(loads.length, index + LOADS_AHEAD);
       while (this.#started < wanted && this.#freeSlots.length > 0) this.#startNext();
-      this.#end(Op.collect, loads[index]);
-      this.#receive(loads[index]);
+      this.#collect(loads[index]);
     }
   }
 
@@ -98,10 +97,23 @@ export class Download implements PendingDownload {
     }
   }
 
-  #end(op: number, load: Load): void {
+  #collect(load: Load): void {
+    const [{ bytes, skip }] = load.parts;
+    const address = load.parts.length === 1 && this.#connection.directAddress(bytes);
+    if (address) {
+      this.#end(Op.collectTo, load, skip, bytes.length, ...addressWords(address));
+      this.#connection.receiveMessage();
+      this.delivering = true;
+    } else {
+      this.#end(Op.collect, load);
+      this.#receive(load);
+    }
+  }
+
+  #end(op: number, load: Load, ...args: number[]): void {
     const slot = load.slot as number;
     this.#freeSlots.push(slot);
-    this.#connection.send(op, slot);
+    this.#connection.send(op, slot, ...args);
   }
 
   #receive({ parts, length }: Load): void {

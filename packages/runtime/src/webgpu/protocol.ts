@@ -31,13 +31,30 @@ export const Op = {
   finish: 13,
   /** Like `finish`, but it is answered by counting in the status block. */
   signal: 14,
+  /** buffer, offset, length, then the data's address in two words. The data must stay put until an `echo`. */
+  uploadFrom: 15,
+  /** slot, offset in it, length, then an address in two words, to copy that to. Answered with an empty message. */
+  collectTo: 16,
+  /** Answered with an empty message. */
+  echo: 17,
   /** Injected faults: destroy the device, or end the thread. */
-  lose: 15,
-  crash: 16,
+  lose: 18,
+  crash: 19,
 } as const;
 
 /** As the length of an allocation, asks for more than any device has. */
 export const IMPOSSIBLE_LENGTH = 0;
+
+/** From here up, the worker copies straight between the program's memory and a staging buffer, if it can. */
+export const DIRECT_COPY_BYTES = 512 << 10;
+
+export function addressWords(address: number): [low: number, high: number] {
+  return [address % 2 ** 32, Math.floor(address / 2 ** 32)];
+}
+
+export function addressAt(words: Uint32Array, at: number): number {
+  return words[at] + 2 ** 32 * words[at + 1];
+}
 
 export interface PipelineSource {
   readonly code: string;

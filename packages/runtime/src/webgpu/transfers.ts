@@ -5,11 +5,14 @@ import { COPY_BYTES, COPY_WORKGROUP_BYTES, PATCH_WORD } from "./byte-shaders.ts"
 import type { Connection } from "./connection.ts";
 import type { Dispatcher, Pipeline } from "./dispatcher.ts";
 import { Download } from "./download.ts";
-import { Op, type PipelineSource } from "./protocol.ts";
+import { addressWords, DIRECT_COPY_BYTES, Op, type PipelineSource } from "./protocol.ts";
 import { PIECE_BYTES } from "./ring.ts";
 
 /** Up to here `writeBuffer` is quicker than a mapped staging buffer. */
-const DIRECT_WRITE_BYTES = 128 << 10;
+const QUEUE_WRITE_BYTES = 128 << 10;
+
+/** Views that a worker is reading by their address, which would not keep them from being collected. */
+const lent = new Set<Uint8Array>();
 
 /** Moves exact ranges of bytes to, from and between a GPU's buffers. */
 export class Transfers {
@@ -27,11 +30,19 @@ export class Transfers {
   upload(buffer: number, offset: number, bytes: Uint8Array): void {
     const [start, end] = this.#patchEdges(buffer, offset, bytes.length, bytes);
     const { chunkBytes } = this.#connection.staging;
+    const address = chunkBytes >= DIRECT_COPY_BYTES ? this.#connection.directAddress(bytes) : undefined;
+    if (address) lent.add(bytes);
     for (let at = start; at < end; at += chunkBytes) {
       const chunk = bytes.subarray(at - offset, Math.min(at + chunkBytes, end) - offset);
-      if (chunk.length <= DIRECT_WRITE_BYTES) this.#connection.sendData(Op.write, [buffer, at], chunk);
+      if (address)
+        this.#connection.send(Op.uploadFrom, buffer, at, chunk.length, ...addressWords(address + at - offset));
+      else if (chunk.length <= QUEUE_WRITE_BYTES) this.#connection.sendData(Op.write, [buffer, at], chunk);
       else this.#stream(buffer, at, chunk);
     }
+    if (!address) return;
+    this.#connection.send(Op.echo);
+    this.#connection.receiveMessage();
+    lent.delete(bytes);
   }
 
   clear(buffer: number, offset: number, byteLength: number): void {

@@ -100,7 +100,7 @@ describe("transfers", () => {
     fc.assert(property, { seed: 1, numRuns: 60 });
   });
 
-  test.each([Infinity, 24 << 20])(
+  test.each([Infinity, 40 << 20, 24 << 20])(
     "data larger than the ring and the staging survives, under a cap of %d",
     (capBytes) => {
       const capped = openWebGpuDevice({ capBytes });
@@ -200,6 +200,22 @@ describe("faults", () => {
     expect(() => flaky.allocate(16)).toThrow(expect.objectContaining({ kind: "memory" }));
     expect(run(flaky, stageOf(addScaled()))).toEqual([12, 24, 36]);
     flaky.close();
+  });
+
+  test("a probe asks for no more than is wanted, and after refusals settles for what there is", () => {
+    const M = 1 << 20;
+    const tight = openWebGpuDevice({
+      capBytes: 16 * M,
+      faults: new FaultInjector([
+        { kind: "memory", first: 2, last: 2 },
+        { kind: "memory", first: 4, last: Infinity },
+      ]),
+    });
+    expect([tight.probe(M), tight.probe(M / 2)]).toEqual([M, M / 2]);
+    expect(tight.peakBytes).toBeLessThan(1.1 * M);
+    expect(tight.probe(8 * M) / M).toBeCloseTo(0.9 * 4);
+    expect(() => tight.allocate(4 * M)).toThrow("cap");
+    tight.close();
   });
 
   test.each([

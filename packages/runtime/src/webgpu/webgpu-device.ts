@@ -87,6 +87,10 @@ export class WebGpuDevice implements Device {
     this.maxAllocationBytes = this.#pool.maxAllocationBytes;
   }
 
+  get roomBytes(): number {
+    return this.#pool.roomBytes;
+  }
+
   /** The most memory held so far, spare and staging buffers included. */
   get peakBytes(): number {
     return this.#pool.peakBytes;

@@ -1,7 +1,8 @@
 import { copyBytes } from "../../platform/bytes.ts";
+import { type DirectCopier, loadDirectCopier } from "../../platform/native.ts";
 import { nextTurn } from "../../platform/process.ts";
 import type { Quietly } from "../../platform/quiet.ts";
-import { IMPOSSIBLE_LENGTH, Op, Status } from "../protocol.ts";
+import { addressAt, IMPOSSIBLE_LENGTH, Op, Status } from "../protocol.ts";
 import { PIECE_BYTES } from "../ring.ts";
 import { Batch, type CompiledPipeline, type StorageBuffer } from "./batch.ts";
 import { compilePipeline } from "./compile-pipeline.ts";
@@ -12,6 +13,8 @@ import { type ReadbackSlot, Staging } from "./staging.ts";
 const MAX_BATCH_COMMANDS = 64;
 /** After this many submits or writes, the event loop turns, which frees Dawn's objects, and the GPU must catch up. */
 const STEPS_PER_FENCE = 64;
+
+type MappedAction = (mapped: Uint8Array) => void | Promise<void>;
 
 /** Carries out commands on the device, in order. */
 export class Executor {
@@ -25,6 +28,7 @@ export class Executor {
   readonly #pipelines: CompiledPipeline[] = [];
   /** `writeBuffer` crashes Node 20 if given shared memory. */
   readonly #unshared = new Uint8Array(PIECE_BYTES);
+  readonly #copier = loadDirectCopier();
   #openSlot: ReadbackSlot | undefined;
   #writes = 0;
   #fence: Promise<unknown> = Promise.resolve();
@@ -94,10 +98,17 @@ export class Executor {
         break;
       case Op.crash:
         return this.#server.crash();
+      case Op.echo:
+        this.#server.reply("");
+        break;
       case Op.upload:
-        return this.#upload(a, b, c);
+        return this.#upload(a, b, c, (mapped) => this.#receive(mapped));
+      case Op.uploadFrom:
+        return this.#uploadFrom(a, b, c, addressAt(words, at + 4));
       case Op.collect:
-        return this.#collect(this.#staging.slot(a));
+        return this.#collect(a, (mapped) => this.#send(mapped));
+      case Op.collectTo:
+        return this.#collectTo(a, b, c, addressAt(words, at + 4));
       case Op.allocate:
         return this.#allocate(a, b === IMPOSSIBLE_LENGTH ? 2 ** 50 : b);
       case Op.compile:
@@ -135,8 +146,38 @@ export class Executor {
     this.#writes++;
   }
 
-  async #upload(id: number, offset: number, length: number): Promise<void> {
+  #receive(mapped: Uint8Array): void {
     const { commands } = this.#server;
+    for (let at = 0; at < mapped.length; at += PIECE_BYTES) {
+      const target = mapped.subarray(at, at + PIECE_BYTES);
+      copyBytes(target, commands.bytes(commands.take(), target.length));
+      commands.release();
+    }
+  }
+
+  #send(mapped: Uint8Array): void {
+    const { replies } = this.#server;
+    for (let at = 0; at < mapped.length; at += PIECE_BYTES) {
+      const piece = mapped.subarray(at, at + PIECE_BYTES);
+      copyBytes(replies.bytes(replies.reserve(piece.length / 4), piece.length), piece);
+      replies.commit();
+    }
+  }
+
+  #uploadFrom(id: number, offset: number, length: number, address: number): Promise<void> {
+    const { addressOf, copy } = this.#copier as DirectCopier;
+    return this.#upload(id, offset, length, (mapped) => copy(addressOf(mapped), address, length));
+  }
+
+  #collectTo(slot: number, offset: number, length: number, address: number): Promise<void> {
+    const { addressOf, copy } = this.#copier as DirectCopier;
+    return this.#collect(slot, async (mapped) => {
+      await copy(address, addressOf(mapped) + offset, length);
+      this.#server.reply("");
+    });
+  }
+
+  async #upload(id: number, offset: number, length: number, fill: MappedAction): Promise<void> {
     // Used buffers come back only when the event loop turns.
     if (!this.#staging.hasWritable) await nextTurn();
     let source = this.#staging.takeWritable(length);
@@ -144,12 +185,7 @@ export class Executor {
       await this.#server.wait(source);
       source = this.#staging.takeWritable(length);
     }
-    const mapped = new Uint8Array(source.getMappedRange(0, length));
-    for (let at = 0; at < length; at += PIECE_BYTES) {
-      const target = mapped.subarray(at, at + PIECE_BYTES);
-      copyBytes(target, commands.bytes(commands.take(), target.length));
-      commands.release();
-    }
+    await fill(new Uint8Array(source.getMappedRange(0, length)));
     source.unmap();
     this.#batch.encoder().copyBufferToBuffer(source, 0, this.#use(id), offset, length);
     this.#batch.submit();
@@ -165,16 +201,11 @@ export class Executor {
     this.#staging.mapSlot(slot);
   }
 
-  async #collect({ buffer, length, mapped }: ReadbackSlot): Promise<void> {
-    const { replies } = this.#server;
+  async #collect(slot: number, drain: MappedAction): Promise<void> {
+    const { buffer, length, mapped } = this.#staging.slot(slot);
     this.#batch.submit();
     await this.#server.wait(mapped as Promise<void>);
-    const data = new Uint8Array(buffer.getMappedRange(0, length));
-    for (let at = 0; at < length; at += PIECE_BYTES) {
-      const piece = data.subarray(at, at + PIECE_BYTES);
-      copyBytes(replies.bytes(replies.reserve(piece.length / 4), piece.length), piece);
-      replies.commit();
-    }
+    await drain(new Uint8Array(buffer.getMappedRange(0, length)));
     buffer.unmap();
     this.#stepsAtFence = this.#steps;
   }

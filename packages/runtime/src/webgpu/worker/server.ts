@@ -51,7 +51,7 @@ export class Server {
     this.replies.interrupt();
   }
 
-  /** Shows that the thread lives, and throws if it should stop. Nothing is sent to the program without this. */
+  /** Shows that the thread lives, and throws if it should stop. Every wait for the GPU ends with this. */
   check(): void {
     const { words } = this.status;
     words[Status.heartbeat]++;
@@ -60,7 +60,6 @@ export class Server {
   }
 
   reply(message: string): void {
-    this.check();
     const text = new TextEncoder().encode(message.slice(0, 4096));
     const at = this.replies.reserve(1 + Math.ceil(text.length / 4));
     this.replies.words[at] = text.length;
