@@ -45,6 +45,8 @@ export interface Touch {
   readonly builtin: string | undefined;
   /** It goes on while the node runs other code: a loop's body, a callback, the consumer of a `yield*`. */
   readonly lasting: boolean;
+  /** The subject is only turned into a number or a string, so nothing is touched where it is a primitive. */
+  readonly converts: boolean;
   /** Only buffers that may reach a launch, and `outside` only if an exposed buffer may. */
   readonly target: BufferSet;
 }
@@ -78,8 +80,8 @@ export interface Effects {
    */
   readonly leaves: boolean;
   /**
-   * Present if control leaves only by converting, indexing or taking the `length` of these values from outside, all
-   * within the node. It stays after all if each proves to be a primitive or a typed array of a built-in class.
+   * Present if control leaves only by converting, indexing or taking the `length` of these values from outside, in the
+   * node or in what it calls. It stays after all if each proves to be a primitive or a typed array of a built-in class.
    */
   readonly suspects: readonly ts.Expression[] | undefined;
 }

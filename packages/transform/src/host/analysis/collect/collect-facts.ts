@@ -11,7 +11,7 @@ import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { closureOf } from "./reach.ts";
-import { reduceSuspects } from "./reduce-suspects.ts";
+import { SuspectFinder } from "./suspect-finder.ts";
 
 function uniteTargets(all: Iterable<Targets>): Targets {
   const united = new Targets();
@@ -67,6 +67,7 @@ export class CollectedFacts implements HostFacts {
   readonly #solver: Solver;
   readonly #launches: readonly Launch[];
   readonly #index: EffectIndex;
+  readonly #suspects: SuspectFinder;
   readonly #published = new Map<Allocation, AbstractBuffer>();
   readonly #effects = new Map<ts.Node, Effects>();
   readonly #launchSets = new Map<ReadonlySet<Launch>, BufferSet>();
@@ -86,6 +87,7 @@ export class CollectedFacts implements HostFacts {
     const places = allPlaces(solver);
     expandInspections(solver, places, movable);
     this.#index = new EffectIndex(solver, places, this.#launches, annotations);
+    this.#suspects = new SuspectFinder(solver, this.#index);
     const touches = findTouches(solver, places, movable);
     const escapes = [...findEscapes(solver, movable.buffers), ...findObstacles(launched, touches, this.#index)];
 
@@ -97,8 +99,8 @@ export class CollectedFacts implements HostFacts {
       this.creations.push(creation);
       for (const buffer of buffers) this.#published.set(buffer, { creation, escapes: buffer.escapes });
     }
-    this.touches = this.#inSourceOrder(touches).map(({ node, subject, mode, lasting, targets }) => {
-      return { node, subject, mode, lasting, builtin: this.#builtinAt(node), target: this.#publish(targets) };
+    this.touches = this.#inSourceOrder(touches).map(({ targets, ...touch }) => {
+      return { ...touch, builtin: this.#builtinAt(touch.node), target: this.#publish(targets) };
     });
     this.escapes = this.#inSourceOrder(escapes).map(({ node, operand, isDirect, buffers, reason }) => {
       return { node, operand, subject: isDirect ? operand : undefined, buffers: this.#publishAll(buffers), reason };
@@ -130,13 +132,9 @@ export class CollectedFacts implements HostFacts {
   effectsOf(node: ts.Node): Effects {
     let effects = this.#effects.get(node);
     if (!effects) {
-      const found = this.#index.of(node);
-      const suspects = found.suspects.length > 0 ? reduceSuspects(this.#solver, found.suspects, node) : undefined;
-      effects = {
-        launches: this.#launchSet(found.launches),
-        leaves: found.leaves || found.suspects.length > 0,
-        suspects,
-      };
+      const { launches, exits } = this.#index.of(node);
+      const suspects = exits === undefined || exits.length === 0 ? undefined : this.#suspects.at(exits, node);
+      effects = { launches: this.#launchSet(launches), leaves: exits?.length !== 0, suspects };
       this.#effects.set(node, effects);
     }
     return effects;

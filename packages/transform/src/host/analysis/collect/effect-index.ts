@@ -5,23 +5,26 @@ import type { Solver } from "../solve/solver.ts";
 import type { Frame, Place } from "../solve/values.ts";
 import { framesAround, type Launch } from "./find-launches.ts";
 import { closureOf, pushTo } from "./reach.ts";
-import type { Suspect } from "./reduce-suspects.ts";
 
 export interface FoundEffects {
   readonly launches: ReadonlySet<Launch>;
-  /** Whatever the suspects prove to be. */
-  readonly leaves: boolean;
-  readonly suspects: readonly Suspect[];
+  /** The places at which control may leave. Absent if it does so whatever is checked. */
+  readonly exits: readonly Place[] | undefined;
 }
 
-const NONE: FoundEffects = { launches: new Set(), leaves: false, suspects: [] };
+/** More checks than this would cost more than they save. */
+export const MOST_SUSPECTS = 200;
+
+const NONE: FoundEffects = { launches: new Set(), exits: [] };
 
 function combine(first: FoundEffects, second: FoundEffects): FoundEffects {
   if (first === NONE || first === second) return second;
   if (second === NONE) return first;
-  const leaves = first.leaves || second.leaves;
-  const suspects = leaves ? [] : [...first.suspects, ...second.suspects];
-  return { launches: unite(first.launches, second.launches), leaves, suspects };
+  const exits = first.exits && second.exits && [...first.exits, ...second.exits];
+  return {
+    launches: unite(first.launches, second.launches),
+    exits: exits && exits.length <= MOST_SUSPECTS ? exits : undefined,
+  };
 }
 
 function unite<Item>(first: ReadonlySet<Item>, second: ReadonlySet<Item>): ReadonlySet<Item> {
@@ -33,14 +36,15 @@ function unite<Item>(first: ReadonlySet<Item>, second: ReadonlySet<Item>): Reado
 export class EffectIndex {
   readonly placesAt = new Map<ts.Node, Place[]>();
   readonly callers = new Map<Frame, Place[]>();
+  /** Places that run only as a site's original. */
+  readonly guarded: ReadonlySet<Place>;
+  /** Frames that may run outside code other than at such a place. */
+  readonly leavingFrames: ReadonlySet<Frame>;
   readonly #solver: Solver;
   readonly #everything: FoundEffects;
   readonly #launchesIn = new Map<Frame, Set<Launch>>();
   readonly #regions: ReadonlySet<ts.Node>;
-  readonly #guarded: ReadonlySet<Place>;
   readonly #framesCallingOut: ReadonlySet<Frame>;
-  /** Those of them that do so other than at a site. */
-  readonly #leavingFrames: ReadonlySet<Frame>;
   /** What a site or data directive does at a node. */
   readonly #annotated = new Map<ts.Node, FoundEffects>();
   readonly #known = new Map<ts.Node, FoundEffects>();
@@ -48,7 +52,7 @@ export class EffectIndex {
   constructor(solver: Solver, places: readonly Place[], launches: readonly Launch[], annotations: Annotations) {
     this.#solver = solver;
     this.#regions = new Set(annotations.codelets.flatMap(({ kind, node }) => (kind === "region" ? [node] : [])));
-    this.#everything = { launches: new Set(launches), leaves: true, suspects: [] };
+    this.#everything = { launches: new Set(launches), exits: undefined };
     for (const { place, objects } of solver.uses) {
       place.leaves ||= objects.values.some(({ escapes, buffer, kind }) => escapes && !buffer && kind !== "namespace");
     }
@@ -57,12 +61,12 @@ export class EffectIndex {
       const hasEffect = place.callees || place.called || place.leaves || place.suspects || place.suspends;
       if (hasEffect && place.frame.routine) pushTo(this.placesAt, place.node, place);
     }
-    this.#guarded = new Set(launches.flatMap(({ site, places }) => places.filter((place) => isGuarded(site, place))));
+    this.guarded = new Set(launches.flatMap(({ site, places }) => places.filter((place) => isGuarded(site, place))));
     const callersOf = (frame: Frame): Frame[] => (this.callers.get(frame) ?? []).map((place) => place.frame);
     const exits = [...places, solver.inspection].filter(({ leaves, suspects }) => leaves || suspects);
     const unguardedFrames = (some: readonly Place[] = []): Frame[] =>
-      some.filter((place) => !this.#guarded.has(place)).map(({ frame }) => frame);
-    this.#leavingFrames = closureOf(unguardedFrames(exits), (frame) => unguardedFrames(this.callers.get(frame)));
+      some.filter((place) => !this.guarded.has(place)).map(({ frame }) => frame);
+    this.leavingFrames = closureOf(unguardedFrames(exits), (frame) => unguardedFrames(this.callers.get(frame)));
     this.#framesCallingOut = closureOf(
       exits.map(({ frame }) => frame),
       callersOf,
@@ -111,14 +115,14 @@ export class EffectIndex {
     const callees = [...(place.callees ?? [])];
     const callsOut = place.leaves || place.suspects || callees.some((callee) => this.#framesCallingOut.has(callee));
     // Outside code may call back whatever has escaped to it.
-    if (callsOut) callees.push(this.#solver.outsideCode.frame);
+    const running = callsOut ? [...callees, this.#solver.outsideCode.frame] : callees;
     let launches = NONE.launches;
-    for (const callee of callees) launches = unite(launches, this.#launchesIn.get(callee) ?? NONE.launches);
+    for (const callee of running) launches = unite(launches, this.#launchesIn.get(callee) ?? NONE.launches);
     if (!callsOut && launches.size === 0) return NONE;
-    if (this.#guarded.has(place) && this.#annotated.has(place.node)) return { ...NONE, launches };
-    const leaves = place.leaves || callees.some((callee) => this.#leavingFrames.has(callee));
-    const suspects = leaves ? [] : (place.suspects ?? []).map((source) => ({ source, frame: place.frame }));
-    return { launches, leaves, suspects };
+    if (this.guarded.has(place) && this.#annotated.has(place.node)) return { ...NONE, launches };
+    if (place.leaves) return { launches, exits: undefined };
+    const mayLeave = place.suspects || callees.some((callee) => this.leavingFrames.has(callee));
+    return { launches, exits: mayLeave ? [place] : [] };
   }
 }
 

@@ -16,7 +16,8 @@ export interface FoundEscape {
 export function findEscapes(solver: Solver, movable: ReadonlySet<Allocation>): FoundEscape[] {
   const wanted = new Set([...movable].filter(({ escapes, isResident }) => escapes && !isResident));
   if (wanted.size === 0) return [];
-  const escaped = solver.escaped.values.filter(({ escapes }) => escapes);
+  // A view starts with no fields, so whatever hangs on one has escaped where it was stored.
+  const escaped = solver.escaped.values.filter(({ escapes, buffer }) => escapes && !buffer);
   const reach = new Reach(escaped, (key) => !isPrivate(key), wanted);
   const byNode = new Map<ts.Node, FoundEscape[]>();
   const note = ({ node, value, reason }: Handover, buffer: Allocation, isDirect: boolean): void => {

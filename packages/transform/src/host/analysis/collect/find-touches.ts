@@ -12,6 +12,7 @@ export interface FoundTouch {
   readonly subject: ts.Expression | undefined;
   mode: Touch["mode"];
   lasting: boolean;
+  converts: boolean;
   readonly targets: Targets;
 }
 
@@ -53,14 +54,15 @@ function anyView({ views }: Allocation): Value {
 
 export function findTouches(solver: Solver, places: readonly Place[], movable: Targets): FoundTouch[] {
   const byNode = new Map<ts.Node, FoundTouch[]>();
-  const note = (node: ts.Node, { target, subject, mode, lasting }: Access): void => {
+  const note = (node: ts.Node, { target, subject, mode, lasting, converts = false }: Access): void => {
     let touch = byNode.get(node)?.find((other) => other.subject === subject);
     if (!touch) {
-      touch = { node, subject, mode, lasting, targets: new Targets() };
+      touch = { node, subject, mode, lasting, converts, targets: new Targets() };
       pushTo(byNode, node, touch);
     }
     if (touch.mode !== mode) touch.mode = "update";
     touch.lasting ||= lasting;
+    touch.converts &&= converts;
     touch.targets.add(target);
     // An array that `resident` claims from outside may be one that the program knows by another name.
     if (!target.buffer?.escapes && !target.buffer?.isResident) return;

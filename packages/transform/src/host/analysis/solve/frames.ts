@@ -4,6 +4,7 @@
  */
 import { ts } from "ts-morph";
 import { LABEL, NOTHING, NUMBER, OUTSIDE, type Routine, TEXT } from "../instructions.ts";
+import { CROWDED_CAPACITY } from "../limits.ts";
 import { execute } from "./execute.ts";
 import type { Solver } from "./solver.ts";
 import { type Closure, Frame, type Place } from "./values.ts";
@@ -29,7 +30,7 @@ function seemsToPassOnlyPrimitives({ node, kind }: Routine): boolean {
 }
 
 function contextLength(solver: Solver, { routine, frames }: Closure): number {
-  if (seemsToPassOnlyPrimitives(routine)) return 0;
+  if (seemsToPassOnlyPrimitives(routine) || solver.capacity === CROWDED_CAPACITY) return 0;
   if (solver.instantiated < GENEROUS_INSTRUCTIONS) return LONGEST_CONTEXT;
   return routine.instructions.length <= SMALL_ROUTINE || frames.size < FRAMES_OF_LARGE_ROUTINE ? 1 : 0;
 }

@@ -12,7 +12,7 @@ const OWN_VALUES = "\0own values";
 /** Where a failed assertion keeps its arguments. They come back in a `catch`, without having escaped. */
 export const ASSERTION_FIELDS = ["actual", "expected"];
 
-export class Heap extends Propagator<Value> {
+export abstract class Heap extends Propagator<Value> {
   readonly #builtins = new Map<Builtin, Value>();
   readonly number = this.create("primitive", "primitive");
   readonly label = this.create("primitive", "primitive");

@@ -38,7 +38,7 @@ export function convert(solver: Solver, place: Place, source: Source): void {
 
 function convertObject(solver: Solver, place: Place, value: Value, source: Source): void {
   if (value.kind === "outside" || hasElements(value)) {
-    solver.access(place, { target: value, subject: source.node, mode: "read", lasting: false });
+    solver.access(place, { target: value, subject: source.node, mode: "read", lasting: false, converts: true });
     if (value.kind === "outside") solver.suspect(place, source);
   }
   if (value.kind === "outside" || value.builtin) return;

@@ -35,6 +35,8 @@ export class Solver extends Heap {
   /** Buffers from outside that `resident` claims. */
   readonly adopted: Allocation[] = [];
   readonly escaped = newCell();
+  /** Objects that were dropped from a full cell. */
+  readonly crowdedOut = newCell();
   readonly importedJson = this.createData();
   /** Everything that is printed, compared or cloned in depth. */
   readonly inspected = newCell();
@@ -53,7 +55,25 @@ export class Solver extends Heap {
     this.outsideCode = new Place(-1, project.entry, new Frame(undefined, []));
     this.inspection = new Place(-2, project.entry, new Frame(undefined, []));
     this.add(this.unknown, this.outside);
+    this.escape(
+      this.outsideCode,
+      { cell: this.crowdedOut },
+      "is in one of more objects than the analysis can tell apart",
+    );
     for (const key of ASSERTION_FIELDS) this.flow(this.unknown, this.field(this.outside, key));
+  }
+
+  protected canOverflow(cell: Cell, { kind, buffer, builtin }: Value): boolean {
+    if (cell === this.escaped || cell === this.inspected || cell === this.crowdedOut) return false;
+    return builtin
+      ? builtin.definition.isMadeByProgram === true
+      : !buffer && kind !== "primitive" && kind !== "outside";
+  }
+
+  /** An object that no longer fits is followed as if it had gone through outside code, where all values are one. */
+  protected overflow(value: Value): Cell {
+    this.add(this.crowdedOut, value);
+    return this.unknown;
   }
 
   /** Makes a value once for each place and tag. */

@@ -122,6 +122,7 @@ export interface Access {
   readonly subject: ts.Expression | undefined;
   readonly mode: "read" | "write" | "update";
   readonly lasting: boolean;
+  readonly converts?: boolean;
 }
 
 /** One instruction in one frame, and what it was found to do. */

@@ -1,16 +1,17 @@
-/** Shortens the list of values that must prove plain: what is read out of a typed array or a string needs no check. */
+/**
+ * Lists the values that must prove plain for control to stay in the build. What is read out of a typed array or a
+ * string needs no check of its own.
+ */
 import { ts } from "ts-morph";
 import type { Instruction, Routine, Slot } from "../instructions.ts";
 import { isIndex } from "../keys.ts";
 import { SIZES } from "../solve/properties.ts";
 import type { Solver } from "../solve/solver.ts";
-import type { Frame, Source } from "../solve/values.ts";
+import type { Frame, Place } from "../solve/values.ts";
+import { type EffectIndex, MOST_SUSPECTS } from "./effect-index.ts";
 import { contains } from "./find-launches.ts";
 
-export interface Suspect {
-  readonly source: Source;
-  readonly frame: Frame;
-}
+const DEEPEST_CALL = 16;
 
 const definitionsByRoutine = new WeakMap<Routine, Map<Slot, Instruction>>();
 
@@ -45,18 +46,46 @@ function isDerived(frame: Frame, slot: Slot, stretch: ts.Node): boolean {
   return (typeof key !== "string" || isIndex(key) || SIZES.has(key)) && holdsNoObjects(object.slot);
 }
 
-/** The expressions to check, or nothing if some suspect has none. */
-export function reduceSuspects(
-  solver: Solver,
-  suspects: readonly Suspect[],
-  stretch: ts.Node,
-): ts.Expression[] | undefined {
-  const nodes = new Set<ts.Expression>();
-  for (const { source, frame } of suspects) {
-    const slot = source.node ? solver.program.slots.get(source.node)?.slot : frame.cells.indexOf(source.cell);
-    if (slot !== undefined && isDerived(frame, slot, stretch)) continue;
-    if (!source.node) return undefined;
-    nodes.add(source.node);
+export class SuspectFinder {
+  readonly #solver: Solver;
+  readonly #index: EffectIndex;
+  readonly #byFrame = new Map<Frame, ts.Expression[] | undefined>();
+
+  constructor(solver: Solver, index: EffectIndex) {
+    this.#solver = solver;
+    this.#index = index;
   }
-  return [...nodes];
+
+  /** The expressions to check for the places, which are all in the stretch. Absent if no check would do. */
+  at(exits: readonly Place[], stretch: ts.Node, depth = 0): ts.Expression[] | undefined {
+    const nodes = new Set<ts.Expression>();
+    for (const { frame, leaves, suspects = [], callees = [] } of exits) {
+      if (leaves) return undefined;
+      for (const { cell, node } of suspects) {
+        const slot = node ? this.#solver.program.slots.get(node)?.slot : frame.cells.indexOf(cell);
+        if (slot !== undefined && isDerived(frame, slot, stretch)) continue;
+        if (!node) return undefined;
+        nodes.add(node);
+      }
+      for (const callee of callees) {
+        const inner = this.#within(callee, depth + 1);
+        if (!inner) return undefined;
+        for (const node of inner) nodes.add(node);
+      }
+    }
+    return nodes.size <= MOST_SUSPECTS ? [...nodes] : undefined;
+  }
+
+  #within(frame: Frame, depth: number): ts.Expression[] | undefined {
+    if (!this.#index.leavingFrames.has(frame)) return [];
+    // A generator may be resumed with values that it read before the stretch began.
+    if (!frame.routine || frame.routine.isGenerator || depth > DEEPEST_CALL) return undefined;
+    if (!this.#byFrame.has(frame)) {
+      // Recursion finds this.
+      this.#byFrame.set(frame, undefined);
+      const exits = frame.places.filter((place) => !this.#index.guarded.has(place));
+      this.#byFrame.set(frame, this.at(exits, frame.routine.node, depth));
+    }
+    return this.#byFrame.get(frame);
+  }
 }
