@@ -9,8 +9,9 @@ import { kernels } from "./suites/kernels.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
+import { scale } from "./suites/scale.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto];
+const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto, scale];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

@@ -7,9 +7,9 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 
 // The driver is bundled into .cache/bench, which lies as deep as this file.
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const OUTPUT = path.join(ROOT, ".cache/bench");
-const HOMP = path.join(ROOT, "bin/homp.js");
+export const HOMP = path.join(ROOT, "bin/homp.js");
 
 export type Arguments = readonly (string | number)[];
 
