@@ -16,6 +16,7 @@ export type Arguments = readonly (string | number)[];
 /** The part of `--stats` that the suites use. */
 export interface Stats {
   readonly calls: Readonly<Record<"webgpu" | "cpu" | "js", number>>;
+  readonly uploadedBytes: number;
   readonly peakDeviceBytes: number;
   readonly devices: readonly { readonly name: string }[];
   readonly launchesBySchedule: Readonly<Record<string, number>>;
