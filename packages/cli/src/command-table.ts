@@ -25,6 +25,8 @@ const SETTINGS: readonly Flag[] = [
     value: "P",
     help: "auto (default), or a baseline: naive, late, asap",
   },
+  { name: "plan", value: "P", help: "how to cut a call that doesn't fit: auto (default), rows, pumma, summa" },
+  { name: "overlap", value: "0|1", help: "move one tile's data while another is computed (1)" },
   { name: "threads", value: "N", help: "threads of the CPU back end (default: every core)" },
   { name: "verify", help: "also run the original at each call; exit with 3 if they differ" },
   {

@@ -5,11 +5,15 @@ import { coreCount } from "./platform/process.ts";
 const TARGETS = ["webgpu", "cpu", "js"] as const;
 const TRANSFERS = ["auto", "naive", "late", "asap"] as const;
 
+const PLANS = ["auto", "rows", "pumma", "summa"] as const;
+
 const MOST_THREADS = 256;
 /** Each thread costs about 10 MB, and few kernels gain from more than this many. */
 const MOST_THREADS_BY_DEFAULT = 64;
 
 export type Target = (typeof TARGETS)[number];
+
+export type PlanKind = (typeof PLANS)[number];
 
 export interface Settings {
   /** Empty for `auto`. */
@@ -17,6 +21,8 @@ export interface Settings {
   readonly deviceMemoryBytes: number;
   readonly recoveryMemoryBytes: number;
   readonly transfers: (typeof TRANSFERS)[number];
+  readonly plan: PlanKind;
+  readonly overlap: boolean;
   readonly threads: number;
   readonly verify: boolean;
   readonly verifyTolerance: number;
@@ -31,6 +37,8 @@ export const SETTING_VARIABLES = {
   "device-memory": "HOMP_DEVICE_MEMORY",
   "recovery-memory": "HOMP_RECOVERY_MEMORY",
   transfers: "HOMP_TRANSFERS",
+  plan: "HOMP_PLAN",
+  overlap: "HOMP_OVERLAP",
   verify: "HOMP_VERIFY",
   tolerance: "HOMP_TOLERANCE",
   threads: "HOMP_THREADS",
@@ -66,6 +74,8 @@ export function parseSettings(environment: Readonly<Record<string, string | unde
     threads:
       setting("threads", parseThreads, `a whole number from 1 to ${MOST_THREADS}`) ??
       Math.min(coreCount(), MOST_THREADS_BY_DEFAULT),
+    plan: setting("plan", (text) => oneOf(PLANS, text), "auto, rows, pumma or summa") ?? "auto",
+    overlap: setting("overlap", parseSwitch, "1 or 0") ?? true,
     verify: setting("verify", parseSwitch, "1 or 0") ?? false,
     verifyTolerance: setting("tolerance", parseTolerance, "a number such as 1e-3") ?? 1e-4,
     statsPath: environment[SETTING_VARIABLES.stats] || undefined,

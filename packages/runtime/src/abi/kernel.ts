@@ -1,5 +1,7 @@
 /** The shape of a compiled codelet. The compiler writes these as plain data and functions; the runtime runs them. */
 
+import type { TilingDefinition } from "./tiling.ts";
+
 /** Raised by any change that makes older builds unusable. They then fail at load, and say to rebuild. */
 export const ABI_VERSION = 1;
 
@@ -100,6 +102,8 @@ export interface StageDefinition {
   /** Alternatives, best first; the last always applies. Empty if the stage isn't legal on a GPU. */
   readonly shaders: readonly ShaderDefinition[];
   readonly wasm?: WasmDefinition;
+  /** For a launch that doesn't fit its device. A function, so that other programs don't pay to load it. */
+  tiling?(): TilingDefinition;
 }
 
 /** The numbers that a launch passes to a stage's code. Devices hold arrays byte for byte as the host does. */

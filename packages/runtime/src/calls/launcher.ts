@@ -4,6 +4,7 @@ import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { settings } from "../current-settings.ts";
 import { DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
+import { type Assignment, stream, tilingOf } from "../planner/stream.ts";
 import { now } from "../platform/process.ts";
 import { checkpointIfDue, recovering } from "../recovery/recover.ts";
 import { stats, tally } from "../report/stats.ts";
@@ -52,12 +53,14 @@ export class Launcher {
     );
     const split = settings.targets.length > 1 && recovering(() => this.#split(whole));
     if (!split) {
-      this.#runAlone(whole, () => (this.#preferred === "webgpu" && suitsGpu(whole) ? devices.gpu() : undefined));
+      this.#runAlone([whole], () => (this.#preferred === "webgpu" && suitsGpu(whole) ? devices.gpu() : undefined));
       return;
     }
     const pending = new Set(split.parts);
     if (split.isConcurrent) recovering(() => this.#runTogether(pending));
-    for (const { memory, tile } of pending) this.#runAlone(tile, () => gpuInPlaceOf(memory));
+    const rest = [...pending].map(({ memory, tile }) => ({ memory, pending: [tile] }));
+    if (split.isConcurrent && rest.length > 1) recovering(() => unlessRefused(() => this.#streamTogether(rest)));
+    for (const { memory, pending } of rest) this.#runAlone(pending, () => gpuInPlaceOf(memory));
   }
 
   #split(whole: Tile): ReturnType<typeof splitLaunch> {
@@ -74,7 +77,7 @@ export class Launcher {
    */
   #runTogether(pending: Set<Part>): void {
     checkpointIfDue();
-    const ready = [...pending].filter(({ memory }) => memory.device.kind === "cpu" || devices.gpus().includes(memory));
+    const ready = [...pending].filter(({ memory }) => isAlive(memory));
     const staged = ready.map(({ memory, tile }) =>
       unlessRefused(() => memory.device.prepare(tile.launch.stage) && stageTile(memory, tile, this.#undo)),
     );
@@ -89,50 +92,75 @@ export class Launcher {
     }
   }
 
-  #runAlone(tile: Tile, chooseGpu: () => DeviceMemory | undefined): void {
+  /** Parts that don't fit their devices take turns, a tile each. */
+  #streamTogether(parts: readonly Assignment[]): void {
+    const busy = parts.filter(({ memory, pending }) => pending.length > 0 && isAlive(memory));
+    if (busy.length > 1) this.#stream(busy);
+  }
+
+  /** Says whether the stage can be streamed. */
+  #stream(assignments: readonly Assignment[]): boolean {
+    const tiling = tilingOf(assignments[0].pending[0]);
+    if (tiling)
+      stream(assignments, tiling, this.#undo, (memory, tile, launches) => this.#count(memory, tile, launches));
+    return tiling !== undefined;
+  }
+
+  /** A tile leaves `pending` once it has run, so that none runs twice after a fault. */
+  #runAlone(pending: Tile[], chooseGpu: () => DeviceMemory | undefined): void {
     recovering(() => {
-      const gpu = chooseGpu();
-      this.#count(gpu && this.#tryGpu(gpu, tile) ? gpu : this.#runOnCpu(tile), tile);
+      const gpu = pending.length > 0 && chooseGpu();
+      if (gpu) this.#tryGpu(gpu, pending);
+      if (pending.length > 0) this.#runOnCpu(pending);
     });
   }
 
-  #tryGpu(gpu: DeviceMemory, tile: Tile): boolean {
-    const { stage } = tile.launch;
+  #runOn(memory: DeviceMemory, pending: Tile[]): void {
     try {
-      if (!gpu.device.prepare(stage)) return false;
+      for (; pending.length > 0; pending.shift()) {
+        runTile(memory, pending[0], this.#undo);
+        this.#count(memory, pending[0]);
+      }
+    } catch (error) {
+      const isTooLarge = error instanceof DeviceFault && error.kind === "memory";
+      if (!isTooLarge || !this.#stream([{ memory, pending }])) throw error;
+    }
+  }
+
+  #tryGpu(gpu: DeviceMemory, pending: Tile[]): void {
+    const { stage } = pending[0].launch;
+    try {
+      if (!gpu.device.prepare(stage)) return;
       checkpointIfDue();
-      runTile(gpu, tile, this.#undo);
-      return true;
+      this.#runOn(gpu, pending);
     } catch (error) {
       if (!(error instanceof DeviceFault) || error.isLoss) throw error;
       if (error.kind === "compile") uncompilable.add(stage);
       const cause = error.kind === "compile" ? "its shader did not compile" : "it does not fit in the GPU's memory";
       warnOnce(error.kind, `${stage.place} runs on the CPU, since ${cause} (${error.message})`);
-      return false;
     }
   }
 
-  #runOnCpu(tile: Tile): DeviceMemory {
-    const { stage } = tile.launch;
+  #runOnCpu(pending: Tile[]): void {
+    const { stage } = pending[0].launch;
     const cpu = devices.cpu();
     try {
       if (!cpu.device.prepare(stage)) throw new NoDeviceError(`no device can run ${stage.place}`);
-      runTile(cpu, tile, this.#undo);
-      return cpu;
+      this.#runOn(cpu, pending);
     } catch (error) {
       if (!(error instanceof DeviceFault) || error.isLoss) throw error;
       throw new NoDeviceError(`no device can run ${stage.place} (${error.message})`);
     }
   }
 
-  #count({ device }: DeviceMemory, { launch, from, to, accesses }: Tile): void {
+  #count({ device }: DeviceMemory, { launch, from, to, accesses }: Tile, launches = 1): void {
     if (device.kind === "webgpu") this.usedGpu = true;
     else this.usedCpu = true;
     if (!this.#undo && accesses.some(({ array, writeHull }) => array.isDirect && writeHull.length > 0))
       this.canUndo = false;
     const schedule = device.lastSchedule ?? "wasm";
-    stats.launchesByDevice[device.kind]++;
-    tally(stats.launchesBySchedule, schedule);
+    stats.launchesByDevice[device.kind] += launches;
+    tally(stats.launchesBySchedule, schedule, launches);
     if (!isTracing) return;
     const source = launch.stage.place;
     trace("launch", `launch ${source}`, this.#startMs, { source, device: device.kind, schedule, from, to });
@@ -145,6 +173,10 @@ function suitsGpu(tile: Tile): boolean {
   if (stage.shaders.length === 0 || uncompilable.has(stage)) return false;
   const isLong = stage.axes === 0 && workPerPoint > (stage.sequential ? MAX_SEQUENTIAL_WORK : MAX_SINGLE_POINT_WORK);
   return !(isLong && stage.wasm) && !needsSharedMemory(tile);
+}
+
+function isAlive(memory: DeviceMemory): boolean {
+  return memory.device.kind === "cpu" || devices.gpus().includes(memory);
 }
 
 /** The device that a part was meant for, or if that was lost, its successor. Nothing for the CPU. */

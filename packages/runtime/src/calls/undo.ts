@@ -20,8 +20,8 @@ export class Undo {
   readonly #backups: Backup[] = [];
   readonly #saved = new Map<TrackedBuffer, Ranges>();
 
-  /** Call before a launch writes within `hull` on the replica. */
-  save(array: BoundArray, hull: Ranges, replica: Replica): void {
+  /** Call before a launch writes within `hull`, on the replica if it has one. */
+  save(array: BoundArray, hull: Ranges, replica?: Replica): void {
     const original = array.tracked;
     const saved = this.#saved.get(original) ?? NO_RANGES;
     if (covers(saved, hull[0], hull[1])) return;
@@ -29,7 +29,7 @@ export class Undo {
     const [from, to] = this.#backups.length >= MAX_PARTIAL_BACKUPS ? [array.byteOffset, array.byteEnd] : hull;
     const copy = new TrackedBuffer(to - from);
     const backup = { original, from, copy };
-    if (!covers(replica.valid, from, to) || !copyOnSameDevice(backup, replica)) {
+    if (!replica || !covers(replica.valid, from, to) || !copyOnSameDevice(backup, replica)) {
       requireHome(original, [from, to]);
       copyBytes(copy.hostBytes(0, to - from), original.hostBytes(from, to));
     }

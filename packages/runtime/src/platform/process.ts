@@ -36,6 +36,10 @@ export function writeError(text: string): void {
   }
 }
 
+export function isTerminal(): boolean {
+  return fs.fstatSync(2).isCharacterDevice() && environment.TERM !== "dumb";
+}
+
 export function exit(code: number): never {
   return process.exit(code);
 }

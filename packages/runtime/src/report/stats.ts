@@ -32,13 +32,15 @@ export const stats = {
   uploads: 0,
   downloads: 0,
   evictions: 0,
+  /** How the last launch that didn't fit its device was cut, by place. */
+  plans: {} as Record<string, object>,
   /** How often a callsite ran the original although a device was wanted, by place and reason. */
   fallbacks: {} as Record<string, number>,
   recovery: { lostDevices: 0, replayedLaunches: 0, checkpoints: 0, savedBytes: 0 },
 };
 
-export function tally(counts: Record<string, number>, key: string): void {
-  counts[key] = (counts[key] ?? 0) + 1;
+export function tally(counts: Record<string, number>, key: string, times = 1): void {
+  counts[key] = (counts[key] ?? 0) + times;
 }
 
 type TransferListener = (device: Device, byteLength: number, elapsedMs: number) => void;

@@ -12,7 +12,7 @@ const events: object[] = [];
 let droppedEvents = 0;
 
 export function trace(
-  category: "call" | "launch" | "upload" | "download",
+  category: "call" | "plan" | "launch" | "upload" | "download",
   name: string,
   startMs: number,
   args: object,

@@ -10,15 +10,18 @@ import type { LoweredCodelet } from "../frontend/lowered.ts";
 import type { Kernel } from "../ir/kernel.ts";
 import type { Plan, Stage } from "../ir/plan.ts";
 import { printKernel } from "../ir/print.ts";
-import { verifyKernel, verifyPlan } from "../ir/verify.ts";
+import { verifyKernel, verifyPlan, verifyStage } from "../ir/verify.ts";
 import { allStatements } from "../ir/walk.ts";
 import { narrowPlan } from "./narrow/narrow-plan.ts";
 import { parallelize } from "./parallelize/parallelize.ts";
+import { type PackedStage, packStage } from "./tiling/pack-stage.ts";
 
 export interface StageCode {
   readonly shaders: readonly EmittedShader[];
   /** A hand-written kernel has none. */
   readonly wasm?: WasmDefinition;
+  /** The stage's twin, for launches that don't fit their device. */
+  readonly tiling?: { readonly packed: PackedStage; readonly code: StageCode };
 }
 
 export interface CompiledKernel {
@@ -60,11 +63,19 @@ export async function compileKernel(kernel: Kernel, forGpu: boolean, dump?: Dump
   dump?.("narrow", printKernel(plan.driver));
   verifyPlan(plan, "narrowed");
 
+  const emit = async (stage: Stage): Promise<StageCode> => ({
+    shaders: forGpu ? emitShaders(stage, kernel.precision) : [],
+    wasm: await emitWasm(stage, kernel.precision),
+  });
   const stages = new Map<Stage, StageCode>();
   for (const stmt of allStatements(plan.driver.body)) {
     if (stmt.kind !== "launch" || stages.has(stmt.stage)) continue;
-    const shaders = forGpu ? emitShaders(stmt.stage, kernel.precision) : [];
-    stages.set(stmt.stage, { shaders, wasm: await emitWasm(stmt.stage, kernel.precision) });
+    const packed = packStage(stmt.stage);
+    if (packed) verifyStage(packed.stage, "narrowed");
+    stages.set(stmt.stage, {
+      ...(await emit(stmt.stage)),
+      tiling: packed && { packed, code: await emit(packed.stage) },
+    });
   }
   return { plan, stages };
 }

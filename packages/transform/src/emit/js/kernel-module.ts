@@ -10,6 +10,7 @@ import type { Span } from "../../span.ts";
 import { indent } from "../names.ts";
 import type { EmittedShader } from "../wgsl/emitted-shader.ts";
 import { printDriver } from "./driver.ts";
+import { printTiling } from "./tiling.ts";
 
 export interface KernelModule {
   readonly codelets: readonly {
@@ -94,7 +95,7 @@ function writtenBy(stage: Stage): Set<ArrayVariable> {
   return new Set(stores.map(({ array }) => array));
 }
 
-function printStage(stage: Stage, { shaders, wasm }: StageCode, place: string, final: boolean): string[] {
+function printStage(stage: Stage, { shaders, wasm, tiling }: StageCode, place: string, final: boolean): string[] {
   const written = writtenBy(stage);
   return [
     "{",
@@ -111,9 +112,15 @@ function printStage(stage: Stage, { shaders, wasm }: StageCode, place: string, f
       ...indent(shaders.flatMap(printShader)),
       "],",
       fields({ wasm }),
+      ...(tiling ? printTwin(tiling, place) : []),
     ]),
     "},",
   ];
+}
+
+function printTwin({ packed, code }: NonNullable<StageCode["tiling"]>, place: string): string[] {
+  const [open, ...stage] = printStage(packed.stage, code, place, true);
+  return ["tiling: () => ({", ...indent([...printTiling(packed), `stage: ${open}`, ...stage]), "}),"];
 }
 
 function printShader({ code, proof, applies, workgroups, ...data }: EmittedShader): string[] {

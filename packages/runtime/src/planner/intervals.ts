@@ -1,0 +1,85 @@
+/** Interval arithmetic for the IR's integer operations. A result that may have wrapped gets its type's whole range. */
+import type { Bound, IntegerType, Interval } from "../abi/tiling.ts";
+
+const WHOLE: Record<IntegerType, Interval> = { i32: [-(2 ** 31), 2 ** 31 - 1], u32: [0, 2 ** 32 - 1], bool: [0, 1] };
+
+export function hull(a: Interval, b: Interval): Interval {
+  return [Math.min(a[0], b[0]), Math.max(a[1], b[1])];
+}
+
+function corners(a: Interval, b: Interval, combine: (x: number, y: number) => number): Interval {
+  const values = [combine(a[0], b[0]), combine(a[0], b[1]), combine(a[1], b[0]), combine(a[1], b[1])];
+  return [Math.min(...values), Math.max(...values)];
+}
+
+function truth(always: boolean, sometimes: boolean): Interval {
+  return [Number(always), Number(sometimes)];
+}
+
+function equal(a: Interval, b: Interval): Interval {
+  return truth(a[0] === b[1] && a[1] === b[0], a[0] <= b[1] && b[0] <= a[1]);
+}
+
+function not(a: Interval): Interval {
+  return [1 - a[1], 1 - a[0]];
+}
+
+/** Narrow only while the dividend stays within one period. */
+function remainder(a: Interval, b: Interval): Interval {
+  const [divisor] = b;
+  if (divisor === b[1] && divisor > 0 && Math.trunc(a[0] / divisor) === Math.trunc(a[1] / divisor)) {
+    return [a[0] % divisor, a[1] % divisor];
+  }
+  const largest = Math.max(-b[0], b[1], 1) - 1;
+  return [Math.max(Math.min(a[0], 0), -largest), Math.min(Math.max(a[1], 0), largest)];
+}
+
+function bitAnd(a: Interval, b: Interval): Interval | undefined {
+  const isMask = b[0] === b[1] && b[0] >= 0 && Number.isInteger(Math.log2(b[0] + 1));
+  if (isMask && a[0] >= 0) return remainder(a, [b[0] + 1, b[0] + 1]);
+  const limits = [a, b].filter(([least]) => least >= 0).map(([, greatest]) => greatest);
+  return limits.length > 0 ? [0, Math.min(...limits)] : undefined;
+}
+
+function shiftRight(a: Interval, b: Interval): Interval | undefined {
+  const isPlain = a[0] >= 0 && a[1] < 2 ** 31 && b[0] >= 0 && b[1] < 32;
+  return isPlain ? corners(a, b, (x, y) => x >> y) : undefined;
+}
+
+const RULES: Record<string, (a: Interval, b: Interval, c: Interval) => Interval | undefined> = {
+  hull,
+  convert: (a) => a,
+  select: (test, a, b) => (test[0] ? a : test[1] ? hull(a, b) : b),
+  neg: (a) => [-a[1], -a[0]],
+  abs: (a) => [Math.max(a[0], -a[1], 0), Math.max(-a[0], a[1])],
+  add: (a, b) => [a[0] + b[0], a[1] + b[1]],
+  sub: (a, b) => [a[0] - b[1], a[1] - b[0]],
+  mul: (a, b) => corners(a, b, (x, y) => x * y),
+  div: (a, b) => (b[0] > 0 || b[1] < 0 ? corners(a, b, (x, y) => Math.trunc(x / y)) : undefined),
+  rem: remainder,
+  min: (a, b) => corners(a, b, Math.min),
+  max: (a, b) => corners(a, b, Math.max),
+  bitAnd,
+  shl: (a, b) => (b[0] >= 0 && b[1] < 32 ? corners(a, b, (x, y) => x * 2 ** y) : undefined),
+  shr: shiftRight,
+  ushr: shiftRight,
+  lt: (a, b) => truth(a[1] < b[0], a[0] < b[1]),
+  le: (a, b) => truth(a[1] <= b[0], a[0] <= b[1]),
+  gt: (a, b) => truth(a[0] > b[1], a[1] > b[0]),
+  ge: (a, b) => truth(a[0] >= b[1], a[1] >= b[0]),
+  eq: equal,
+  ne: (a, b) => not(equal(a, b)),
+  not,
+  and: (a, b) => corners(a, b, Math.min),
+  or: (a, b) => corners(a, b, Math.max),
+  // A counter's values, from its start and its bound. With none, the least is above the greatest.
+  "while-lt": (start, end) => [start[0], end[1] - 1],
+  "while-le": (start, end) => [start[0], end[1]],
+  "while-gt": (start, end) => [end[0] + 1, start[1]],
+  "while-ge": (start, end) => [end[0], start[1]],
+};
+
+export const bound: Bound = (operation, type, a, b, c) => {
+  const [whole, result] = [WHOLE[type], RULES[operation]?.(a, b, c)];
+  return result && result[0] >= whole[0] && result[1] <= whole[1] ? result : whole;
+};

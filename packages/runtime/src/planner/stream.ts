@@ -1,0 +1,180 @@
+/**
+ * Runs launches whose data doesn't fit a device: tile by tile, from the host's copy and back to it. Launches don't wait,
+ * so the host packs the next piece, or serves another device, while a device computes.
+ */
+import type { TilingDefinition } from "../abi/tiling.ts";
+import { type Launch, type Tile, tileOf } from "../calls/tile.ts";
+import type { Undo } from "../calls/undo.ts";
+import type { DeviceMemory } from "../coherence/device-memory.ts";
+import { intersect } from "../coherence/ranges.ts";
+import { settings } from "../current-settings.ts";
+import { DeviceFault } from "../device.ts";
+import { now } from "../platform/process.ts";
+import { Progress } from "../report/progress.ts";
+import { stats } from "../report/stats.ts";
+import { isTracing, trace } from "../report/trace.ts";
+import { NoRoom, type Plan, Planner, type Room } from "./choose-plan.ts";
+import { Lane, type StreamedJob } from "./lane.ts";
+import { type Points, UnknownStride } from "./lay-out.ts";
+
+/** What one device has yet to do. */
+export interface Assignment {
+  readonly memory: DeviceMemory;
+  readonly pending: Tile[];
+}
+
+/** Told of each tile once it has been launched. */
+export type OnTile = (memory: DeviceMemory, tile: Tile, launches: number) => void;
+
+/** With no cap, tiles stay within this many of the largest allocation. */
+const ALLOCATIONS_IN_USE = 4;
+/** After an allocation fails, the room shrinks to this share. */
+const BACK_OFF = 0.5;
+const MAX_BACK_OFFS = 8;
+/** A cap also has to hold the staging buffers. */
+const CAP_PER_ROOM = 1.1;
+const LEAST_STAGING_BYTES = 4096;
+
+const twins = new WeakMap<object, TilingDefinition>();
+/** A time loop asks for the same plans again and again. */
+const recentPlans = new WeakMap<TilingDefinition, Map<string, Plan>>();
+const MAX_RECENT_PLANS = 16;
+
+/** The packed twin of the launch's stage, if the launch can be streamed. */
+export function tilingOf({ launch, accesses }: Tile): TilingDefinition | undefined {
+  const { stage } = launch;
+  // Each array's pieces go home whole, so two that are written must not interleave.
+  const written = accesses.filter((access) => access.written);
+  const interleave = written.some((one, at) =>
+    written.slice(0, at).some((other) => other.tracked === one.tracked && intersect(other.view, one.view).length > 0),
+  );
+  if (!stage.tiling || interleave) return undefined;
+  const tiling = twins.get(stage) ?? stage.tiling();
+  twins.set(stage, tiling);
+  return tiling;
+}
+
+/** If it throws, each assignment holds the tiles that are still to do, and the others' results are home. */
+export function stream(
+  assignments: readonly Assignment[],
+  tiling: TilingDefinition,
+  undo: Undo | undefined,
+  onTile: OnTile,
+): void {
+  const tiles = assignments.flatMap(({ pending }) => pending);
+  for (const { array, writeHull } of tiles.flatMap(({ accesses }) => accesses)) {
+    if (array.isDirect && writeHull.length > 0) undo?.save(array, writeHull);
+  }
+  const { launch } = tiles[0];
+  for (let backOffs = 0; ; backOffs++) {
+    try {
+      attempt(assignments, { ...launch, tiling }, BACK_OFF ** backOffs, onTile);
+      return;
+    } catch (error) {
+      if (error instanceof NoRoom) throw new DeviceFault("memory", adviceOn(error));
+      if (error instanceof UnknownStride)
+        throw new DeviceFault("memory", "its indices can't be followed, so it can't be cut");
+      if (!(error instanceof DeviceFault && error.kind === "memory") || backOffs === MAX_BACK_OFFS) throw error;
+    }
+  }
+}
+
+function adviceOn({ leastBytes, culprit }: NoRoom): string {
+  const least = Math.ceil((CAP_PER_ROOM * leastBytes + LEAST_STAGING_BYTES) / 1024);
+  const why = culprit ? `every tile needs most of ${culprit}, whose indices can't be bounded; ` : "";
+  return `${why}the least --device-memory that would do is about ${least}K`;
+}
+
+function attempt(assignments: readonly Assignment[], job: StreamedJob & Launch, share: number, onTile: OnTile): void {
+  const lanes: Lane[] = [];
+  const queues = assignments.map((assignment) => {
+    const { memory, pending } = assignment;
+    if (!memory.device.prepare(job.tiling.stage)) throw new DeviceFault("compile", "no shader fits this device");
+    memory.beginOperation(0);
+    const plans = pending.map((tile) => planFor(job, tile, roomOn(memory, job, share)));
+    const lane = new Lane(memory, job, lanes);
+    lanes.push(lane);
+    return {
+      assignment,
+      lane,
+      next: 0,
+      steps: plans.flatMap(({ tiles, cuts }) => tiles.map((tile) => ({ tile, cuts }))),
+    };
+  });
+
+  const progress = new Progress(
+    job.stage.place,
+    queues.reduce((sum, { steps }) => sum + steps.length, 0),
+  );
+  const doneShare = ({ next, steps }: (typeof queues)[number]): number =>
+    next < steps.length ? next / steps.length : Infinity;
+  try {
+    for (;;) {
+      const queue = queues.reduce((a, b) => (doneShare(b) < doneShare(a) ? b : a));
+      if (doneShare(queue) === Infinity) break;
+      const { tile, cuts } = queue.steps[queue.next];
+      queue.lane.run(tile, cuts);
+      queue.next++;
+      onTile(queue.lane.memory, tileOf(job, tile.from, tile.to), cuts.length);
+      progress.advance();
+    }
+    for (const lane of lanes) lane.save();
+  } catch (error) {
+    if (!(error instanceof DeviceFault && error.isLoss)) for (const lane of lanes) lane.save();
+    else if (lanes.some((lane) => lane.isHalfSaved) && !canRepeat(job)) throw lostHalfway(job);
+    throw error;
+  } finally {
+    progress.end();
+    for (const { assignment, lane, steps, next } of queues) {
+      const left = [...lane.unsaved, ...steps.slice(next).map(({ tile }) => tile)];
+      assignment.pending.length = 0;
+      for (const { from, to } of left) assignment.pending.push(tileOf(job, from, to));
+      lane.close();
+    }
+  }
+}
+
+function roomOn(memory: DeviceMemory, { arrays }: Launch, share: number): Room {
+  const { maxAllocationBytes } = memory.device;
+  const wholeBytes = arrays.reduce((sum, { elements, elementBytes }) => sum + elements * elementBytes, 0);
+  const totalBytes =
+    share * memory.capacityFor(Math.min(2 * wholeBytes + LEAST_STAGING_BYTES, ALLOCATIONS_IN_USE * maxAllocationBytes));
+  return { totalBytes, allocationBytes: Math.min(totalBytes, maxAllocationBytes) };
+}
+
+function planFor(job: StreamedJob & Launch, { from, to }: Points, room: Room): Plan {
+  const key = JSON.stringify([from, to, job.uniforms, job.arrays.map(({ elements }) => elements), room]);
+  const recent = recentPlans.get(job.tiling) ?? new Map<string, Plan>();
+  recentPlans.set(job.tiling, recent);
+  const startMs = now();
+  const plan = recent.get(key) ?? new Planner(job, { from, to }, room).plan(settings.plan);
+  if (recent.size >= MAX_RECENT_PLANS) recent.clear();
+  recent.set(key, plan);
+
+  const { tiles, cuts, shape, predictedBytes } = plan;
+  const summary = {
+    kind: cuts.length > 1 ? "summa" : "pumma",
+    tiles: tiles.length,
+    cuts: cuts.length,
+    shape,
+    predictedBytes: Math.round(predictedBytes),
+  };
+  stats.plans[job.stage.place] = summary;
+  if (isTracing) trace("plan", `plan ${job.stage.place}`, startMs, { source: job.stage.place, ...summary });
+  return plan;
+}
+
+/** A tile can run again over some of its own results only if it reads none of them. */
+function canRepeat({ tiling, arrays }: StreamedJob): boolean {
+  const written = arrays.filter((_, at) => tiling.stage.arrays[at].written).map(({ tracked }) => tracked);
+  return !tiling.accesses.some(({ array, read }) => read && written.includes(arrays[array].tracked));
+}
+
+function lostHalfway({ tiling, arrays }: StreamedJob): Error {
+  const names = arrays
+    .filter((_, at) => tiling.stage.arrays[at].written)
+    .map(({ tracked }) => tracked.account?.name ?? "of a call");
+  return new Error(
+    `homp: the array ${names.join(" and ")} was lost with the GPU while half written, and could not be recomputed`,
+  );
+}

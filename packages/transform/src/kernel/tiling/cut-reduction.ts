@@ -1,0 +1,99 @@
+/**
+ * Lets a stage's inner fold run a part at a time, as in SUMMA: each launch folds its part into partial results that stay
+ * on the device, and only the last runs what follows the loop. With one part it does what the stage did.
+ */
+import { assign, binary, branch, declare, reference, select } from "../../ir/build.ts";
+import type {
+  Access,
+  ArrayVariable,
+  Block,
+  ElementType,
+  Expr,
+  ScalarType,
+  Stmt,
+  StmtOf,
+  Variable,
+} from "../../ir/nodes.ts";
+import type { Stage } from "../../ir/plan.ts";
+import { applyFold, foldIdentity } from "../../ir/reductions.ts";
+import { allStatements } from "../../ir/walk.ts";
+import { Definitions } from "../analysis/definitions.ts";
+import { isUniform } from "./linearize.ts";
+
+export interface CutReduction {
+  readonly stage: Stage;
+  /** The whole loop's bounds, in terms of the original's uniforms. */
+  readonly start: Expr;
+  readonly end: Expr;
+}
+
+const ELEMENTS: Partial<Record<ScalarType, ElementType>> = { i32: "i32", u32: "u32", f32: "f32", f64: "f64" };
+
+export function cutReduction(stage: Stage): CutReduction | undefined {
+  const at = stage.body.findIndex((stmt) => stmt.kind === "for");
+  const loop = stage.body[at];
+  if (loop?.kind !== "for" || !isPlainFold(loop) || writes(stage.body.slice(0, at + 1))) return undefined;
+  const definitions = new Definitions(stage.body);
+  const [start, end] = [loop.start, loop.end].map((bound) => definitions.inline(bound));
+  if (![start, end].every((bound) => isUniform(bound, new Set(stage.uniforms)))) return undefined;
+
+  const { span } = loop;
+  const use = (variable: Variable): Expr => reference(variable, span);
+  const [from, to, offset] = ["cutStart", "cutEnd", "partialOffset"].map((name): Variable => ({ name, type: "i32" }));
+  const [first, last] = ["isFirstCut", "isLastCut"].map((name): Variable => ({ name, type: "bool" }));
+  const strides = stage.axes.map((): Variable => ({ name: "partialStride", type: "i32" }));
+  const index = stage.axes.reduce(
+    (sum, axis, n) => binary("add", sum, binary("mul", use(axis), use(strides[n]))),
+    use(offset),
+  );
+
+  const folds = (loop.parallel?.reductions ?? [])
+    .filter((reduction) => reduction.kind === "fold")
+    .map(({ op, accumulator }) => {
+      const { name, type } = accumulator;
+      const array: ArrayVariable = { name: `${name}Partial`, element: ELEMENTS[type] ?? "f64" };
+      const cell: Access = { array, index, outside: "impossible" };
+      const initial: Variable = { name: `${name}Initial`, type };
+      const earlier = select(use(first), use(initial), { kind: "load", ...cell, type, span });
+      return {
+        array,
+        before: [declare(initial, use(accumulator)), assign(accumulator, foldIdentity(op, type, span))],
+        after: assign(accumulator, applyFold(op, earlier, use(accumulator))),
+        keep: { kind: "store", ...cell, value: use(accumulator), span } satisfies Stmt,
+      };
+    });
+  const body = [
+    ...stage.body.slice(0, at),
+    ...folds.flatMap(({ before }) => before),
+    { ...loop, start: use(from), end: use(to) },
+    ...folds.map(({ after }) => after),
+    branch(
+      use(last),
+      stage.body.slice(at + 1),
+      folds.map(({ keep }) => keep),
+    ),
+  ];
+  const uniforms = [...stage.uniforms, from, to, first, last, offset, ...strides];
+  return {
+    stage: { ...stage, uniforms, arrays: [...stage.arrays, ...folds.map(({ array }) => array)], body },
+    start,
+    end,
+  };
+}
+
+function isPlainFold({ parallel, counter, test, step }: StmtOf<"for">): boolean {
+  const reductions = parallel?.reductions ?? [];
+  const folds = reductions.every((reduction) => reduction.kind === "fold" && reduction.accumulator.type in ELEMENTS);
+  return (
+    reductions.length > 0 &&
+    folds &&
+    counter.type === "i32" &&
+    test === "lt" &&
+    step.kind === "const" &&
+    step.value === 1
+  );
+}
+
+function writes(block: Block): boolean {
+  return allStatements(block).some(({ kind }) => kind === "store" || kind === "scatter");
+}

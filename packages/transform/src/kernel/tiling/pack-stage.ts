@@ -1,0 +1,93 @@
+/**
+ * Makes the twin of a narrowed stage that `TilingDefinition` describes: every index becomes a sum of terms whose offset
+ * and coefficients are uniforms of its own. Given the original's numbers, it computes what the original does.
+ */
+import { Names } from "../../emit/names.ts";
+import { binary, reference } from "../../ir/build.ts";
+import type { Access, Expr, Variable } from "../../ir/nodes.ts";
+import type { Stage } from "../../ir/plan.ts";
+import { printExpr } from "../../ir/print.ts";
+import { mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
+import { Definitions } from "../analysis/definitions.ts";
+import { type CutReduction, cutReduction } from "./cut-reduction.ts";
+import { type LinearIndex, linearize, times } from "./linearize.ts";
+
+export interface PackedAccess extends LinearIndex {
+  readonly array: number;
+  /** So many of the last terms have a uniform for their coefficient. */
+  readonly free: number;
+  read: boolean;
+  written: boolean;
+}
+
+export interface PackedStage {
+  readonly stage: Stage;
+  readonly accesses: readonly PackedAccess[];
+  /** The access that each new index belongs to, by the uniform that is its offset. */
+  readonly accessOf: ReadonlyMap<Variable, number>;
+  readonly cut: Omit<CutReduction, "stage"> | undefined;
+}
+
+/** A coefficient up to this stays in the code, where the schedules can see that neighbours share a cache line. */
+const SMALL_COEFFICIENT = 4;
+
+/** Nothing for a stage that no cut could make smaller. */
+export function packStage(original: Stage): PackedStage | undefined {
+  if (original.sequential) return undefined;
+  const cut = cutReduction(original);
+  if (original.axes.length === 0 && !cut) return undefined;
+  const stage = cut?.stage ?? original;
+  const definitions = new Definitions(
+    stage.body,
+    (value) => !subexpressions(value).some(({ kind }) => kind === "load"),
+  );
+  const [given, names] = [new Set(stage.uniforms), new Names()];
+  const uniforms = [...stage.uniforms];
+  const accesses: PackedAccess[] = [];
+  const accessOf = new Map<Variable, number>();
+  const known = new Map<string, { access: PackedAccess; index: Expr }>();
+
+  const addAccess = (array: number, source: Expr): { access: PackedAccess; index: Expr } => {
+    const { offset, terms } = linearize(source, given, definitions);
+    const isFixed = ({ coefficient }: LinearIndex["terms"][number]): boolean =>
+      coefficient.kind === "const" && Math.abs(coefficient.value) <= SMALL_COEFFICIENT;
+    const [fixed, free] = [terms.filter(isFixed), terms.filter((term) => !isFixed(term))];
+    const { name } = original.arrays[array];
+    const own = ["Offset", ...free.map(() => "Stride")].map((role): Variable => ({ name: name + role, type: "i32" }));
+    const [start, ...strides] = own.map((variable) => reference(variable, source.span));
+    const products = [
+      ...free.map(({ term }, at) => times(term, strides[at])),
+      ...fixed.map(({ coefficient, term }) => times(coefficient, term)),
+    ];
+    const access = { array, offset, terms: [...fixed, ...free], free: free.length, read: false, written: false };
+    uniforms.push(...own);
+    accessOf.set(own[0], accesses.push(access) - 1);
+    return { access, index: products.reduce((sum, product) => binary("add", sum, product), start) };
+  };
+
+  const pack = <Node extends Access & { kind: string }>(node: Node): Node => {
+    const array = original.arrays.indexOf(node.array);
+    if (array < 0) return node;
+    const key = `${array} ${printExpr(node.index, names)}`;
+    const packed = known.get(key) ?? addAccess(array, node.index);
+    known.set(key, packed);
+    packed.access.read ||= node.kind !== "store";
+    packed.access.written ||= node.kind !== "load";
+    return { ...node, index: packed.index };
+  };
+
+  const body = rewriteBlock(stage.body, (source) => {
+    const stmt = mapExpressions(source, (expr) =>
+      rewriteExpr(expr, (part) => (part.kind === "load" ? pack(part) : part)),
+    );
+    return stmt.kind === "store" || stmt.kind === "scatter" ? pack(stmt) : stmt;
+  });
+  const canShrink = accesses.some(
+    ({ terms }) => terms.length > 0 && terms.every(({ term }) => isBounded(definitions.inline(term))),
+  );
+  return canShrink ? { stage: { ...stage, uniforms, body }, accesses, accessOf, cut } : undefined;
+}
+
+function isBounded(term: Expr): boolean {
+  return subexpressions(term).every(({ kind, type }) => kind !== "load" && ["i32", "u32", "bool"].includes(type));
+}

@@ -1,0 +1,105 @@
+import { describe, expect, test } from "vitest";
+import { expectSameOutput, Workspace } from "./support/homp.ts";
+
+const CAP = 64 * 1024;
+const GRID = "for (let y = 0; y < h; y++) for (let x = 0; x < w; x++)";
+const CELLS = "for (let i = 0; i < w * h; i++)";
+
+/** Each array is larger than the cap. `a` and `b` are inputs, `c` the output, and `small` fits. */
+const KERNELS = {
+  product: `${GRID} { let s = 0; for (let k = 0; k < h; k++) s += a[y * w + k] * b[k * w + x]; c[y * w + x] = s; }`,
+  outerProducts: `for (let k = 0; k < h; k++) ${GRID} c[y * w + x] += a[k * w + y] * b[k * w + x];`,
+  triangle: `for (let y = 0; y < h; y++) for (let x = 0; x <= y; x++) c[y * w + x] = a[y * w + x] + b[x * w + y];`,
+  transpose: `${GRID} c[x * h + y] = a[y * w + x];`,
+  interior: `for (let y = 1; y < h - 1; y++) for (let x = 1; x < w - 1; x++) { const at = y * w + x; c[at] = a[at - 1] + a[at + 1] + a[at - w] + a[at + w]; }`,
+  clamped: `${GRID} { let s = 0; for (let d = -2; d <= 2; d++) s += a[Math.min(h - 1, Math.max(0, y + d)) * w + x]; c[y * w + x] = s; }`,
+  guarded: `${GRID} c[y * w + x] = (y > 0 ? a[(y - 1) * w + x] : a[(h - 1) * w + x]) + (x + 1 < w ? b[y * w + x + 1] : 0);`,
+  wrapped: `${GRID} c[y * w + x] = a[((y + h - 1) % h) * w + x] + a[((y + 70) % h) * w + ((x + 2) % w)] + y;`,
+  wrappedByHand: `${GRID} { let up = y - 1; if (up < 0) up += h; c[y * w + x] = a[up * w + x]; }`,
+  split: `${CELLS} { const y = Math.floor(i / w); const x = i % w; c[i] = a[(h - 1 - y) * w + x] + x; }`,
+  reversed: `${CELLS} c[w * h - 1 - i] = a[i] + small[b[i] & 63];`,
+  strided: `for (let i = 0; i < (w * h) >> 1; i++) { c[2 * i] = a[i]; c[2 * i + 1] += b[2 * i]; }`,
+  pastTheEnds: `${CELLS} c[i + 3] = a[i - 2] + a[i + 5];`,
+  volume: `for (let z = 1; z < 9; z++) for (let y = 0; y < 15; y++) for (let x = 0; x < w; x++) { const at = (z * 15 + y) * w + x; c[at] = a[at - 15 * w] + a[at + 15 * w]; }`,
+  columnSums: `${GRID} c[x] += a[y * w + x];`,
+  total: `let s = 7; ${CELLS} s += a[i] * b[i]; c[0] = s;`,
+  histogram: `${CELLS} small[a[i] & 15]++;`,
+  prefixSum: `let s = 0; ${CELLS} { s += a[i]; c[i] = s; }`,
+};
+
+const app = new Workspace(`
+${Object.entries(KERNELS)
+  .map(
+    ([name, body]) => `// #pragma homp codelet
+function ${name}(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void { ${body} }`,
+  )
+  .join("\n")}
+// #pragma homp codelet
+function gather(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void {
+  ${CELLS} c[i] = b[c[i]];
+}
+const [w, h] = [283, 251];
+const hash = (values: Int32Array) => values.reduce((sum, value) => (Math.imul(sum, 31) + value) | 0, 0);
+for (const name of process.argv.slice(2)) {
+  const a = Uint8Array.from({ length: w * h + 1 }, (_, i) => (i * 7919) % 251).subarray(1);
+  const b = Int16Array.from({ length: w * h }, (_, i) => ((i * 104729) % 61) - 30);
+  const c = Int32Array.from({ length: w * h }, (_, i) => (i * 31) % (w * h));
+  const small = Int32Array.from({ length: 64 }, (_, i) => i * i);
+  ${[...Object.keys(KERNELS), "gather"].map((name) => `// #pragma homp callsite\n  if (name === "${name}") ${name}(w, h, a, b, c, small);`).join("\n  ")}
+  console.log(name, hash(c), hash(small));
+}`).build();
+
+const all = Object.keys(KERNELS);
+const capped = (extra = {}) => ({ HOMP_DEVICE_MEMORY: `${CAP}`, ...extra });
+
+test.each(["webgpu", "webgpu,webgpu,cpu"])("every kind of index runs in tiles on %s, under the cap", (target) => {
+  const { stdout, stderr, stats } = app.run(target, all, capped());
+  expectSameOutput(stdout, app.plain(all).stdout);
+  expect(stderr).toBe("");
+  expect(stats.calls).toMatchObject({ webgpu: all.length, js: 0 });
+  expect(stats.calls.cpu > 0).toBe(target.includes("cpu"));
+  expect(stats.peakDeviceBytes).toBeLessThanOrEqual(CAP);
+});
+
+test("a stencil moves each array about once, and doesn't upload what it overwrites", () => {
+  const { arrays } = app.check("webgpu", { args: ["wrapped"], env: capped() });
+  expect(arrays["wrapped.c"]).toEqual({ uploadedBytes: 0, downloadedBytes: 4 * 283 * 251 });
+  expect(arrays["wrapped.a"].uploadedBytes).toBeLessThan(2.2 * 283 * 251);
+});
+
+describe("which cut", () => {
+  const run = (plan) => {
+    const stats = app.check("webgpu", { args: ["product"], env: capped({ HOMP_PLAN: plan }) });
+    return { ...Object.values(stats.plans)[0], moved: stats.uploadedBytes + stats.downloadedBytes, calls: stats.calls };
+  };
+
+  test("either plan can be forced, and the planner's own choice moves little more than the better", () => {
+    const [pumma, summa, auto] = ["pumma", "summa", "auto"].map(run);
+    expect([pumma.kind, summa.kind]).toEqual(["pumma", "summa"]);
+    expect(auto.moved).toBeLessThanOrEqual(1.1 * Math.min(pumma.moved, summa.moved));
+    expect(Math.abs(summa.predictedBytes - summa.moved)).toBeLessThan(0.25 * summa.moved);
+  });
+
+  test("rows alone don't do where one operand is larger than the device", () => {
+    expect(run("rows").calls).toMatchObject({ webgpu: 0, cpu: 1 });
+  });
+});
+
+test("an array with indirect indices that can't fit sends the call to the CPU, with a cap that would do", () => {
+  const { stdout, stderr, stats } = app.run("webgpu", ["gather"], capped());
+  expectSameOutput(stdout, app.plain(["gather"]).stdout);
+  expect(stats.calls).toMatchObject({ webgpu: 0, cpu: 1 });
+  const [, least] = /runs on the CPU.*gather\.b.*would do is about (\d+K)/.exec(stderr) ?? [];
+  expect(app.check("webgpu", { args: ["gather"], env: { HOMP_DEVICE_MEMORY: least } }).calls).toMatchObject({
+    webgpu: 1,
+    cpu: 0,
+  });
+});
+
+test.each(["lost:4", "memory:5-6", "lost:2-"])("after the fault %s, only the unfinished tiles run again", (faults) => {
+  const args = ["outerProducts", "strided"];
+  const { stdout, stats } = app.run("webgpu", args, capped({ HOMP_INJECT_FAULTS: faults }));
+  expectSameOutput(stdout, app.plain(args).stdout);
+  expect(stats.calls.js).toBe(0);
+  expect(stats.recovery.lostDevices > 0).toBe(faults.startsWith("lost"));
+});
