@@ -5,13 +5,15 @@ import { Report, type Suite } from "./harness/suite.ts";
 import { auto } from "./suites/auto.ts";
 import { cpu } from "./suites/cpu.ts";
 import { gemm } from "./suites/gemm.ts";
+import { hostLoops } from "./suites/host-loops.ts";
 import { kernels } from "./suites/kernels.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
 import { scale } from "./suites/scale.ts";
+import { traffic } from "./suites/traffic.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto, scale];
+const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto, scale, hostLoops, traffic];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

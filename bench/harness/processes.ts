@@ -8,8 +8,8 @@ import { build } from "esbuild";
 
 // The driver is bundled into .cache/bench, which lies as deep as this file.
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const OUTPUT = path.join(ROOT, ".cache/bench");
 export const HOMP = path.join(ROOT, "bin/homp.js");
+export const OUTPUT = path.join(ROOT, ".cache/bench");
 
 export type Arguments = readonly (string | number)[];
 
@@ -17,6 +17,9 @@ export type Arguments = readonly (string | number)[];
 export interface Stats {
   readonly calls: Readonly<Record<"webgpu" | "cpu" | "js", number>>;
   readonly uploadedBytes: number;
+  readonly downloadedBytes: number;
+  readonly uploads: number;
+  readonly downloads: number;
   readonly peakDeviceBytes: number;
   readonly devices: readonly { readonly name: string }[];
   readonly launchesBySchedule: Readonly<Record<string, number>>;

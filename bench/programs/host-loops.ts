@@ -148,6 +148,7 @@ const a = new Float32Array(size);
 const b = new Float32Array(size);
 const index = new Int32Array(size);
 
+const results = [];
 for (const [name, loop] of Object.entries(loops)) {
   let leastMs = Infinity;
   let result: unknown;
@@ -161,5 +162,6 @@ for (const [name, loop] of Object.entries(loops)) {
     leastMs = Math.min(leastMs, performance.now() - startMs);
   }
   const checksum = a.reduce((sum, value, i) => sum + value * (i % 5) + b[i], Number(result ?? 0));
-  console.log(JSON.stringify({ name, leastMs, checksum }));
+  results.push({ name, leastMs, checksum });
 }
+console.log(JSON.stringify({ results }));
