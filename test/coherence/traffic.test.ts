@@ -1,0 +1,122 @@
+// Whole programs with no data directive, and how many bytes they may move.
+import { beforeAll, expect, test } from "vitest";
+import { Workspace } from "../support/homp.ts";
+import { withBump } from "./prelude.ts";
+
+const GRID_BYTES = 4 * 512 * 512;
+const PAGE_BYTES = 4096;
+const STEPS = 20;
+
+const SOURCE = withBump(`
+  const n = 512, steps = ${STEPS};
+  const grid = () => new Int32Array(n * n).fill(1);
+
+  class Solver {
+    readonly #x = grid();
+    readonly #r = grid();
+    get solution(): Int32Array { return this.#x; }
+    iterate(): number {
+      let sum = 0;
+      // #pragma homp region
+      for (let i = 0; i < n * n; i++) { this.#x[i] += this.#r[i]; this.#r[i] = this.#x[i] & 3; sum += this.#r[i]; }
+      return sum;
+    }
+  }
+
+  const scenes: Record<string, () => void> = {
+    row() {
+      const a = grid();
+      for (let t = 0; t < steps; t++) {
+        const row = (t * 37) % n;
+        for (let j = 0; j < n; j++) a[row * n + j] = t + j;
+        @bump(a);
+        console.log(a[((t * 74) % n) * n + 5]);
+      }
+    },
+    edges() {
+      const a = grid();
+      for (let t = 0; t < steps; t++) {
+        for (let k = 0; k < n; k++) { a[k] = 1; a[(n - 1) * n + k] = 2; a[k * n] = 3; a[k * n + n - 1] = 4; }
+        @bump(a);
+      }
+      console.log(a[n + 1]);
+    },
+    sources() {
+      const a = grid();
+      const points = [{ x: 5, y: 7 }, { x: 300, y: 200 }, { x: 9, y: 400 }];
+      for (let t = 0; t < steps; t++) {
+        for (const { x, y } of points) a[y * n + x] += t;
+        @bump(a);
+      }
+      console.log(a[7 * n + 5]);
+    },
+    refill() {
+      const a = grid();
+      for (let t = 0; t < steps; t++) {
+        for (let i = 0; i < a.length; i++) a[i] = i + t;
+        @bump(a);
+      }
+      console.log(a[9]);
+    },
+    fields() {
+      const solver = new Solver();
+      for (let t = 0; t < steps; t++) console.log("iteration", solver.iterate());
+      show("solution", solver.solution);
+    },
+    temporaries() {
+      const kept: Int32Array[] = [];
+      for (let t = 0; t < steps; t++) {
+        const a = new Int32Array(n * n);
+        @bump(a);
+        if (t === 3) kept.push(a);
+      }
+      show("kept", kept[0]);
+    },
+  };
+  scenes[process.argv[2]]();
+`);
+
+let workspace: Workspace;
+beforeAll(() => {
+  workspace = new Workspace(SOURCE).build();
+});
+
+test.each([
+  ["row", GRID_BYTES + STEPS * 4 * 512, STEPS * PAGE_BYTES],
+  ["edges", GRID_BYTES + STEPS * 4 * 4 * 512, PAGE_BYTES],
+  ["sources", GRID_BYTES + STEPS * 3 * PAGE_BYTES, STEPS * 3 * PAGE_BYTES],
+  ["refill", STEPS * GRID_BYTES, PAGE_BYTES],
+  ["fields", 2 * GRID_BYTES, GRID_BYTES],
+])("%s", (scene, uploadedBytes, downloadedBytes) => {
+  const stats = workspace.check("cpu", { args: [scene] });
+  expect(stats.calls).toMatchObject({ cpu: STEPS, js: 0 });
+  expect(stats.uploadedBytes).toBeLessThanOrEqual(uploadedBytes);
+  expect(stats.downloadedBytes).toBeLessThanOrEqual(downloadedBytes);
+});
+
+test("dead arrays leave the device without being downloaded", () => {
+  const stats = workspace.check("webgpu", { args: ["temporaries"], env: { HOMP_DEVICE_MEMORY: "8M" } });
+  expect(stats).toMatchObject({
+    calls: { webgpu: STEPS },
+    uploadedBytes: 0,
+    downloadedBytes: GRID_BYTES,
+    evictions: 0,
+  });
+});
+
+test("an error in either version of a loop names the user's line", () => {
+  const source = withBump(`
+    const a = new Int32Array(9);
+    for (const launches of [false, true]) {
+      if (launches) { @bump(a); }
+      try {
+        for (let i = 0; i < a.length; i++) {
+          if (i > 3 && a[i] >= 0)
+            throw new Error("here");
+        }
+      } catch (error) { console.log(error.stack.split("\\n")[1].match(/app.ts:(\\d+)/)[1]); }
+    }
+  `);
+  const line = source.split("\n").findIndex((text) => text.includes('"here"')) + 1;
+  expect(new Workspace(source).build().run("cpu").stdout).toBe(`${line}\n${line}\n`);
+});
