@@ -12,6 +12,7 @@ interface State {
 
 const states = new Map<ArrayBufferLike, State>();
 let holds = 0;
+let isSuspended = false;
 
 export const counts = { uploaded: 0, downloaded: 0, barriers: 0, discards: 0 };
 
@@ -109,7 +110,14 @@ export function hold() {
 }
 
 export function settle() {
-  if (--holds === 0) touchOrigins("expose", []);
+  if (--holds > 0) return;
+  touchOrigins("expose", []);
+  isSuspended = false;
+}
+
+export function suspendHold() {
+  touchOrigins("expose", []);
+  isSuspended = holds > 0;
 }
 
 export function discard(value) {
@@ -139,7 +147,8 @@ export function launcher(codelet) {
     const result = codelet(...args.map((arg) => (ArrayBuffer.isView(arg) ? onDevice(arg) : arg)));
     counts.barriers = barriers;
     if (result === undefined) stateOf(views[0]).onHost.fill(0, ...bytesOf(views[0]));
-    for (const state of views.map(stateOf)) if (holds === 0 && state.origin === undefined) touchWhole("expose", state);
+    for (const state of views.map(stateOf))
+      if ((holds === 0 || isSuspended) && state.origin === undefined) touchWhole("expose", state);
     return result;
   };
 }

@@ -13,6 +13,7 @@ import { Workspace } from "../support/homp.ts";
 import * as device from "./exact-device.ts";
 
 vi.mock("../../packages/runtime/src/coherence/barriers.ts", () => import("./exact-device.ts"));
+vi.mock("../../packages/runtime/src/coherence/residence.ts", () => import("./exact-device.ts"));
 
 const CODELETS = `
 // #pragma homp codelet

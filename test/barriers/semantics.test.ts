@@ -69,6 +69,17 @@ const cases: Record<string, string> = {
     "let i = 0; for (; a[i] < 9 && i < 20; i++); r = i; for (let k = 0; k < b[2] % 7; k++) r += a[k];",
   "an await in a loop": `${STEP} const late = async () => { await 0; step(); }; const p = late(); for (let i = 0; i < 5; i++) { a[i] += 1; await 0; } await p;`,
   "an exception that ends a hold": `const peek = new Function("a", "return a[1]"); peek(a); ${CAUGHT("for (let t = 0; t < 3; t++) { @bump(a); a[2]++; if (t) throw new Error(); }")} r += peek(a);`,
+  "bounds that only claim to be numbers": `
+    const f = (from: number, to: number) => { for (let i = from; i < to; i++) a[i]++; };
+    const g = (to: number) => { for (let i = 1; i < to + 1; i++) b[i + (to & 3)]++; };
+    f({ valueOf: () => ++r % 2 } as any, 9);
+    const counted = new Function("return { calls: 0, valueOf() { this.calls++; return 6; } }")();
+    g(counted);
+    r += counted.calls;`,
+  "a new array that a closure fills after a launch":
+    "const c = new Int32Array(4); function put(i: number) { c[i] += 2; } const later = [(i: number) => c[i]++]; put(0); @bump(c); put(1); later[0](2); @bump(c); r = c.join();",
+  "an outside value that proves not to be plain":
+    "const spy = new Function('a', 'return { valueOf: () => a[1]++ % 2 + 3 }')(a); for (let t = 0; t < 4; t++) { @bump(a); if (t > 1) r += spy * t; }",
   "an array that outlives its variable":
     "const kept = []; for (let t = 0; t < 3; t++) { const c = new Int32Array(4); @bump(c); if (t === 1) kept.push(c); } r = kept.join();",
   "a view that outlives its array's variable":

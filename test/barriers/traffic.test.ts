@@ -67,6 +67,12 @@ const cases: Record<string, [string, number, number, number?]> = {
     N + 2,
     0,
   ],
+  "a new array before its first launch": [
+    "const c = new Int32Array(n); let k = 0; const add = (v: number) => { c[k++] = v; }; for (let i = 0; i < n; i++) add(i); @r = total(c);",
+    0,
+    N,
+    0,
+  ],
   "a callback with an index": ["r = Array.from({ length: n }, (_, i) => a[i + n]).join();", N, 0],
   rows: [
     "const rows = [a.subarray(0, n), b.subarray(n, 2 * n)]; for (let y = 0; y < 2; y++) for (let x = 0; x < n; x++) r += rows[y][x];",

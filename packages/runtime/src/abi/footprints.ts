@@ -25,6 +25,8 @@ export interface FootprintBarriers {
   /** How often a counter that starts at 0 and goes up by `step` is below the limit. */
   tripsBelow(limit: number, step: number): number;
   tripsThrough(limit: number, step: number): number;
+  /** The value if arithmetic on it runs no code and can't throw, and otherwise NaN. */
+  numeric(value: unknown): unknown;
   /** The length of a typed array, and NaN for anything else. Runs no Proxy's trap. */
   lengthOf(value: unknown): number;
   /**
@@ -47,6 +49,6 @@ export interface FootprintBarriers {
   /** Goes around the `x` of `new Float32Array(x)`, and `freshUnlessView` around the whole. */
   source<T>(value: T): T;
   freshUnlessView<T>(value: T, origin: number): T;
-  /** Whether converting or indexing these values runs no code: each is a primitive or a built-in typed array. */
-  arePlain(...values: unknown[]): boolean;
+  /** Lifts the current hold, unless converting or indexing the value runs no code. */
+  plain<T>(value: T): T;
 }

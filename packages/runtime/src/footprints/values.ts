@@ -1,5 +1,6 @@
 /** Small services to rewritten host code. None runs any code of the program's. */
 import { fresh } from "../coherence/barriers.ts";
+import { suspendHold } from "../coherence/residence.ts";
 
 const typedArrayPrototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
@@ -15,8 +16,13 @@ export function lengthOf(value: unknown): number {
   return isBuiltInTypedArray(value) ? value.length : NaN;
 }
 
-export function arePlain(...values: unknown[]): boolean {
-  return values.every((value) => isPrimitive(value) || isBuiltInTypedArray(value));
+export function numeric(value: unknown): unknown {
+  return isPrimitive(value) && typeof value !== "bigint" && typeof value !== "symbol" ? value : NaN;
+}
+
+export function plain<T>(value: T): T {
+  if (!isPrimitive(value) && !isBuiltInTypedArray(value)) suspendHold();
+  return value;
 }
 
 export function first<T>(value: T): T {

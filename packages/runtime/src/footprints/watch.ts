@@ -112,7 +112,9 @@ export function watch(
   if (hull.length === 0 || !isPending(action, value, hull.from, hull.from + hull.length)) return IDLE;
 
   const history = historyOf(key);
-  const isDense = history.trustedRuns > 0 || accesses >= DENSE_SHARE * Math.min(length, hull.length);
+  const isDense =
+    history.trustedRuns > 0 ||
+    (Number.isFinite(accesses) ? accesses : 0) >= DENSE_SHARE * Math.min(length, hull.length);
   if (isDense && !(mode === "overwrite" && isPending("read", value, hull.from, hull.from + hull.length))) {
     if (history.trustedRuns > 0) history.trustedRuns--;
     touch(action, value, extent);

@@ -3,8 +3,9 @@ import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import type { HostCode } from "./host-code.ts";
 import { INDEX_PARAMETERS, type LoopNode } from "./loops.ts";
+import { remembered } from "./maps.ts";
 import { valueThroughout } from "./move-terms.ts";
-import { readTerm } from "./read-terms.ts";
+import { converts, readTerm } from "./read-terms.ts";
 import { declarationOf, hasType, isTypedArrayType } from "./symbols.ts";
 import { isIncrement, isOperation, isWithin, methodCalled, unwrap } from "./syntax.ts";
 import { constant, isConstant, ONE, type Progression, progressionOf, subtract, type Term, ZERO } from "./terms.ts";
@@ -28,6 +29,7 @@ function invariantOf(code: HostCode, expression: ts.Expression, loop: ts.Node): 
 }
 
 function readStep(code: HostCode, update: ts.Expression, loop: ts.Node): [name: ts.Node, step: Term] | undefined {
+  if (converts(code, update)) return undefined;
   if (isIncrement(update)) return [update.operand, constant(update.operator === ts.SyntaxKind.PlusPlusToken ? 1 : -1)];
   if (!ts.isBinaryExpression(update)) return undefined;
   const amount = invariantOf(code, update.right, loop);
@@ -88,7 +90,7 @@ function readTrips(
   counters: LoopCount["counters"],
 ): Term | undefined {
   const comparison = ts.isBinaryExpression(test) && COMPARISONS.get(test.operatorToken.kind);
-  if (!comparison) return undefined;
+  if (!comparison || converts(code, test)) return undefined;
   const [low, high] = (comparison.ascending ? [test.left, test.right] : [test.right, test.left]).map((side) => {
     const term = readTerm(code, side);
     const value = term && valueThroughout(code, term, loop, counters);
@@ -140,6 +142,10 @@ function countCallbacks(code: HostCode, call: ts.CallExpression, callback: ts.No
 }
 
 export function countLoop(code: HostCode, loop: LoopNode, body: ts.Node): LoopCount | undefined {
+  return remembered(code.loopCounts, body, () => count(code, loop, body));
+}
+
+function count(code: HostCode, loop: LoopNode, body: ts.Node): LoopCount | undefined {
   if (ts.isCallExpression(loop)) return countCallbacks(code, loop, body);
   if (ts.isForStatement(loop)) return countFor(code, loop);
   const trips = ts.isForOfStatement(loop) ? lengthOf(code, loop.expression, loop) : undefined;

@@ -3,7 +3,7 @@ import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
-import { type Owner, Ownership } from "./ownership.ts";
+import type { Owner, Ownership } from "./ownership.ts";
 import { originsOf } from "./stretches.ts";
 import { forEachNode, isWithin } from "./syntax.ts";
 
@@ -39,8 +39,7 @@ function discardAfterLastUse(code: HostCode, owner: Owner, draft: Draft): void {
   for (const use of shares) draft.after(use, `${flag} = true`);
 }
 
-export function discardDeadArrays(code: HostCode, draft: Draft): void {
-  const ownership = new Ownership(code);
+export function discardDeadArrays(code: HostCode, ownership: Ownership, draft: Draft): void {
   const visit = (node: ts.Node): void => {
     if (!ts.isVariableDeclaration(node) || !ts.isIdentifier(node.name)) return;
     if (originsOf(code.facts.buffersOf(node.name).buffers).length === 0) return;

@@ -2,7 +2,7 @@
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import type { BufferSet, Touch } from "../facts.ts";
-import { append } from "./append.ts";
+import { append } from "./maps.ts";
 import { offersFor } from "./offer-names.ts";
 import type { Death, Insertion, Placement } from "./plan.ts";
 import { originsOf } from "./stretches.ts";
@@ -99,6 +99,6 @@ export class Draft {
   giveUp(touch: Touch): void {
     this.unguarded.push(touch.target);
     for (const origin of originsOf(touch.target.buffers)) this.untracked.add(origin);
-    this.place(touch, { kind: "exposed", node: touch.node, subject: undefined, range: undefined });
+    this.place(touch, { kind: "exposed", node: touch.node, range: undefined });
   }
 }

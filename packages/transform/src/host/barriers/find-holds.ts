@@ -1,22 +1,25 @@
 /**
  * Finds the runs of statements that launch more than once on buffers that may be exposed, and never let outside code
- * run. Within one, such a buffer stays on the device as a private one does.
+ * run. Within one, such a buffer stays on the device as a private one does. Where only an outside value's getter, trap
+ * or `valueOf` could run, the value is checked first, and the hold ends early unless it is plain.
  */
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
-import type { Draft } from "./draft.ts";
-import { runtimeCall } from "./draft.ts";
+import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
+import { surroundingsOf } from "./loops.ts";
 import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import { mayBeExposed, mayOverlap } from "./stretches.ts";
-import { isFunction, someEvaluated } from "./syntax.ts";
+import { isFunction, isWithin, someEvaluated, storeTo } from "./syntax.ts";
 import type { Term } from "./terms.ts";
 
-export interface Hold {
-  readonly statements: readonly ts.Statement[];
-  /** Values from outside, which must prove to be plain for the hold to start. */
-  readonly suspects: readonly Term[];
+export type Hold = readonly ts.Statement[];
+
+/** Of a suspect: as a term before a stretch, or else where it stands. */
+interface Check {
+  readonly node: ts.Node;
+  readonly term: Term | undefined;
 }
 
 function launchesOnExposed(code: HostCode, node: ts.Node): boolean {
@@ -24,16 +27,25 @@ function launchesOnExposed(code: HostCode, node: ts.Node): boolean {
   return launches !== undefined && mayBeExposed(launches);
 }
 
-/** The values to check for control to stay in the statement, in words that are valid before it. */
-function suspectsOf(code: HostCode, statement: ts.Statement): Term[] | undefined {
+function hoistCheck(code: HostCode, check: Check, statement: ts.Statement, value: Term | undefined): Check {
+  const around = surroundingsOf(code, check.node);
+  const loop = around?.kind === "loop" && isWithin(around.node, statement) ? around.node : undefined;
+  const term = loop && moveBefore(code, value, loop);
+  return loop && term ? hoistCheck(code, { node: loop, term }, statement, term) : check;
+}
+
+/** What keeps control in the statement. Absent if it may leave whatever is checked. */
+function checksFor(code: HostCode, statement: ts.Statement): Check[] | undefined {
   const { leaves, suspects } = code.facts.effectsOf(statement);
-  const awaitsBefore = code.annotations.dataDirectives.some(
-    ({ awaits, anchor }) => awaits && anchor.kind === "before" && anchor.statement === statement,
-  );
-  if (awaitsBefore) return undefined;
   if (!leaves) return [];
-  const terms = suspects?.map((suspect) => moveBefore(code, readTerm(code, suspect), statement));
-  return terms?.every((term) => term !== undefined) ? terms : undefined;
+  const checks = suspects?.map((suspect) => {
+    const term = readTerm(code, suspect);
+    const store = storeTo(suspect);
+    // The target of `x += 1` can't be passed through a call.
+    if (store) return term && ts.isExpression(store) && !storeTo(store) ? { node: store, term } : undefined;
+    return hoistCheck(code, { node: suspect, term: undefined }, statement, term);
+  });
+  return checks?.every((check) => check !== undefined) ? checks : undefined;
 }
 
 /** Whether a block around the statement would hide its names from what follows. */
@@ -41,7 +53,7 @@ function declares(statement: ts.Statement): boolean {
   return ts.isVariableStatement(statement) || ts.isDeclarationStatement(statement);
 }
 
-function launchesRepeatedly(code: HostCode, statements: readonly ts.Statement[]): boolean {
+function launchesRepeatedly(code: HostCode, statements: Hold): boolean {
   const launching = statements.filter((statement) => launchesOnExposed(code, statement));
   const repeats = (node: ts.Node): boolean => {
     const hasCallback = ts.isCallExpression(node) && node.arguments.some(isFunction);
@@ -51,21 +63,21 @@ function launchesRepeatedly(code: HostCode, statements: readonly ts.Statement[])
   return launching.length > 1 || launching.some((statement) => someEvaluated(statement, repeats));
 }
 
-/** The longest runs in which control stays. A declaration can only be in one that takes all the rest of a block. */
-function quietRuns(code: HostCode, statements: readonly ts.Statement[]): ts.Statement[][] {
-  const stays = (statement: ts.Statement): boolean => suspectsOf(code, statement)?.length === 0;
-  const isWholeBlock = ts.isBlock(statements[0].parent) && !statements.some(ts.isFunctionDeclaration);
-  if (isWholeBlock && statements.some(declares) && statements.every(stays)) return [[...statements]];
+/** The longest runs in which control stays. Only one that is a whole block can have declarations. */
+function closedRuns(code: HostCode, statements: Hold): Hold[] {
+  const stays = (statement: ts.Statement): boolean => checksFor(code, statement) !== undefined;
+  const isBlock = ts.isBlock(statements[0].parent) && !statements.some(ts.isFunctionDeclaration);
+  if (isBlock && statements.some(declares) && statements.every(stays)) return [statements];
   const runs: ts.Statement[][] = [[]];
   for (const statement of statements) {
     if (stays(statement) && !declares(statement)) runs[runs.length - 1].push(statement);
-    else runs.push(suspectsOf(code, statement) && !declares(statement) ? [statement] : [], []);
+    else runs.push([]);
   }
   const launches = (statement: ts.Statement): boolean => launchesOnExposed(code, statement);
   return runs.map((run) => run.slice(run.findIndex(launches), run.findLastIndex(launches) + 1));
 }
 
-function statementsOf(node: ts.Node): readonly ts.Statement[] {
+function statementsOf(node: ts.Node): Hold {
   if (ts.isBlock(node) || ts.isSourceFile(node) || ts.isCaseOrDefaultClause(node)) return node.statements;
   const isBody = ts.isIterationStatement(node, false) && !ts.isBlock(node.statement);
   return isBody ? [node.statement] : [];
@@ -77,8 +89,8 @@ export function findHolds(code: HostCode): Hold[] {
   const visit = (node: ts.Node): void => {
     const statements = statementsOf(node);
     if (statements.some((statement) => launchesOnExposed(code, statement))) {
-      for (const run of quietRuns(code, statements).filter((candidate) => launchesRepeatedly(code, candidate))) {
-        holds.push({ statements: run, suspects: suspectsOf(code, run[0]) ?? [] });
+      for (const run of closedRuns(code, statements).filter((candidate) => launchesRepeatedly(code, candidate))) {
+        holds.push(run);
         for (const statement of run) held.add(statement);
       }
     }
@@ -88,26 +100,25 @@ export function findHolds(code: HostCode): Hold[] {
   return holds;
 }
 
+function insertChecks(checks: readonly Check[], draft: Draft): void {
+  const written = new Map<ts.Node, Set<string>>();
+  for (const { node, term } of checks) {
+    if (term) written.set(node, (written.get(node) ?? new Set<string>()).add(draft.use(term)));
+    else draft.passThrough(node, `${RUNTIME}.plain`);
+  }
+  for (const [node, values] of written) for (const value of values) draft.before(node, runtimeCall("plain", value));
+}
+
 /** Leaves out the holds that would keep a buffer away from a touch that has no barrier. */
 export function insertHolds(code: HostCode, holds: readonly Hold[], draft: Draft): void {
-  for (const { statements, suspects } of holds) {
-    const launched = statements.map((statement) => code.facts.effectsOf(statement).launches);
+  for (const hold of holds) {
+    const launched = hold.map((statement) => code.facts.effectsOf(statement).launches);
     if (draft.unguarded.some((target) => launched.some((buffers) => mayOverlap(target, buffers)))) continue;
-    const [start, end] = [`${runtimeCall("hold")};`, `${runtimeCall("settle")};`];
-    const variable = `${RUNTIME}_held`;
-    const [prefix, suffix] =
-      suspects.length === 0
-        ? [`${start} try {`, `} finally { ${end} }`]
-        : [
-            `{ const ${variable} = ${runtimeCall("arePlain", ...new Set(suspects.map((suspect) => draft.use(suspect))))}; if (${variable}) ${start} try {`,
-            `} finally { if (${variable}) ${end} } }`,
-          ];
-    draft.insertions.push({
-      kind: "run",
-      first: statements[0],
-      last: statements[statements.length - 1],
-      prefix,
-      suffix,
-    });
+    const [prefix, suffix] = [`${runtimeCall("hold")}; try {`, `} finally { ${runtimeCall("settle")}; }`];
+    draft.insertions.push({ kind: "run", first: hold[0], last: hold[hold.length - 1], prefix, suffix });
+    insertChecks(
+      hold.flatMap((statement) => checksFor(code, statement) ?? []),
+      draft,
+    );
   }
 }

@@ -8,7 +8,7 @@ import { describeFootprint, type Footprint, joinNeighbours, printFootprint } fro
 import { type Fork, forkLoops } from "./fork-loops.ts";
 import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore, nameAround } from "./move-terms.ts";
+import { moveBefore } from "./move-terms.ts";
 
 import { readTerm } from "./read-terms.ts";
 import { methodCalled, storeTo, withWrapping } from "./syntax.ts";
@@ -141,14 +141,14 @@ function termsOf({ subject, footprint, watch }: Guard): Term[] {
   return [subject, watch?.subject, watch?.accesses, ...numbers].filter((term) => term !== undefined);
 }
 
-function record(code: HostCode, draft: Draft, guard: Guard): void {
+function record(draft: Draft, guard: Guard): void {
   const { touch, watch } = guard;
   const node = watch?.loop ?? guard.stretch;
-  const subject = guard.place === "arguments" ? undefined : nameAround(code, watch?.subject ?? guard.subject, node);
+
   const footprint = watch ? watch.extent : guard.footprint;
   const kind = guard.place === "loop" ? "hoisted" : "inline";
   const range = footprint && describeFootprint(footprint);
-  draft.place(touch, { kind: watch ? "watched" : kind, node, subject, range });
+  draft.place(touch, { kind: watch ? "watched" : kind, node, range });
   if (touch.mode !== "read")
     draft.marked.push({ stretch: guard.gate ?? watch?.loop ?? spanOfGuard(guard), target: touch.target });
 }
@@ -167,6 +167,6 @@ export function guardAccesses(code: HostCode, touches: readonly Touch[], draft: 
   for (const term of guards.flatMap(termsOf)) draft.use(term);
   for (const [guard, mode] of modes) {
     if (guard.place === "access") insertAtAccess(code, draft, guard, mode, forkOf(guard));
-    record(code, draft, guard);
+    record(draft, guard);
   }
 }

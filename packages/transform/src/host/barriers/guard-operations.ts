@@ -4,7 +4,7 @@ import { RUNTIME } from "../../source-edits.ts";
 import type { Touch } from "../facts.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore, nameAround } from "./move-terms.ts";
+import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import {
   continuesOptionalChain,
@@ -64,11 +64,11 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
   const method = methodCalled(node);
   const later = ts.isTemplateExpression(node) ? [] : operandsOf(node).filter(({ pos }) => pos >= subject.end);
   const taken = elementsTaken(node);
-  const term = readTerm(code, subject);
+
   if (launchesMeanwhile(code, touch)) {
     draft.unguarded.push(target);
     draft.passThrough(subject, `${RUNTIME}.expose`);
-    draft.place(touch, { kind: "exposed", node, subject: undefined, range: undefined });
+    draft.place(touch, { kind: "exposed", node, range: undefined });
     return;
   }
   if (method?.receiver === subject && method.name === touch.builtin && RANGED_METHODS.has(method.name)) {
@@ -78,7 +78,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
       after: taken === undefined ? [] : ["0", `${taken}`],
     });
   } else {
-    const steady = moveBefore(code, term, node);
+    const steady = moveBefore(code, readTerm(code, subject), node);
     draft.after(
       later[later.length - 1],
       steady ? runtimeCall(actionOf(touch), draft.use(steady)) : touchOrigins(touch),
@@ -87,7 +87,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
   draft.place(touch, {
     kind: "inline",
     node,
-    subject: nameAround(code, term, node),
+
     range: taken === undefined ? undefined : `0 up to ${taken}`,
   });
 }
@@ -143,7 +143,7 @@ function guardReachable(code: HostCode, draft: Draft, touch: Touch): void {
   }
   // The facts rule out a launch meanwhile only for tracked buffers. The others are safe outside of holds.
   if (launchesMeanwhile(code, touch)) draft.unguarded.push(target);
-  draft.place(touch, { kind: "inline", node, subject: undefined, range: undefined });
+  draft.place(touch, { kind: "inline", node, range: undefined });
 }
 
 export function guardOperation(code: HostCode, touch: Touch, draft: Draft): void {

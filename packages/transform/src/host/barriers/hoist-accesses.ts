@@ -13,7 +13,7 @@ import { type Footprint, mapFootprint, sizeOf, sweep } from "./footprints.ts";
 import type { HostCode } from "./host-code.ts";
 import { type LoopNode, type Surroundings, surroundingsOf } from "./loops.ts";
 import { moveBefore, valueThroughout } from "./move-terms.ts";
-import { bindArguments, readTerm, soleCalleeOf } from "./read-terms.ts";
+import { bindArguments, isDoubtful, readTerm, soleCalleeOf } from "./read-terms.ts";
 import { isResumable, isWithin } from "./syntax.ts";
 import { type Term, ZERO } from "./terms.ts";
 
@@ -114,7 +114,9 @@ function liftTo(code: HostCode, guard: Guard, helper: ts.FunctionLikeDeclaration
   const isQuiet = (node: ts.Node): boolean => code.stretches.isQuiet(node, guard.touch.target);
   const at = (place: "call" | "arguments"): Guard | undefined => {
     const readArgument = (argument: ts.Expression, position: number): Term | undefined =>
-      place === "call" ? readTerm(code, argument) : { kind: "argument", position };
+      place === "call"
+        ? readTerm(code, argument)
+        : { kind: "argument", position, doubtful: isDoubtful(code, argument) };
     const restate = (term: Term | undefined): Term | undefined => {
       const atEntry = term && valueThroughout(code, term, body);
       return moveBefore(code, atEntry && bindArguments(code, atEntry, helper, call, readArgument), call);

@@ -2,7 +2,8 @@ import type { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
 import type { SourceProject } from "../../project.ts";
 import type { HostFacts, Touch } from "../facts.ts";
-import { append } from "./append.ts";
+import type { LoopCount } from "./count-loops.ts";
+import { append } from "./maps.ts";
 import { Mutations } from "./mutations.ts";
 import { Stretches } from "./stretches.ts";
 
@@ -16,6 +17,8 @@ export interface HostCode {
   readonly mutations: Mutations;
   /** By their nodes. */
   readonly touches: ReadonlyMap<ts.Node, readonly Touch[]>;
+  /** Those worked out so far, by the loops' bodies. */
+  readonly loopCounts: Map<ts.Node, LoopCount | undefined>;
 }
 
 export function surveyHostCode(project: SourceProject, annotations: Annotations, facts: HostFacts): HostCode {
@@ -23,5 +26,14 @@ export function surveyHostCode(project: SourceProject, annotations: Annotations,
   const mutations = new Mutations(project, facts, stretches);
   const touches = new Map<ts.Node, Touch[]>();
   for (const touch of facts.touches) append(touches, touch.node, touch);
-  return { project, checker: project.checker, annotations, facts, stretches, mutations, touches };
+  return {
+    project,
+    checker: project.checker,
+    annotations,
+    facts,
+    stretches,
+    mutations,
+    touches,
+    loopCounts: new Map(),
+  };
 }

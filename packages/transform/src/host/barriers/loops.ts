@@ -1,15 +1,8 @@
 /** Finds the loop around a node, and how often the node runs in it. An array method with a callback is a loop too. */
 import { ts } from "ts-morph";
 import type { HostCode } from "./host-code.ts";
-import {
-  continuesOptionalChain,
-  isFunction,
-  isResumable,
-  isWithin,
-  methodCalled,
-  someEvaluated,
-  withWrapping,
-} from "./syntax.ts";
+import { remembered } from "./maps.ts";
+import { continuesOptionalChain, isFunction, isResumable, isWithin, methodCalled, withWrapping } from "./syntax.ts";
 
 export type LoopNode = ts.IterationStatement | ts.CallExpression;
 
@@ -66,14 +59,24 @@ function targetOf(jump: ts.BreakOrContinueStatement): ts.Node | undefined {
   return ts.findAncestor(jump, (node) => ts.isIterationStatement(node, false) || endsSwitch(node));
 }
 
+const jumps = new WeakMap<ts.Node, readonly ts.Node[]>();
+
+/** Every `break`, `continue` and `return` in the statement. */
+function jumpsIn(statement: ts.Node): readonly ts.Node[] {
+  if (ts.isBreakOrContinueStatement(statement) || ts.isReturnStatement(statement)) return [statement];
+  if (ts.isExpression(statement) || isFunction(statement) || ts.isClassLike(statement)) return [];
+  return remembered(jumps, statement, () => {
+    const found: ts.Node[] = [];
+    ts.forEachChild(statement, (child) => void found.push(...jumpsIn(child)));
+    return found;
+  });
+}
+
 /** Whether control may jump out of the statement, other than by an exception or to the next turn of `continued`. */
 function jumpsOut(statement: ts.Node, continued?: ts.Node): boolean {
-  if (isFunction(statement)) return false;
-  return someEvaluated(statement, (node) => {
-    if (!ts.isBreakOrContinueStatement(node)) return ts.isReturnStatement(node);
-    const target = targetOf(node);
-    if (target === continued && ts.isContinueStatement(node)) return false;
-    return !target || !isWithin(target, statement);
+  return jumpsIn(statement).some((jump) => {
+    const target = ts.isBreakOrContinueStatement(jump) ? targetOf(jump) : undefined;
+    return !target || !(isWithin(target, statement) || (target === continued && ts.isContinueStatement(jump)));
   });
 }
 

@@ -1,11 +1,11 @@
 /** Restates terms so that they can be evaluated earlier, with the same value and without throwing. */
 import { ts } from "ts-morph";
 import type { HostCode } from "./host-code.ts";
-import { keyOfField, keyOfVariable, offersFor } from "./offer-names.ts";
+import { keyOfField, keyOfVariable } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
 import { declarationAt, isLexical } from "./symbols.ts";
 import { isFunction, isWithin, ownerOf, thisOwnerOf } from "./syntax.ts";
-import { mapOperands, print, type Term } from "./terms.ts";
+import { mapOperands, type Term } from "./terms.ts";
 
 const NO_COUNTERS: ReadonlySet<ts.Declaration> = new Set();
 /** Bounds the size of a term, and ends circular definitions. */
@@ -92,11 +92,4 @@ export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | 
 export function moveBefore(code: HostCode, term: Term | undefined, stretch: ts.Node): Term | undefined {
   const value = term && valueThroughout(code, term, stretch);
   return value && wordedAt(code, value, stretch);
-}
-
-/** The program's own words for the term, just before and just after the statement that holds the node. */
-export function nameAround(code: HostCode, term: Term | undefined, node: ts.Node): string | undefined {
-  const statement = ts.findAncestor(node, ts.isStatement);
-  const moved = statement && moveBefore(code, term, statement);
-  return moved && offersFor(moved).length === 0 ? print(moved) : undefined;
 }

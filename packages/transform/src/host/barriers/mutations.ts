@@ -2,7 +2,7 @@
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../project.ts";
 import type { HostFacts, Touch } from "../facts.ts";
-import { append } from "./append.ts";
+import { append, remembered } from "./maps.ts";
 import { mayOverlap, type Stretches } from "./stretches.ts";
 import { declarationOf, hasType, isLexical, isNumberType, isTypedArrayType } from "./symbols.ts";
 import { forEachNode, isNamed, isWithin, methodCalled, ownerOf, storeTo, unwrap } from "./syntax.ts";
@@ -50,7 +50,8 @@ interface Stores {
 }
 
 export class Mutations {
-  private readonly variablesByName = new Map<string, ts.Identifier[]>();
+  /** The names that are assigned in each function or file, and in those inside it. */
+  private readonly assignedIn = new Map<ts.Node, Map<string, ts.Identifier[]>>();
   private readonly assignments = new Map<ts.Declaration, readonly ts.Identifier[]>();
   private readonly stores = new Map<ts.Node, Stores>();
   private readonly storesDuring: (stretch: ts.Node) => Store[];
@@ -67,7 +68,7 @@ export class Mutations {
     const record = (node: ts.Node): void => {
       if (isStore(node)) stores.push(node);
       else if (ts.isIdentifier(node) && (storeTo(node) || isAssignedByDeclaration(node)))
-        append(this.variablesByName, node.text, node);
+        this.recordAssignment(node, ownerOf(node));
     };
     for (const file of project.files) forEachNode(file, record);
     this.storesDuring = stretches.index(stores, (store) => store);
@@ -79,13 +80,12 @@ export class Mutations {
 
   /** The names through which the variable is assigned, apart from a `let` or `const` declaration. */
   assignmentsTo(declaration: ts.Declaration): readonly ts.Identifier[] {
-    const known = this.assignments.get(declaration);
-    if (known) return known;
-    const home = ownerOf(declaration);
-    const namesakes = this.variablesByName.get(ts.getNameOfDeclaration(declaration)?.getText() ?? "") ?? [];
-    const found = namesakes.filter((name) => isWithin(name, home) && declarationOf(this.checker, name) === declaration);
-    this.assignments.set(declaration, found);
-    return found;
+    return remembered(this.assignments, declaration, () => {
+      const candidates = this.assignedIn
+        .get(ownerOf(declaration))
+        ?.get(ts.getNameOfDeclaration(declaration)?.getText() ?? "");
+      return candidates?.filter((name) => declarationOf(this.checker, name) === declaration) ?? [];
+    });
   }
 
   changesVariable(stretch: ts.Node, declaration: ts.Declaration): boolean {
@@ -111,6 +111,15 @@ export class Mutations {
     if (anyElement || lists.some((other) => this.mayShare(object, other))) return true;
     const buffers = this.facts.buffersOf(object);
     return this.writesDuring(stretch).some(({ target }) => mayOverlap(buffers, target));
+  }
+
+  private recordAssignment(name: ts.Identifier, owner: ts.Node): void {
+    append(
+      remembered(this.assignedIn, owner, () => new Map()),
+      name.text,
+      name,
+    );
+    if (!ts.isSourceFile(owner)) this.recordAssignment(name, ownerOf(owner));
   }
 
   private storesIn(stretch: ts.Node): Stores {

@@ -1,8 +1,8 @@
 /** Finds the variables that hold the only reference to their array. */
 import { ts } from "ts-morph";
-import { append } from "./append.ts";
 import type { HostCode } from "./host-code.ts";
 import { surroundingsOf } from "./loops.ts";
+import { append, remembered } from "./maps.ts";
 import { soleCalleeOf } from "./read-terms.ts";
 import { declarationOf, hasType, isLexical, isNumberType } from "./symbols.ts";
 import {
@@ -45,9 +45,12 @@ const CALLBACK_METHODS = new Map([
 ]);
 const READING_FUNCTIONS = new Set(["Array.from", "console.log", "set"]);
 
-function remembered<T>(results: Map<ts.Node, T>, node: ts.Node, whileComputing: T, compute: () => T): T {
-  if (!results.has(node)) results.set(node, whileComputing).set(node, compute());
-  return results.get(node) as T;
+/** For questions that may lead back to themselves, and then get the cautious answer. */
+function decided<T>(results: Map<ts.Node, T>, node: ts.Node, cautious: T, compute: () => T): T {
+  return remembered(results, node, () => {
+    results.set(node, cautious);
+    return compute();
+  });
 }
 
 function ignoresArguments(callback: ts.Node | undefined, from: number): boolean {
@@ -83,7 +86,7 @@ export class Ownership {
 
   ownerAt(declaration: ts.Node | undefined): Owner | undefined {
     if (!declaration || !ts.isVariableDeclaration(declaration)) return undefined;
-    return remembered(this.owners, declaration, undefined, () => {
+    return decided(this.owners, declaration, undefined, () => {
       // Variables that exchange arrays stand or fall together.
       const group = new Set<ts.Node | undefined>([declaration]);
       const members: (Owner | undefined)[] = [];
@@ -95,10 +98,8 @@ export class Ownership {
 
   /** Adds the variables that it exchanges arrays with to the group. */
   private examine(declaration: ts.Node, group: Set<ts.Node | undefined>): Owner | undefined {
-    if (!ts.isVariableDeclaration(declaration) || !isLexical(declaration) || !ts.isIdentifier(declaration.name))
-      return undefined;
-    if (ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export) return undefined;
-    const uses = this.usesOf(declaration, declaration.name);
+    if (!ts.isVariableDeclaration(declaration) || !isLexical(declaration)) return undefined;
+    const uses = this.usesOf(declaration);
     if (!uses || !declaration.initializer || !this.isUnshared(declaration.initializer)) return undefined;
     const [shares, returns, replacements]: [ts.Identifier[], ts.Identifier[], ts.BinaryExpression[]] = [[], [], []];
     for (const use of uses) {
@@ -126,23 +127,27 @@ export class Ownership {
     return isStatement && !ts.findAncestor(store, mayStillUse) && this.isUnshared(store.right);
   }
 
-  /** Absent if the variable can be reached once its scope has been left. */
-  private usesOf(declaration: ts.Declaration, name: ts.Identifier): ts.Identifier[] | undefined {
-    const { checker } = this.code;
+  /** Every use of the name's value. Absent if another module may use it too. */
+  referencesTo(declaration: ts.NamedDeclaration): ts.Identifier[] | undefined {
+    const { name } = declaration;
+    if (!name || !ts.isIdentifier(name) || ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export)
+      return undefined;
     const namesakes = this.namesIn(name.getSourceFile()).get(name.text) ?? [];
     if (namesakes.some(({ parent }) => ts.isExportSpecifier(parent))) return undefined;
     const home = ownerOf(declaration);
-    const uses = namesakes.filter(
-      (use) => use !== name && isWithin(use, home) && declarationOf(checker, use) === declaration,
-    );
+    const isUse = (use: ts.Identifier): boolean =>
+      use !== name && isWithin(use, home) && declarationOf(this.code.checker, use) === declaration;
+    return namesakes.filter((use) => isUse(use) && !ts.findAncestor(use, ts.isTypeQueryNode));
+  }
+
+  /** Absent if the variable can be reached once its scope has been left. */
+  private usesOf(declaration: ts.NamedDeclaration): ts.Identifier[] | undefined {
+    const isCallback = (owner: ts.Node): boolean =>
+      isFunction(owner) && !!owner.body && surroundingsOf(this.code, owner.body)?.kind === "loop";
     const endsInTime = (owner: ts.Node): boolean =>
-      owner === home ||
-      (isFunction(owner) &&
-        !!owner.body &&
-        surroundingsOf(this.code, owner.body)?.kind === "loop" &&
-        endsInTime(ownerOf(owner)));
-    const values = uses.filter((use) => !ts.findAncestor(use, ts.isTypeQueryNode));
-    return values.every((use) => endsInTime(ownerOf(use))) ? values : undefined;
+      owner === ownerOf(declaration) || (isCallback(owner) && endsInTime(ownerOf(owner)));
+    const uses = this.referencesTo(declaration);
+    return uses?.every((use) => endsInTime(ownerOf(use))) ? uses : undefined;
   }
 
   private namesIn(file: ts.SourceFile): ReadonlyMap<string, readonly ts.Identifier[]> {
@@ -184,8 +189,8 @@ export class Ownership {
     const parameters = callee.parameters.filter(({ name }) => name.getText() !== "this");
     const parameter = parameters[call.arguments.indexOf(argument as ts.Expression)];
     if (!parameter || parameter.dotDotDotToken || isResumable(callee)) return false;
-    return remembered(this.borrowing, parameter, false, () => {
-      const uses = ts.isIdentifier(parameter.name) ? this.usesOf(parameter, parameter.name) : undefined;
+    return decided(this.borrowing, parameter, false, () => {
+      const uses = this.usesOf(parameter);
       const seesArguments = this.namesIn(callee.getSourceFile())
         .get("arguments")
         ?.some((name) => isWithin(name, callee));
@@ -194,7 +199,7 @@ export class Ownership {
   }
 
   /** Whether nothing else refers to the expression's value, or will go on to use it. */
-  private isUnshared(expression: ts.Expression): boolean {
+  isUnshared(expression: ts.Expression): boolean {
     const node = unwrap(expression);
     if (ts.isIdentifier(node)) return this.isHandedOver(node);
     const { buffers, outside } = this.code.facts.buffersOf(node);
@@ -204,7 +209,7 @@ export class Ownership {
       return !ts.isIdentifier(unwrap(method.receiver)) && this.isUnshared(method.receiver);
     }
     const callee = soleCalleeOf(this.code, node);
-    if (callee) return remembered(this.making, callee, false, () => this.returnsUnshared(callee));
+    if (callee) return decided(this.making, callee, false, () => this.returnsUnshared(callee));
     return [...buffers].every(({ creation }) => creation.node === node && !creation.mayView && !this.isResident(node));
   }
 

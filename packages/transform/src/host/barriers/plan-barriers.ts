@@ -5,28 +5,32 @@
 import type { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
 import type { SourceProject } from "../../project.ts";
-import type { BufferSet, HostFacts, Touch } from "../facts.ts";
+import type { BufferSet, HostFacts } from "../facts.ts";
+import { comesBeforeAnyLaunch } from "./before-launch.ts";
 import { discardDeadArrays } from "./discard-dead-arrays.ts";
 import { Draft } from "./draft.ts";
 import { findHolds, insertHolds } from "./find-holds.ts";
 import { guardAccesses, isAccess } from "./guard-accesses.ts";
 import { guardOperation } from "./guard-operations.ts";
 import { surveyHostCode } from "./host-code.ts";
+import { Ownership } from "./ownership.ts";
 import type { BarrierPlan } from "./plan.ts";
 import { mayOverlap, originsOf } from "./stretches.ts";
 import { markCreations, markEscapes } from "./track-buffers.ts";
 
 export function planBarriers(project: SourceProject, annotations: Annotations, facts: HostFacts): BarrierPlan {
   const code = surveyHostCode(project, annotations, facts);
+  const ownership = new Ownership(code);
   const draft = new Draft();
   const holds = findHolds(code);
-  const held = holds.flatMap(({ statements }) => statements);
+  const touchesDuring = code.stretches.index(facts.touches, ({ node }) => node);
+  const held = new Set(holds.flat().flatMap(touchesDuring));
   // Outside of holds, an exposed buffer is always at home.
-  const needsBarrier = ({ node, target }: Touch): boolean =>
-    originsOf(target.buffers).length > 0 || held.some((statement) => code.stretches.runsDuring(node, statement));
-  const touches = facts.touches.filter(needsBarrier);
+  const touches = facts.touches
+    .filter((touch) => originsOf(touch.target.buffers).length > 0 || held.has(touch))
+    .filter((touch) => !comesBeforeAnyLaunch(code, ownership, touch));
 
-  discardDeadArrays(code, draft);
+  discardDeadArrays(code, ownership, draft);
   markEscapes(code, draft);
   for (const touch of touches) if (!isAccess(touch)) guardOperation(code, touch, draft);
   guardAccesses(code, touches, draft);

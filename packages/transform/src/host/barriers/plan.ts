@@ -13,8 +13,7 @@ export interface Placement {
   readonly kind: "inline" | "hoisted" | "watched" | "exposed";
   /** The stretch that the barrier covers. It lies in a caller if the barrier was lifted out of a helper. */
   readonly node: ts.Node;
-  /** JavaScript that names the buffer with no side effect, just before and just after `node`'s statement. */
-  readonly subject: string | undefined;
+
   /** The elements that it covers, for people to read. Absent if it is all of them. */
   readonly range: string | undefined;
 }
@@ -51,7 +50,7 @@ export type Insertion =
   | ({ readonly kind: "run"; readonly first: ts.Statement; readonly last: ts.Statement } & Text);
 
 export interface BarrierPlan {
-  /** A touch in a helper has a placement for each call that its barrier was lifted to. */
+  /** A touch in a helper has a placement for each call that its barrier was lifted to; one that needs no barrier has none. */
   readonly placements: ReadonlyMap<Touch, readonly Placement[]>;
   readonly insertions: readonly Insertion[];
   readonly deaths: readonly Death[];

@@ -3,13 +3,14 @@ import { ts } from "ts-morph";
 import type { HostCode } from "./host-code.ts";
 import { declarationOf, everyMember, functionNamedBy, isLexical, mathFunctionCalled } from "./symbols.ts";
 import { isAssignment, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf, unwrap } from "./syntax.ts";
-import { constant, mapOperands, subtract, type Term, ZERO } from "./terms.ts";
+import { constant, mapOperands, partsOf, subtract, type Term, ZERO } from "./terms.ts";
 
 const HARMLESS_OPERANDS =
   ts.TypeFlags.NumberLike | ts.TypeFlags.BooleanLike | ts.TypeFlags.Undefined | ts.TypeFlags.Null | ts.TypeFlags.Any;
 const REFUSED_OPERATORS = new Set([",", "in", "instanceof", "++", "--"]);
 /** Built-in getters whose values change without a store. */
 const VOLATILE_MEMBERS = new Set(["size", "lastIndex", "byteLength"]);
+const KEEPING_NAN = new Set("+ - * / % abs ceil floor max min round trunc".split(" "));
 const MAX_INLINING_DEPTH = 3;
 
 function runsCode(code: HostCode, node: ts.Node): boolean {
@@ -25,6 +26,20 @@ function isArithmetic(code: HostCode, operand: ts.Expression): boolean {
   return everyMember(checker, type, ({ flags }) => (flags & HARMLESS_OPERANDS) !== 0);
 }
 
+export function isDoubtful(code: HostCode, value: ts.Node): boolean {
+  return code.facts.buffersOf(value).outside;
+}
+
+/** Whether the operation itself may run a `valueOf` of the project's, or convert a buffer. */
+export function converts(code: HostCode, operation: ts.Node): boolean {
+  return code.touches.has(operation) || code.facts.calleesOf(operation).length > 0;
+}
+
+/** A doubtful value that proves to be an object counts as NaN, which stands for "unknown" only as long as it lasts. */
+function losesDoubt(operation: string, operands: readonly Term[]): boolean {
+  return !KEEPING_NAN.has(operation) && operands.flatMap(partsOf).some((part) => "doubtful" in part && part.doubtful);
+}
+
 function readOperands(code: HostCode, nodes: readonly ts.Expression[], depth: number): Term[] | undefined {
   const operands = nodes.map((node) => (isArithmetic(code, node) ? readTerm(code, node, depth) : undefined));
   return operands.every((operand) => operand !== undefined) ? operands : undefined;
@@ -33,9 +48,8 @@ function readOperands(code: HostCode, nodes: readonly ts.Expression[], depth: nu
 function readOperator(code: HostCode, node: ts.Expression, depth: number): Term | undefined {
   const build = (operator: string | undefined, ...nodes: ts.Expression[]): Term | undefined => {
     if (operator === undefined || REFUSED_OPERATORS.has(operator)) return undefined;
-    if (code.touches.has(node) || code.facts.calleesOf(node).length > 0) return undefined;
-    const operands = readOperands(code, nodes, depth);
-    if (!operands) return undefined;
+    const operands = converts(code, node) ? undefined : readOperands(code, nodes, depth);
+    if (!operands || losesDoubt(operator, operands)) return undefined;
     if (operator === "-" && operands.length === 1) return subtract(ZERO, operands[0]);
     return { kind: "operator", operator, operands };
   };
@@ -55,7 +69,14 @@ function readMember(code: HostCode, node: ts.PropertyAccessExpression, depth: nu
   if (!getter)
     return foreign && name !== "length"
       ? undefined
-      : { kind: "member", object, name, source: node.expression, foreign };
+      : {
+          kind: "member",
+          object,
+          name,
+          source: node.expression,
+          foreign,
+          doubtful: !foreign && isDoubtful(code, node),
+        };
   if (foreign || others.length > 0 || declarationOf(code.checker, node) !== getter) return undefined;
   const result = readResult(code, getter, depth);
   return (
@@ -68,7 +89,14 @@ function readElement(code: HostCode, node: ts.ElementAccessExpression, depth: nu
   const [index] = readOperands(code, [node.argumentExpression], depth) ?? [];
   if (!object || !index || code.facts.calleesOf(node).length > 0) return undefined;
   if (code.facts.buffersOf(node.expression).outside || code.stretches.callsOut(node)) return undefined;
-  return { kind: "element", object, index, source: node.expression, guarded: code.touches.has(node) };
+  return {
+    kind: "element",
+    object,
+    index,
+    source: node.expression,
+    guarded: code.touches.has(node),
+    doubtful: isDoubtful(code, node),
+  };
 }
 
 /** The value of a function that does nothing but return it. */
@@ -83,8 +111,8 @@ function readResult(code: HostCode, callee: ts.FunctionLikeDeclaration, depth: n
 function readCall(code: HostCode, call: ts.CallExpression, depth: number): Term | undefined {
   const name = mathFunctionCalled(code.checker, call);
   if (name !== undefined) {
-    const operands = name === "random" ? undefined : readOperands(code, call.arguments, depth);
-    return operands && { kind: "call", callee: `Math.${name}`, operands };
+    const operands = name === "random" || converts(code, call) ? undefined : readOperands(code, call.arguments, depth);
+    return operands && !losesDoubt(name, operands) ? { kind: "call", callee: `Math.${name}`, operands } : undefined;
   }
   const callee = soleCalleeOf(code, call);
   const result = callee && readResult(code, callee, depth);
@@ -98,7 +126,7 @@ export function readTerm(code: HostCode, expression: ts.Expression, depth = 0): 
   if (ts.isIdentifier(node)) {
     const declaration = declarationOf(code.checker, node);
     if (!declaration || declaration.getSourceFile().isDeclarationFile) return undefined;
-    return { kind: "variable", name: node.text, declaration };
+    return { kind: "variable", name: node.text, declaration, doubtful: isDoubtful(code, node) };
   }
   if (ts.isPropertyAccessExpression(node)) return readMember(code, node, depth);
   if (ts.isElementAccessExpression(node)) return readElement(code, node, depth);
@@ -161,7 +189,7 @@ function readPatternElement(code: HostCode, element: ts.BindingElement): Term | 
   const object = readTerm(code, source);
   if (!object || !ts.isIdentifier(key) || VOLATILE_MEMBERS.has(key.text)) return undefined;
   if ([element, pattern, pattern.parent].some((node) => runsCode(code, node))) return undefined;
-  return { kind: "member", object, name: key.text, source, foreign: false };
+  return { kind: "member", object, name: key.text, source, foreign: false, doubtful: isDoubtful(code, element.name) };
 }
 
 /** What a variable that is never assigned again was set to. */

@@ -3,16 +3,18 @@ import type { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 
-interface Hidden {
+interface Value {
+  /** It may come from outside the build, and so be an object whose `valueOf` a barrier must not run. */
+  readonly doubtful?: boolean;
   /** Where its name can't be written, the key under which its module or class offers to read it. */
   readonly key?: string;
 }
 
 export type Term =
   | { readonly kind: "number"; readonly value: number }
-  | ({ readonly kind: "variable"; readonly name: string; readonly declaration: ts.Declaration } & Hidden)
+  | ({ readonly kind: "variable"; readonly name: string; readonly declaration: ts.Declaration } & Value)
   /** Stands for an argument that has been evaluated. */
-  | { readonly kind: "argument"; readonly position: number }
+  | ({ readonly kind: "argument"; readonly position: number } & Value)
   | { readonly kind: "this"; readonly owner: ts.Node }
   | ({
       readonly kind: "member";
@@ -22,15 +24,15 @@ export type Term =
       readonly source: ts.Node;
       /** The object may be a Proxy, whose traps a barrier must not run. */
       readonly foreign: boolean;
-    } & Hidden)
-  | {
+    } & Value)
+  | ({
       readonly kind: "element";
       readonly object: Term;
       readonly index: Term;
       readonly source: ts.Node;
       /** The element may be on a device, so that reading it takes a barrier too. */
       readonly guarded: boolean;
-    }
+    } & Value)
   /** Unary, binary or `?:`, by the number of operands. */
   | { readonly kind: "operator"; readonly operator: string; readonly operands: readonly Term[] }
   | { readonly kind: "call"; readonly callee: string; readonly operands: readonly Term[] };
@@ -142,6 +144,11 @@ function printOperand(term: Term, rankToBeat: number): string {
   return rankOf(term) > rankToBeat ? print(term) : `(${print(term)})`;
 }
 
+function asNumber(term: Term): Term {
+  const isDoubtful = "doubtful" in term && term.doubtful;
+  return isDoubtful ? { kind: "call", callee: `${RUNTIME}.numeric`, operands: [{ ...term, doubtful: false }] } : term;
+}
+
 function printOperator(operator: string, operands: readonly Term[]): string {
   const enclosed = operands.map((operand) => printOperand(operand, 2));
   if (operands.length === 1) return operator + enclosed[0];
@@ -171,9 +178,9 @@ export function print(term: Term): string {
       return `${object}?.[${term.guarded ? `${RUNTIME}.at("read", ${object}, ${index})` : index}]`;
     }
     case "operator":
-      return printOperator(term.operator, term.operands);
+      return printOperator(term.operator, term.operands.map(asNumber));
     case "call":
-      return `${term.callee}(${term.operands.map(print).join(", ")})`;
+      return `${term.callee}(${term.operands.map(asNumber).map(print).join(", ")})`;
     default:
       return unreachable(term);
   }
