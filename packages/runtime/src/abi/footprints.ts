@@ -51,4 +51,6 @@ export interface FootprintBarriers {
   freshUnlessView<T>(value: T, origin: number): T;
   /** Lifts the current hold, unless converting or indexing the value runs no code. */
   plain<T>(value: T): T;
+  /** Lifts it for a typed array too, which would be read without a barrier. */
+  primitive<T>(value: T): T;
 }

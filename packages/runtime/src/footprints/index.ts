@@ -1,7 +1,7 @@
 import { isPendingOrigins } from "../coherence/barriers.ts";
 
 export { cell, ranged } from "./stand-ins.ts";
-export { first, freshUnlessView, lengthOf, numeric, offer, offered, plain, source } from "./values.ts";
+export { first, freshUnlessView, lengthOf, numeric, offer, offered, plain, primitive, source } from "./values.ts";
 export { at, tripsBelow, tripsThrough, walk } from "./walk.ts";
 export { watch } from "./watch.ts";
 

@@ -20,9 +20,13 @@ export function numeric(value: unknown): unknown {
   return isPrimitive(value) && typeof value !== "bigint" && typeof value !== "symbol" ? value : NaN;
 }
 
-export function plain<T>(value: T): T {
-  if (!isPrimitive(value) && !isBuiltInTypedArray(value)) suspendHold();
+export function primitive<T>(value: T): T {
+  if (!isPrimitive(value)) suspendHold();
   return value;
+}
+
+export function plain<T>(value: T): T {
+  return isBuiltInTypedArray(value) ? value : primitive(value);
 }
 
 export function first<T>(value: T): T {

@@ -5,13 +5,14 @@
  */
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
+import type { Touch } from "../facts.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
 import { surroundingsOf } from "./loops.ts";
 import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import { mayBeExposed, mayOverlap } from "./stretches.ts";
-import { isFunction, isWithin, someEvaluated, storeTo } from "./syntax.ts";
+import { isFunction, isWithin, someEvaluated, storeTo, unwrap } from "./syntax.ts";
 import type { Term } from "./terms.ts";
 
 export type Hold = readonly ts.Statement[];
@@ -20,30 +21,38 @@ export type Hold = readonly ts.Statement[];
 interface Check {
   readonly node: ts.Node;
   readonly term: Term | undefined;
+  /** The runtime's function. */
+  readonly test: "plain" | "primitive";
+}
+
+/** Such as `y * width` where `width` comes from outside. A hold checks that it is no array, so it needs no barrier. */
+export function isConversionOfOutside({ converts, target }: Touch): boolean {
+  return converts && target.buffers.size === 0;
 }
 
 function launchesOnExposed(code: HostCode, node: ts.Node): boolean {
   const { launches } = code.facts.effectsOf(node);
-  return launches !== undefined && mayBeExposed(launches);
+  return launches !== undefined && mayBeExposed(launches) && code.stretches.launchesItself(node);
 }
 
 function hoistCheck(code: HostCode, check: Check, statement: ts.Statement, value: Term | undefined): Check {
   const around = surroundingsOf(code, check.node);
   const loop = around?.kind === "loop" && isWithin(around.node, statement) ? around.node : undefined;
   const term = loop && moveBefore(code, value, loop);
-  return loop && term ? hoistCheck(code, { node: loop, term }, statement, term) : check;
+  return loop && term ? hoistCheck(code, { ...check, node: loop, term }, statement, term) : check;
 }
 
 /** What keeps control in the statement. Absent if it may leave whatever is checked. */
 function checksFor(code: HostCode, statement: ts.Statement): Check[] | undefined {
   const { leaves, suspects } = code.facts.effectsOf(statement);
   if (!leaves) return [];
-  const checks = suspects?.map((suspect) => {
+  const checks = suspects?.map((suspect): Check | undefined => {
     const term = readTerm(code, suspect);
+    const test = code.converted.has(unwrap(suspect)) ? "primitive" : "plain";
     const store = storeTo(suspect);
     // The target of `x += 1` can't be passed through a call.
-    if (store) return term && ts.isExpression(store) && !storeTo(store) ? { node: store, term } : undefined;
-    return hoistCheck(code, { node: suspect, term: undefined }, statement, term);
+    if (store) return term && ts.isExpression(store) && !storeTo(store) ? { node: store, term, test } : undefined;
+    return hoistCheck(code, { node: suspect, term: undefined, test }, statement, term);
   });
   return checks?.every((check) => check !== undefined) ? checks : undefined;
 }
@@ -102,11 +111,11 @@ export function findHolds(code: HostCode): Hold[] {
 
 function insertChecks(checks: readonly Check[], draft: Draft): void {
   const written = new Map<ts.Node, Set<string>>();
-  for (const { node, term } of checks) {
-    if (term) written.set(node, (written.get(node) ?? new Set<string>()).add(draft.use(term)));
-    else draft.passThrough(node, `${RUNTIME}.plain`);
+  for (const { node, term, test } of checks) {
+    if (term) written.set(node, (written.get(node) ?? new Set<string>()).add(runtimeCall(test, draft.use(term))));
+    else draft.passThrough(node, `${RUNTIME}.${test}`);
   }
-  for (const [node, values] of written) for (const value of values) draft.before(node, runtimeCall("plain", value));
+  for (const [node, calls] of written) for (const call of calls) draft.before(node, call);
 }
 
 /** Leaves out the holds that would keep a buffer away from a touch that has no barrier. */

@@ -6,6 +6,7 @@ import type { LoopCount } from "./count-loops.ts";
 import { append } from "./maps.ts";
 import { Mutations } from "./mutations.ts";
 import { Stretches } from "./stretches.ts";
+import { unwrap } from "./syntax.ts";
 
 /** A program, and what the passes of this folder know of it. */
 export interface HostCode {
@@ -17,6 +18,8 @@ export interface HostCode {
   readonly mutations: Mutations;
   /** By their nodes. */
   readonly touches: ReadonlyMap<ts.Node, readonly Touch[]>;
+  /** The operands that are turned into numbers or strings, and may be buffers. */
+  readonly converted: ReadonlySet<ts.Node>;
   /** Those worked out so far, by the loops' bodies. */
   readonly loopCounts: Map<ts.Node, LoopCount | undefined>;
 }
@@ -26,6 +29,9 @@ export function surveyHostCode(project: SourceProject, annotations: Annotations,
   const mutations = new Mutations(project, facts, stretches);
   const touches = new Map<ts.Node, Touch[]>();
   for (const touch of facts.touches) append(touches, touch.node, touch);
+  const converted = new Set(
+    facts.touches.flatMap(({ converts, subject }) => (converts && subject ? [unwrap(subject)] : [])),
+  );
   return {
     project,
     checker: project.checker,
@@ -34,6 +40,7 @@ export function surveyHostCode(project: SourceProject, annotations: Annotations,
     stretches,
     mutations,
     touches,
+    converted,
     loopCounts: new Map(),
   };
 }

@@ -9,7 +9,7 @@ import type { BufferSet, HostFacts } from "../facts.ts";
 import { comesBeforeAnyLaunch } from "./before-launch.ts";
 import { discardDeadArrays } from "./discard-dead-arrays.ts";
 import { Draft } from "./draft.ts";
-import { findHolds, insertHolds } from "./find-holds.ts";
+import { findHolds, insertHolds, isConversionOfOutside } from "./find-holds.ts";
 import { guardAccesses, isAccess } from "./guard-accesses.ts";
 import { guardOperation } from "./guard-operations.ts";
 import { surveyHostCode } from "./host-code.ts";
@@ -24,7 +24,12 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   const draft = new Draft();
   const holds = findHolds(code);
   const touchesDuring = code.stretches.index(facts.touches, ({ node }) => node);
-  const held = new Set(holds.flat().flatMap(touchesDuring));
+  const held = new Set(
+    holds
+      .flat()
+      .flatMap(touchesDuring)
+      .filter((touch) => !isConversionOfOutside(touch)),
+  );
   // Outside of holds, an exposed buffer is always at home.
   const touches = facts.touches
     .filter((touch) => originsOf(touch.target.buffers).length > 0 || held.has(touch))

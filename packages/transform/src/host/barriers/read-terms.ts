@@ -30,9 +30,10 @@ export function isDoubtful(code: HostCode, value: ts.Node): boolean {
   return code.facts.buffersOf(value).outside;
 }
 
-/** Whether the operation itself may run a `valueOf` of the project's, or convert a buffer. */
+/** Whether the operation itself may run a `valueOf` of the project's, or convert one of its buffers. */
 export function converts(code: HostCode, operation: ts.Node): boolean {
-  return code.touches.has(operation) || code.facts.calleesOf(operation).length > 0;
+  const touches = code.touches.get(operation) ?? [];
+  return touches.some(({ target }) => target.buffers.size > 0) || code.facts.calleesOf(operation).length > 0;
 }
 
 /** A doubtful value that proves to be an object counts as NaN, which stands for "unknown" only as long as it lasts. */

@@ -61,10 +61,14 @@ export class Stretches {
     if (this.isRegion(node)) return !ts.forEachChild(node, (child) => !this.isQuiet(child, target));
     if (this.suspends(node)) return false;
     if (!mayOverlap(target, this.facts.effectsOf(node).launches)) return true;
-    if (originsOf(target.buffers).length > 0) return false;
     // Exposed buffers are at home whenever outside code runs, so what that code launches does not matter to them.
+    return originsOf(target.buffers).length === 0 && !this.launchesItself(node);
+  }
+
+  /** Whether the node may launch other than through outside code that calls back. */
+  launchesItself(node: ts.Node): boolean {
     const running = this.reach.of(node);
-    return !this.launches.some(
+    return this.launches.some(
       (launch) => isWithin(launch, node) || running.some((owners) => owners.has(ownerOf(launch))),
     );
   }
