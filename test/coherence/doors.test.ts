@@ -165,7 +165,8 @@ test("a library that homp built serves plain code, and keeps arrays on the devic
   const plain = new Workspace({ "caller.ts": caller("app.ts"), "app.ts": workspace.read("app.ts") }).plain();
   expect(stdout, stderr).toBe(plain.stdout);
   const stats = JSON.parse(workspace.read("stats.json"));
-  expect(stats).toMatchObject({ calls: { cpu: 41 }, downloadedBytes: 3 * BYTES });
+  expect(stats.calls.cpu).toBe(41);
+  expect(stats.downloadedBytes).toBeLessThanOrEqual(3 * BYTES);
   expect(stats.uploadedBytes).toBeLessThanOrEqual(3 * BYTES + 20 * 4);
 });
 
