@@ -2,15 +2,15 @@
  * Works backwards from where each number ends up to what is demanded of it, and picks the cheapest type that meets the
  * demand. `f64` always does.
  */
-import type { Expr, ExprOf, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import type { ArrayVariable, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
-import { allStatements, operandsOf } from "../../ir/walk.ts";
+import { allStatements, operandsOf, subexpressions } from "../../ir/walk.ts";
 import type { Purpose } from "./assumptions.ts";
 import { comesFromIntegers, type Facts, rangeOfElement } from "./facts.ts";
 import { isRounding } from "./infer-arithmetic.ts";
 import type { Findings } from "./infer-facts.ts";
 import { isExtreme } from "./partial-reductions.ts";
-import { between, I32, isBounded, mayBeZero, U32 } from "./ranges.ts";
+import { between, I32, isBounded, mayBeZero, point, U32 } from "./ranges.ts";
 import type { Setting } from "./setting.ts";
 
 export type IntegerType = "i32" | "u32";
@@ -73,7 +73,7 @@ export class Types {
     const integer = mayBeNaN ? undefined : this.#integerType(facts, demand, this.setting.purposeOf(variable));
     if (integer && !(integer === "u32" && this.#extremes.has(variable))) return integer;
     // A float counter is a double, so that the loop runs as often as it does in JavaScript.
-    return loop ? "f64" : this.#floatType(facts, [], demand);
+    return loop ? "f64" : this.#floatType(variable, facts, []);
   }
 
   /** The integer type that can hold the expression's value for its users, if any can. */
@@ -85,6 +85,16 @@ export class Types {
   wrappingTypeOf(expr: Expr): IntegerType | undefined {
     const isExact = [expr, ...operandsOf(expr)].every((part) => isBounded(this.factsOf(part).range));
     return isExact ? this.integerOf(expr) : undefined;
+  }
+
+  /** For the remainder of a positive whole number by a power of two: the bits that it keeps. */
+  maskOf(expr: Expr): number | undefined {
+    if (expr.kind !== "binary" || expr.right.kind !== "const") return undefined;
+    const { whole, negativeZero, range } = this.factsOf(expr.left);
+    const isPositive = whole && !negativeZero && range.low.min >= 0 && isBounded(range);
+    return isPositive && isPowerOfTwo(expr.right.value) && expr.right.value <= 2 ** 32
+      ? expr.right.value - 1
+      : undefined;
   }
 
   /** The integer type that holds all these values, if `user` doesn't care for the sign of a zero. */
@@ -102,7 +112,7 @@ export class Types {
   /** The float type in which to compute the expression from these operands, or with none, to hold it. */
   floatOf(expr: Expr, operands: readonly Expr[] = []): FloatType {
     const inputs = operands.map((operand) => this.factsOf(operand));
-    return this.#floatType(this.factsOf(expr), inputs, this.#demandOn(expr));
+    return this.#floatType(expr, this.factsOf(expr), inputs);
   }
 
   floatOfComparison({ left, right }: ExprOf<"binary">): FloatType {
@@ -121,10 +131,31 @@ export class Types {
     return assumptions.within(facts.range, U32, purpose) ? "u32" : undefined;
   }
 
-  #floatType(facts: Facts, operands: readonly Facts[], demand: number): FloatType {
+  #floatType(node: Expr | Variable, facts: Facts, operands: readonly Facts[]): FloatType {
+    const demand = this.#demandOn(node);
+    if (this.#isIndexFromFloats(node, facts))
+      return this.#holding(
+        operands.filter(({ exactIf }) => exactIf),
+        [],
+      );
     if (facts.quotient !== "no" && demand & (facts.quotient === "direct" ? COMPARED | EXACT : EXACT)) return "f64";
     const excuses = isExactWhole(facts, demand) ? [] : facts.exactIf;
     return excuses ? this.#holding([facts, ...operands], excuses) : this.setting.floatType;
+  }
+
+  /** An index like `Math.floor(y) * width + Math.floor(x)` is a float, which is exact within arrays that are short enough. */
+  #isIndexFromFloats(node: Expr | Variable, facts: Facts): boolean {
+    const { setting } = this;
+    if (!facts.whole || facts.exactIf || facts.single || isBounded(facts.range)) return false;
+    if (setting.floatType === "f64" || setting.purposeOf(node) !== "address") return false;
+    const limit = EXACT_RANGES[setting.floatType];
+    const isShort = (array: ArrayVariable): boolean =>
+      setting.assumptions.within(
+        point(setting.extentOf(array, array.rowLengths ? "longestRow" : "length")),
+        limit,
+        "data",
+      );
+    return setting.version === "fast" && setting.prepared.launch.stage.arrays.every(isShort);
   }
 
   /** The kernel's own float type if it holds all the values that must be exact. */
@@ -175,10 +206,14 @@ export class Types {
   }
 
   #demandOfStore({ kind, array, value }: StmtOf<"store" | "scatter">): number {
+    const facts = this.factsOf(value);
+    // A square root is never half way between two bytes, nor near enough to it for a float to round the wrong way.
+    const isPlainFloat = !facts.whole && !subexpressions(value).some((part) => "op" in part && part.op === "div");
+    if (array.element === "u8c" && isPlainFloat) return MAGNITUDE | COMPARED;
     if (rangeOfElement(array.element)) return kind === "store" && array.element !== "u8c" ? EXACT : MAGNITUDE | EXACT;
     if (array.element === "f32") return MAGNITUDE | ZERO_SIGN;
     const isReadBack = this.setting.contents.has(array);
-    return MAGNITUDE | ZERO_SIGN | (isReadBack ? COMPARED : 0) | (this.factsOf(value).whole ? EXACT : 0);
+    return MAGNITUDE | ZERO_SIGN | (isReadBack ? COMPARED : 0) | (facts.whole ? EXACT : 0);
   }
 
   #position(access: StmtOf<"store" | "scatter"> | ExprOf<"load">): void {
@@ -217,6 +252,8 @@ export class Types {
         return this.wrappingTypeOf(expr) ? EXACT : inherited;
       case "neg":
         return this.wrappingTypeOf(expr) ? EXACT : inherited | (demand & COMPARED);
+      case "rem":
+        return this.maskOf(expr) === undefined ? inherited : EXACT;
       case "abs":
       case "min":
       case "max":
@@ -239,6 +276,10 @@ export class Types {
         return inherited;
     }
   }
+}
+
+export function isPowerOfTwo(value: number): boolean {
+  return value >= 1 && value <= 2 ** 64 && 2 ** Math.round(Math.log2(value)) === value;
 }
 
 function isSignLost(facts: Facts, demand: number): boolean {

@@ -99,9 +99,13 @@ function improve(
   if (holdsInRange) {
     if (!coversKind(facts, reached)) return { ...candidate, facts: { ...joined, range: facts.range } };
     // With an end thrown wide open, a guard in the body may have shown where it really is.
-    const narrowed = rangeCounts(facts, reached) ? hull(start.range, reached.range) : start.range;
-    const isBetter = strategy === "widened" && isBounded(narrowed) && !isBounded(facts.range);
-    return isBetter ? { facts: { ...facts, range: narrowed, nan: start.nan }, strategy: "narrowed" } : undefined;
+    if (strategy !== "widened" || isBounded(facts.range)) return undefined;
+    const narrowed = definitionsOf(variable, problem.loop.body)
+      .flatMap(({ value }) => problem.factsOf(value) ?? [])
+      .reduce((all, assigned) => (rangeCounts(facts, assigned) ? hull(all, assigned.range) : all), start.range);
+    return isBounded(narrowed)
+      ? { facts: { ...facts, range: narrowed, nan: start.nan }, strategy: "narrowed" }
+      : undefined;
   }
 
   if (gain && (strategy === "entry" || strategy === "joined" || strategy === "accumulated")) {
@@ -175,9 +179,13 @@ function stepOf(problem: LoopProblem, variable: Variable, value: Expr): Range | 
   return undefined;
 }
 
+function definitionsOf(variable: Variable, body: Block): StmtOf<"declare" | "assign">[] {
+  return allStatements(body).flatMap((stmt) => ("variable" in stmt && stmt.variable === variable ? [stmt] : []));
+}
+
 /** Whether `copy` is a value that `variable` had earlier in the same run of the body, as `count++` leaves behind. */
 function isCopy(body: Block, copy: Variable, variable: Variable): boolean {
-  const values = allStatements(body).filter((stmt) => "variable" in stmt && stmt.variable === copy);
+  const values = definitionsOf(copy, body);
   const [first] = values;
   return (
     values.length === 1 &&

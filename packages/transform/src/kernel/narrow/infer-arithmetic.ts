@@ -118,7 +118,7 @@ export function inferPower(base: Facts, exponent: Facts, context: Context): Fact
     negativeZero: base.negativeZero,
   });
   if (facts.whole && exponent.range.low.min >= 0) return { ...facts, loose: true };
-  if (!facts.exactIf) return { ...FLOAT, quotient: facts.quotient };
+  if (!facts.exactIf) return FLOAT;
   return { ...FLOAT, exactIf: facts.exactIf, quotient: "direct", range: UNBOUNDED, single: false };
 }
 

@@ -58,9 +58,11 @@ function roleOfOperand(expr: Expr, at: number, role: number, isFloat: (expr: Exp
   if (expr.kind === "load") return Role.address;
   if (expr.kind === "select" || expr.kind === "convert") return role;
   const op = "op" in expr ? expr.op : "name" in expr ? expr.name : undefined;
+  const operands = operandsOf(expr);
+  // Nothing says that `left + i * step` is whole.
+  if (role === Role.rounded && (op === "add" || op === "sub") && operands.some(isScaled)) return Role.scale;
   if (op === undefined || PASS_THROUGH.has(op)) return role;
   if (expr.kind === "math" && isRounding(expr.name)) return Role.rounded;
-  const operands = operandsOf(expr);
   const other = operands[1 - at];
   const beside = role >= Role.indexing ? Role.indexing : Role.integer;
   switch (op) {
@@ -94,6 +96,10 @@ function roleOfOperand(expr: Expr, at: number, role: number, isFloat: (expr: Exp
     default:
       return Role.float;
   }
+}
+
+function isScaled(expr: Expr): boolean {
+  return expr.kind === "binary" && expr.op === "mul" && operandsOf(expr).every((operand) => operand.kind !== "const");
 }
 
 /** Returns a test for the expressions that a float goes into. */

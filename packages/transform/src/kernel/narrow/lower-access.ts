@@ -16,6 +16,7 @@ import type { Access, ArrayVariable, Expr, ExprOf, StmtOf } from "../../ir/nodes
 import { type Facts, rangeOfElement } from "./facts.ts";
 import type { Findings } from "./infer-facts.ts";
 import type { ExpressionLowering } from "./lower-expressions.ts";
+import { lowerWideIndex } from "./lower-wide-index.ts";
 import { between, I32, type Range } from "./ranges.ts";
 import type { StageBuilder, Value } from "./stage-builder.ts";
 
@@ -85,7 +86,7 @@ export class AccessLowering {
   /** With no length, the position is known to be valid. */
   #position(position: Expr, length: Expr | undefined): Position {
     const { builder } = this;
-    const value = this.expressions.number(position);
+    const value = (length && lowerWideIndex(position, builder, this.expressions)) ?? this.expressions.number(position);
     if (!length) {
       const facts = { ...value.facts, whole: true, nan: false, range: I32 };
       return { index: builder.toInteger({ expr: value.expr, facts }, "i32").expr };

@@ -2,7 +2,7 @@
 import { binary, constant, convert, isIntegerType, math, reference, select, truth, unary } from "../../ir/build.ts";
 import type { Expr, ExprOf, Variable } from "../../ir/nodes.ts";
 import { operandsOf } from "../../ir/walk.ts";
-import type { FloatType, IntegerType, Types } from "./choose-types.ts";
+import { type FloatType, type IntegerType, isPowerOfTwo, type Types } from "./choose-types.ts";
 import type { Facts } from "./facts.ts";
 import { asDivisor, isRounding, type Rounding } from "./infer-arithmetic.ts";
 import type { Findings } from "./infer-facts.ts";
@@ -63,7 +63,7 @@ export class ExpressionLowering {
     const quotient = this.#integerQuotient(expr, "trunc");
     if (!quotient) return this.builder.toBits(this.number(expr), type);
     const zero = constant(0, expr.span, quotient.expr.type);
-    const invalid = anyNaN(quotient, { ...quotient, nan: quotient.byZero });
+    const invalid = anyNaN(quotient, { nan: quotient.byZero });
     return convert(invalid ? select(invalid, zero, quotient.expr) : quotient.expr, type);
   }
 
@@ -142,17 +142,21 @@ export class ExpressionLowering {
   #division(expr: ExprOf<"binary">): Expr {
     const type = this.types.floatOf(expr);
     const [a, b] = [this.as(expr.left, type).expr, this.as(expr.right, type).expr];
-    const isPowerOfTwo =
-      b.kind === "const" && b.value >= 2 && b.value <= 2 ** 64 && 2 ** Math.round(Math.log2(b.value)) === b.value;
-    return isPowerOfTwo ? binary("mul", a, constant(1 / b.value, b.span, type)) : binary("div", a, b);
+    const isScaling = b.kind === "const" && isPowerOfTwo(b.value);
+    return isScaling ? binary("mul", a, constant(1 / b.value, b.span, type)) : binary("div", a, b);
   }
 
   #remainder(expr: ExprOf<"binary">): Typed {
+    const mask = this.types.maskOf(expr);
+    if (mask !== undefined) {
+      const { expr: bits, nan } = this.as(expr.left, mask > I32.high.max ? "u32" : "i32");
+      return { expr: binary("bitAnd", bits, constant(mask, expr.span, bits.type)), nan };
+    }
     const { type, values } = this.inCommonType(expr);
     const [a, b] = values;
     if (!isIntegerType(type)) return { expr: binary("rem", a.expr, b.expr) };
     const { divisor, byZero } = this.#safeDivisor(b, this.#isPositive(b.facts));
-    return { expr: binary("rem", a.expr, divisor), nan: anyNaN(a, b, { ...b, nan: byZero }) };
+    return { expr: binary("rem", a.expr, divisor), nan: anyNaN(a, b, { nan: byZero }) };
   }
 
   #isPositive(divisor: Facts): boolean {

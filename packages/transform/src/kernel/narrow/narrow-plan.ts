@@ -3,18 +3,19 @@
  * `f64`, and replaces each launch by up to three versions, of which the driver launches the first whose conditions hold.
  * The result passes `verifyPlan(plan, "narrowed")`.
  */
-import { allOf, binary, branch, constant, declare, lengthOf, reference } from "../../ir/build.ts";
+import { allOf, binary, branch, constant, lengthOf } from "../../ir/build.ts";
 import type { Kernel, Precision } from "../../ir/kernel.ts";
-import type { ArrayVariable, Block, Expr, Stmt, StmtOf } from "../../ir/nodes.ts";
+import type { ArrayVariable, Block, Expr, StmtOf } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
 import { printBlock } from "../../ir/print.ts";
-import { mapExpressions, rewriteBlock, subexpressions } from "../../ir/walk.ts";
+import { rewriteBlock } from "../../ir/walk.ts";
 import type { Version } from "./assumptions.ts";
 import { HostValues } from "./host-values.ts";
 import { lowerStage } from "./lower-stage.ts";
 import { narrowArrays } from "./narrow-arrays.ts";
 import { LENGTHS } from "./ranges.ts";
 import { type Contents, type Prepared, prepare, Setting } from "./setting.ts";
+import { settleArguments } from "./settle-arguments.ts";
 import { conditionsOf } from "./write-conditions.ts";
 
 const ANYWHERE: readonly Version[] = ["fast", "checked", "general"];
@@ -24,7 +25,7 @@ const ON_CPU: readonly Version[] = ["fast", "general"];
 export function narrowPlan(plan: Plan): Plan {
   const { driver, contents } = narrowArrays({
     ...plan.driver,
-    body: rewriteBlock(plan.driver.body, loadArgumentsOnce),
+    body: settleArguments(plan.driver.body),
   });
   const values = new HostValues(driver);
   const body = rewriteBlock(driver.body, (stmt) =>
@@ -33,19 +34,6 @@ export function narrowPlan(plan: Plan): Plan {
       : stmt,
   );
   return { ...plan, driver: { ...driver, body: [...checkLengths(driver), ...body] } };
-}
-
-/** Conditions repeat a launch's expressions, and a load on the host waits for the device. */
-function loadArgumentsOnce(stmt: Stmt): Stmt | Block {
-  if (stmt.kind !== "launch") return stmt;
-  const loads: Stmt[] = [];
-  const launch = mapExpressions(stmt, (expr) => {
-    if (!subexpressions(expr).some((part) => part.kind === "load")) return expr;
-    const variable = { name: "loaded", type: expr.type };
-    loads.push(declare(variable, expr));
-    return reference(variable, expr.span);
-  });
-  return [...loads, launch];
 }
 
 /** Indices are `i32`s. */

@@ -6,6 +6,9 @@ import { assign, binary, branch, declare, reference, unary } from "../../ir/buil
 import type { ArrayVariable, Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allStatements, mapBlocks, rewriteBlock, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
 
+/** Squares of squares double in size at each level. */
+const LARGEST_REPEATED = 40;
+
 /** `mayAlias` says whether a store to one array can change another. */
 export function normalize(body: Block, mayAlias: boolean): Block {
   const settled = rewriteBlock(body, (stmt) => (stmt.kind === "for" ? settleHead(stmt, mayAlias) : stmt));
@@ -16,8 +19,8 @@ export function normalize(body: Block, mayAlias: boolean): Block {
 function simplify(expr: Expr): Expr {
   if (expr.kind === "math" && expr.name === "pow") {
     const [base, exponent] = expr.args;
-    const isCheap = subexpressions(base).length <= 8;
-    if (exponent.kind === "const" && exponent.value === 2 && isCheap) return binary("mul", base, base);
+    const isRepeatable = subexpressions(base).length <= LARGEST_REPEATED;
+    if (exponent.kind === "const" && exponent.value === 2 && isRepeatable) return binary("mul", base, base);
   }
   if (expr.kind === "binary" && expr.right.kind === "const") {
     const { op, left, right } = expr;

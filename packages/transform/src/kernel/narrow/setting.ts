@@ -81,7 +81,8 @@ export class Setting {
     if (known.form) return known;
     if (!known.whole && !comesFromIntegers(known)) return FLOAT;
     const role = this.prepared.roles.get(variable) ?? Role.float;
-    if (role >= WHOLE_FROM[this.version]) return this.#assumeWhole(host, role === Role.address ? I32 : SAFE);
+    const isSize = role === Role.address || (role === Role.rounded && host.kind !== "variable");
+    if (role >= WHOLE_FROM[this.version]) return this.#assumeWhole(host, isSize ? I32 : SAFE);
     const either: Facts = { ...ANYTHING, quotient: known.quotient };
     // Where the first guess may have been wrong, the second version doesn't guess.
     if (this.version === "general" || (this.version === "checked" && role > Role.float))

@@ -165,7 +165,7 @@ export class StageBuilder {
   }
 }
 
-export function anyNaN(...values: Value[]): Expr | undefined {
+export function anyNaN(...values: Pick<Value, "nan">[]): Expr | undefined {
   const flags = values.flatMap(({ nan }) => nan ?? []);
   const distinct = flags.filter((flag, at) => flags.findIndex((other) => isSameFlag(flag, other)) === at);
   return distinct.length > 0 ? distinct.reduce((a, b) => binary("or", a, b)) : undefined;
