@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { compareCases, type Outcome } from "./compare.ts";
 import { generateCase, printProgram } from "./generate.ts";
 
-const CASES_PER_PROGRAM = 50;
+const CASES_PER_PROGRAM = 125;
 
 const { values } = parseArgs({
   options: {

@@ -35,7 +35,11 @@ export function lowerStage(setting: Setting, flag: ArrayVariable): LoweredLaunch
   for (const table of launch.stage.arrays.flatMap((array) => array.rowLengths ?? [])) {
     if (touched.has(table)) regions.set(table, wholeRegion("mayRead", launch.span));
   }
-  if (touched.has(flag)) regions.set(flag, wholeRegion("mayWrite", launch.span));
+  if (touched.has(flag)) {
+    // A point that bails leaves its writes undone.
+    for (const [array, region] of regions) regions.set(array, { ...region, mustWrite: [] });
+    regions.set(flag, wholeRegion("mayWrite", launch.span));
+  }
 
   const stage = {
     ...launch.stage,

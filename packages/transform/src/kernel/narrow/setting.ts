@@ -84,9 +84,9 @@ export class Setting {
     const isSize = role === Role.address || (role === Role.rounded && host.kind !== "variable");
     if (role >= WHOLE_FROM[this.version]) return this.#assumeWhole(host, isSize ? I32 : SAFE);
     const either: Facts = { ...ANYTHING, quotient: known.quotient };
-    // Where the first guess may have been wrong, the second version doesn't guess.
-    if (this.version === "general" || (this.version === "checked" && role > Role.float))
-      return known.whole ? known : either;
+    // Where the first guess may have been wrong, the second version doesn't guess. Doubles gain nothing by it.
+    const guesses = this.version === "fast" || (this.version === "checked" && role === Role.float);
+    if (!guesses || this.floatType === "f64") return known.whole ? known : either;
     return { ...either, exactIf: [variable], range: point(this.prepared.values.termOf(host, UNBOUNDED)) };
   }
 

@@ -10,8 +10,11 @@ export function settleArguments(block: Block, outer: ReadonlyMap<Variable, Expr>
     if (stmt.kind === "launch") return settleLaunch(stmt, constants);
     const before = new Map(constants);
     for (const variable of assignedIn([stmt])) constants.delete(variable);
-    if (stmt.kind === "declare") constants.delete(stmt.variable);
-    if (stmt.kind === "declare" && stmt.value.kind === "const") constants.set(stmt.variable, stmt.value);
+    if (stmt.kind === "declare") {
+      const value = stmt.value.kind === "variable" ? constants.get(stmt.value.variable) : stmt.value;
+      if (value?.kind === "const") constants.set(stmt.variable, value);
+      else constants.delete(stmt.variable);
+    }
     const repeats = stmt.kind === "for" || stmt.kind === "loop";
     return mapBlocks(stmt, (inner) => settleArguments(inner, repeats ? constants : before));
   });
