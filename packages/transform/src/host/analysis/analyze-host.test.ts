@@ -87,6 +87,10 @@ describe("touches", () => {
     ["enum K { One } const list = [a]; list[K.One][0] = 1;", ["write list[K.One]"]],
     ["{ using r = { [Symbol.dispose]() { a[0] = 1; } }; }", ["write a"]],
     ["'a,b'.split(',').forEach(() => a[0]); JSON.parse('[]').rows.map(() => a[1]);", ["read a", "read a"]],
+    [
+      "import E from 'node:events'; class S extends E { x = a; } new S().on('x', (x) => x[0]).emit('x', a);",
+      ["read x"],
+    ],
     ["(await import('./kernels.ts')).make(1); setTimeout((x) => x[0], 1, a);", ["read x"]],
   ];
   const results = analyzeCases(cases.map(([source]) => source));

@@ -1,6 +1,7 @@
 /** The parts of Node that programs use around their arrays. Whatever has no entry is outside code. */
 import type { BuiltinCall } from "../solve/builtin-call.ts";
 import { NODE_BUFFER, POOLED, returnsNodeBuffer } from "./buffers.ts";
+import { EVENT_EMITTER } from "./events.ts";
 import { returnPromise } from "./promises.ts";
 import {
   type Builtin,
@@ -33,6 +34,14 @@ function unlessGivenCallback(summary: Summary): Summary {
   };
 }
 
+/** An option makes Node print what the getters of a class give, which reaches further than any other printing. */
+function unlessRunningGetters(summary: Summary): Summary {
+  return (call) => {
+    summary(call);
+    call.forEach({ cell: call.load(call.arg(1), "getters") }, () => call.asOutsideCode());
+  };
+}
+
 const TIMER: Builtin = {
   real: Object.prototype,
   members: { ...each("ref unref refresh close", (call) => call.return(call.receiver.cell)), hasRef: testsKind },
@@ -57,13 +66,11 @@ export const TIMERS: Table = {
   ...each("clearTimeout clearInterval clearImmediate", testsKind),
 };
 
-export const CONSOLE = moduleOf(
-  each(
-    `log info warn error debug trace table dir assert count countReset group groupCollapsed groupEnd time timeLog timeEnd
-     clear`,
-    inspects,
-  ),
-);
+export const CONSOLE = moduleOf({
+  ...each("log info warn error debug trace table assert", inspects),
+  ...each("count countReset group groupCollapsed groupEnd time timeLog timeEnd clear", inspects),
+  dir: unlessRunningGetters(inspects),
+});
 
 export const PERFORMANCE: Builtin = { members: { now: computesNumber, timeOrigin: "number" } };
 
@@ -179,7 +186,7 @@ export const ENCODERS: Table = each("TextEncoder TextDecoder", makesOpaque(ENCOD
 const UTIL = moduleOf({
   ...ENCODERS,
   ...each("format formatWithOptions styleText", formats),
-  inspect: { call: formats, members: { custom: "text" } },
+  inspect: { call: unlessRunningGetters(formats), members: { custom: "text" } },
   isDeepStrictEqual: inspects,
   parseArgs: queries,
   types: { others: testsKind },
@@ -211,6 +218,7 @@ export const NODE_MODULES: Readonly<Record<string, Builtin>> = {
   buffer: moduleOf({ Buffer: NODE_BUFFER }),
   console: CONSOLE,
   crypto: CRYPTO,
+  events: EVENT_EMITTER,
   fs: FS,
   module: moduleOf({ createRequire: (call) => call.return(call.solver.builtin({ call: requires }, "require")) }),
   os: moduleOf({ ...each("tmpdir homedir cpus availableParallelism totalmem freemem platform", queries), EOL: "text" }),

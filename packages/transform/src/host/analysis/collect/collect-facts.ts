@@ -69,6 +69,7 @@ export class CollectedFacts implements HostFacts {
   readonly #index: EffectIndex;
   readonly #suspects: SuspectFinder;
   readonly #published = new Map<Allocation, AbstractBuffer>();
+  readonly #bufferSets = new Map<ts.Node, BufferSet>();
   readonly #effects = new Map<ts.Node, Effects>();
   readonly #launchSets = new Map<ReadonlySet<Launch>, BufferSet>();
 
@@ -108,9 +109,14 @@ export class CollectedFacts implements HostFacts {
   }
 
   buffersOf(node: ts.Node): BufferSet {
-    const targets = new Targets();
-    for (const value of valuesAt(this.#solver, node)) targets.add(value);
-    return this.#publish(targets);
+    let set = this.#bufferSets.get(node);
+    if (!set) {
+      const targets = new Targets();
+      for (const value of valuesAt(this.#solver, node)) targets.add(value);
+      set = this.#publish(targets);
+      this.#bufferSets.set(node, set);
+    }
+    return set;
   }
 
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet> {

@@ -1,7 +1,17 @@
 /** Lowers classes, and the methods and accessors of object literals. */
 import { ts } from "ts-morph";
 import { type Key, NOTHING, type Operand, OUTSIDE, type Slot, THIS } from "../instructions.ts";
-import { ELEMENTS, GETTERS, getterKey, isPrivate, PROTOTYPE, privateKey, SETTERS, setterKey } from "../keys.ts";
+import {
+  ELEMENTS,
+  GETTERS,
+  getterKey,
+  isIndex,
+  isPrivate,
+  PROTOTYPE,
+  privateKey,
+  SETTERS,
+  setterKey,
+} from "../keys.ts";
 import { callSuper } from "./lower-calls.ts";
 import { lowerExpression, lowerName, lowerOperand } from "./lower-expressions.ts";
 import { lowerFunction, lowerSignatureAndBody, openRoutine } from "./lower-functions.ts";
@@ -21,7 +31,7 @@ export function defineMethod(scope: Scope, node: ts.MethodDeclaration | ts.Acces
   const define = (key: Key): void => scope.emit(node, { op: "define", object, key, value });
   if (ts.isMethodDeclaration(node)) {
     define(name);
-  } else if (typeof name === "string" && name !== ELEMENTS) {
+  } else if (typeof name === "string" && !isIndex(name)) {
     scope.lowering.program.accessorNames.add(name);
     define(ts.isGetAccessor(node) ? getterKey(name) : setterKey(name));
     if (!isPrivate(name)) define(ts.isGetAccessor(node) ? GETTERS : SETTERS);

@@ -1,6 +1,17 @@
 /** Reading, writing and copying properties, with the accessors that it runs and the bytes that it touches. */
 import { UNKNOWN_METHOD } from "../builtins/summary.ts";
-import { ANY, ELEMENTS, GETTERS, getterKey, isIndex, isPrivate, PROTOTYPE, SETTERS, setterKey } from "../keys.ts";
+import {
+  ANY,
+  ELEMENTS,
+  GETTERS,
+  getterKey,
+  isIndex,
+  isPrivate,
+  PROTOTYPE,
+  SETTERS,
+  setterKey,
+  symbolKey,
+} from "../keys.ts";
 import { CannotAnalyze } from "../limits.ts";
 import { isEnumerable } from "./heap.ts";
 import { invokeAll } from "./invoke.ts";
@@ -108,6 +119,10 @@ export function store(solver: Solver, place: Place, property: Property, value: S
     convert(solver, place, value);
   } else {
     solver.put(place, object, name, value);
+    if (name.startsWith(symbolKey("")) && hasBuiltinMembers(object) && !object.closure) {
+      // Iteration does not look for overrides on arrays and collections.
+      for (const cell of [value.cell, solver.cellOf(object)]) solver.escape(place, { cell }, "overrides a built-in");
+    }
     if (name === PROTOTYPE) guardPrototype(solver, object, value.cell);
   }
   if (typeof key === "string" || object.kind === "outside" || object.builtin) return;

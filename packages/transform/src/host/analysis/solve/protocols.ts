@@ -1,11 +1,24 @@
 /** The calls and reads that the language makes unseen: conversion, iteration, awaiting, and inspection in depth. */
-import { GETTERS, isPrivate, KEYS, PROTOTYPE, positionKey, SHOWN, SOURCES, symbolKey, VALUES } from "../keys.ts";
+import {
+  GETTERS,
+  getterKey,
+  isPrivate,
+  KEYS,
+  PROTOTYPE,
+  positionKey,
+  SHOWN,
+  SOURCES,
+  symbolKey,
+  VALUES,
+} from "../keys.ts";
 import { invoke } from "./invoke.ts";
 import { hasElements, load, loadAll } from "./properties.ts";
 import type { Solver } from "./solver.ts";
 import { type Cell, newCell, type Place, type Source, type Value } from "./values.ts";
 
 const CONVERTERS = [symbolKey("toPrimitive"), "valueOf", "toString"];
+
+const INSPECTION_HOOKS = [...CONVERTERS, "toJSON", getterKey(symbolKey("toStringTag"))];
 
 /** Calls a method that may or may not exist. */
 function callMethod(solver: Solver, place: Place, object: Value, key: string, result: Cell, from?: Source): void {
@@ -199,9 +212,8 @@ export function followInspection(solver: Solver): void {
       const [receiver, result] = [{ cell: solver.cellOf(object) }, solver.field(object, SHOWN)];
       invoke(solver, hook, { place, kind: "call", receiver, args: [], spread: solver.unknown, result, depth: 1 });
     };
-    if (object.kind !== "object" && object.kind !== "closure") return;
     solver.watch(solver.field(object, GETTERS), runHook);
     // A method under a computed key, such as `inspect.custom`, is found under any name.
-    for (const key of ["toJSON", "toString", "valueOf"]) solver.watch(solver.lookup(object, key), runHook);
+    for (const key of INSPECTION_HOOKS) solver.watch(solver.lookup(object, key), runHook);
   });
 }
