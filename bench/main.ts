@@ -11,9 +11,10 @@ import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
 import { scale } from "./suites/scale.ts";
+import { split } from "./suites/split.ts";
 import { traffic } from "./suites/traffic.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto, scale, hostLoops, traffic];
+const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto, split, scale, hostLoops, traffic];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

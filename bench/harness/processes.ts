@@ -22,6 +22,7 @@ export interface Stats {
   readonly downloads: number;
   readonly peakDeviceBytes: number;
   readonly devices: readonly { readonly name: string }[];
+  readonly splits: Readonly<Record<string, { readonly shares: readonly number[]; readonly predictedMs: number }>>;
   readonly launchesBySchedule: Readonly<Record<string, number>>;
   readonly arrays: Readonly<Record<string, { readonly uploadedBytes: number; readonly downloadedBytes: number }>>;
 }

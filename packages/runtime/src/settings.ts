@@ -24,6 +24,8 @@ export interface Settings {
   readonly plan: PlanKind;
   readonly overlap: boolean;
   readonly threads: number;
+  /** Of each launch that the CPU shares with a GPU. Absent if it goes by their speeds. */
+  readonly cpuShare: number | undefined;
   readonly verify: boolean;
   readonly verifyTolerance: number;
   readonly statsPath: string | undefined;
@@ -42,6 +44,7 @@ export const SETTING_VARIABLES = {
   verify: "HOMP_VERIFY",
   tolerance: "HOMP_TOLERANCE",
   threads: "HOMP_THREADS",
+  "cpu-share": "HOMP_CPU_SHARE",
   stats: "HOMP_STATS",
   trace: "HOMP_TRACE",
   "inject-faults": "HOMP_INJECT_FAULTS",
@@ -74,6 +77,7 @@ export function parseSettings(environment: Readonly<Record<string, string | unde
     threads:
       setting("threads", parseThreads, `a whole number from 1 to ${MOST_THREADS}`) ??
       Math.min(coreCount(), MOST_THREADS_BY_DEFAULT),
+    cpuShare: setting("cpu-share", parseShare, "a fraction between 0 and 1, such as 0.25"),
     plan: setting("plan", (text) => oneOf(PLANS, text), "auto, rows, pumma or summa") ?? "auto",
     overlap: setting("overlap", parseSwitch, "1 or 0") ?? true,
     verify: setting("verify", parseSwitch, "1 or 0") ?? false,
@@ -112,6 +116,11 @@ function parseSwitch(text: string): boolean | undefined {
 function parseThreads(text: string): number | undefined {
   const threads = Number(text);
   return Number.isInteger(threads) && threads >= 1 && threads <= MOST_THREADS ? threads : undefined;
+}
+
+function parseShare(text: string): number | undefined {
+  const share = Number(text);
+  return share > 0 && share < 1 ? share : undefined;
 }
 
 function parseTolerance(text: string): number | undefined {

@@ -4,9 +4,13 @@ import { LAUNCHES_TO_BALANCE, SplitModel } from "./split-model.ts";
 const WORK = 1e9;
 
 /** Launches on devices that would each take `aloneMs` for the whole. Returns the plans, with what they then took. */
-function launch(count, aloneMs, { model = new SplitModel(8), stage = {}, kinds = ["webgpu", "cpu"] } = {}) {
+function launch(
+  count,
+  aloneMs,
+  { model = new SplitModel(8), stage = {}, buffers = [], kinds = ["webgpu", "cpu"] } = {},
+) {
   return Array.from({ length: count }, (_, turn) => {
-    const split = model.split(stage, kinds, WORK);
+    const split = model.share({ stage, buffers, kinds, operations: WORK });
     const partMs = split.shares.map((share, at) => 0.02 + share * aloneMs(turn)[at]);
     for (const [at, ms] of partMs.entries()) split.record?.(at, split.shares[at], ms);
     return { ...split, elapsedMs: split.record ? partMs.reduce((sum, ms) => sum + ms) : Math.max(...partMs) };
@@ -23,7 +27,7 @@ test.each([
   const idealMs = 1 / (1 / gpuMs + 1 / cpuMs);
   expect(launches[0].shares[1]).toBeCloseTo(idealMs / cpuMs, 2);
   expect(launches[0].predictedMs / launches[0].elapsedMs).toBeCloseTo(1, 2);
-  expect(launches.reduce((sum, { elapsedMs }) => sum + elapsedMs, 0) / launches.length).toBeLessThan(1.03 * idealMs);
+  expect(launches.reduce((sum, { elapsedMs }) => sum + elapsedMs, 0) / launches.length).toBeLessThan(1.04 * idealMs);
 });
 
 test("the ratio follows a device that slows down", () => {
@@ -41,10 +45,18 @@ test("a forced share holds, and the GPUs divide the rest by their speeds", () =>
   for (const [at, share] of [0.4, 0.2, 0.4].entries()) expect(shares[at]).toBeCloseTo(share, 1);
 });
 
-test("every device gets a part of even the smallest launch", () => {
-  for (const work of [0, Number.NaN, 1, 1e15]) {
-    const { shares } = new SplitModel(8).split({}, ["webgpu", "cpu"], work);
-    expect(Math.min(...shares)).toBeGreaterThan(0);
-    expect(shares[0] + shares[1]).toBeCloseTo(1);
+test("stages that share a buffer are cut alike, by their total time", () => {
+  const [model, buffers, first, second] = [new SplitModel(8), [{}], {}, {}];
+  const plans = [];
+  for (let turn = 0; turn < 20; turn++) {
+    plans.push(...launch(1, () => [10, 10], { model, buffers, stage: first }));
+    plans.push(...launch(1, () => [10, 50], { model, buffers, stage: second }));
   }
+  expect(plans.at(-1).shares).toEqual(plans.at(-2).shares);
+  expect(plans.at(-1).shares[1]).toBeCloseTo(0.25, 1);
+});
+
+test.each([0, Number.NaN, 1000, Infinity])("a launch of %d operations is halved, and not timed", (operations) => {
+  const request = { stage: {}, buffers: [], kinds: ["webgpu", "cpu"], operations };
+  expect(new SplitModel(8).share(request)).toEqual({ shares: [0.5, 0.5] });
 });

@@ -64,7 +64,7 @@ export class Attempt {
       if (choice.timed) synchronize();
       if (isModelled(choice)) this.#startMs = now();
       if (choice.target === "js") return undefined;
-      const result = runVariant(site, variant, inputs, shapes, choice.target);
+      const result = runVariant(site, variant, inputs, shapes, choice.target, choice.shared);
       if (typeof result === "string") {
         refusal = result;
         continue;

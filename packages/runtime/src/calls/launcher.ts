@@ -30,14 +30,16 @@ export class Launcher {
   /** False once the program's own buffers have been changed with no way back. */
   canUndo = true;
   readonly #preferred: DeviceKind;
+  readonly #sharesWithCpu: boolean;
   readonly #candidates: readonly DeviceKind[];
   readonly #callUndo: Undo | undefined;
   /** For the launch at hand. */
   #undo: Undo | undefined = undefined;
   #startMs = 0;
 
-  constructor(preferred: DeviceKind, candidates: readonly DeviceKind[], undo: Undo | undefined) {
+  constructor(preferred: DeviceKind, shared: boolean, candidates: readonly DeviceKind[], undo: Undo | undefined) {
     this.#preferred = preferred;
+    this.#sharesWithCpu = shared || settings.targets.includes("cpu");
     this.#candidates = candidates;
     this.#callUndo = undo;
   }
@@ -51,7 +53,8 @@ export class Launcher {
       extents.map(() => 0),
       extents,
     );
-    const split = settings.targets.length > 1 && recovering(() => this.#split(whole));
+    const mayShare = settings.targets.length > 1 || (this.#sharesWithCpu && this.#preferred === "webgpu");
+    const split = mayShare && recovering(() => this.#split(whole));
     if (!split) {
       this.#runAlone([whole], () => (this.#preferred === "webgpu" && suitsGpu(whole) ? devices.gpu() : undefined));
       return;
@@ -67,7 +70,7 @@ export class Launcher {
     const { stage } = whole.launch;
     if (stage.axes === 0) return undefined;
     const gpus = this.#candidates.includes("webgpu") && suitsGpu(whole) ? devices.gpus() : [];
-    const team = [...gpus, ...(settings.targets.includes("cpu") && stage.wasm ? [devices.cpu()] : [])];
+    const team = [...gpus, ...(this.#sharesWithCpu && stage.wasm ? [devices.cpu()] : [])];
     return team.length > 1 ? splitLaunch(whole, team) : undefined;
   }
 
@@ -85,9 +88,15 @@ export class Launcher {
       const tile = staged[at];
       if (!tile) continue;
       unlessRefused(() => {
+        const { device } = part.memory;
+        if (part.record) device.finish();
+        const startMs = now();
         launchStaged(tile);
         pending.delete(part);
         this.#count(part.memory, part.tile);
+        if (!part.record) return;
+        device.finish();
+        part.record(now() - startMs);
       });
     }
   }
@@ -143,8 +152,8 @@ export class Launcher {
 
   #runOnCpu(pending: Tile[]): void {
     const { stage } = pending[0].launch;
-    const cpu = devices.cpu();
     try {
+      const cpu = devices.cpu();
       if (!cpu.device.prepare(stage)) throw new NoDeviceError(`no device can run ${stage.place}`);
       this.#runOn(cpu, pending);
     } catch (error) {

@@ -32,12 +32,13 @@ export function runVariant(
   inputs: readonly unknown[],
   shapes: readonly Shape[],
   preferred: DeviceKind,
+  shared = false,
 ): DeviceResult | string {
   const { accounts, candidates, mayBail } = factsOf(site.codelet, variant);
   for (const account of accounts) account.place = site.place;
   const bindings = new Bindings(variant, inputs);
   const undo = mayBail ? new Undo() : undefined;
-  const launcher = new Launcher(preferred, candidates, undo);
+  const launcher = new Launcher(preferred, shared, candidates, undo);
   const call = new DeviceCall(launcher);
   try {
     const results = bindings.bind(shapes, accounts, settings.verify) ?? drive(variant, call, bindings.values);

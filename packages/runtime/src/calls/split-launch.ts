@@ -1,16 +1,20 @@
 /**
  * Cuts a launch into one part for each of several devices. A launch's points are independent, so any cut is right; a
- * good one has parts that write different bytes. The same launch is always cut alike, so the parts' data stays put.
+ * good one has parts that write different bytes. Cuts move only when speeds change, so the parts' data stays put.
  */
-import type { StageDefinition } from "../abi/kernel.ts";
 import { clamp } from "../align.ts";
+import { type Shares, SplitModel } from "../auto/split-model.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf } from "../coherence/ranges.ts";
-import { type Tile, tileOf } from "./tile.ts";
+import { settings } from "../current-settings.ts";
+import { stats } from "../report/stats.ts";
+import { type Launch, type Tile, tileOf } from "./tile.ts";
 
 export interface Part {
   readonly memory: DeviceMemory;
   readonly tile: Tile;
+  /** If present, the part must run by itself, and its time be reported. */
+  readonly record?: (elapsedMs: number) => void;
 }
 
 export interface Split {
@@ -21,26 +25,34 @@ export interface Split {
 
 /** Cuts fall on multiples of the first that leaves each part several, so that shaders' tiles and vectors stay whole. */
 const GRAINS = [128, 16, 4, 1];
-const GRAINS_PER_PART = 2;
+const GRAINS_PER_PART = 8;
 const MAX_SHARED_BYTES = 64;
 
-/** Each device's share of the stage's points. */
-function sharesOf(_stage: StageDefinition, memories: readonly DeviceMemory[]): number[] {
-  return memories.map(() => 1 / memories.length);
+const model = new SplitModel(settings.threads, settings.cpuShare);
+
+function sharesOf({ stage, arrays, extents, workPerPoint }: Launch, team: readonly DeviceMemory[]): Shares {
+  const kinds = team.map(({ device }) => device.kind);
+  const operations = extents.reduce((product, extent) => product * extent, workPerPoint);
+  const shares = model.share({ stage, buffers: arrays.map(({ tracked }) => tracked), kinds, operations });
+  if (shares.predictedMs) stats.splits[stage.place] = { kinds, shares: shares.shares, predictedMs: shares.predictedMs };
+  return shares;
 }
 
 /** Gives nothing if no axis has a good cut. With fewer points than devices, the last devices get none. */
 export function splitLaunch(whole: Tile, memories: readonly DeviceMemory[]): Split | undefined {
-  const { stage, extents } = whole.launch;
+  const { extents } = whole.launch;
   const axes = [...extents.keys()].filter((axis) => extents[axis] > 1);
   const isLong = (axis: number): boolean => extents[axis] >= memories.length;
+  const planned = sharesOf(whole.launch, memories);
   let inTurn: Split | undefined;
   for (const axis of [...axes.filter(isLong), ...axes.filter((axis) => !isLong(axis))]) {
     const team = memories.slice(0, extents[axis]);
-    const cuts = cutsOf(extents[axis], sharesOf(stage, team));
+    const { shares, record }: Shares = isLong(axis) ? planned : { shares: team.map(() => 1 / team.length) };
+    const cuts = cutsOf(extents[axis], shares);
     const parts = team.map((memory, at) => ({
       memory,
       tile: tileOf(whole.launch, whole.from.with(axis, cuts[at]), whole.to.with(axis, cuts[at + 1])),
+      record: record && ((ms: number) => record(at, (cuts[at + 1] - cuts[at]) / extents[axis], ms)),
     }));
     const shared = sharedWrites(parts);
     if (shared === 0) return { parts, isConcurrent: true };

@@ -76,6 +76,8 @@ export class Heap {
       return false;
     }
     this.buffer = this.memory.buffer;
+    // Kernels read this rather than `memory.size`, which other threads learn of only some time later.
+    new DataView(this.buffer).setUint32(0, this.buffer.byteLength - MARGIN_BYTES, true);
     return true;
   }
 }

@@ -10,8 +10,16 @@ export const now: () => number = performance.now.bind(performance);
 
 export const environment: Readonly<Record<string, string | undefined>> = process.env;
 
+/** A container may see every core of its host and be allowed the time of only a few, which Node 20 overlooks. */
 export function coreCount(): number {
-  return os.availableParallelism();
+  let allowed = Infinity;
+  try {
+    const [quota, period] = fs.readFileSync("/sys/fs/cgroup/cpu.max", "utf8").split(" ").map(Number);
+    allowed = Math.ceil(quota / period) || Infinity;
+  } catch {
+    // There is no such limit here.
+  }
+  return Math.min(os.availableParallelism(), allowed);
 }
 
 /** Runs the action once the event loop has turned, unless the program ends first. */

@@ -34,6 +34,8 @@ export const stats = {
   evictions: 0,
   /** How the last launch that didn't fit its device was cut, by place. */
   plans: {} as Record<string, object>,
+  /** How the last large launch was shared among devices, by place. */
+  splits: {} as Record<string, object>,
   /** How often a callsite ran the original although a device was wanted, by place and reason. */
   fallbacks: {} as Record<string, number>,
   recovery: { lostDevices: 0, replayedLaunches: 0, checkpoints: 0, savedBytes: 0 },

@@ -182,6 +182,25 @@ test("an array that is scattered into in two ways stays on one thread", async ()
   expect((await check(text, [999])).tiling).toBe("whole");
 });
 
+const listOf = (count, item, separator) => Array.from({ length: count }, (_, n) => item(n)).join(separator);
+
+test.each([
+  ["a long sum", `out[i] = ${listOf(600, (n) => `k[i + ${n}]`, " + ")};`],
+  ["a long index", `out[i] = k[(k[i] + ${listOf(400, () => "i", " + ")}) & 63];`],
+  ["a long chain of cases", listOf(300, (n) => `if (k[i] + i == ${n}) out[i] = ${n} + i;`, " else ")],
+  ["a long chain of choices", `out[i] = ${listOf(300, (n) => `i == ${n} ? k[${n}] :`, " ")} 0;`],
+  ["many early exits", `all: { ${listOf(300, (n) => `if (i == ${n}) break all; out[i] += 1;`, " ")} }`],
+])("%s is within the limits of the assembler", async (_, body) => {
+  await check(`(i: axis, k: i32[], out: i32[]) => { ${body} }`, [70]);
+});
+
+test("loops may nest 20 deep, and far more are refused", async () => {
+  const nest = (depth) =>
+    `(n: i32, out: i32[]) => { ${listOf(depth, (d) => `for (let v${d} = 0; v${d} < n; v${d}++)`, " ")} out[0] += 1; }`;
+  await check(nest(20), [], [1]);
+  await expect(check(nest(200), [], [1])).rejects.toMatchObject({ diagnostics: [{ code: "codelet-too-large" }] });
+});
+
 /** Nested branches, loops and breaks over integers, where lanes part ways in every manner. */
 function randomStage(seed) {
   const random = seededRandom(seed);

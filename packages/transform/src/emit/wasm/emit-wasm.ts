@@ -1,5 +1,6 @@
 /** Turns a narrowed stage into a WebAssembly module that runs any box of its points on one thread. */
 import type { ScatteredArray, WasmDefinition } from "@homp/runtime/abi/kernel";
+import { BuildError } from "../../diagnostics.ts";
 import { reference } from "../../ir/build.ts";
 import type { Precision } from "../../ir/kernel.ts";
 import type { Block, Variable } from "../../ir/nodes.ts";
@@ -11,6 +12,7 @@ import { chooseVectors } from "./choose-vectors.ts";
 import { type Bounds, countUp, inParallel } from "./loops.ts";
 import { suitsTiles, tileContraction } from "./tile-contraction.ts";
 import { findTransposedAxis, tileTranspose } from "./tile-transpose.ts";
+import { NestingError } from "./wat-writer.ts";
 import { widenSums } from "./widen-sums.ts";
 import { type Program, writeModule } from "./write-module.ts";
 
@@ -22,8 +24,15 @@ export interface WrittenStage extends Omit<WasmDefinition, "code"> {
 type Code = Pick<Program, "body" | "scratch">;
 
 export async function emitWasm(stage: Stage, precision: Precision): Promise<WasmDefinition> {
-  const { text, ...layout } = writeWat(stage, precision);
-  return { code: Buffer.from(await assemble(text)).toString("base64"), ...layout };
+  try {
+    const { text, ...layout } = writeWat(stage, precision);
+    return { code: Buffer.from(await assemble(text)).toString("base64"), ...layout };
+  } catch (error) {
+    if (!(error instanceof NestingError)) throw error;
+    const cause = "more than about 20 loops are nested here, counting those of the functions that it calls";
+    const fix = "merge some of the loops, or move the outer ones out of the codelet";
+    throw new BuildError([{ severity: "error", code: "codelet-too-large", span: stage.span, cause, fix }]);
+  }
 }
 
 export function writeWat(stage: Stage, precision: Precision): WrittenStage {
@@ -38,7 +47,8 @@ export function writeWat(stage: Stage, precision: Precision): WrittenStage {
   };
   const nest = (outer: readonly Variable[], innermost: Block): Block =>
     outer.reduceRight((body, axis) => [countUp(axis, boundsOf(axis).from, boundsOf(axis).to, body)], innermost);
-  const optimise = (block: Block): Block => widenSums(chooseVectors(block, exact));
+  const optimise = (block: Block): Block =>
+    exact ? chooseVectors(block, exact) : widenSums(chooseVectors(block, exact));
   const scattered = scatteredArrays(stage);
   const finish = (code: Code, tiling: WasmDefinition["tiling"]): WrittenStage => {
     const { print, workspaceBytes } = writeModule({ arrays, uniforms, bounds, exact, ...code });

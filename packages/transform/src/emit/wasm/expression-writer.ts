@@ -44,6 +44,9 @@ function isWorthSkipping(expr: Expr): boolean {
   return !isHarmless(expr) || parts.length > EAGER_NODES || parts.some((part) => part.kind === "math");
 }
 
+/** The assembler's stack is small, so a deeper expression is cut into statements. */
+const MOST_NESTED_OPERATIONS = 12;
+
 interface Term {
   readonly expr: Expr;
   readonly op: "add" | "sub";
@@ -61,6 +64,7 @@ export class ExpressionWriter {
   lanes: Lanes | undefined;
   /** The active lanes, of which there is always one. Absent if all are. */
   mask: Value | undefined;
+  private nesting = 0;
 
   constructor(
     readonly writer: FunctionWriter,
@@ -118,7 +122,10 @@ export class ExpressionWriter {
     if (offset !== constant) start = start.add(constant | 0);
     const rank = (expr: Expr): number => (!stride && this.varies(expr) ? Number.MAX_VALUE : this.depthOf(expr));
     const changing = terms.filter(({ expr }) => expr.kind !== "const").sort((a, b) => rank(a.expr) - rank(b.expr));
-    for (const { expr, op } of changing) start = start[op](scale(stride ? this.firstLane(expr) : this.value(expr)));
+    for (const [count, { expr, op }] of changing.entries()) {
+      if ((count + 1) % MOST_NESTED_OPERATIONS === 0) start = start.keep();
+      start = start[op](scale(stride ? this.firstLane(expr) : this.value(expr)));
+    }
 
     const step = !stride ? 0 : stride.kind === "const" ? (stride.value | 0) * bytes : scale(this.value(stride));
     return { element: array.element, lanes, start, offset, stride: step };
@@ -143,6 +150,13 @@ export class ExpressionWriter {
   }
 
   private compute(expr: Expr, operand: (expr: Expr) => Value): Value {
+    const isDeep = ++this.nesting % MOST_NESTED_OPERATIONS === 0;
+    const value = this.computeNode(expr, operand);
+    this.nesting--;
+    return isDeep ? value.keep() : value;
+  }
+
+  private computeNode(expr: Expr, operand: (expr: Expr) => Value): Value {
     const type = valueTypeOf(expr.type);
     switch (expr.kind) {
       case "const":

@@ -18,6 +18,8 @@ export class LaneAnalysis {
   private readonly divergent = new Set<Label>();
   private readonly strides = new Map<Variable, Expr | undefined>();
   private readonly depths = new Map<Variable, number>();
+  /** What `varies` has answered since the analysis ended. */
+  private readonly settled: Map<Expr, boolean> | undefined;
   private readonly assigned: ReadonlySet<Variable>;
 
   constructor(loop: ForLoop) {
@@ -29,10 +31,14 @@ export class LaneAnalysis {
       facts = this.varying.size + this.divergent.size;
       this.visit(loop.body, 0, []);
     }
+    this.settled = new Map();
   }
 
   varies(expr: Expr): boolean {
-    return expr.kind === "variable" ? this.varying.has(expr.variable) : operandsOf(expr).some((e) => this.varies(e));
+    if (expr.kind === "variable") return this.varying.has(expr.variable);
+    const known = this.settled?.get(expr) ?? operandsOf(expr).some((operand) => this.varies(operand));
+    this.settled?.set(expr, known);
+    return known;
   }
 
   isVarying(variable: Variable): boolean {

@@ -91,13 +91,13 @@ function harmless(address: Address, mask: Value): Address {
   return isCompact(address) ? address : { ...address, start: mask.select(startOfEachLane(address), 0), stride: 0 };
 }
 
-/** Moves lanes that point outside the memory to somewhere within it. No array lies in its last page. */
+/** Moves lanes that point outside the memory to somewhere within it. */
 export function withinMemory(address: Address): Address {
   const { writer } = address.start;
-  const lastPage = new Value(writer, "u32", 1, ["(memory.size)"]).sub(1).shift("shl", 16);
+  const limit = new Value(writer, "u32", 1, ["(i32.load (i32.const 0))"]);
   const isRising = isCompact(address) && Number(address.stride) >= 0;
   const start = (isRising ? address.start : startOfEachLane(address)).as("u32").keep("at");
-  const inside = start.is("lt", lastPage).select(start, 0).as("i32");
+  const inside = start.is("lt", limit).select(start, 0).as("i32");
   return { ...address, start: inside, stride: isRising ? address.stride : 0 };
 }
 

@@ -5,6 +5,13 @@ export type WasmType = "i32" | "i64" | "f32" | "f64" | "v128";
 /** In units of a simple instruction, by the part of the name after the dot. */
 const COSTS: Readonly<Record<string, number>> = { div: 10, sqrt: 14, div_s: 20, div_u: 20, rem_s: 20, rem_u: 20 };
 
+/** The assembler's stack is small. Branches nested deeper than this are written one after another instead. */
+const MOST_NESTED_BRANCHES = 24;
+const MOST_NESTING = 80;
+
+/** Loops and blocks are nested deeper than the assembler can read. */
+export class NestingError extends Error {}
+
 /** A function that others call. */
 export interface Routine {
   readonly name: string;
@@ -48,6 +55,10 @@ export class FunctionWriter {
   cost = 0;
   private frequency = 1;
   private indent = "    ";
+  private nesting = 0;
+  /** Within branches that are written in a row: the local that numbers the piece of code to run next. */
+  private nextPiece: string | undefined;
+  private pieces = 0;
   private readonly uses = new Map<string, number>();
   private readonly signature: string[] = [];
   private readonly locals: string[] = [];
@@ -101,14 +112,14 @@ export class FunctionWriter {
   }
 
   block(label: string, body: () => void): void {
-    this.nest(`block ${label}`, body);
+    this.construct(`block ${label}`, body);
   }
 
   /** Repeats `body`, about `trips` times, until it branches to `exit`. */
   loop(exit: string, trips: number, body: () => void): void {
     const repeat = this.name("repeat");
     this.block(exit, () =>
-      this.nest(`loop ${repeat}`, () =>
+      this.construct(`loop ${repeat}`, () =>
         this.weigh(trips, () => {
           body();
           this.line(this.instruction("br", repeat));
@@ -119,7 +130,11 @@ export class FunctionWriter {
 
   when(condition: string, whenTrue: () => void, whenFalse?: () => void): void {
     this.charge(1);
-    this.nest(`if ${condition}`, () => {
+    if (this.nesting >= MOST_NESTED_BRANCHES) {
+      this.branchInRow(condition, whenFalse ? [whenTrue, whenFalse] : [whenTrue]);
+      return;
+    }
+    this.construct(`if ${condition}`, () => {
       this.nest("then", whenTrue);
       if (whenFalse) this.nest("else", whenFalse);
     });
@@ -138,12 +153,50 @@ export class FunctionWriter {
     return `${[["(func", name, ...this.signature].join(" "), ...locals, ...this.lines].join("\n")})`;
   }
 
+  /** Each arm, and what follows them, becomes a numbered piece that runs if its number is next. */
+  private branchInRow(condition: string, arms: readonly (() => void)[]): void {
+    const outer = this.nextPiece;
+    const next = outer ?? this.local("next_piece", "i32");
+    const numbers = [...arms, undefined].map(() => `(i32.const ${this.pieces++})`);
+    const after = numbers[arms.length];
+    const openPiece = (number: string): void => this.open(`if (i32.eq (local.get ${next}) ${number}) (then`);
+    this.line(`(local.set ${next} (select ${numbers[0]} ${numbers[1]} ${condition}))`);
+    if (outer) this.close("))");
+    this.nextPiece = next;
+    for (const [index, arm] of arms.entries()) {
+      openPiece(numbers[index]);
+      arm();
+      this.line(`(local.set ${next} ${after})`);
+      this.close("))");
+    }
+    this.nextPiece = outer;
+    if (outer) openPiece(after);
+  }
+
+  private construct(header: string, body: () => void): void {
+    const { nextPiece } = this;
+    const levels = nextPiece ? 2 : 1;
+    this.nesting += levels;
+    if (this.nesting > MOST_NESTING) throw new NestingError();
+    this.nextPiece = undefined;
+    this.nest(header, body);
+    this.nextPiece = nextPiece;
+    this.nesting -= levels;
+  }
+
   private nest(header: string, body: () => void): void {
-    const outer = this.indent;
+    this.open(header);
+    body();
+    this.close(")");
+  }
+
+  private open(header: string): void {
     this.line(`(${header}`);
     this.indent += "  ";
-    body();
-    this.indent = outer;
-    this.lines[this.lines.length - 1] += ")";
+  }
+
+  private close(ending: string): void {
+    this.indent = this.indent.slice(2);
+    this.lines[this.lines.length - 1] += ending;
   }
 }

@@ -1,0 +1,79 @@
+import { buildWithHomp, runCounted, runOn, type Stats } from "../harness/processes.ts";
+import { figure, median, type Suite, type SuiteContext, withSpread } from "../harness/suite.ts";
+import type { SplitResult } from "../programs/split.ts";
+
+type Run = SplitResult & { readonly stats: Stats };
+
+const WORKLOADS = [
+  { name: "A product of doubles, as df64 on the GPU", tolerance: 1e-12 },
+  { name: "A product of integers whose sums pass 2^32", tolerance: 0 },
+];
+const FORCED_SHARES = [0.1, 0.25, 0.4, 0.55, 0.7, 0.85];
+/** Only the last calls count. The earlier ones start devices, compile, and find the ratio. */
+const TIMED_CALLS = 7;
+const WARM_UP_CALLS = 6;
+const AUTO_WARM_UP_CALLS = 80;
+
+function settledMs({ timesMs }: Run): number {
+  return median(timesMs.slice(-TIMED_CALLS));
+}
+
+function splitOf({ stats }: Run): Stats["splits"][string] | undefined {
+  return Object.values(stats.splits)[0];
+}
+
+async function measure(workload: number, built: string, { small, brief, report }: SuiteContext): Promise<void> {
+  const { name, tolerance } = WORKLOADS[workload];
+  const n = small ? 64 : 1536;
+  const args = [workload, n, WARM_UP_CALLS + TIMED_CALLS];
+  const alone: Run[] = [await runOn<SplitResult>("webgpu", built, args), await runOn<SplitResult>("cpu", built, args)];
+  const forced: Run[] = [];
+  for (const share of FORCED_SHARES.filter((_, index) => !brief || index % 2 === 1)) {
+    forced.push(await runCounted<SplitResult>("webgpu,cpu", built, args, { HOMP_CPU_SHARE: String(share) }));
+  }
+  const planned = await runCounted<SplitResult>("webgpu,cpu", built, args);
+  const auto = await runCounted<SplitResult>("auto", built, [workload, n, AUTO_WARM_UP_CALLS + TIMED_CALLS]);
+
+  const row = (label: string, run: Run): string[] => {
+    if (!run.errors.every((error) => error <= tolerance)) throw new Error(`${label} has the errors ${run.errors}`);
+    const split = splitOf(run);
+    const plan = split ? [figure(split.shares.at(-1) ?? 0), figure(split.predictedMs)] : ["", ""];
+    const errors = run.errors.map((error) => error.toExponential(0)).join(", ");
+    return [label, ...plan, withSpread(run.timesMs.slice(-TIMED_CALLS)), errors];
+  };
+  report.line(`${name}, n = ${n}.`);
+  report.table(
+    ["Run", "CPU's share", "Predicted, ms", "Measured, ms", "Error in the first and last row"],
+    [
+      row("GPU", alone[0]),
+      row("CPU", alone[1]),
+      ...forced.map((run) => row("Forced", run)),
+      row("Planned", planned),
+      row("auto", auto),
+    ],
+  );
+
+  const aloneMs = alone.map(settledMs);
+  const [fasterMs, slowerMs] = [Math.min(...aloneMs), Math.max(...aloneMs)];
+  const predictedMs = splitOf(planned)?.predictedMs ?? Number.NaN;
+  report.bar(
+    "The planned split over the best forced one",
+    settledMs(planned) / Math.min(...forced.map(settledMs)),
+    "at most",
+    1.1,
+  );
+  report.bar("The prediction's error", Math.abs(predictedMs / settledMs(planned) - 1), "at most", 0.15);
+  report.bar("auto over the faster device alone", settledMs(auto) / fasterMs, "at most", 1.05);
+  if (slowerMs > 3 * fasterMs) return;
+  const idealMs = 1 / (1 / fasterMs + 1 / slowerMs);
+  report.bar("The rate together over the sum of the rates", idealMs / settledMs(planned), "at least", 0.8);
+}
+
+export const split: Suite = {
+  name: "split",
+  title: "The CPU and the GPU together (Ohshima et al.)",
+  async run(context) {
+    const built = await buildWithHomp("programs/split.ts");
+    for (const workload of WORKLOADS.keys()) await measure(workload, built, context);
+  },
+};
