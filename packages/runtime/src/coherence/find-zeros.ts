@@ -1,26 +1,46 @@
+import { clamp } from "../align.ts";
 import { sameBytes } from "../platform/bytes.ts";
 import { append, forEachRange, type Ranges } from "./ranges.ts";
 
 const PAGE_BYTES = 4096;
-/** After a page with data this much is taken to have data too, so that looking costs next to nothing. */
-const SKIP_BYTES = 16 * PAGE_BYTES;
-const ZERO_PAGE = new Uint8Array(PAGE_BYTES);
+/** Where a page has data, zeros are looked for in steps of this. */
+const BLOCK_BYTES = 256;
+/** Data is taken to go on for a share of its length so far, so that looking costs next to nothing. */
+const SKIP_SHARE = 1 / 16;
+const MAX_SKIP_BYTES = 16 * PAGE_BYTES;
+/** Fewer zeros between data aren't worth another transfer. The bar rises with each so many runs that were. */
+const MIN_RUN_BYTES = 1024;
+const RUNS_PER_STEP = 128;
+const ZEROS = new Uint8Array(PAGE_BYTES);
 
-/** Finds pages within the ranges that hold only zeros, which a device can clear instead of being sent. */
+/** Where the zeros from `from` on end, to the block. */
+function endOfZeros(bytes: Uint8Array, from: number, to: number): number {
+  let at = from;
+  for (const step of [PAGE_BYTES, BLOCK_BYTES]) {
+    while (at < to && bytes[at] === 0) {
+      const length = Math.min(step, to - at);
+      if (!sameBytes(bytes.subarray(at, at + length), length === PAGE_BYTES ? ZEROS : ZEROS.subarray(0, length))) break;
+      at += length;
+    }
+  }
+  return at;
+}
+
+/** Finds long runs within the ranges that hold only zeros, which a device can clear instead of being sent. */
 export function findZeros(buffer: ArrayBuffer, ranges: Ranges): Ranges {
+  const bytes = new Uint8Array(buffer);
   const zeros: number[] = [];
   forEachRange(ranges, (from, to) => {
+    let dataFrom = from;
     for (let at = from; at < to; ) {
-      const page = new Uint8Array(buffer, at, Math.min(PAGE_BYTES, to - at));
-      if (
-        page[0] === 0 &&
-        sameBytes(page, page.length === PAGE_BYTES ? ZERO_PAGE : ZERO_PAGE.subarray(0, page.length))
-      ) {
-        append(zeros, at, at + page.length);
-        at += page.length;
-      } else {
-        at += SKIP_BYTES;
+      const end = endOfZeros(bytes, at, to);
+      const isWhole = at === from && end === to;
+      if (isWhole || end - at >= MIN_RUN_BYTES * (1 + zeros.length / 2 / RUNS_PER_STEP)) {
+        append(zeros, at, end);
+        dataFrom = end;
       }
+      const skip = clamp(SKIP_SHARE * (end - dataFrom), BLOCK_BYTES, MAX_SKIP_BYTES);
+      at = end + skip - (skip % BLOCK_BYTES);
     }
   });
   return zeros;
