@@ -91,6 +91,13 @@ const loops: Record<string, Loop> = {
   "conditional store"(a, b) {
     for (let i = 0; i < size; i++) if (b[i] > 0) a[i] = 0;
   },
+  "rare store"(a, b, index) {
+    for (let i = 0; i < size; i++) if (index[i] === 17) a[i] = b[0];
+  },
+  "part of a row"(a, b) {
+    let at = 5 * n;
+    for (let k = 0; k < 60 * n; k++) a[at++] += b[k];
+  },
   compaction(a, b) {
     let count = 0;
     for (let i = 0; i < size; i++) if (a[i] > 2) b[count++] = a[i];

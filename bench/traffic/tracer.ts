@@ -1,10 +1,13 @@
 /**
- * Follows a plain run's accesses to typed arrays, byte by byte, and counts what any runtime would have to move: a byte
+ * Follows a plain run's accesses to typed arrays, byte by byte, and counts what any runtime would have to move: a word
  * crosses when one side reads it and only the other has its value. A buffer that is all zeros when first seen is free.
  */
 import fs from "node:fs";
 
 const [HOST, DEVICE, BOTH] = [1, 2, 3];
+
+/** WebGPU copies nothing smaller. */
+const WORD_BYTES = 4;
 
 const holdersByBuffer = new WeakMap<ArrayBufferLike, Uint8Array>();
 const least = { uploadedBytes: 0, downloadedBytes: 0 };
@@ -28,6 +31,15 @@ function holdersOf(buffer: ArrayBufferLike): Uint8Array {
   return holders;
 }
 
+function transferWord(holders: Uint8Array, within: number): void {
+  const start = within - (within % WORD_BYTES);
+  for (let at = start; at < Math.min(start + WORD_BYTES, holders.length); at++) {
+    if (holders[at] & side) continue;
+    holders[at] = BOTH;
+    least[side === HOST ? "downloadedBytes" : "uploadedBytes"]++;
+  }
+}
+
 let recent: { view: unknown; holders: Uint8Array; offset: number; size: number; length: number } | undefined;
 
 function access(action: "read" | "write", view: unknown, from = 0, to = Infinity): void {
@@ -40,10 +52,7 @@ function access(action: "read" | "write", view: unknown, from = 0, to = Infinity
   const end = offset + size * Math.min(to, length);
   for (let at = offset + size * Math.max(0, from); at < end; at++) {
     if (action === "write") holders[at] = side;
-    else if ((holders[at] & side) === 0) {
-      holders[at] = BOTH;
-      least[side === HOST ? "downloadedBytes" : "uploadedBytes"]++;
-    }
+    else if ((holders[at] & side) === 0) transferWord(holders, at);
   }
 }
 

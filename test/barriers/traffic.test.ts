@@ -98,6 +98,11 @@ const cases: Record<string, [string, number, number, number?]> = {
   copyWithin: ["a.copyWithin(0, 100, 110);", 10, 10],
   "a chain of views": ["r = a.subarray(10).subarray(5, 9).reduce((s, v) => s + v);", 4, 0],
   "a pattern": ["const [x, , z] = a; r = x + z;", 3, 0],
+  "an exposed array in a loop, after one that iterates over it": [
+    "new Function('a', '')(a); for (const v of a.subarray(0, 1)) { @bump(a); } console.log(); for (let t = 0; t < 9; t++) { @bump(a); }",
+    ALL,
+    2 * ALL,
+  ],
   "an exposed array in a loop": [
     "new Function('a', '')(a); for (let t = 0; t < 9; t++) { @bump(a); }",
     2 * ALL,

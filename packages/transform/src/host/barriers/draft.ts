@@ -35,8 +35,8 @@ export class Draft {
   readonly placements = new Map<Touch, Placement[]>();
   /** Stretches that rely on the marks of a write barrier from before them. */
   readonly marked: { readonly stretch: ts.Node; readonly target: BufferSet }[] = [];
-  /** Buffers that are touched where no barrier can go, so that they must come home after every call. */
-  readonly unguarded: BufferSet[] = [];
+  /** Touches for which no barrier can go anywhere, so that their buffers must come home after every call. */
+  readonly unguarded: Touch[] = [];
   readonly untracked = new Set<number>();
   readonly deaths: Death[] = [];
 
@@ -97,7 +97,7 @@ export class Draft {
 
   /** Gives up on keeping the touch's buffers on a device. */
   giveUp(touch: Touch): void {
-    this.unguarded.push(touch.target);
+    this.unguarded.push(touch);
     for (const origin of originsOf(touch.target.buffers)) this.untracked.add(origin);
     this.place(touch, { kind: "exposed", node: touch.node, range: undefined });
   }

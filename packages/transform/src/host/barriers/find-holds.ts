@@ -11,7 +11,7 @@ import type { HostCode } from "./host-code.ts";
 import { surroundingsOf } from "./loops.ts";
 import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
-import { mayBeExposed, mayOverlap } from "./stretches.ts";
+import { mayBeExposed } from "./stretches.ts";
 import { isFunction, isWithin, someEvaluated, storeTo, unwrap } from "./syntax.ts";
 import type { Term } from "./terms.ts";
 
@@ -73,8 +73,7 @@ function launchesRepeatedly(code: HostCode, statements: Hold): boolean {
 }
 
 /** The longest runs in which control stays. Only one that is a whole block can have declarations. */
-function closedRuns(code: HostCode, statements: Hold): Hold[] {
-  const stays = (statement: ts.Statement): boolean => checksFor(code, statement) !== undefined;
+function closedRuns(code: HostCode, statements: Hold, stays: (statement: ts.Statement) => boolean): Hold[] {
   const isBlock = ts.isBlock(statements[0].parent) && !statements.some(ts.isFunctionDeclaration);
   if (isBlock && statements.some(declares) && statements.every(stays)) return [statements];
   const runs: ts.Statement[][] = [[]];
@@ -92,13 +91,19 @@ function statementsOf(node: ts.Node): Hold {
   return isBody ? [node.statement] : [];
 }
 
-export function findHolds(code: HostCode): Hold[] {
+/** No hold has one of the `unguarded` touches in it. */
+export function findHolds(code: HostCode, unguarded: readonly Touch[]): Hold[] {
+  const unguardedDuring = code.stretches.index(unguarded, ({ node }) => node);
+  const stays = (statement: ts.Statement): boolean =>
+    checksFor(code, statement) !== undefined && unguardedDuring(statement).length === 0;
   const holds: Hold[] = [];
   const held = new Set<ts.Node>();
   const visit = (node: ts.Node): void => {
     const statements = statementsOf(node);
     if (statements.some((statement) => launchesOnExposed(code, statement))) {
-      for (const run of closedRuns(code, statements).filter((candidate) => launchesRepeatedly(code, candidate))) {
+      for (const run of closedRuns(code, statements, stays).filter((candidate) =>
+        launchesRepeatedly(code, candidate),
+      )) {
         holds.push(run);
         for (const statement of run) held.add(statement);
       }
@@ -118,11 +123,8 @@ function insertChecks(checks: readonly Check[], draft: Draft): void {
   for (const [node, calls] of written) for (const call of calls) draft.before(node, call);
 }
 
-/** Leaves out the holds that would keep a buffer away from a touch that has no barrier. */
 export function insertHolds(code: HostCode, holds: readonly Hold[], draft: Draft): void {
   for (const hold of holds) {
-    const launched = hold.map((statement) => code.facts.effectsOf(statement).launches);
-    if (draft.unguarded.some((target) => launched.some((buffers) => mayOverlap(target, buffers)))) continue;
     const [prefix, suffix] = [`${runtimeCall("hold")}; try {`, `} finally { ${runtimeCall("settle")}; }`];
     draft.insertions.push({ kind: "run", first: hold[0], last: hold[hold.length - 1], prefix, suffix });
     insertChecks(

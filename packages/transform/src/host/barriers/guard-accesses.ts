@@ -78,7 +78,7 @@ function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode,
   } else if (code.stretches.isQuiet(index, touch.target)) {
     draft.passThrough(access.expression, `${RUNTIME}.${mode === "read" ? "read" : "write"}`, {}, fork.skippedIn);
   } else {
-    draft.unguarded.push(touch.target);
+    draft.unguarded.push(touch);
     draft.passThrough(access.expression, `${RUNTIME}.expose`);
   }
 }

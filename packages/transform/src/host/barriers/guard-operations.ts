@@ -66,7 +66,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
   const taken = elementsTaken(node);
 
   if (launchesMeanwhile(code, touch)) {
-    draft.unguarded.push(target);
+    draft.unguarded.push(touch);
     draft.passThrough(subject, `${RUNTIME}.expose`);
     draft.place(touch, { kind: "exposed", node, range: undefined });
     return;
@@ -142,7 +142,7 @@ function guardReachable(code: HostCode, draft: Draft, touch: Touch): void {
     return;
   }
   // The facts rule out a launch meanwhile only for tracked buffers. The others are safe outside of holds.
-  if (launchesMeanwhile(code, touch)) draft.unguarded.push(target);
+  if (launchesMeanwhile(code, touch)) draft.unguarded.push(touch);
   draft.place(touch, { kind: "inline", node, range: undefined });
 }
 

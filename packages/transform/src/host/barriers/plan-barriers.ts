@@ -22,7 +22,7 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   const code = surveyHostCode(project, annotations, facts);
   const ownership = new Ownership(code);
   const draft = new Draft();
-  const holds = findHolds(code);
+  const holds = findHolds(code, []);
   const touchesDuring = code.stretches.index(facts.touches, ({ node }) => node);
   const held = new Set(
     holds
@@ -40,7 +40,8 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   for (const touch of touches) if (!isAccess(touch)) guardOperation(code, touch, draft);
   guardAccesses(code, touches, draft);
   markCreations(code, draft);
-  insertHolds(code, holds, draft);
+  // These lie within the first ones, so their touches have barriers.
+  insertHolds(code, draft.unguarded.length > 0 ? findHolds(code, draft.unguarded) : holds, draft);
 
   const insertions = [...draft.offers.values(), ...draft.insertions];
   const { placements, deaths, untracked, marked } = draft;
