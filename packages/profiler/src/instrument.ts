@@ -47,14 +47,14 @@ function addCounter(probe: Probe, count: string, file: FileEdits): void {
 function addAccess({ node, whole }: AccessProbe, id: number, program: AnalyzedProgram, file: FileEdits): void {
   const reference = `${COLLECTOR}.references[${id}]`;
   if (whole || !ts.isElementAccessExpression(node)) {
-    file.wrap(node, Layer.profile, `${reference}.whole(`, ")");
+    file.wrap(node, Layer.probe, `${reference}.whole(`, ")");
     return;
   }
   const loop = loopOverOneArray(node, program);
   if (!loop) {
     // The parentheses keep `new table[i]()` from constructing the probe.
-    file.wrap(node.expression, Layer.profile, `(${reference}.on(`, "))");
-    file.wrap(node.argumentExpression, Layer.profile, `${reference}.at((`, "))");
+    file.wrap(node.expression, Layer.probe, `(${reference}.on(`, "))");
+    file.wrap(node.argumentExpression, Layer.probe, `${reference}.at((`, "))");
     return;
   }
   // In a loop the extremes stay in local variables, which cost a tenth of what the collector's fields would.
@@ -63,11 +63,11 @@ function addAccess({ node, whole }: AccessProbe, id: number, program: AnalyzedPr
   );
   const start = `{ let ${array}, ${index}, ${min} = 2147483647, ${max} = -1, ${count} = 0; try {`;
   file.surround(loop, Layer.profile, start, `} finally { ${reference}.span(${array}, ${min}, ${max}, ${count}); } }`);
-  file.wrap(node.expression, Layer.profile, `(${array} = `, ")");
+  file.wrap(node.expression, Layer.probe, `(${array} = `, ")");
   const track = `${count}++, ${index} < ${min} && (${min} = ${index}), ${index} > ${max} && (${max} = ${index})`;
   file.wrap(
     node.argumentExpression,
-    Layer.profile,
+    Layer.probe,
     `(${index} = (`,
     `), typeof ${index} === "number" && (${track}), ${index})`,
   );

@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { TsconfigRaw } from "esbuild";
 import { getCompilerOptionsFromTsConfig, Project, ts } from "ts-morph";
 import type { Diagnostic } from "./diagnostics.ts";
 import { findModuleFormats, type ModuleFormat } from "./module-format.ts";
@@ -14,13 +13,15 @@ export interface SourceProject {
   readonly files: readonly ts.SourceFile[];
   readonly formats: ReadonlyMap<ts.SourceFile, ModuleFormat>;
   readonly checker: ts.TypeChecker;
-  readonly options: ts.CompilerOptions;
   /** What the project's own `tsconfig.json` says about the meaning of TypeScript's syntax. */
-  readonly settings: TsconfigRaw;
+  readonly options: ts.CompilerOptions;
   readonly syntaxErrors: readonly Diagnostic[];
   /** The project's file that a module specifier names, if it names one. */
   resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined;
 }
+
+/** The module of a build that holds its compiled codelets, without its extension. */
+export const KERNELS_FILE = "homp-kernels";
 
 const FORCED_OPTIONS: ts.CompilerOptions = {
   allowJs: true,
@@ -49,7 +50,8 @@ export function loadProject(entryPath: string): SourceProject {
   const entry = project.addSourceFileAtPath(entryFile).compilerNode;
   const program = project.getProgram().compilerObject;
   const options = program.getCompilerOptions();
-  const isPackage = ({ fileName }: ts.SourceFile): boolean => path.relative(folder, fileName).includes("node_modules");
+  const isPackage = ({ fileName }: ts.SourceFile): boolean =>
+    path.relative(folder, fileName).includes("node_modules") || isBuildOutput(path.dirname(fileName), folder);
   const files = program
     .getSourceFiles()
     .filter((file) => !file.isDeclarationFile && !file.fileName.endsWith(".json") && !isPackage(file));
@@ -63,8 +65,7 @@ export function loadProject(entryPath: string): SourceProject {
     files,
     formats: findModuleFormats(files, checker),
     checker,
-    options,
-    settings: syntaxSettings(own),
+    options: syntaxOptions(own),
     syntaxErrors: files.flatMap((file) => program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError)),
     resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined {
       const { resolvedModule } = ts.resolveModuleName(specifier, from.fileName, options, host, cache);
@@ -73,16 +74,19 @@ export function loadProject(entryPath: string): SourceProject {
   };
 }
 
-function syntaxSettings(options: ts.CompilerOptions): TsconfigRaw {
-  const { experimentalDecorators, verbatimModuleSyntax, jsxFactory, jsxFragmentFactory, jsxImportSource } = options;
-  const { strict, alwaysStrict, target = ts.ScriptTarget.ESNext } = options;
-  const isAutomatic = options.jsx === ts.JsxEmit.ReactJSX || options.jsx === ts.JsxEmit.ReactJSXDev;
+/** A library that homp has built already is outside code like any other. */
+function isBuildOutput(folder: string, entryFolder: string): boolean {
+  if (!path.relative(folder, entryFolder).startsWith("..") || folder === path.dirname(folder)) return false;
+  return fs.existsSync(path.join(folder, `${KERNELS_FILE}.js`)) || isBuildOutput(path.dirname(folder), entryFolder);
+}
+
+function syntaxOptions(options: ts.CompilerOptions): ts.CompilerOptions {
+  const { experimentalDecorators, verbatimModuleSyntax, jsx, jsxFactory, jsxFragmentFactory, jsxImportSource } =
+    options;
   return {
-    compilerOptions: {
-      ...{ experimentalDecorators, verbatimModuleSyntax, strict, alwaysStrict },
-      ...{ jsx: isAutomatic ? "react-jsx" : "react", jsxFactory, jsxFragmentFactory, jsxImportSource },
-      useDefineForClassFields: options.useDefineForClassFields ?? target >= ts.ScriptTarget.ES2022,
-    },
+    ...{ experimentalDecorators, verbatimModuleSyntax, jsx, jsxFactory, jsxFragmentFactory, jsxImportSource },
+    alwaysStrict: options.alwaysStrict ?? options.strict ?? false,
+    useDefineForClassFields: options.useDefineForClassFields ?? (options.target ?? Infinity) >= ts.ScriptTarget.ES2022,
   };
 }
 

@@ -7,7 +7,16 @@ import { type Fork, type Replacement, render, type Wrapper } from "./render-edit
 export const RUNTIME = "$homp";
 
 /** Where passes edit one node, a lower layer's text goes outside a higher one's. Within a layer, the first does. */
-export const Layer = { braces: 0, hold: 1, profile: 2, directive: 3, hint: 4, launch: 5, barrier: 6 } as const;
+export const Layer = {
+  braces: 0,
+  hold: 1,
+  profile: 2,
+  directive: 3,
+  hint: 4,
+  launch: 5,
+  barrier: 6,
+  probe: 7,
+} as const;
 export type Layer = (typeof Layer)[keyof typeof Layer];
 
 interface NestedWrapper extends Wrapper {

@@ -19,6 +19,6 @@ export const load: LoadHook = async (url, context, nextLoad) => {
 
   // TypeScript that no import names, such as a worker's entry, runs as plain code.
   const { inlineMapComment, stripTypes } = await import("@homp/transform/output/strip-types");
-  const { code, map } = await stripTypes(fs.readFileSync(file, "utf8"), file, "module", undefined);
+  const { code, map } = await stripTypes(fs.readFileSync(file, "utf8"), file, "module", {});
   return { format: "module", source: code + inlineMapComment(map), shortCircuit: true };
 };

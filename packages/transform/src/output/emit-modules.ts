@@ -9,6 +9,7 @@ import { type ProjectEdits, RUNTIME } from "../source-edits.ts";
 import { findSpecifiers } from "./find-specifiers.ts";
 import type { Layout } from "./layout.ts";
 import { inlineMapComment, stripTypes } from "./strip-types.ts";
+import { transpileEdited } from "./transpile-edited.ts";
 
 export interface OutputModule {
   readonly path: string;
@@ -64,12 +65,9 @@ export async function emitModules(
       );
     }
     const edited = fileEdits.apply();
-    const { code, map } = await stripTypes(
-      edited.code + inlineMapComment(edited.map),
-      file.fileName,
-      format,
-      project.settings,
-    );
+    const { code, map } = usesRuntime
+      ? transpileEdited(edited, file.fileName, format, project.options)
+      : await stripTypes(edited.code + inlineMapComment(edited.map), file.fileName, format, project.options);
     return { path: own, format, code, source: file.fileName, map };
   };
 

@@ -2,7 +2,7 @@
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ModuleFormat } from "../module-format.ts";
-import type { SourceProject } from "../project.ts";
+import { KERNELS_FILE, type SourceProject } from "../project.ts";
 
 export interface Layout {
   /** The path that a source or JSON file has in the build. */
@@ -33,7 +33,7 @@ export function folderLayout(project: SourceProject, outdir: string): Layout {
   pathOf(project.entry.fileName, entryFormat);
   return {
     pathOf,
-    kernelsPath: (format) => path.join(outdir, `homp-kernels${extension(format)}`),
+    kernelsPath: (format) => path.join(outdir, `${KERNELS_FILE}${extension(format)}`),
     specifier(from: string, to: string, importer: ModuleFormat): string {
       const relative = path.relative(path.dirname(from), to).split(path.sep).join("/");
       const escaped = importer === "module" ? relative.replace(/[%#?]/g, encodeURIComponent) : relative;
@@ -53,7 +53,7 @@ export function inPlaceLayout(cache: string, distribution: string): Layout {
     importer === "module" ? pathToFileURL(file).href : file;
   return {
     pathOf: (source) => path.resolve(source),
-    kernelsPath: (format) => path.join(cache, format === "module" ? "homp-kernels.mjs" : "homp-kernels.cjs"),
+    kernelsPath: (format) => path.join(cache, `${KERNELS_FILE}.${format === "module" ? "mjs" : "cjs"}`),
     specifier: (_from, to, importer) => absolute(to, importer),
     packageSpecifier: (entry, importer) => absolute(path.join(distribution, `${entry}.js`), importer),
     traceSupport: undefined,

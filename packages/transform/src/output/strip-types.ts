@@ -1,7 +1,9 @@
-import { type Loader, type TransformOptions, transform } from "esbuild";
+import { type Loader, transform } from "esbuild";
+import type { ts } from "ts-morph";
 import type { ModuleFormat } from "../module-format.ts";
 
-export type TypeScriptSettings = TransformOptions["tsconfigRaw"];
+/** `ts.JsxEmit.ReactJSX` and `ReactJSXDev`. Naming them would load the compiler into the user's process. */
+const AUTOMATIC_JSX: readonly (number | undefined)[] = [4, 5];
 
 function loaderFor(file: string): Loader {
   if (/\.[cm]?ts$/.test(file)) return "ts";
@@ -14,7 +16,7 @@ export async function stripTypes(
   code: string,
   file: string,
   format: ModuleFormat,
-  settings: TypeScriptSettings,
+  { jsx, ...options }: ts.CompilerOptions,
 ): Promise<{ code: string; map: string }> {
   return transform(code, {
     sourcefile: file,
@@ -24,7 +26,10 @@ export async function stripTypes(
     target: "node20.19",
     charset: "utf8",
     sourcemap: "external",
-    tsconfigRaw: settings,
+    keepNames: true,
+    tsconfigRaw: JSON.stringify({
+      compilerOptions: { ...options, jsx: AUTOMATIC_JSX.includes(jsx) ? "react-jsx" : "react" },
+    }),
     logLevel: "silent",
   });
 }

@@ -15,13 +15,10 @@ export function applyHints({ writes, downloads }: TransferPlan, exports: KernelE
       policies.set(after, bySubject);
     }
   }
-  const hint = (after: ts.Statement, name: string, subject: string, rest: string): void => {
-    // Reading the subject throws if its variable has no value yet, which the program itself may never notice.
-    const read = `let ${RUNTIME}Array; try { ${RUNTIME}Array = ${subject}; } catch {}`;
-    edits.of(after).surround(after, Layer.hint, "", `{ ${read} ${RUNTIME}.${name}(${RUNTIME}Array, ${rest}); }`);
-  };
+  const hint = (after: ts.Statement, call: string): void =>
+    edits.of(after).surround(after, Layer.hint, "", `${RUNTIME}.${call};`);
   for (const [after, bySubject] of policies) {
-    for (const [subject, policy] of bySubject) hint(after, "upload", subject, `"${policy}"`);
+    for (const [subject, policy] of bySubject) hint(after, `upload(${subject}, "${policy}")`);
   }
-  for (const { after, subject, from, to } of downloads) hint(after, "prefetch", subject, `${from}, ${to}`);
+  for (const { after, subject, from, to } of downloads) hint(after, `prefetch(${subject}, ${from}, ${to})`);
 }

@@ -32,17 +32,24 @@ export function callsDirectly(node: ts.Node, callee: Routine, checker: ts.TypeCh
 }
 
 export class ArrayIdentities {
+  private readonly names = new Map<ts.Node, ts.Declaration[]>();
   private readonly assigned = new Map<ts.SourceFile, Map<string, ts.Node[]>>();
 
   constructor(private readonly program: AnalyzedProgram) {}
 
   areSame(one: ts.Node, other: ts.Node): boolean {
-    const names = this.namesOf(one, 0);
-    if (this.namesOf(other, 0).some((name) => names.includes(name))) return true;
+    const names = this.allNamesOf(one);
+    if (this.allNamesOf(other).some((name) => names.includes(name))) return true;
     const [a, b] = [one, other].map((node) => this.program.facts.buffersOf(node));
     const [buffer] = a.buffers;
     const isOneBuffer = [a, b].every((set) => !set.outside && set.buffers.size === 1 && set.buffers.has(buffer));
     return isOneBuffer && this.runsOnce(buffer.creation.node, 0);
+  }
+
+  private allNamesOf(node: ts.Node): ts.Declaration[] {
+    const names = this.names.get(node) ?? this.namesOf(node, 0);
+    this.names.set(node, names);
+    return names;
   }
 
   /** The unchanging variables and fields that hold this array or its buffer, nearest first. */

@@ -1,9 +1,21 @@
 import { ts } from "ts-morph";
 import { withoutWrappers } from "../directives/attach.ts";
+import { routineOf } from "../host/flow/control-flow.ts";
 import { RUNTIME } from "../source-edits.ts";
 
-/** Code that reads the same variable or field at another place, if it is in scope there. It runs no getter, but may throw. */
+/** Code that reads the same variable or field at another place, if it is in scope there. It runs no getter, and never throws. */
 export function readAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker): string | undefined {
+  const code = pathAt(place, source, checker);
+  const declaration = ts.isIdentifier(source) ? checker.getSymbolAtLocation(source)?.valueDeclaration : undefined;
+  const isInitialised =
+    declaration &&
+    routineOf(declaration) === routineOf(place) &&
+    declaration.end <= place.pos &&
+    !ts.findAncestor(declaration, ts.isCaseBlock);
+  return code && (isInitialised ? code : `${RUNTIME}.peek(() => ${code})`);
+}
+
+function pathAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker): string | undefined {
   const node = ts.isExpression(source) ? withoutWrappers(source) : source;
   if (node.kind === ts.SyntaxKind.ThisKeyword) {
     const owner = ts.findAncestor(node, ts.isClassLike);
@@ -17,7 +29,7 @@ export function readAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker)
     return there && there === here ? node.text : undefined;
   }
   if (!ts.isPropertyAccessExpression(node)) return undefined;
-  const object = readAt(place, node.expression, checker);
+  const object = pathAt(place, node.expression, checker);
   if (!object) return undefined;
   if (ts.isIdentifier(node.name)) return `${RUNTIME}.field(${object}, ${JSON.stringify(node.name.text)})`;
   const field = checker.getSymbolAtLocation(node)?.valueDeclaration;

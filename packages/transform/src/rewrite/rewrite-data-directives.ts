@@ -68,7 +68,7 @@ export function rewriteDataDirective(
     .map((input) => {
       const argument = argumentFor(input, site.codelet, site.node);
       const value = argument && readAt(place, argument, checker);
-      return `[${JSON.stringify(input.name)}${value ? `, ${RUNTIME}.peek(() => ${value})` : ""}]`;
+      return `[${JSON.stringify(input.name)}${value ? `, ${value}` : ""}]`;
     });
   insert(`${RUNTIME}.directive("${kind}", ${referTo(site, exports)}, [${entries.join(", ")}]);`);
 }
