@@ -33,8 +33,12 @@ export function describeStage(stage: Stage) {
 }
 
 export function defineStage(stage: Stage, shader: EmittedShader) {
-  const shaders = [{ ...shader, applies: undefined, workgroups: evaluate(shader.workgroups) }];
-  return { ...describeStage(stage), shaders };
+  const define = (pass) => ({ ...pass, workgroups: evaluate(pass.workgroups) });
+  const preparation = shader.preparation && {
+    scratchBytes: evaluate(shader.preparation.scratchBytes),
+    passes: shader.preparation.passes.map(define),
+  };
+  return { ...describeStage(stage), shaders: [{ ...define(shader), applies: undefined, preparation }] };
 }
 
 export function runShader(device: Device, stage: Stage, shader: EmittedShader, run: Run): TypedArray[] {

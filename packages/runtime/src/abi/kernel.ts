@@ -134,6 +134,7 @@ export interface ShaderDefinition {
   readonly workgroupBytes?: number;
   /** A shader that must write only non-zero words to its one `u32` array before this one is trusted on a device. */
   readonly proof?: string;
+  readonly preparation?: ShaderPreparation;
   applies?(shape: LaunchShape): boolean;
   /** They are dispatched as rows of `num_workgroups.x`, so the shader may see a few more, and must idle in those. */
   workgroups(shape: LaunchShape): number;
@@ -153,6 +154,20 @@ export interface ScatteredArray {
  * The `u32` at address 0 is the end of the memory that may hold arrays, after which another 64 KiB may be read.
  * Only under `precision=exact` does it import anything else: functions of `Math`.
  */
+/**
+ * Work that a shader needs done first. Scratch buffers are bound after the arrays, for the passes and for the shader,
+ * which only reads them. Such a launch is never cut, and if there is no room for the scratch the next shader is tried.
+ */
+export interface ShaderPreparation {
+  /** The size of each scratch buffer. The first starts as zeros. */
+  scratchBytes(shape: LaunchShape): number[];
+  readonly passes: readonly ShaderPass[];
+}
+
+export interface ShaderPass extends Pick<ShaderDefinition, "code" | "workgroups"> {
+  readonly writesScratch: boolean;
+}
+
 export interface WasmDefinition {
   /** In base 64. */
   readonly code: string;

@@ -13,6 +13,7 @@ import { Connection } from "./connection.ts";
 import { Dispatcher, type Pipeline } from "./dispatcher.ts";
 import { LaunchSlicer, launchWork } from "./launch-slicer.ts";
 import { type Pack, packBindings } from "./pack-bindings.ts";
+import { PreparedLaunches } from "./prepared-launches.ts";
 import { type AdapterFacts, Op, planStaging } from "./protocol.ts";
 import { Transfers } from "./transfers.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
@@ -71,6 +72,7 @@ export class WebGpuDevice implements Device {
   readonly #pool: BufferPool;
   readonly #dispatcher: Dispatcher;
   readonly #transfers: Transfers;
+  readonly #prepared: PreparedLaunches;
   readonly #usableShaders = new WeakMap<StageDefinition, ShaderDefinition[]>();
   readonly #readyShaders = new WeakMap<ShaderDefinition, ReadyShader>();
   readonly #proofs = new Map<string, boolean>();
@@ -82,6 +84,7 @@ export class WebGpuDevice implements Device {
     this.#pool = new BufferPool(connection, capBytes, adapter.maxBindingBytes, faults);
     this.#dispatcher = new Dispatcher(connection, faults);
     this.#transfers = new Transfers(connection, this.#dispatcher);
+    this.#prepared = new PreparedLaunches(this, this.#dispatcher);
     this.name = adapter.name;
     this.software = adapter.software;
     this.maxAllocationBytes = this.#pool.maxAllocationBytes;
@@ -139,9 +142,13 @@ export class WebGpuDevice implements Device {
       const packing = needsPacking(shader) ? packBindings(shader, launch) : undefined;
       const shape = packing ? { ...launch, origins: packing.origins } : launch;
       if (shader.applies && !shader.applies(shape)) continue;
-      const ready = this.#ready(shader, launch.stage);
       const buffers = shader.bindings.map(([array]) => bufferId(launch.allocations[array]));
       this.lastSchedule = shader.schedule;
+      if (shader.preparation) {
+        if (this.#prepared.run(shader, shader.preparation, launch, buffers)) return;
+        continue;
+      }
+      const ready = this.#ready(shader, launch.stage);
       if (packing) this.#runPacked(shader, ready, shape, buffers, packing.packs);
       else this.#run(shader, ready, shape, buffers);
       return;

@@ -8,7 +8,7 @@ import type { CompiledKernel, StageCode } from "../../kernel/compile-kernel.ts";
 import { stagesBeforeBail } from "../../kernel/stages-before-bail.ts";
 import type { Span } from "../../span.ts";
 import { indent } from "../names.ts";
-import type { EmittedShader } from "../wgsl/emitted-shader.ts";
+import type { EmittedPass, EmittedShader } from "../wgsl/emitted-shader.ts";
 import { printDriver } from "./driver.ts";
 import { printTiling } from "./tiling.ts";
 
@@ -123,12 +123,23 @@ function printTwin({ packed, code }: NonNullable<StageCode["tiling"]>, place: st
   return ["tiling: () => ({", ...indent([...printTiling(packed), `stage: ${open}`, ...stage]), "}),"];
 }
 
-function printShader({ code, proof, applies, workgroups, ...data }: EmittedShader): string[] {
-  const template = (text: string): string => `\`\n${text.replace(/\\|`|\$(?=\{)/g, "\\$&")}\``;
+function template(text: string): string {
+  return `\`\n${text.replace(/\\|`|\$(?=\{)/g, "\\$&")}\``;
+}
+
+function printShader(shader: EmittedShader | EmittedPass): string[] {
+  const { code, proof, applies, workgroups, preparation, ...data } = shader as EmittedShader;
   const members = Object.entries({ applies, workgroups, code: template(code), proof: proof && template(proof) });
+  const prepared = preparation
+    ? [
+        `preparation: { scratchBytes: ${preparation.scratchBytes}, passes: [`,
+        ...indent(preparation.passes.flatMap(printShader)),
+        "] },",
+      ]
+    : [];
   return [
     "{",
-    ...indent([fields(data), ...members.flatMap(([key, text]) => (text ? [`${key}: ${text},`] : []))]),
+    ...indent([fields(data), ...members.flatMap(([key, text]) => (text ? [`${key}: ${text},`] : [])), ...prepared]),
     "},",
   ];
 }

@@ -24,7 +24,7 @@ function fill(stage, lengths) {
 /** Runs every schedule against the interpreter, and returns their names. */
 function compare(source, ...runs) {
   const stage = parseStage(source);
-  const shaders = emitShaders(stage, "f32");
+  const shaders = emitShaders(stage, "f32").filter((shader) => !shader.preparation);
   expect(shaders.at(-1).applies).toBeUndefined();
   for (const { extents, uniforms = [], lengths } of runs) {
     const arrays = fill(stage, lengths);
@@ -44,7 +44,7 @@ function compare(source, ...runs) {
 function chosen(source, extents, uniforms) {
   const shape = { from: extents.map(() => 0), to: extents, uniforms, origins: [] };
   const shaders = emitShaders(parseStage(source), "f32");
-  return shaders.find(({ applies }) => !applies || evaluate(applies)(shape)).schedule;
+  return shaders.find(({ applies, preparation }) => !preparation && (!applies || evaluate(applies)(shape))).schedule;
 }
 
 describe("the printer", () => {

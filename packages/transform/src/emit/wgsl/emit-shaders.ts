@@ -3,6 +3,7 @@ import type { Precision } from "../../ir/kernel.ts";
 import type { Stage } from "../../ir/plan.ts";
 import type { EmittedShader } from "./emitted-shader.ts";
 import { ifSupported } from "./link-routines.ts";
+import { matrixSchedules } from "./matrix-units/matrix-schedule.ts";
 import { gridSchedules } from "./schedules/grid.ts";
 import { histogramSchedules } from "./schedules/histogram.ts";
 import { teamSchedules } from "./schedules/teams.ts";
@@ -17,6 +18,7 @@ export function emitShaders(stage: Stage, precision: Precision): EmittedShader[]
   return ifSupported(() => {
     const general = gridSchedules(stage);
     return [
+      ...matrixSchedules(stage),
       ...tileSchedules(stage),
       ...teamSchedules(stage),
       ...histogramSchedules(stage),

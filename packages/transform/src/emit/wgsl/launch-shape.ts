@@ -27,7 +27,7 @@ export function eachPoint(axes: readonly Variable[]): Cut[] {
   return axes.map((axis) => ({ axis, size: 1 }));
 }
 
-/** Roughly the expression's value in the middle of the launch; nothing if that depends on data. */
+/** Roughly the expression's value in the middle of the launch; nothing if that depends on data. Exact for `i32` uniforms. */
 function estimate(expr: Expr, stage: Stage): string | undefined {
   if (expr.kind === "const") return `(${expr.value})`;
   if (expr.kind === "variable") {
@@ -41,8 +41,9 @@ function estimate(expr: Expr, stage: Stage): string | undefined {
   if (expr.kind === "convert") return operands[0];
   if (expr.kind === "unary" && expr.op === "neg") return `(-${operands[0]})`;
   if (expr.kind === "math") return `Math.${expr.name}(${operands.join(", ")})`;
-  if (expr.kind === "binary" && expr.op in OPERATORS) return `(${operands.join(` ${OPERATORS[expr.op]} `)})`;
-  return undefined;
+  if (expr.kind !== "binary" || !(expr.op in OPERATORS)) return undefined;
+  if (expr.type === "i32" && expr.op === "mul") return `Math.imul(${operands.join(", ")})`;
+  return `(${operands.join(` ${OPERATORS[expr.op]} `)}${expr.type === "i32" ? " | 0" : ""})`;
 }
 
 /** Roughly how many iterations the loop has; nothing if that depends on data. */

@@ -12,6 +12,8 @@ import { indentByBraces } from "./text.ts";
 export interface ShaderParts {
   readonly schedule: string;
   readonly threads: number;
+  /** Directives, which must open the module. */
+  readonly header?: string;
   /** Workgroup memory and functions. */
   readonly declarations: string;
   /** The entry point's body. It sees `group` and `thread`, which count from 0, and must idle in surplus groups. */
@@ -82,7 +84,8 @@ export class ShaderBuilder implements Locator {
 
   finish(parts: ShaderParts): EmittedShader {
     const { storage } = this.bindings;
-    const code = withRoutines(`${this.bindings.declarations()}
+    const code = withRoutines(`${parts.header ?? ""}
+      ${this.bindings.declarations()}
 
       ${parts.declarations}
 

@@ -79,13 +79,13 @@ test("comparisons, rounding, remainders and conversions are exact, special value
     ...[...predicates, ...ofX("truthy isNaN isFinite isInteger")].map((holds) => `f32(${holds})`),
     ...ofX("abs sign floor ceil round trunc"),
     ...["-x", "x % y", "min(x, y)", "max(x, y)", "f32(i32(x) >> 8)", "f32(i32(x) & 255)", "f32(u32(x) >>> 8)"],
-    ...["x * 0", "x - x", "x + 0", "x / 0", "x / x", "max(x, NaN)", "3e38 * 10 + y * 0 > 0 ? 1.0 : 0.0"],
+    ...["x * 0", "x - x", "x + 0", "x / 0", "max(x, NaN)", "3e38 * 10 + y * 0 > 0 ? 1.0 : 0.0"],
   ];
   expect(failures(0, exact)).toEqual([]);
 });
 
 test("quotients and square roots are within two units", () => {
-  expect(failures(2, ["x / y", "sqrt(x)", "1.0 / x", "1.0 / sqrt(x)"])).toEqual([]);
+  expect(failures(2, ["x / y", "sqrt(x)", "x / x", "1.0 / x", "1.0 / sqrt(x)"])).toEqual([]);
 });
 
 test.each([

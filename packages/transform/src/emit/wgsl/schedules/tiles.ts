@@ -15,7 +15,7 @@ import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, iterationsOf, tileCountOf } from "../launch-shape.ts";
 import { callRoutine } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";
-import { ShaderBuilder } from "../shader-builder.ts";
+import { ShaderBuilder, type ShaderParts } from "../shader-builder.ts";
 import { repeat, upTo } from "../text.ts";
 import { wgslType } from "../types.ts";
 import { TileSide } from "./tile-side.ts";
@@ -31,7 +31,7 @@ export interface TileShape {
   readonly segment: number;
 }
 
-const LARGE_TILE: TileShape = { threads: [16, 16], cells: [8, 8], depth: 16, segment: 1024 };
+export const LARGE_TILE: TileShape = { threads: [16, 16], cells: [8, 8], depth: 16, segment: 1024 };
 const MEDIUM_TILE: TileShape = { threads: [16, 16], cells: [4, 4], depth: 16, segment: 256 };
 const SMALL_TILE: TileShape = { threads: [8, 8], cells: [4, 4], depth: 16, segment: 256 };
 
@@ -49,8 +49,17 @@ export function tileSchedules(original: Stage): EmittedShader[] {
     tiledContraction(stage, contraction, MEDIUM_TILE, 100),
     tiledContraction(stage, contraction, SMALL_TILE, 32),
   ];
-  if (operands.length > 2 || folds.length > 1 || steps.length > 16) return smaller;
+  if (!isPlain(contraction)) return smaller;
   return [tiledContraction(stage, contraction, LARGE_TILE, 200), ...smaller];
+}
+
+/** Whether an update is an instruction or two. Others would overflow the registers or the instruction cache if unrolled. */
+function isPlain({ update, folds, rowOperands, columnOperands }: Contraction): boolean {
+  const operations = allExpressions(update).filter(({ kind }) => kind !== "variable" && kind !== "const");
+  const isNative = (expr: Expr): boolean =>
+    expr.kind === "binary" ? ["add", "sub", "mul"].includes(expr.op) : expr.type !== "f32";
+  const values = folds.length + rowOperands.length + columnOperands.length;
+  return values <= 3 && operations.length <= 3 && operations.every(isNative);
 }
 
 /** It applies where there are at least `leastTiles` tiles' worth of points, and they fill their tiles fairly well. */
@@ -60,7 +69,17 @@ export function tiledContraction(
   shape: TileShape,
   leastTiles: number,
 ): EmittedShader {
-  return new TileWriter(stage, contraction, shape).write(leastTiles);
+  const shader = new ShaderBuilder(stage);
+  return shader.finish(tileParts(shader, contraction, shape, leastTiles));
+}
+
+export function tileParts(
+  shader: ShaderBuilder,
+  contraction: Contraction,
+  shape: TileShape,
+  leastTiles: number,
+): ShaderParts {
+  return new TileWriter(shader, contraction, shape).write(leastTiles);
 }
 
 class TileWriter {
@@ -72,12 +91,12 @@ class TileWriter {
   readonly #batch: readonly Variable[];
   readonly #cellCount: number;
 
-  constructor(stage: Stage, contraction: Contraction, shape: TileShape) {
-    this.#shader = new ShaderBuilder(stage);
+  constructor(shader: ShaderBuilder, contraction: Contraction, shape: TileShape) {
+    this.#shader = shader;
     this.#printer = new StatementPrinter(this.#shader);
     this.#contraction = contraction;
     this.#shape = shape;
-    this.#batch = stage.axes.filter((axis) => axis !== contraction.row && axis !== contraction.column);
+    this.#batch = shader.stage.axes.filter((axis) => axis !== contraction.row && axis !== contraction.column);
     this.#sides = [
       new TileSide(this.#shader, contraction, shape, "row"),
       new TileSide(this.#shader, contraction, shape, "column"),
@@ -85,7 +104,7 @@ class TileWriter {
     this.#cellCount = shape.cells[0] * shape.cells[1];
   }
 
-  write(leastTiles: number): EmittedShader {
+  write(leastTiles: number): ShaderParts {
     const shader = this.#shader;
     const { stage } = shader;
     const { threads } = this.#shape;
@@ -94,7 +113,7 @@ class TileWriter {
     const tiles = tileCountOf(stage, cuts);
     const corners = new Map(this.#sides.map(({ axis, first }) => [axis, first]));
     const iterations = iterationsOf(this.#contraction.head, stage, new Definitions([]));
-    return shader.finish({
+    return {
       schedule: `tiles of ${rows.size} x ${columns.size}`,
       threads: threads[0] * threads[1],
       declarations: [...this.#sides.map((side) => side.declarations()), this.#functions(), this.#cells()].join("\n\n"),
@@ -112,7 +131,7 @@ class TileWriter {
         ...(iterations ? [`${iterations} >= ${this.#shape.depth / 2}`] : []),
       ],
       workgroupBytes: rows.bytes + columns.bytes + (this.#contraction.guards.length > 0 ? 16 : 0),
-    });
+    };
   }
 
   #axisNames(axes: readonly Variable[]): string[] {
@@ -207,6 +226,7 @@ class TileWriter {
       both((side) => side.fetch((offset) => counterAt(`min(${base} + ${offset}, needed - 1u)`)));
     const advance = (k: string): string =>
       `advance_cells(${["&cells", k, ...this.#axisNames(this.#batch)].join(", ")});`;
+    const inLoop = (count: string): string => `for (var k = 0u; k < ${count}; k++) { ${advance("k")} }`;
     const cells = upTo(this.#cellCount);
     return `${setup}
       ${this.#declareNeeded(count)}
@@ -226,9 +246,9 @@ class TileWriter {
           workgroupBarrier();
           ${fetch(`base + ${depth}u`)}
           if (base + ${depth}u <= needed) {
-            ${repeat(depth, (k) => advance(`${k}u`))}
+            ${isPlain(this.#contraction) ? repeat(depth, (k) => advance(`${k}u`)) : inLoop(`${depth}u`)}
           } else {
-            for (var k = 0u; k < needed - base; k++) { ${advance("k")} }
+            ${inLoop("needed - base")}
           }
           workgroupBarrier();
         }

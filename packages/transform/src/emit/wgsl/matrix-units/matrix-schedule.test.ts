@@ -1,0 +1,93 @@
+import { openWebGpuDevice } from "@homp/runtime/webgpu/webgpu-device";
+import { afterAll, expect, test } from "vitest";
+import { parseStage } from "../../../../../../test/support/parse-stage.ts";
+import { defineStage, evaluate, runShader } from "../../../../../../test/support/run-shader.ts";
+import { emitShaders } from "../emit-shaders.ts";
+import { matrixSchedules } from "./matrix-schedule.ts";
+
+const device = openWebGpuDevice();
+afterAll(() => device.close());
+
+const product = (update) =>
+  parseStage(`(h: axis, i: axis, j: axis, m: i32, n: i32, k: i32, a: f32[], b: f32[], c: f32[]) => {
+    let sum = c[(h * m + i) * n + j];
+    parallel: for (let p = 0; p < k; p++) ${update};
+    c[(h * m + i) * n + j] = sum;
+  }`);
+const [left, right] = ["a[(h * m + i) * k + p]", "b[(h * k + p) * n + j]"];
+const adding = product(`sum += ${left} * ${right}`);
+
+const LAVAPIPE = { vendor: "mesa", side: 8, lanes: 8 };
+/** Lavapipe takes half a minute to compile the usual one. */
+const SMALL_TILE = { fragments: [2, 2], subgroups: [2, 2], segment: 256 };
+
+/** Lavapipe has small units of its own, which run the same code. Other adapters have none to test. */
+function forThisDevice(stage) {
+  const candidates = [...matrixSchedules(stage), ...matrixSchedules(stage, LAVAPIPE, SMALL_TILE)];
+  return candidates.find((shader) => device.prepare(defineStage(stage, shader)));
+}
+const hasUnits = forThisDevice(adding) !== undefined;
+
+let state = 1;
+function random() {
+  state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+  return state / 2 ** 32 - 0.5;
+}
+
+/** Compares each result with f64, and returns the largest error as a share of the sum of its terms' magnitudes. */
+function worstError([batch, m, n, k], leftAt, rightAt, stage = adding, sign = 1) {
+  const a = Float32Array.from({ length: batch * m * k }, (_, at) => leftAt(Math.floor(at / k) % m, at % k));
+  const b = Float32Array.from({ length: batch * k * n }, (_, at) => rightAt(Math.floor(at / n) % k, at % n));
+  const run = { arrays: [a, b, new Float32Array(batch * m * n)], uniforms: [m, n, k], extents: [batch, m, n] };
+  const [, , c] = runShader(device, stage, forThisDevice(stage), run);
+  expect(device.lastSchedule).toBe("matrix units");
+  return c.reduce((worst, actual, at) => {
+    const [row, j] = [Math.floor(at / n), at % n];
+    let [exact, size] = [0, 0];
+    for (let p = 0; p < k; p++) {
+      const term = sign * a[row * k + p] * b[(Math.floor(row / m) * k + p) * n + j];
+      exact += term;
+      size += Math.abs(term);
+    }
+    if (actual === exact || Object.is(actual, exact)) return worst;
+    return Math.max(worst, Math.abs(actual - exact) / size);
+  }, 0);
+}
+
+const SIZES = [1, 67, 131, 301];
+const rare = (value) => (line, k) => (line === 5 && k === 9 ? value : random());
+
+test.runIf(hasUnits).each([
+  ["mixed signs", random, random],
+  ["one sign", () => random() + 1, () => random() + 1],
+  [
+    "rows and columns of any scale",
+    (i) => random() * 10 ** (i % 30) * 1e-15,
+    (_, j) => random() * 10 ** (j % 30) * 1e-15,
+  ],
+  ["scales that cancel along the loop", (_, p) => random() * 10 ** (p % 20), (p) => random() * 10 ** -(p % 20)],
+  ["one small element that decides a result", rare(1.2345e-12), (p, j) => (j === 3 ? Number(p === 9) : random())],
+  [
+    "an element that scaling flushes to zero",
+    (i, p) => (i === 5 ? (p === 9 ? 1e-25 : 1e25) : random()),
+    (p) => Number(p === 9),
+  ],
+  ["a row past the scales that are split", (i) => random() * (i === 5 ? 1e35 : 1), () => random() * 1e-9],
+  ["an infinity and a NaN", rare(Infinity), rare(NaN)],
+  ["rows of zeros", (i) => (i % 2) * random(), random],
+])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
+  expect(worstError(SIZES, leftAt, rightAt)).toBeLessThan(2e-6);
+});
+
+test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
+  expect(worstError([8, 9, 70, 33], random, random, product(`sum -= ${right} * ${left}`), -1)).toBeLessThan(2e-6);
+});
+
+test("is offered for large sums of products alone", () => {
+  const [{ schedule, applies }] = emitShaders(adding, "f32");
+  const at = (n) => evaluate(applies)({ from: [0, 0, 0], to: [1, n, n], uniforms: [n, n, n] });
+  expect([schedule, at(256), at(4096), at(40_000)]).toEqual(["matrix units", false, true, false]);
+  expect(matrixSchedules(product(`sum = min(sum, ${left} + ${right})`))).toEqual([]);
+  expect(matrixSchedules(product(`sum += abs(${left} * ${right})`))).toEqual([]);
+  expect(matrixSchedules(product(`if (p != 3) sum += ${left} * ${right}`))).toEqual([]);
+});

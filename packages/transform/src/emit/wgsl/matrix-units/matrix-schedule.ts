@@ -1,0 +1,92 @@
+/**
+ * Large f32 products on the matrix units, which multiply only f16s. Each row and column is scaled by a power of two and
+ * split into high and low halves. Any result that this may have spoilt is computed again by the original loop, and if
+ * the data would spoil many, the device runs ordinary tiles instead. The host never waits to find out.
+ */
+import type { Expr } from "../../../ir/nodes.ts";
+import type { Stage } from "../../../ir/plan.ts";
+import { subexpressions } from "../../../ir/walk.ts";
+import { type Contraction, findContraction } from "../../../kernel/analysis/contraction.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import { flattenFolds } from "../../../kernel/analysis/flatten-folds.ts";
+import type { EmittedPass, EmittedShader } from "../emitted-shader.ts";
+import { extentOf, iterationsOf, pointCountOf } from "../launch-shape.ts";
+import { LARGE_TILE, tileParts } from "../schedules/tiles.ts";
+import { addedTerm } from "../sums.ts";
+import { multiplyHalves } from "./multiply-halves.ts";
+import { type MatrixTile, type MatrixUnits, SplitLayout } from "./split-layout.ts";
+import { measureLines, splitLines } from "./split-operands.ts";
+
+/** The only units whose rounding, and handling of subnormal f16s, have been measured. */
+const NVIDIA: MatrixUnits = { vendor: "nvidia", side: 16, lanes: 32 };
+const TILE: MatrixTile = { fragments: [4, 4], subgroups: [2, 2], segment: 256 };
+
+/** Two of the eight bindings go to scratch. */
+const MAX_ARRAYS = 6;
+/** Multiply-adds in one dispatch that no GPU with such units takes long enough over to be reset. */
+const MAX_WORK = 2 ** 41;
+
+export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): EmittedShader[] {
+  const stage = flattenFolds(original);
+  const contraction = findContraction(stage);
+  const sign = contraction && signOfProducts(contraction);
+  if (!contraction || !sign || contraction.conditional || stage.arrays.length > MAX_ARRAYS) return [];
+  const { head, row, column } = contraction;
+  const iterations = iterationsOf(head, stage, new Definitions([]));
+  // The scratch is sized from the number of iterations, so the host must know that exactly.
+  const isExact = (part: Expr): boolean =>
+    part.type === "i32" && (part.kind !== "variable" || stage.uniforms.includes(part.variable));
+  if (!iterations || ![head.start, head.end, head.step].flatMap((expr) => subexpressions(expr)).every(isExact))
+    return [];
+
+  const layout = new SplitLayout(stage, contraction, units, tile);
+  const points = pointCountOf(stage);
+  // Splitting costs as much as multiplying by a few hundred more lines.
+  const applies = [
+    ...[row, column].map((axis) => `${extentOf(stage, axis)} >= 512`),
+    `${points} >= ${2 ** 21}`,
+    `${iterations} >= 256`,
+    `${iterations} <= ${2 ** 16}`,
+    `${points} * ${iterations} <= ${MAX_WORK}`,
+  ];
+  const { vendor, side, lanes } = units;
+  const product = `${vendor} f16 f32 ${side}x${side}x${side} by ${lanes}`;
+  const shader = multiplyHalves(layout, sign, applies);
+  const { pass: ordinary, workgroupBytes } = ordinaryTiles(layout);
+  return [
+    {
+      ...shader,
+      features: ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", product],
+      workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes),
+      preparation: { scratchBytes: layout.scratchBytes, passes: [measureLines(layout), splitLines(layout), ordinary] },
+    },
+  ];
+}
+
+/** 1 if each iteration adds the product of two f32 operands, and -1 if it subtracts it. */
+function signOfProducts({ folds, update, rowOperands, columnOperands }: Contraction): 1 | -1 | undefined {
+  const [stmt] = update;
+  if (folds.length !== 1 || update.length !== 1 || stmt.kind !== "assign" || stmt.variable.type !== "f32")
+    return undefined;
+  const term = addedTerm(stmt.variable, stmt.value);
+  const product = term?.kind === "unary" && term.op === "neg" ? term.operand : term;
+  if (product?.kind !== "binary" || product.op !== "mul") return undefined;
+  const factors = [product.left, product.right].map((factor) => factor.kind === "variable" && factor.variable);
+  const areFactors = [rowOperands, columnOperands].every(([{ variable }]) => factors.includes(variable));
+  return areFactors ? (product === term ? 1 : -1) : undefined;
+}
+
+function ordinaryTiles(layout: SplitLayout): { pass: EmittedPass; workgroupBytes: number } {
+  const { shader, declarations, setup } = layout.open(false);
+  const parts = tileParts(shader, layout.contraction, LARGE_TILE, 0);
+  const { code, workgroups } = shader.finish({
+    ...parts,
+    declarations: `${declarations}\n\n${parts.declarations}`,
+    main: `{
+        ${setup}
+        if (facts[0] <= most_inexact) { return; }
+      }
+      ${parts.main}`,
+  });
+  return { pass: { code, workgroups, writesScratch: false }, workgroupBytes: parts.workgroupBytes ?? 0 };
+}

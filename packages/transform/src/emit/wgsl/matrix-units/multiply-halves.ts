@@ -1,0 +1,142 @@
+/** The pass on the matrix units. Three products of halves give 22 bits; the product of the low ones is too small to count. */
+import { reference } from "../../../ir/build.ts";
+import { withPartials } from "../../../kernel/analysis/contraction.ts";
+import type { EmittedShader } from "../emitted-shader.ts";
+import { tileCountOf } from "../launch-shape.ts";
+import { pointFunction, runPoint } from "../schedules/grid.ts";
+import { repeat } from "../text.ts";
+import { DEPTH_GRAIN, LOSS_EXPONENT, type SplitLayout, TOP_EXPONENT } from "./split-layout.ts";
+
+const HEADER = `enable f16;
+  enable subgroups;
+  enable chromium_experimental_subgroup_matrix;
+  diagnostic(off, chromium.subgroup_matrix_uniformity);
+`;
+
+/** A result stands if the losses of its row and column, times the other's greatest element, are under 2^-21 of it. */
+const LEAST_RESULT_PER_LOSS = 2 ** (LOSS_EXPONENT + TOP_EXPONENT + 1 + 21);
+
+/** `sign` is that of the products in the fold. */
+export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: readonly string[]): EmittedShader {
+  const { shader, printer, declarations, setup } = layout.open(false);
+  const { stage, contraction, units, tile, rows, columns } = layout;
+  const { names, bindings } = shader;
+  const { side, lanes } = units;
+  const [down, across] = tile.fragments;
+  const subgroups = tile.subgroups[0] * tile.subgroups[1];
+  const perFragment = side ** 2 / lanes;
+  const cuts = [...layout.batch, rows, columns];
+  const corners = new Map([
+    [rows.axis, "top"],
+    [columns.axis, "left"],
+  ]);
+  const [row, column] = [rows, columns].map(({ axis }) => names.of(axis));
+  const partial = reference(names.standIn("partial", "f32"), stage.span);
+  const drainLength = subgroups * across * side ** 2;
+  const cells = down * across * perFragment;
+  return shader.finish({
+    schedule: "matrix units",
+    threads: subgroups * lanes,
+    header: HEADER,
+    declarations: `${declarations}
+
+      var<workgroup> drain: array<f32, ${drainLength}>;
+
+      ${pointFunction(shader)}
+
+      fn finish_point(${shader.pointParameters.join(", ")}, partial: f32) {
+        ${printer.block(withPartials(stage, contraction, () => partial))}
+      }`,
+    main: `${setup}
+      if (facts[0] > most_inexact || group >= ${shader.tileCount(cuts)}) { return; }
+      ${shader.declareTile("group", cuts, corners)}
+      let subgroup = thread / ${lanes}u;
+      let lane = thread % ${lanes}u;
+      let batch_line = group / (${shader.tileCount([rows, columns])}) * batch_lines;
+      let tile_row_line = batch_line + u32(top - ${bindings.from(rows.axis)});
+      let tile_column_line = batch_line + row_lines + u32(left - ${bindings.from(columns.axis)});
+      let rows_in = subgroup / ${tile.subgroups[1]}u * ${down * side}u;
+      let columns_in = subgroup % ${tile.subgroups[1]}u * ${across * side}u;
+      ${accumulate(layout)}
+      for (var cell = 0u; cell < ${cells}u; cell++) {
+        let element = cell % ${perFragment}u * ${lanes}u + lane;
+        let below = rows_in + cell / ${across * perFragment}u * ${side}u + element / ${side}u;
+        let beside = columns_in + cell / ${perFragment}u % ${across}u * ${side}u + element % ${side}u;
+        let ${row} = top + i32(below);
+        let ${column} = left + i32(beside);
+        if ((${row} >= ${bindings.to(rows.axis)}) || (${column} >= ${bindings.to(columns.axis)})) { continue; }
+        let row_greatest = facts[1u + 2u * (tile_row_line + below)];
+        let column_greatest = facts[1u + 2u * (tile_column_line + beside)];
+        let lost = facts[2u + 2u * (tile_row_line + below)] + facts[2u + 2u * (tile_column_line + beside)];
+        let total = totals[cell];
+        if (can_split(row_greatest) & can_split(column_greatest) & (abs(total) >= f32(lost) * ${LEAST_RESULT_PER_LOSS}f)) {
+          let partial = f32_scale(${sign < 0 ? "-" : ""}total, -scale_exponent(row_greatest) - scale_exponent(column_greatest));
+          finish_point(${[...stage.axes.map((axis) => names.of(axis)), "partial"].join(", ")});
+        } else {
+          ${runPoint(shader)}
+        }
+      }`,
+    workgroups: tileCountOf(stage, cuts),
+    applies,
+    workgroupBytes: 4 * drainLength,
+  });
+}
+
+function eachSum({ tile }: SplitLayout, code: (sum: string, row: number, column: number) => string): string {
+  const [down, across] = tile.fragments;
+  return repeat(down, (row) => repeat(across, (column) => code(`sum_${row}_${column}`, row, column)));
+}
+
+/** One fragment's worth of iterations. Loading straight from the buffer is as fast as staging in workgroup memory. */
+function multiplyStep(layout: SplitLayout, step: string): string {
+  const { units, tile, fragmentLength } = layout;
+  const load = (operand: "left" | "right", half: "high" | "low", at: number): string => {
+    const type = `subgroup_matrix_${operand}<f16, ${units.side}, ${units.side}>`;
+    const fragment = `(2u * (${step}) + ${Number(half === "low")}u) * ${fragmentLength}u`;
+    const source = `&halves, ${operand}_panel + ${at}u * panel + ${fragment}, ${units.side / 8}u`;
+    const order = operand === "left" ? "row_major" : "col_major";
+    return `let ${operand}_${half}_${at} = subgroupMatrixLoad<${type}, ${order}>(${source});`;
+  };
+  const loads = (["high", "low"] as const).flatMap((half) => [
+    repeat(tile.fragments[0], (row) => load("left", half, row)),
+    repeat(tile.fragments[1], (column) => load("right", half, column)),
+  ]);
+  const multiply = (left: string, right: string): string =>
+    eachSum(layout, (sum, row, column) => {
+      return `${sum} = subgroupMatrixMultiplyAccumulate(left_${left}_${row}, right_${right}_${column}, ${sum});`;
+    });
+  return ["{", ...loads, multiply("low", "high"), multiply("high", "low"), multiply("high", "high"), "}"].join("\n");
+}
+
+/** Adds one row of the subgroup's fragments to its threads' totals. A fragment's elements can be reached only in memory. */
+function drainRow({ units: { side, lanes }, tile }: SplitLayout, row: number): string {
+  const across = tile.fragments[1];
+  const perThread = (across * side ** 2) / lanes;
+  const start = `subgroup * ${across * side ** 2}u`;
+  const store = (column: number): string =>
+    `subgroupMatrixStore<row_major>(&drain, ${start} + ${column * side ** 2}u, sum_${row}_${column}, ${side}u);`;
+  return `${repeat(across, store)}
+    workgroupBarrier();
+    ${repeat(perThread, (cell) => `totals[${row * perThread + cell}] += drain[${start} + ${cell * lanes}u + lane];`)}
+    workgroupBarrier();`;
+}
+
+/** Leaves this thread's share of the subgroup's results in `totals`. */
+function accumulate(layout: SplitLayout): string {
+  const { units, tile, fragmentLength } = layout;
+  const { side, lanes } = units;
+  const [down, across] = tile.fragments;
+  const [segment, turn] = [tile.segment / side, DEPTH_GRAIN / side];
+  return `let steps = depth / ${side}u;
+    let panel = steps * ${2 * fragmentLength}u;
+    let left_panel = (tile_row_line + rows_in) / ${side}u * panel;
+    let right_panel = (tile_column_line + columns_in) / ${side}u * panel;
+    var totals: array<f32, ${(down * across * side ** 2) / lanes}>;
+    for (var first = 0u; first < steps; first += ${segment}u) {
+      ${eachSum(layout, (sum) => `var ${sum} = subgroup_matrix_result<f32, ${side}, ${side}>();`)}
+      for (var at = first; at < min(steps, first + ${segment}u); at += ${turn}u) {
+        ${repeat(turn, (step) => multiplyStep(layout, `at + ${step}u`))}
+      }
+      ${repeat(down, (row) => drainRow(layout, row))}
+    }`;
+}
