@@ -93,11 +93,27 @@ export async function runOn<Result>(
   return result;
 }
 
-/** What bench/torch-baseline.py measures; nothing where PyTorch or CUDA is missing. */
-export async function runTorch(what: "gemm" | "copy", size: number): Promise<{ timesMs: number[] } | undefined> {
-  try {
-    return lastLine(await execute("python3", ["bench/torch-baseline.py", what, size]));
-  } catch {
-    return undefined;
-  }
+export type Peer = "tfjs" | "jax" | "torch";
+
+export function isInstalled(peer: Peer): Promise<boolean> {
+  if (peer !== "torch") return Promise.resolve(fs.existsSync(path.join(ROOT, "bench/peers/node_modules")));
+  const check = execute("python3", ["-c", "import torch; assert torch.cuda.is_available()"]);
+  return check.then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Runs one of bench/peers on a job, which it reads as JSON from a file. */
+export async function runPeer<Result>(peer: Peer, job: object): Promise<Result> {
+  const file = path.join(OUTPUT, `${peer}-job.json`);
+  fs.writeFileSync(file, JSON.stringify(job));
+  if (peer !== "torch") return run(`bench/peers/${peer}.js`, [file]);
+  return lastLine(await execute("python3", ["bench/peers/pytorch.py", file]));
+}
+
+export function writeOutput(name: string, text: string): string {
+  const file = path.join(OUTPUT, name);
+  fs.writeFileSync(file, text);
+  return path.relative(ROOT, file);
 }

@@ -1,5 +1,6 @@
 // Times common kernels with their data resident, and checks samples of each result against f64.
-// Arguments: the side of the products' matrices, the side of the streamed arrays, and the calls in each timed batch.
+// Arguments: the side of the products' matrices, the side of the streamed arrays, the calls in each timed batch,
+// and the least milliseconds of warming up, since an idle GPU lowers its clock.
 import {
   axpy,
   blackScholes,
@@ -26,6 +27,10 @@ import { numericArguments, randomFloats } from "./support.ts";
 
 export interface KernelResult {
   readonly name: string;
+  /** What a peer needs in order to do the same: the codelet's name and its scalar arguments. */
+  readonly call: readonly [codelet: string, ...sizes: number[]];
+  /** Indices into the result, with the true values there. */
+  readonly samples: readonly (readonly [index: number, expected: number])[];
   /** What one call must do at the least. */
   readonly work: { readonly flops: number } | { readonly bytes: number };
   readonly timesMs: number[];
@@ -33,10 +38,10 @@ export interface KernelResult {
   readonly error: number;
 }
 
-const BATCHES = 6;
+const BATCHES = 5;
 const SAMPLES = 32;
 
-const [n, side, calls] = numericArguments();
+const [n, side, calls, warmUpMs = 0] = numericArguments();
 const cells = side * side;
 const size = Math.max(cells, n * n);
 const a = randomFloats(size, 1);
@@ -50,27 +55,31 @@ function sum(count: number, term: (index: number) => number): number {
   return total;
 }
 
-/** `sample` takes two whole numbers, and returns a result that they choose with its true value. */
+/** `sample` takes two whole numbers, and returns an index into `result` that they choose, with the true value there. */
 function measure(
-  name: string,
+  [name, ...call]: [string, ...KernelResult["call"]],
   work: KernelResult["work"],
-  call: () => void,
-  sample: (p: number, q: number) => number[],
+  run: () => void,
+  sample: (p: number, q: number) => [number, number],
+  result: Float32Array | Uint32Array = out,
 ): void {
   const timesMs: number[] = [];
-  for (let batch = 0; batch < BATCHES; batch++) {
+  const warmMs = performance.now() + warmUpMs;
+  for (let batch = 0; timesMs.length < BATCHES; batch++) {
     const startMs = performance.now();
-    for (let repeat = 0; repeat < calls; repeat++) call();
+    for (let repeat = 0; repeat < calls; repeat++) run();
     // #pragma homp gemm synchronize
-    if (batch > 0) timesMs.push((performance.now() - startMs) / calls);
+    if (batch > 0 && startMs >= warmMs) timesMs.push((performance.now() - startMs) / calls);
   }
+  const samples: [number, number][] = [];
   let [errors, values] = [0, 0];
-  for (let index = 1; index <= SAMPLES; index++) {
-    const [actual, expected] = sample(index * 7919, index * 104729);
-    errors += (actual - expected) ** 2;
+  for (let count = 1; count <= SAMPLES; count++) {
+    const [index, expected] = sample(count * 7919, count * 104729);
+    samples.push([index, expected]);
+    errors += (result[index] - expected) ** 2;
     values += expected ** 2;
   }
-  results.push({ name, work, timesMs, error: Math.sqrt(errors / values) });
+  results.push({ name, call, samples, work, timesMs, error: Math.sqrt(errors / values) });
 }
 
 function measureGemm(rows: number, columns: number, depth: number): void {
@@ -78,21 +87,26 @@ function measureGemm(rows: number, columns: number, depth: number): void {
     // #pragma homp callsite
     gemm(rows, columns, depth, a, b, out);
   };
-  measure(`GEMM ${rows} x ${columns} x ${depth}`, { flops: 2 * rows * columns * depth }, call, (p, q) => {
-    const [i, j] = [p % rows, q % columns];
-    return [out[i * columns + j], sum(depth, (k) => a[i * depth + k] * b[k * columns + j])];
-  });
+  measure(
+    [`GEMM ${rows} x ${columns} x ${depth}`, "gemm", rows, columns, depth],
+    { flops: 2 * rows * columns * depth },
+    call,
+    (p, q) => {
+      const [i, j] = [p % rows, q % columns];
+      return [i * columns + j, sum(depth, (k) => a[i * depth + k] * b[k * columns + j])];
+    },
+  );
 }
 
 function measureSquare(
-  name: string,
+  [name, codelet]: string[],
   flops: number,
   call: () => void,
   expected: (i: number, j: number) => number,
 ): void {
-  measure(name, { flops }, call, (p, q) => {
+  measure([name, codelet, n], { flops }, call, (p, q) => {
     const [i, j] = [Math.max(p % n, q % n), Math.min(p % n, q % n)];
-    return [out[i * n + j], expected(i, j)];
+    return [i * n + j, expected(i, j)];
   });
 }
 
@@ -104,22 +118,28 @@ function measureContractions(): void {
     // #pragma homp callsite
     gemmTransposed(n, a, b, out);
   };
-  measureSquare("GEMM, transposed", 2 * n ** 3, transposed, (i, j) => sum(n, (k) => a[i * n + k] * b[j * n + k]));
+  measureSquare(["GEMM, transposed", "gemmTransposed"], 2 * n ** 3, transposed, (i, j) =>
+    sum(n, (k) => a[i * n + k] * b[j * n + k]),
+  );
   const ikj = (): void => {
     // #pragma homp callsite
     gemmIkj(n, a, b, out);
   };
-  measureSquare("GEMM, i-k-j order", 2 * n ** 3, ikj, (i, j) => sum(n, (k) => a[i * n + k] * b[k * n + j]));
+  measureSquare(["GEMM, i-k-j order", "gemmIkj"], 2 * n ** 3, ikj, (i, j) =>
+    sum(n, (k) => a[i * n + k] * b[k * n + j]),
+  );
   const lower = (): void => {
     // #pragma homp callsite
     gramLower(n, a, out);
   };
-  measureSquare("Gram matrix, lower half", n ** 3, lower, (i, j) => sum(n, (k) => a[i * n + k] * a[j * n + k]));
+  measureSquare(["Gram matrix, lower half", "gramLower"], n ** 3, lower, (i, j) =>
+    sum(n, (k) => a[i * n + k] * a[j * n + k]),
+  );
   const shortest = (): void => {
     // #pragma homp callsite
     minPlus(n, a, b, out);
   };
-  measureSquare("Min-plus product", 2 * n ** 3, shortest, (i, j) => {
+  measureSquare(["Min-plus product", "minPlus"], 2 * n ** 3, shortest, (i, j) => {
     let best = Infinity;
     for (let k = 0; k < n; k++) best = Math.min(best, a[i * n + k] + b[k * n + j]);
     return best;
@@ -130,9 +150,9 @@ function measureContractions(): void {
     // #pragma homp callsite
     gemmBatched(64, m, a, b, out);
   };
-  measure(`64 GEMMs of ${m}`, { flops: 128 * m ** 3 }, batched, (p, q) => {
+  measure([`64 GEMMs of ${m}`, "gemmBatched", 64, m], { flops: 128 * m ** 3 }, batched, (p, q) => {
     const [row, j] = [p % (64 * m), q % m];
-    return [out[row * m + j], sum(m, (k) => a[row * m + k] * b[(row - (row % m) + k) * m + j])];
+    return [row * m + j, sum(m, (k) => a[row * m + k] * b[(row - (row % m) + k) * m + j])];
   });
 }
 
@@ -142,12 +162,17 @@ function measureConvolution(): void {
     // #pragma homp callsite
     convolve(channels, inner + 2, a, b, out);
   };
-  measure(`3 x 3 convolution, ${channels} channels`, { flops: 18 * (channels * inner) ** 2 }, call, (p, q) => {
-    const [filter, y, x] = [p % channels, q % inner, p % inner];
-    const pixel = (k: number): number =>
-      a[(Math.floor(k / 9) * (inner + 2) + y + Math.floor((k % 9) / 3)) * (inner + 2) + x + (k % 3)];
-    return [out[(filter * inner + y) * inner + x], sum(9 * channels, (k) => b[filter * 9 * channels + k] * pixel(k))];
-  });
+  measure(
+    [`3 x 3 convolution, ${channels} channels`, "convolve", channels, inner + 2],
+    { flops: 18 * (channels * inner) ** 2 },
+    call,
+    (p, q) => {
+      const [filter, y, x] = [p % channels, q % inner, p % inner];
+      const pixel = (k: number): number =>
+        a[(Math.floor(k / 9) * (inner + 2) + y + Math.floor((k % 9) / 3)) * (inner + 2) + x + (k % 3)];
+      return [(filter * inner + y) * inner + x, sum(9 * channels, (k) => b[filter * 9 * channels + k] * pixel(k))];
+    },
+  );
 }
 
 function measureReductions(): void {
@@ -155,16 +180,16 @@ function measureReductions(): void {
     // #pragma homp callsite
     matvec(side, a, b, out);
   };
-  measure("Matvec", { bytes: 4 * cells }, byRows, (p) => [
-    out[p % side],
+  measure(["Matvec", "matvec", side], { bytes: 4 * cells }, byRows, (p) => [
+    p % side,
     sum(side, (j) => a[(p % side) * side + j] * b[j]),
   ]);
   const byColumns = (): void => {
     // #pragma homp callsite
     matvecTransposed(side, a, b, out);
   };
-  measure("Matvec, transposed", { bytes: 4 * cells }, byColumns, (p) => [
-    out[p % side],
+  measure(["Matvec, transposed", "matvecTransposed", side], { bytes: 4 * cells }, byColumns, (p) => [
+    p % side,
     sum(side, (i) => a[i * side + (p % side)] * b[i]),
   ]);
   const product = (): void => {
@@ -172,16 +197,16 @@ function measureReductions(): void {
     dot(cells, a, b, out);
   };
   const exact = sum(cells, (i) => a[i] * b[i]);
-  measure("Dot product", { bytes: 8 * cells }, product, () => [out[0], exact]);
+  measure(["Dot product", "dot", cells], { bytes: 8 * cells }, product, () => [0, exact]);
 
   const width = side / 2;
   const normalize = (): void => {
     // #pragma homp callsite
     softmax(2 * side, width, a, out);
   };
-  measure("Row softmax", { bytes: 8 * cells }, normalize, (p, q) => {
+  measure(["Row softmax", "softmax", 2 * side, width], { bytes: 8 * cells }, normalize, (p, q) => {
     const start = (p % side) * width;
-    return [out[start + (q % width)], Math.exp(a[start + (q % width)]) / sum(width, (j) => Math.exp(a[start + j]))];
+    return [start + (q % width), Math.exp(a[start + (q % width)]) / sum(width, (j) => Math.exp(a[start + j]))];
   });
 
   const [bins, counts] = [new Uint32Array(256), new Uint32Array(256)];
@@ -190,62 +215,75 @@ function measureReductions(): void {
     // #pragma homp callsite
     histogram(cells, a, bins);
   };
-  measure("Histogram, 256 bins", { bytes: 4 * cells }, count, (p) => [bins[p % 256], counts[p % 256]]);
+  measure(
+    ["Histogram, 256 bins", "histogram", cells],
+    { bytes: 4 * cells },
+    count,
+    (p) => [p % 256, counts[p % 256]],
+    bins,
+  );
 }
 
 function measureMaps(): void {
   const y = new Float32Array(cells);
+  // It leaves y at plus or minus half of a, however often it runs.
+  let alpha = 0.5;
   const add = (): void => {
     // #pragma homp callsite
-    axpy(cells, 0.5, a, y);
+    axpy(cells, alpha, a, y);
+    alpha = -Math.sign(alpha);
   };
-  measure("axpy", { bytes: 12 * cells }, add, (_, q) => [y[q % cells], 0.5 * BATCHES * calls * a[q % cells]]);
+  const sample = (_: number, q: number): [number, number] => {
+    if (alpha > 0) add();
+    return [q % cells, 0.5 * a[q % cells]];
+  };
+  measure(["axpy", "axpy", cells, 0.5], { bytes: 12 * cells }, add, sample, y);
   const turn = (): void => {
     // #pragma homp callsite
     transpose(side, a, out);
   };
-  measure("Transpose", { bytes: 8 * cells }, turn, (p, q) => [
-    out[(p % side) * side + (q % side)],
+  measure(["Transpose", "transpose", side], { bytes: 8 * cells }, turn, (p, q) => [
+    (p % side) * side + (q % side),
     a[(q % side) * side + (p % side)],
   ]);
   const plane = (): void => {
     // #pragma homp callsite
     stencil2d(side, a, out);
   };
-  measure("2-D stencil", { bytes: 8 * cells }, plane, (p, q) => {
+  measure(["2-D stencil", "stencil2d", side], { bytes: 8 * cells }, plane, (p, q) => {
     const at = (1 + (p % (side - 2))) * side + 1 + (q % (side - 2));
-    return [out[at], (a[at] + a[at - 1] + a[at + 1] + a[at - side] + a[at + side]) / 5];
+    return [at, (a[at] + a[at - 1] + a[at + 1] + a[at - side] + a[at + side]) / 5];
   });
   const m = Math.floor(Math.cbrt(cells));
   const cube = (): void => {
     // #pragma homp callsite
     stencil3d(m, a, out);
   };
-  measure("3-D stencil", { bytes: 8 * m ** 3 }, cube, (p, q) => {
+  measure(["3-D stencil", "stencil3d", m], { bytes: 8 * m ** 3 }, cube, (p, q) => {
     const at = ((1 + (p % (m - 2))) * m + 1 + (q % (m - 2))) * m + 1 + ((p + q) % (m - 2));
-    return [out[at], (a[at] + sum(3, (axis) => a[at - m ** axis] + a[at + m ** axis])) / 7];
+    return [at, (a[at] + sum(3, (axis) => a[at - m ** axis] + a[at + m ** axis])) / 7];
   });
   const price = (): void => {
     // #pragma homp callsite
     blackScholes(cells, a, b, out);
   };
-  measure("Black-Scholes", { bytes: 12 * cells }, price, (_, q) => [
-    out[q % cells],
+  measure(["Black-Scholes", "blackScholes", cells], { bytes: 12 * cells }, price, (_, q) => [
+    q % cells,
     callPrice(0.5 + a[q % cells], 0.25 + b[q % cells]),
   ]);
 }
 
 function measureIrregular(): void {
-  const bodies = 8 * side;
+  const bodies = 4 * side;
   const attract = (): void => {
     // #pragma homp callsite
     nBody(bodies, a, out);
   };
-  measure(`n-body, ${bodies} bodies`, { flops: 20 * bodies ** 2 }, attract, (p) => {
+  measure([`n-body, ${bodies} bodies`, "nBody", bodies], { flops: 20 * bodies ** 2 }, attract, (p) => {
     const i = p % bodies;
     const pull = (j: number): number =>
       a[4 * j + 3] / (sum(3, (axis) => (a[4 * j + axis] - a[4 * i + axis]) ** 2) + 0.01) ** 1.5;
-    return [out[3 * i], sum(bodies, (j) => pull(j) * (a[4 * j] - a[4 * i]))];
+    return [3 * i, sum(bodies, (j) => pull(j) * (a[4 * j] - a[4 * i]))];
   });
 
   const rows = cells / 64;
@@ -257,10 +295,15 @@ function measureIrregular(): void {
     // #pragma homp callsite
     sparseMatvec(starts, columns, a, b, out);
   };
-  measure("Sparse matvec, banded", { bytes: 8 * columns.length + 12 * rows }, multiply, (_, q) => {
-    const [first, end] = [starts[q % rows], starts[(q % rows) + 1]];
-    return [out[q % rows], sum(end - first, (k) => a[first + k] * b[columns[first + k]])];
-  });
+  measure(
+    ["Sparse matvec, banded", "sparseMatvec", rows],
+    { bytes: 8 * columns.length + 12 * rows },
+    multiply,
+    (_, q) => {
+      const [first, end] = [starts[q % rows], starts[(q % rows) + 1]];
+      return [q % rows, sum(end - first, (k) => a[first + k] * b[columns[first + k]])];
+    },
+  );
 }
 
 measureContractions();

@@ -1,4 +1,4 @@
-import { buildPlain, buildWithHomp, run, runOn, runTorch } from "../harness/processes.ts";
+import { buildPlain, buildWithHomp, isInstalled, run, runOn, runPeer } from "../harness/processes.ts";
 import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 
 interface GemmResult {
@@ -19,7 +19,8 @@ export const gemm: Suite = {
     for (const { error } of [homp, handwritten]) {
       if (typeof error !== "number" || error > TOLERANCE) throw new Error(`a product has the relative error ${error}`);
     }
-    const cublas = await runTorch("gemm", n);
+    const job = { length: n * n, low: -0.5, cases: [{ call: ["gemm", n, n, n], samples: [] }] };
+    const [cublas] = (await isInstalled("torch")) ? await runPeer<GemmResult[]>("torch", job) : [];
 
     const results: [string, GemmResult | undefined][] = [
       ["homp, from the triple loop", homp],

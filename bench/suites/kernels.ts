@@ -1,27 +1,104 @@
-import { buildWithHomp, runOn, runTorch } from "../harness/processes.ts";
-import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
+import { ratioChart } from "../harness/chart.ts";
+import { buildWithHomp, isInstalled, type Peer, runOn, runPeer, writeOutput } from "../harness/processes.ts";
+import { figure, median, type Report, type Suite, withSpread } from "../harness/suite.ts";
 import type { KernelResult } from "../programs/kernels.ts";
 
 const TOLERANCE = 1e-5;
+/** The peers promise less of their sums and functions. */
+const PEER_TOLERANCE = 1e-3;
+
+const PEER_NAMES: Readonly<Record<Peer, string>> = { tfjs: "TensorFlow.js", jax: "jax-js", torch: "PyTorch" };
+const STREAMING = ["axpy", "dot", "transpose", "softmax", "stencil2d"];
+
+/** See bench/peers/measure.js. */
+type PeerAnswer = { timesMs: number[]; values: number[] } | { failure: string } | null;
+
+/** Times, or why there are none. */
+type Outcome = number[] | "" | "failed" | "wrong";
+
+function outcomeOf(answer: PeerAnswer, { samples }: Pick<KernelResult, "samples">): Outcome {
+  if (!answer) return "";
+  if ("failure" in answer) return "failed";
+  const errors = Math.hypot(...samples.map(([, expected], at) => answer.values[at] - expected));
+  return errors <= PEER_TOLERANCE * Math.hypot(...samples.map(([, expected]) => expected)) ? answer.timesMs : "wrong";
+}
+
+function rateOf({ work, timesMs }: KernelResult): number {
+  return ("flops" in work ? work.flops : work.bytes) / median(timesMs) / 1e9;
+}
 
 export const kernels: Suite = {
   name: "kernels",
-  title: "Common kernels on the GPU",
-  async run({ small, report }) {
-    const [n, side, calls] = small ? [128, 64, 1] : [4096, 8192, 10];
+  title: "Common kernels on the GPU, beside other libraries",
+  async run({ small, brief, report }) {
+    const [n, side, calls, warmUpMs] = small ? [128, 64, 1, 0] : [4096, 8192, 20, 250];
     const file = await buildWithHomp("programs/kernels.ts");
-    const { results, stats } = await runOn<{ results: KernelResult[] }>("webgpu", file, [n, side, calls]);
-    const copy = await runTorch("copy", side ** 2);
-    const copyRate = copy && (8 * side ** 2) / median(copy.timesMs);
-
-    const rows = results.map(({ name, work, timesMs, error }) => {
+    const { results, stats } = await runOn<{ results: KernelResult[] }>("webgpu", file, [n, side, calls, warmUpMs]);
+    for (const { name, error } of results) {
       if (typeof error !== "number" || error > TOLERANCE) report.fail(`${name} has the relative error ${error}`);
-      const rate = ("flops" in work ? work.flops : work.bytes) / median(timesMs);
-      const share = copyRate && "bytes" in work ? figure(rate / copyRate) : "";
-      return [name, withSpread(timesMs), `${figure(rate / 1e9)} ${"flops" in work ? "TFLOP/s" : "TB/s"}`, share];
-    });
-    const copyNote = copyRate ? ` PyTorch's device-to-device copy moves ${figure(copyRate / 1e9)} TB/s.` : "";
-    report.line(`On ${stats.devices[0].name}; streamed arrays have ${side} x ${side} elements.${copyNote}`);
-    report.table(["Kernel", "ms a call", "Rate", "Of a copy"], rows);
+    }
+
+    const cases = [...results, { call: ["copy", side ** 2], samples: [] }];
+    const peers = new Map<Peer, Outcome[]>();
+    for (const peer of brief ? (["torch"] as const) : (["tfjs", "jax", "torch"] as const)) {
+      if (!(await isInstalled(peer))) {
+        report.line(`${PEER_NAMES[peer]} is not installed${peer === "torch" ? "" : ": run `npm ci` in bench/peers"}.`);
+        continue;
+      }
+      const answers = await runPeer<PeerAnswer[]>(peer, { length: Math.max(n, side) ** 2, low: 0, warmUpMs, cases });
+      peers.set(
+        peer,
+        answers.map((answer, at) => outcomeOf(answer, cases[at])),
+      );
+    }
+
+    report.line(`Milliseconds a call on ${stats.devices[0].name}; streamed arrays have ${side} x ${side} elements.`);
+    report.table(
+      ["Kernel", "homp", "homp's rate", ...[...peers.keys()].map((peer) => PEER_NAMES[peer])],
+      results.map((result, at) => [
+        result.name,
+        withSpread(result.timesMs),
+        `${figure(rateOf(result))} ${"flops" in result.work ? "TFLOP/s" : "TB/s"}`,
+        ...[...peers.values()].map(({ [at]: outcome }) =>
+          typeof outcome === "string" ? outcome : withSpread(outcome),
+        ),
+      ]),
+    );
+    const copyMs = peers.get("torch")?.at(-1);
+    if (Array.isArray(copyMs)) judgeStreaming(results, (8 * side ** 2) / median(copyMs) / 1e9, report);
+    judgeProducts(results, n, report);
+    judgePeers(results, [peers.get("tfjs") ?? [], peers.get("jax") ?? []], report);
   },
 };
+
+function judgeStreaming(results: readonly KernelResult[], copyRate: number, report: Report): void {
+  report.line(`PyTorch's device-to-device copy moves ${figure(copyRate)} TB/s.`);
+  for (const result of results.filter(({ call }) => STREAMING.includes(call[0]))) {
+    report.bar(`${result.name}, as a share of that`, rateOf(result) / copyRate, "at least", 0.8);
+  }
+}
+
+function judgeProducts(results: readonly KernelResult[], n: number, report: Report): void {
+  const isLarge = ({ call, work }: KernelResult): boolean =>
+    call[0].startsWith("gemm") && "flops" in work && work.flops >= n ** 3 / 4;
+  const [square, ...others] = results.filter(isLarge).map(rateOf);
+  report.bar(
+    "the slowest other large GEMM's rate over the square one's",
+    Math.min(...others) / square,
+    "at least",
+    0.7,
+  );
+}
+
+function judgePeers(results: readonly KernelResult[], peers: readonly Outcome[][], report: Report): void {
+  const ratios = results.flatMap(({ name, timesMs }, at) => {
+    const times = peers.flatMap(({ [at]: outcome }) => (Array.isArray(outcome) ? [median(outcome)] : []));
+    return times.length > 0 ? [[name, Math.min(...times) / median(timesMs)] as const] : [];
+  });
+  if (ratios.length === 0) return;
+  const logs = ratios.map(([, ratio]) => Math.log(ratio));
+  report.bar("the least speed-up over the best JavaScript peer", Math.exp(Math.min(...logs)), "at least", 1);
+  report.bar("its geometric mean", Math.exp(logs.reduce((sum, log) => sum + log) / logs.length), "at least", 2);
+  const chart = ratioChart("homp's speed over the faster of TensorFlow.js and jax-js", ratios);
+  report.line(`The chart is in ${writeOutput("kernels.svg", chart)}.`);
+}

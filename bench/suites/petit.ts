@@ -1,4 +1,5 @@
 /** Table 2 of Petit, Bodin and Dolbeau, "An Hybrid Data Transfer Optimization Technique for GPGPU" (2007). */
+import os from "node:os";
 import { type Arguments, buildPlain, buildWithHomp, profile, run, runOn } from "../harness/processes.ts";
 import { checkClose, figure, median, type Report, type Suite, withSpread } from "../harness/suite.ts";
 import type { PetitResult } from "../programs/petit-host.ts";
@@ -20,7 +21,6 @@ interface Measurement extends PetitResult {
 
 interface Contender {
   readonly name: string;
-  readonly repeats: number;
   run(args: Arguments): Promise<Measurement>;
 }
 
@@ -45,34 +45,23 @@ export const petit: Suite = {
       buildPlain("handwritten/petit.ts"),
     ]);
     const repeats = small || brief ? 1 : 3;
-    const contenders = [
-      await fastestHandwritten(handwritten, [n, 64, 10, 0], repeats),
-      hompContender(HOMP, profiled, "auto", repeats),
-      ...(brief ? [] : baselines(profiled, unprofiled)),
-    ];
-
     const results: Results = new Map();
-    // Each takes most of a minute on one core, so they run side by side, with nothing else running.
-    const plainRuns = brief ? [] : await Promise.all(rows.map((args) => run<Measurement>(plain, args)));
+    // Each takes most of a minute on one core, so they run side by side: with the baselines too, given cores to spare.
+    const plainRuns = Promise.all(brief ? [] : rows.map((args) => run<Measurement>(plain, args)));
+    if (os.availableParallelism() < 2 * rows.length) await plainRuns;
+    const others = await measure(brief ? [] : baselines(profiled, unprofiled), rows, 1);
     if (!brief)
       results.set(
         PLAIN,
-        plainRuns.map((result) => [result]),
+        (await plainRuns).map((result) => [result]),
       );
-    for (const { name } of contenders)
-      results.set(
-        name,
-        rows.map(() => []),
-      );
-    for (const [row, args] of rows.entries()) {
-      let expected = plainRuns.at(row)?.totals;
-      for (let repeat = 0; repeat < repeats; repeat++) {
-        for (const contender of contenders.filter(({ repeats }) => repeat < repeats)) {
-          const result = await contender.run(args);
-          expected ??= result.totals;
-          checkClose(contender.name, result.totals, expected, 1e-4);
-          results.get(contender.name)?.[row].push(result);
-        }
+    const judged = [await fastestHandwritten(handwritten, [n, 64, 10, 0]), hompContender(HOMP, profiled, "auto")];
+    for (const [name, measured] of [...(await measure(judged, rows, repeats)), ...others]) results.set(name, measured);
+
+    const [expected] = results.values();
+    for (const [name, measured] of results) {
+      for (const [row, runs] of measured.entries()) {
+        for (const { totals } of runs) checkClose(name, totals, expected[row][0].totals, 1e-4);
       }
     }
     printTables(results, 4 * n * n, report);
@@ -87,18 +76,32 @@ export const petit: Suite = {
   },
 };
 
+/** Contenders take turns, so that a slow spell of the machine hits them alike. */
+async function measure(
+  contenders: readonly Contender[],
+  rows: readonly Arguments[],
+  repeats: number,
+): Promise<Results> {
+  const results: Results = new Map(contenders.map(({ name }) => [name, rows.map(() => [])]));
+  for (const [row, args] of rows.entries()) {
+    for (let repeat = 0; repeat < repeats; repeat++) {
+      for (const { name, run } of contenders) results.get(name)?.[row].push(await run(args));
+    }
+  }
+  return results;
+}
+
 /** Which way of uploading is faster differs between machines. */
-async function fastestHandwritten(file: string, trialArgs: Arguments, repeats: number): Promise<Contender> {
+async function fastestHandwritten(file: string, trialArgs: Arguments): Promise<Contender> {
   const inPieces = await run<Measurement>(file, [...trialArgs, 0]);
   const mapped = await run<Measurement>(file, [...trialArgs, 1]);
   const usesMapping = Number(mapped.loopMs < inPieces.loopMs);
-  return { name: HANDWRITTEN, repeats, run: (args) => run(file, [...args, usesMapping]) };
+  return { name: HANDWRITTEN, run: (args) => run(file, [...args, usesMapping]) };
 }
 
-function hompContender(name: string, file: string, transfers: string, repeats: number): Contender {
+function hompContender(name: string, file: string, transfers: string): Contender {
   return {
     name,
-    repeats,
     async run(args) {
       const result = await runOn<PetitResult>("webgpu", file, args, { HOMP_TRANSFERS: transfers });
       const { uploadedBytes, downloadedBytes } = result.stats.arrays["mv.a"];
@@ -109,10 +112,10 @@ function hompContender(name: string, file: string, transfers: string, repeats: n
 
 function baselines(profiled: string, unprofiled: string): Contender[] {
   return [
-    hompContender("No profile", unprofiled, "auto", 1),
-    hompContender("All LATE", profiled, "late", 1),
-    hompContender("All ASAP", profiled, "asap", 1),
-    hompContender("Naive", profiled, "naive", 1),
+    hompContender("No profile", unprofiled, "auto"),
+    hompContender("All LATE", profiled, "late"),
+    hompContender("All ASAP", profiled, "asap"),
+    hompContender("Naive", profiled, "naive"),
   ];
 }
 
