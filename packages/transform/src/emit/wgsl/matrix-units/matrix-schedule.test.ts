@@ -19,7 +19,7 @@ const adding = product(`sum += ${left} * ${right}`);
 
 const LAVAPIPE = { vendor: "mesa", side: 8, lanes: 8 };
 /** Lavapipe takes half a minute to compile the usual one. */
-const SMALL_TILE = { fragments: [2, 2], subgroups: [2, 2], segment: 256 };
+const SMALL_TILE = { fragments: [1, 2], subgroups: [2, 2], segment: 256 };
 
 /** Lavapipe has small units of its own, which run the same code. Other adapters have none to test. */
 function forThisDevice(stage) {

@@ -5,7 +5,7 @@ import type { EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
 import { pointFunction, runPoint } from "../schedules/grid.ts";
 import { repeat } from "../text.ts";
-import { DEPTH_GRAIN, LOSS_EXPONENT, type SplitLayout, TOP_EXPONENT } from "./split-layout.ts";
+import { LOSS_EXPONENT, type SplitLayout, STEPS_PER_TURN, TOP_EXPONENT } from "./split-layout.ts";
 
 const HEADER = `enable f16;
   enable subgroups;
@@ -126,7 +126,7 @@ function accumulate(layout: SplitLayout): string {
   const { units, tile, fragmentLength } = layout;
   const { side, lanes } = units;
   const [down, across] = tile.fragments;
-  const [segment, turn] = [tile.segment / side, DEPTH_GRAIN / side];
+  const [segment, turn] = [tile.segment / side, STEPS_PER_TURN];
   return `let steps = depth / ${side}u;
     let panel = steps * ${2 * fragmentLength}u;
     let left_panel = (tile_row_line + rows_in) / ${side}u * panel;

@@ -30,8 +30,10 @@ export interface MatrixTile {
   readonly segment: number;
 }
 
-/** Iterations are padded to a multiple of this, which one turn of the multiplying loop takes. */
-export const DEPTH_GRAIN = 32;
+/** Fragments along the loop that one turn of the multiplication takes. With one, loads and products don't overlap. */
+export const STEPS_PER_TURN = 2;
+/** Iterations are padded to whole turns of the largest fragments. */
+const DEPTH_GRAIN = 16 * STEPS_PER_TURN;
 
 /** A line is scaled so that its greatest element has this exponent, which leaves f16 the most room below it. */
 export const TOP_EXPONENT = 14;
