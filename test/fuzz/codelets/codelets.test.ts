@@ -12,7 +12,7 @@ test.each([1, 51, 101, 151])(
   async (first) => {
     const cases = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => generateCase(first + at));
     const outcome = { mismatches: [], calls: {} };
-    await compareCases(cases, root, outcome);
+    await compareCases(cases, ["cpu", "webgpu"], root, outcome);
     expect(outcome.mismatches).toEqual([]);
     expect(outcome.calls.cpu.cpu).toBeGreaterThan(130);
     expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(40);

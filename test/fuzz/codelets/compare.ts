@@ -7,7 +7,13 @@ import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { type Case, printProgram } from "./generate.ts";
 
-const TARGETS = ["cpu", "webgpu"];
+/** The settings of each way to run a program. */
+const RUNS: Record<string, Record<string, string>> = {
+  cpu: { HOMP_TARGET: "cpu" },
+  webgpu: { HOMP_TARGET: "webgpu" },
+  tiled: { HOMP_TARGET: "webgpu", HOMP_DEVICE_MEMORY: "16K" },
+  split: { HOMP_TARGET: "webgpu,cpu" },
+};
 const RUN_LIMIT_MS = 150_000;
 
 const REPORTER = `function text(value) {
@@ -30,22 +36,27 @@ export interface Mismatch {
 
 export interface Outcome {
   mismatches: Mismatch[];
-  /** By target, then by where they ran: how many calls. */
+  /** By run, then by where they ran: how many calls. */
   calls: Record<string, Record<string, number>>;
 }
 
 type Results = [name: string, values: string][];
 
 /** `root` is homp's own folder, already built. */
-export async function compareCases(cases: readonly Case[], root: string, outcome: Outcome): Promise<void> {
+export async function compareCases(
+  cases: readonly Case[],
+  runs: readonly string[],
+  root: string,
+  outcome: Outcome,
+): Promise<void> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "homp-fuzz-"));
   try {
-    const outputs = await buildAndRun(printProgram(cases), folder, root);
-    for (const target of TARGETS) judge(cases, target, outputs[target], outputs.plain, outcome);
+    const outputs = await buildAndRun(printProgram(cases), runs, folder, root);
+    for (const target of runs) judge(cases, target, outputs[target], outputs.plain, outcome);
   } catch (error) {
     // A crash says nothing of which case caused it.
     if (cases.length === 1) outcome.mismatches.push({ seed: cases[0].seed, message: describeCrash(error) });
-    else for (const half of halves(cases)) await compareCases(half, root, outcome);
+    else for (const half of halves(cases)) await compareCases(half, runs, root, outcome);
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
@@ -59,7 +70,12 @@ function describeCrash(error): string {
   return `${error.killed ? "timed out" : "crashed"}: ${String(error.stderr || error.stack).slice(0, 1200)}`;
 }
 
-async function buildAndRun(source: string, folder: string, root: string): Promise<Record<string, string>> {
+async function buildAndRun(
+  source: string,
+  runs: readonly string[],
+  folder: string,
+  root: string,
+): Promise<Record<string, string>> {
   const files = { "package.json": '{"type":"module"}', "app.ts": source, "observer.js": OBSERVER };
   const plain = REPORTER + transformSync(source, { loader: "ts" }).code;
   for (const [name, text] of Object.entries({ ...files, "plain.js": plain }))
@@ -76,8 +92,8 @@ async function buildAndRun(source: string, folder: string, root: string): Promis
 
   await node([path.join(root, "bin/homp.js"), "build", "app.ts", "--outdir", "out"]);
   const outputs = { plain: (await node(["plain.js"])).stdout };
-  for (const target of TARGETS) {
-    const { stdout, stderr } = await node(["--import", "./observer.js", "out/app.js"], { HOMP_TARGET: target });
+  for (const target of runs) {
+    const { stdout, stderr } = await node(["--import", "./observer.js", "out/app.js"], RUNS[target]);
     // The runtime survives a shader or a module that fails, but the compiler should make none.
     if (/fail|lost|invalid/i.test(stderr)) throw new Error(stderr);
     outputs[target] = stdout;
