@@ -1,4 +1,6 @@
 /** A plain interpreter of kernels, plans and stages, narrowed or not: the reference that tests hold passes against. */
+import { ARRAY_CLASSES, type TypedArray } from "../../packages/runtime/src/abi/elements.ts";
+import { applyOperation } from "../../packages/transform/src/ir/evaluate.ts";
 import type { Kernel } from "../../packages/transform/src/ir/kernel.ts";
 import type {
   Access,
@@ -13,19 +15,8 @@ import type {
 } from "../../packages/transform/src/ir/nodes.ts";
 import type { Box, Launch, Plan, Stage } from "../../packages/transform/src/ir/plan.ts";
 
-export const ARRAY_CLASSES = {
-  i8: Int8Array,
-  u8: Uint8Array,
-  u8c: Uint8ClampedArray,
-  i16: Int16Array,
-  u16: Uint16Array,
-  i32: Int32Array,
-  u32: Uint32Array,
-  f32: Float32Array,
-  f64: Float64Array,
-};
+export { ARRAY_CLASSES, type TypedArray };
 
-export type TypedArray = InstanceType<(typeof ARRAY_CLASSES)[keyof typeof ARRAY_CLASSES]>;
 /** A `number[]` is passed as a Float64Array, and an array of rows as a list of typed arrays. */
 export type Input = number | boolean | TypedArray | TypedArray[];
 /** Booleans are returned as 0 or 1. */
@@ -38,35 +29,6 @@ export interface Options {
   checkFootprints?: boolean;
   onLaunch?(stage: Stage): void;
 }
-
-const OPERATORS: Record<string, (a: number, b: number) => number | boolean> = {
-  add: (a, b) => a + b,
-  sub: (a, b) => a - b,
-  mul: (a, b) => a * b,
-  div: (a, b) => a / b,
-  rem: (a, b) => a % b,
-  bitAnd: (a, b) => a & b,
-  bitOr: (a, b) => a | b,
-  bitXor: (a, b) => a ^ b,
-  shl: (a, b) => a << b,
-  shr: (a, b) => a >> b,
-  ushr: (a, b) => a >>> b,
-  lt: (a, b) => a < b,
-  le: (a, b) => a <= b,
-  gt: (a, b) => a > b,
-  ge: (a, b) => a >= b,
-  eq: (a, b) => a === b,
-  ne: (a, b) => a !== b,
-  min: Math.min,
-  max: Math.max,
-  neg: (a) => -a,
-  not: (a) => !a,
-  bitNot: (a) => ~a,
-  truthy: (a) => Boolean(a),
-  isNaN: Number.isNaN,
-  isFinite: Number.isFinite,
-  isInteger: Number.isInteger,
-};
 
 class Bail extends Error {}
 
@@ -193,7 +155,7 @@ class Machine {
         return from.buffer === to.buffer ? to.byteOffset - from.byteOffset : Infinity;
       }
       case "unary":
-        return coerce(Number(OPERATORS[expr.op](this.evaluate(expr.operand), 0)), expr.type);
+        return coerce(applyOperation(expr.op, this.evaluate(expr.operand)), expr.type);
       case "binary":
         return this.#binary(expr);
       case "math": {
@@ -222,7 +184,7 @@ class Machine {
     if (wraps && (op === "div" || op === "rem") && (b === 0 || (a === -(2 ** 31) && b === -1))) {
       throw new Error(`the integer ${op} of ${a} by ${b} would trap`);
     }
-    return coerce(wraps && op === "mul" ? Math.imul(a, b) : Number(OPERATORS[op](a, b)), type);
+    return coerce(wraps && op === "mul" ? Math.imul(a, b) : applyOperation(op, a, b), type);
   }
 
   #extent(array: ArrayVariable, of: ExprOf<"extent">["of"]): number {
@@ -262,7 +224,7 @@ class Machine {
       case "store":
       case "scatter": {
         const [data, at, value] = [this.array(stmt.array), this.#locate(stmt, "written"), this.evaluate(stmt.value)];
-        data[at] = stmt.kind === "store" ? value : Number(OPERATORS[stmt.op](data[at], value));
+        data[at] = stmt.kind === "store" ? value : applyOperation(stmt.op, data[at], value);
         return undefined;
       }
       case "allocate": {
@@ -274,7 +236,7 @@ class Machine {
       case "if":
         return this.run(this.evaluate(stmt.condition) ? stmt.whenTrue : stmt.whenFalse);
       case "for":
-        for (let counter = this.evaluate(stmt.start); OPERATORS[stmt.test](counter, this.evaluate(stmt.end)); ) {
+        for (let counter = this.evaluate(stmt.start); applyOperation(stmt.test, counter, this.evaluate(stmt.end)); ) {
           this.values.set(stmt.counter, counter);
           const label = this.run(stmt.body);
           if (label) return label === stmt.label ? undefined : label;

@@ -78,11 +78,20 @@ export function generateCase(seed: number): Case {
     "}",
   ].join("\n");
 
-  const isOnGpu = isMap && (precision === "f32" || precision === "df64") && !statements.expressions.mayBail;
+  // A list is a `number[]`, which may count as doubles.
+  const isOnGpu =
+    isMap &&
+    !body.includes("= [1,") &&
+    (precision === "f32" || precision === "df64") &&
+    !statements.expressions.mayBail;
   const calls = Array.from({ length: 3 }, (_, at) => generateCall(dice, Object.fromEntries(used), at, isOnGpu));
   // An update may be taken for a scatter, which gives up on a NaN.
   const mayScatter = !isMap && /\] \+= /.test(body);
-  const mayBail = statements.expressions.mayBail || mayScatter || used.some(([, type]) => type === "number[]");
+  const mayBail =
+    statements.expressions.mayBail ||
+    mayScatter ||
+    body.includes(" = rows.length;") ||
+    used.some(([, type]) => type === "number[]");
   const isSingleRange = precision === "f32" || precision === "df64";
   return {
     seed,

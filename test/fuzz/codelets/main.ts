@@ -1,6 +1,6 @@
 /**
  * The long run: `npm run fuzz:codelets -- --count 20000 --seed 1 --processes 16`. After `--seconds` it starts no more
- * programs. `--print` shows the case of one seed.
+ * programs. `--runs cpu,tiled` picks the ways to run them, and `--print` shows the case of one seed.
  */
 import os from "node:os";
 import { parseArgs } from "node:util";
@@ -18,6 +18,7 @@ const { values } = parseArgs({
     seed: { type: "string", default: "1" },
     processes: { type: "string", default: `${os.availableParallelism()}` },
     seconds: { type: "string", default: "86400" },
+    runs: { type: "string" },
     print: { type: "boolean", default: false },
   },
 });
@@ -37,7 +38,11 @@ if (values.print) {
     while (started < count && process.uptime() < seconds) {
       const length = Math.min(CASES_PER_PROGRAM, count - started);
       const cases = Array.from({ length }, (_, at) => generateCase(first + started + at));
-      const runs = ["cpu", "webgpu", ...EXTRA_RUNS[(started / CASES_PER_PROGRAM) % EXTRA_RUNS.length]];
+      const runs = values.runs?.split(",") ?? [
+        "cpu",
+        "webgpu",
+        ...EXTRA_RUNS[(started / CASES_PER_PROGRAM) % EXTRA_RUNS.length],
+      ];
       started += length;
       const outcome: Outcome = { mismatches: [], calls: total.calls };
       await compareCases(cases, runs, process.cwd(), outcome);

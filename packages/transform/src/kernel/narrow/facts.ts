@@ -12,7 +12,7 @@ export interface Facts {
    * listed uniforms are whole.
    */
   readonly exactIf: readonly Variable[] | undefined;
-  /** Whether a value may be a quotient of integers, or be computed from such quotients and integers alone. */
+  /** Whether a value may be a quotient of integers, or come from those, integers and rounded floats alone. */
   readonly quotient: "no" | "derived" | "direct";
   /** Holds every value but NaN if `whole`; otherwise only those that must be exact. */
   readonly range: Range;
@@ -78,8 +78,9 @@ export function factsOfElement(element: ElementType): Facts {
   return range ? integers(range, true) : FLOAT;
 }
 
+/** A rounded float counts: it need not be exact, but is kept so where it matters. */
 export function comesFromIntegers(facts: Facts): boolean {
-  return facts.exactIf !== undefined || facts.quotient !== "no";
+  return facts.whole || facts.exactIf !== undefined || facts.quotient !== "no";
 }
 
 export function joinFacts(a: Facts, b: Facts): Facts {
@@ -89,7 +90,7 @@ export function joinFacts(a: Facts, b: Facts): Facts {
   return {
     whole,
     exactIf: a.exactIf && b.exactIf ? a.exactIf.filter((u) => b.exactIf?.includes(u)) : (a.exactIf ?? b.exactIf),
-    quotient: strongestQuotient(a, b),
+    quotient: whole || !comesFromIntegers(a) || !comesFromIntegers(b) ? strongestQuotient(a, b) : inexactKind(a, b),
     range: ranged.length > 0 ? ranged.map((facts) => facts.range).reduce(hull) : FLOAT.range,
     loose: a.loose || b.loose,
     single: ranged.every((facts) => facts.single),
@@ -100,6 +101,12 @@ export function joinFacts(a: Facts, b: Facts): Facts {
 
 export function strongestQuotient(...all: Facts[]): Facts["quotient"] {
   return (["direct", "derived"] as const).find((kind) => all.some((facts) => facts.quotient === kind)) ?? "no";
+}
+
+/** For a number that may be a fraction, and comes from these, which all come from integers. */
+export function inexactKind(...all: Facts[]): Facts["quotient"] {
+  const strongest = strongestQuotient(...all);
+  return strongest === "no" && all.some((facts) => !facts.exactIf) ? "derived" : strongest;
 }
 
 /** Whether `outer` allows all that `inner` does, ranges aside. */

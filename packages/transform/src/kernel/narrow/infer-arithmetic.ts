@@ -1,7 +1,7 @@
 /** The facts of the results of arithmetic, from those of its operands. */
 import type { MathFunction } from "../../ir/nodes.ts";
 import type { Assumptions, Purpose } from "./assumptions.ts";
-import { comesFromIntegers, type Facts, FLOAT, integers, strongestQuotient } from "./facts.ts";
+import { comesFromIntegers, type Facts, FLOAT, inexactKind, integers, strongestQuotient } from "./facts.ts";
 import {
   absoluteRange,
   addRanges,
@@ -173,7 +173,7 @@ function combined(operands: readonly Facts[], { assumptions }: Context, result: 
     const nan = result.nan === true || operands.some((facts) => facts.nan);
     return { ...integers(result.range, loose), ...result, exactIf, nan };
   }
-  const isDerived = operands.every(comesFromIntegers) && strongestQuotient(...operands) !== "no";
+  const isDerived = operands.every(comesFromIntegers) && inexactKind(...operands) !== "no";
   const facts: Facts = { ...FLOAT, quotient: isDerived ? "derived" : "no" };
   return isExact ? { ...facts, exactIf, range: result.range, loose, single: integers(result.range).single } : facts;
 }

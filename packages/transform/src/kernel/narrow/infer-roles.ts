@@ -112,7 +112,7 @@ function findFloats(body: Block, uniforms: Uniforms): (expr: Expr) => boolean {
         return !Number.isNaN(expr.value) && Math.floor(expr.value) !== expr.value;
       case "variable": {
         const facts = uniforms.get(expr.variable)?.facts;
-        return facts ? !facts.whole && !comesFromIntegers(facts) : floats.has(expr.variable);
+        return facts ? !comesFromIntegers(facts) : floats.has(expr.variable);
       }
       case "load":
         return !rangeOfElement(expr.array.element) && !expr.array.temporary;

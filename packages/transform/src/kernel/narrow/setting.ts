@@ -79,7 +79,7 @@ export class Setting {
 
   #guess({ variable, host, facts: known }: Uniform): Facts {
     if (known.form) return known;
-    if (!known.whole && !comesFromIntegers(known)) return FLOAT;
+    if (!comesFromIntegers(known)) return FLOAT;
     const role = this.prepared.roles.get(variable) ?? Role.float;
     const isSize = role === Role.address || (role === Role.rounded && host.kind !== "variable");
     if (role >= WHOLE_FROM[this.version]) return this.#assumeWhole(host, isSize ? I32 : SAFE);
