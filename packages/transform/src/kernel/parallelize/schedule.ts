@@ -40,6 +40,7 @@ import {
   arraysRead,
   atLeast,
   ceilingOfQuotient,
+  exitsOf,
   type For,
   hasLongLoop,
   isLoop,
@@ -84,7 +85,8 @@ function scheduleInside(
   const grids = gridsIn(steps);
   if (grids.length === 0) return undefined;
   // As in a triangular solve, which would launch once for each short dot product. One workgroup does them all.
-  const isFineGrained = stmt.kind === "for" && isTriangular(stmt) && grids.every(onlyReduces);
+  const isFineGrained =
+    stmt.kind === "for" && isTriangular(stmt) && exitsOf(stmt.body).length === 0 && grids.every(onlyReduces);
   return (isFineGrained && attempt((nest) => buildGrid({ nest, axes: 0, conditions: [] }, "reduction"))) || steps;
 }
 

@@ -84,10 +84,16 @@ export function separate(
   return { conditions, dependences: [...dependences.values()] };
 }
 
+/** Each rewrite that is tried on a nest asks for this. */
+const examined = new WeakMap<TracedLoop, Independence>();
+
 /** What the analysis finds, whatever the user promised. */
 export function examineLoop(trace: Trace, loop: TracedLoop, speculate = false): Independence {
   const accesses = accessesIn(trace, loop);
-  return separate(accesses, accesses, { loop, iterations: "earlier", speculate });
+  if (speculate) return separate(accesses, accesses, { loop, iterations: "earlier", speculate });
+  const found = examined.get(loop) ?? separate(accesses, accesses, { loop, iterations: "earlier", speculate });
+  examined.set(loop, found);
+  return found;
 }
 
 /** The conditions under which a counted loop's iterations may touch arrays in any order, if there are any. */

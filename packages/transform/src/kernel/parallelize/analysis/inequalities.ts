@@ -6,78 +6,74 @@ import { greatestCommonDivisor, Polynomial, type Term } from "./polynomial.ts";
 
 export type System = readonly Polynomial[];
 
+/** The constant, then a coefficient for each unknown. */
+type Row = number[];
+
 const MOST_INEQUALITIES = 160;
 const GREATEST_COEFFICIENT = 2 ** 48;
 
-/** Unknowns are whole, so dividing by their coefficients' common factor may round the constant down. */
-function tighten(inequality: Polynomial): Polynomial {
-  const terms = [...inequality.terms.values()];
-  const factor = terms.reduce(
-    (all, term) => (term.atoms.length ? greatestCommonDivisor(all, term.coefficient) : all),
-    0,
-  );
-  if (factor <= 1) return inequality;
-  return new Polynomial(
-    terms.map(({ coefficient, atoms }) => ({ coefficient: Math.floor(coefficient / factor), atoms })),
-  );
-}
-
 /** Keeps the strongest of parallel inequalities. Gives nothing if one is plainly false. */
-function simplify(system: System): Polynomial[] | undefined {
-  const strongest = new Map<string, Polynomial>();
-  for (const loose of system) {
-    if ([...loose.terms.values()].some((term) => Math.abs(term.coefficient) > GREATEST_COEFFICIENT)) continue;
-    if (loose.constant !== undefined) {
-      if (loose.constant < 0) return undefined;
-      continue;
-    }
-    const inequality = tighten(loose);
-    const direction = inequality.constantTerm === 0 ? inequality.key : inequality.key.replace(/ [^ ]*$/, "");
-    const rival = strongest.get(direction);
-    if (!rival || inequality.constantTerm < rival.constantTerm) strongest.set(direction, inequality);
+function simplify(rows: readonly Row[]): Row[] | undefined {
+  const kept: Row[] = [];
+  for (const loose of rows) {
+    if (loose.some((coefficient) => Math.abs(coefficient) > GREATEST_COEFFICIENT)) continue;
+    const factor = loose.reduce(
+      (all, coefficient, column) => (column > 0 ? greatestCommonDivisor(coefficient, all) : 0),
+      0,
+    );
+    if (factor === 0 && loose[0] < 0) return undefined;
+    if (factor === 0) continue;
+    // Unknowns are whole, so dividing by their common factor may round the constant down.
+    const row = factor === 1 ? loose : loose.map((coefficient) => Math.floor(coefficient / factor));
+    const rival = kept.findIndex((other) =>
+      other.every((coefficient, column) => column === 0 || coefficient === row[column]),
+    );
+    if (rival >= 0 && row[0] < kept[rival][0]) kept[rival] = row;
+    if (rival < 0 && kept.length < MOST_INEQUALITIES) kept.push(row);
   }
-  return [...strongest.values()].slice(0, MOST_INEQUALITIES);
+  return kept;
 }
 
-/** The unknown whose elimination adds the fewest inequalities. */
-function cheapestUnknown(system: System, keep: (term: Term) => boolean): string | undefined {
-  const uses = new Map<string, { below: number; above: number }>();
-  for (const inequality of system) {
-    for (const [key, term] of inequality.terms) {
-      if (term.atoms.length === 0 || keep(term)) continue;
-      const counts = uses.get(key) ?? { below: 0, above: 0 };
-      counts[term.coefficient > 0 ? "below" : "above"]++;
-      uses.set(key, counts);
-    }
+/** How many inequalities the unknown's elimination adds. */
+function growthOf(rows: readonly Row[], column: number): number {
+  let [below, above] = [0, 0];
+  for (const row of rows) {
+    if (row[column] > 0) below++;
+    else if (row[column] < 0) above++;
   }
-  let cheapest: string | undefined;
-  let leastGrowth = Infinity;
-  for (const [key, { below, above }] of uses) {
-    const growth = below * above - below - above;
-    if (growth < leastGrowth) [cheapest, leastGrowth] = [key, growth];
-  }
-  return cheapest;
+  return below * above - below - above;
 }
 
-function eliminate(system: System, unknown: string): Polynomial[] {
-  const weight = (inequality: Polynomial): number => inequality.terms.get(unknown)?.coefficient ?? 0;
-  const result = system.filter((inequality) => weight(inequality) === 0);
-  const upperBounds = system.filter((inequality) => weight(inequality) < 0);
-  for (const lower of system.filter((inequality) => weight(inequality) > 0)) {
-    for (const upper of upperBounds) result.push(lower.times(-weight(upper)).plus(upper.times(weight(lower))));
-  }
-  return result;
+function eliminate(rows: readonly Row[], column: number): Row[] | undefined {
+  const others = rows.filter((row) => row[column] === 0);
+  const upperBounds = rows.filter((row) => row[column] < 0);
+  const combined = rows
+    .filter((row) => row[column] > 0)
+    .flatMap((lower) =>
+      upperBounds.map((upper) =>
+        lower.map((coefficient, at) => upper[at] * lower[column] - coefficient * upper[column]),
+      ),
+    );
+  return combined.length === 0 ? others : simplify([...others, ...combined]);
 }
 
 /** What the system demands of the monomials to keep, or nothing if it has no solution. */
 export function project(system: System, keep: (term: Term) => boolean): System | undefined {
-  let current = simplify(system);
-  while (current) {
-    const unknown = cheapestUnknown(current, keep);
-    if (unknown === undefined) break;
-    current = simplify(eliminate(current, unknown));
+  const monomials = new Map<string, Term>([["", { coefficient: 1, atoms: [] }]]);
+  for (const inequality of system) for (const [key, term] of inequality.terms) monomials.set(key, term);
+  const [keys, terms] = [[...monomials.keys()], [...monomials.values()]];
+
+  let rows = simplify(system.map((inequality) => keys.map((key) => inequality.terms.get(key)?.coefficient ?? 0)));
+  const unknowns = [...terms.keys()].filter((column) => column > 0 && !keep(terms[column]));
+  while (rows && rows.length > 0 && unknowns.length > 0) {
+    const remaining = rows;
+    const growths = unknowns.map((column) => growthOf(remaining, column));
+    const [cheapest] = unknowns.splice(growths.indexOf(Math.min(...growths)), 1);
+    rows = eliminate(rows, cheapest);
   }
-  return current;
+  return rows?.map(
+    (row) => new Polynomial(row.map((coefficient, column) => ({ coefficient, atoms: terms[column].atoms }))),
+  );
 }
 
 export function maySolve(system: System): boolean {

@@ -52,7 +52,9 @@ export function greatestCommonDivisor(a: number, b: number): number {
 }
 
 function monomialKey(atoms: readonly Atom[]): string {
-  return atoms.map((atom) => atom.id).join("*");
+  let key = "";
+  for (const atom of atoms) key += `*${atom.id}`;
+  return key;
 }
 
 /** Higher degrees first, then older atoms. */
@@ -71,10 +73,28 @@ function divideTerm(dividend: Term, divisor: Term): Term | undefined {
   return { coefficient: dividend.coefficient / divisor.coefficient, atoms };
 }
 
+function multiply(terms: Iterable<Term>, by: Polynomial | Atom | number): Term[] {
+  const factors = by instanceof Polynomial ? [...by.terms.values()] : [termOf(by)];
+  const products: Term[] = [];
+  for (const term of terms) {
+    for (const factor of factors) {
+      const atoms =
+        factor.atoms.length === 0 ? term.atoms : [...term.atoms, ...factor.atoms].sort((a, b) => a.id - b.id);
+      products.push({ coefficient: term.coefficient * factor.coefficient, atoms });
+    }
+  }
+  return products;
+}
+
+function termOf(value: Atom | number): Term {
+  return typeof value === "number" ? { coefficient: value, atoms: [] } : { coefficient: 1, atoms: [value] };
+}
+
 export class Polynomial {
   /** By monomial; the constant's key is empty. No coefficient is zero. */
   readonly terms: ReadonlyMap<string, Term>;
   #key: string | undefined;
+  #atoms: readonly Atom[] | undefined;
 
   constructor(terms: Iterable<Term>) {
     const merged = new Map<string, Term>();
@@ -88,10 +108,7 @@ export class Polynomial {
   }
 
   static of(value: Polynomial | Atom | number): Polynomial {
-    if (value instanceof Polynomial) return value;
-    return new Polynomial([
-      typeof value === "number" ? { coefficient: value, atoms: [] } : { coefficient: 1, atoms: [value] },
-    ]);
+    return value instanceof Polynomial ? value : new Polynomial([termOf(value)]);
   }
 
   get sortedTerms(): Term[] {
@@ -104,8 +121,12 @@ export class Polynomial {
     return this.#key;
   }
 
-  get atoms(): Atom[] {
-    return [...new Set([...this.terms.values()].flatMap((term) => term.atoms))];
+  get atoms(): readonly Atom[] {
+    if (this.#atoms) return this.#atoms;
+    const atoms: Atom[] = [];
+    for (const term of this.terms.values()) for (const atom of term.atoms) if (!atoms.includes(atom)) atoms.push(atom);
+    this.#atoms = atoms;
+    return atoms;
   }
 
   get constantTerm(): number {
@@ -148,19 +169,11 @@ export class Polynomial {
   }
 
   minus(other: Polynomial | Atom | number): Polynomial {
-    return this.plus(Polynomial.of(other).times(-1));
+    return new Polynomial([...this.terms.values(), ...multiply(Polynomial.of(other).terms.values(), -1)]);
   }
 
   times(other: Polynomial | Atom | number): Polynomial {
-    const factors = [...Polynomial.of(other).terms.values()];
-    return new Polynomial(
-      [...this.terms.values()].flatMap((term) =>
-        factors.map((factor) => ({
-          coefficient: term.coefficient * factor.coefficient,
-          atoms: factor.atoms.length === 0 ? term.atoms : [...term.atoms, ...factor.atoms].sort((a, b) => a.id - b.id),
-        })),
-      ),
-    );
+    return new Polynomial(multiply(this.terms.values(), other));
   }
 
   filter(keep: (term: Term) => boolean): Polynomial {
@@ -168,10 +181,14 @@ export class Polynomial {
   }
 
   substitute(replace: (atom: Atom) => Polynomial | Atom): Polynomial {
-    const products = [...this.terms.values()].map((term) =>
-      term.atoms.reduce((product, atom) => product.times(replace(atom)), Polynomial.of(term.coefficient)),
-    );
-    return new Polynomial(products.flatMap((product) => [...product.terms.values()]));
+    if (this.atoms.every((atom) => replace(atom) === atom)) return this;
+    const terms: Term[] = [];
+    for (const { coefficient, atoms } of this.terms.values()) {
+      terms.push(
+        ...atoms.reduce<Term[]>((product, atom) => multiply(product, replace(atom)), [{ coefficient, atoms: [] }]),
+      );
+    }
+    return new Polynomial(terms);
   }
 
   /** Long division by a polynomial that isn't zero. What its leading term doesn't divide is left over. */
