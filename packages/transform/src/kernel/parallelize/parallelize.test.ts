@@ -28,6 +28,27 @@ const CASES = {
     channels: ["pp-", "2", `${i} ${j} for (let d = 0; d < 4; d++) bytes[4 * (i * m + j) + d] += d;`],
     "a shifted index": ["pp", "2", `${i} ${j} { const at = (i * m + j) << 2; bytes[at] = bytes[at + 1]; }`],
     "a constant stride": ["pp", "2", `${i} ${j} a[i * 16 + j] = i;`],
+    "four dimensions with derived sizes": [
+      "pppp",
+      "4",
+      `const high = n - shift + 1, wide = m - shift + 1; for (let t = 0; t < shift; t++) ${k} for (let y = 0; y < high; y++) for (let x = 0; x < wide; x++) b[((t * p + k) * high + y) * wide + x] = a[y * m + x];`,
+    ],
+    "every other row": [
+      "pp",
+      "2",
+      "for (let y = 0; y < n; y += 2) for (let x = 0; x < m; x += 2) b[(y >> 1) * (m / 2) + x / 2] = a[y * m + x];",
+    ],
+    rotation: ["p", "1", `${i} b[(i + shift) % n] = a[(i + n - 1) % n];`],
+    "one colour of a chessboard": [
+      "pp",
+      "2",
+      "for (let i = 1; i < n; i++) for (let j = 1; j < m - 1; j++) if ((i + j) % 2 === shift - 2) a[i * m + j] = a[i * m + j + 1] + a[(i - 1) * m + j];",
+    ],
+    segments: [
+      "spp",
+      "01101",
+      `${i} counts[i + 1] = counts[i] + keys[i]; ${i} for (let e = counts[i]; e < counts[i + 1]; e++) a[e] *= i;`,
+    ],
     "a padded row": ["pp", "2", `${i} for (let j = 0; j <= m; j++) a[i * (m + 1) + j] *= 2;`],
     "unrelated strides": ["pp", "2", `const across = a.length >> 5; ${i} ${j} a[i * across + j * shift] += 1;`],
     "mirrored rows": [
@@ -102,6 +123,11 @@ const CASES = {
       `${i} { let dot = 0; ${j} dot += a[i * m + j]; ${j} b[j] += dot * a[i * m + j]; }`,
     ],
     "half a recurrence": ["p", "s1", "for (let i = 1; i < n; i++) { a[i] = b[i] - a[i - 1] * 2; c[i] = a[i] * 2; }"],
+    knapsack: [
+      "-p",
+      "111",
+      `for (let t = 1; t <= shift; t++) ${j} if (j >= keys[t]) a[t * m + j] = a[(t - 1) * m + j - keys[t]] + 1;`,
+    ],
     "time steps": [
       "-pp",
       "111111",
@@ -171,6 +197,10 @@ const CASES = {
       "0101010",
       `let rounds = 0, excess = 1; while (excess > 0 && rounds < 3) { excess = 0; ${i} { a[i] -= 1; excess += Math.abs(a[i]); } rounds++; } return rounds;`,
     ],
+    "a product of integers": ["r", "10", `let product = 1; ${i} product *= keys[i] + 1; return product;`],
+    "a maximum by choice": ["r", "010", `let top = a[0]; ${all} top = top > a[i] ? top : a[i]; return top;`],
+    "the largest in each bin": ["x", "1", `${all} if (a[i] > b[keys[i]]) b[keys[i]] = a[i];`],
+    "bits that may stay untouched": ["r", "10", `let mask = 0xffffffff; ${i} if (i > 8) mask &= keys[i]; return mask;`],
     search: ["r", "100", `${all} if (a[i] > 4 && i > n) return i; return -1;`],
     histogram: ["x", "1", `${all} { counts[keys[i]]++; b[keys[i]] -= a[i]; }`],
     "a histogram per row": ["xx", "2", `${i} ${j} counts[i * p + keys[i * m + j]] += 2;`],
@@ -184,6 +214,7 @@ const CASES = {
       `let top = -9, where = 0; ${all} { if (a[i] + i % 99 > top) { top = a[i] + i % 99; where = i; } b[i] = top; } return [top, where];`,
     ],
     "in the array": ["s", "0110", "for (let i = 0; i < keys.length - 1; i++) keys[i + 1] = keys[i] + counts[i];"],
+    "with a first case": ["s", "0110", `${i} b[i] = (i > 0 ? b[i - 1] : 0) + a[i];`],
     "forward fill": ["s", "11", `let held = 0; ${all} { if (keys[i] === 0) held = a[i]; b[i] = held; }`],
     compaction: [
       "s",
@@ -209,7 +240,7 @@ const CASES = {
     ],
     "sized by the data": ["-", "", `${i} { const t = new Float64Array(keys[i] + 1); t[counts[i]] = 1; b[i] = t[0]; }`],
     "shared scratch": [
-      "pppr" + "p",
+      "ppprp",
       "2",
       `${i} ${j} { ${k} { c[k] = 0; for (let e = 0; e < p; e++) c[k] += a[(i * m + j) * p + e] * b[e * p + k]; } ${k} a[(i * m + j) * p + k] = c[k]; }`,
     ],
@@ -218,8 +249,18 @@ const CASES = {
       "1",
       `const t = new Float64Array(m); ${i} { t[0] = a[i]; for (let j = 1; j < m; j++) t[j] = b[j] - 2 * t[j - 1]; ${j} c[i * m + j] = t[m - 1 - j]; }`,
     ],
+    "scratch under a guard": [
+      "ppr",
+      "1",
+      `const t = new Float64Array(m); ${i} { if (a[i] < 0) continue; ${j} t[j] = a[i] * j; ${j} b[i] += t[m - 1 - j]; }`,
+    ],
+    "scratch by promise": [
+      "p--",
+      "1",
+      `const t = new Float64Array(9);\n// #pragma homp independent\n${i} { let top = 0; for (let d = 0; d < 8; d++) if (keys[i + d] > 3) t[top++] = a[i + d]; while (top > 0) b[i] += t[--top]; }`,
+    ],
     "scratch that is cleared": [
-      "pp-",
+      "p--",
       "1",
       `const t = new Int32Array(20); ${i} { t.fill(0); ${j} t[keys[i * m + j]] += j; b[i] = t[3]; }`,
     ],
@@ -268,4 +309,40 @@ describe.each(Object.entries(CASES))("%s", (_, group) => {
     const shapes = launched.map((stage) => (stage.sequential ? "s" : stage.axes.length)).join("");
     expect([plan.loops.map(({ runs }) => LETTERS[runs]).join(""), launches && shapes]).toEqual([loops, launches]);
   });
+});
+
+test("a dependence is reported with both of its accesses", () => {
+  const body = CASES["dependent loops"].recurrence[2];
+  const [{ detail, accesses }] = parallelize(kernels[bodies.indexOf(body)]).loops;
+  expect(detail).toBe("an iteration may write an element of `a` that a later one reads");
+  expect(accesses.map(({ column }) => body.slice(column - 1, column + 3))).toEqual(["a[i]", "a[i "]);
+});
+
+test.each([
+  ["the same array twice", { overlap: 0 }, false],
+  ["views that lie apart", { overlap: 100 }, false],
+  ["views one element apart", { overlap: 1 }, true],
+])("a map over %s", (_, given, sequential) => {
+  const kernel = kernels[bodies.indexOf(CASES["independent loops"].map[2])];
+  const { launched } = checkPlan(kernel, parallelize(kernel), { ...USUAL, length: 100, ...given });
+  expect(launched).toMatchObject([{ sequential }]);
+});
+
+test("a fraction for a size bails before any launch", () => {
+  const kernel = kernels[bodies.indexOf(CASES["independent loops"].stencil[2])];
+  expect(checkPlan(kernel, parallelize(kernel), { ...USUAL, m: 2.5 })).toEqual({
+    launched: [],
+    bailed: "the size `m` is not a whole number",
+  });
+});
+
+test("with exact precision, sums of integers are regrouped and sums of floats are not", () => {
+  const [integers, floats] = lowerBodies(
+    ["keys", "a"].map((name) => `let sum = 0; ${i} ${j} sum += ${name}[i * m + j]; return sum;`),
+  ).map((kernel) => {
+    const plan = parallelize({ ...kernel, precision: "exact" });
+    checkPlan(kernel, plan, USUAL);
+    return plan.loops[0].runs;
+  });
+  expect([integers, floats]).toEqual(["reduction", "sequential"]);
 });

@@ -2,6 +2,7 @@
  * Cuts a sequential kernel into a driver and stages. Every number is still an `f64` with JavaScript's meaning, and the
  * plan computes what the kernel does for any arguments, but for the regrouping of float reductions.
  */
+
 import { branch, reference, unary } from "../../ir/build.ts";
 import type { Kernel } from "../../ir/kernel.ts";
 import type { Expr, Stmt, Variable } from "../../ir/nodes.ts";
@@ -14,15 +15,17 @@ import { placeScalars } from "./driver/place-scalars.ts";
 import { workOf } from "./driver/work.ts";
 import { reportLoops } from "./report-loops.ts";
 import { normalize } from "./rewrites/normalize.ts";
+import { confinedArrays } from "./rewrites/privatize-scratch.ts";
 import { scheduleBlock } from "./schedule.ts";
 import type { Context } from "./steps.ts";
-import { exitsOf, isReferenceTo } from "./syntax.ts";
+import { arraysWritten, exitsOf, isReferenceTo } from "./syntax.ts";
 
 export function parallelize(kernel: Kernel): Plan {
   const { span } = kernel;
   const sizes = sizesAmongInputs(kernel);
   const body = normalize(kernel, new Set(sizes));
   const inputs = kernel.inputs.flatMap((input) => (input.kind === "array" ? [input.array] : []));
+  const written = arraysWritten(body);
   const context: Context = {
     precision: kernel.precision,
     inputs,
@@ -32,6 +35,8 @@ export function parallelize(kernel: Kernel): Plan {
     definitions: new Map(),
     assumptions: [],
     inHostLoop: false,
+    readOnly: new Set(inputs.filter((array) => !written.has(array))),
+    confined: confinedArrays(body, kernel.outputs),
   };
 
   const steps = scheduleBlock(body, context);

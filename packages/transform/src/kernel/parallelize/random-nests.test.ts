@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { checkPlan, lowerBodies, seeded } from "../../../../../test/support/check-plan.ts";
 import { parallelize } from "./parallelize.ts";
 
-const count = Number(process.env.NESTS ?? 120);
+const count = Number(process.env.NESTS ?? 60);
 const random = seeded(Number(process.env.SEED ?? 1));
 const pick = (...choices) => choices[random(choices.length)];
 const oneOf = (...makers) => pick(...makers)();

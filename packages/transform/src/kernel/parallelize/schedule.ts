@@ -14,7 +14,7 @@ import { buildGrid, type Schedule } from "./nests/build-grid.ts";
 import { type Axes, addAllAxes, addAxis } from "./nests/lift-loops.ts";
 import { Nest } from "./nests/nest.ts";
 import { prepareNest } from "./nests/prepare-nest.ts";
-import { chunksOf, splitReductions } from "./nests/split-reductions.ts";
+import { checkProduct, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
 import { splitScan } from "./nests/split-scan.ts";
 import { copyBlock } from "./rename.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
@@ -22,6 +22,8 @@ import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
 import { makeScatters } from "./rewrites/make-scatters.ts";
+import { orderSegments } from "./rewrites/order-segments.ts";
+import { peelFirst } from "./rewrites/peel-first.ts";
 import { privatizeScratch } from "./rewrites/privatize-scratch.ts";
 import { promoteOuterCell } from "./rewrites/promote-cells.ts";
 import { runInOrder, runOnHost } from "./run-in-order.ts";
@@ -124,11 +126,13 @@ function findParallelism(nest: Nest): Schedule | undefined {
     // A promise doesn't cover what the iterations plainly share.
     (nest.loop.promised ? unshare("all") : undefined) ??
     runAsItStands(nest, false) ??
+    after(orderSegments(nest)) ??
     unshare("indirect") ??
     interchange(nest) ??
     scan(nest) ??
     after(distributeOutermost(nest)) ??
     after(carryElement(nest)) ??
+    after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
     after(makeScatters(nest, "all"))
   );
@@ -153,13 +157,18 @@ function declaredBy(step: Step): Variable[] {
 }
 
 function runAsItStands(nest: Nest, speculate: boolean): Schedule | undefined {
-  const carried = findCarried(nest.loop, nest.arithmetic);
+  const products = wholeProducts(nest);
+  const carried = findCarried(nest.loop, nest.arithmetic, products);
   const conditions = carried.recurrences.length === 0 && independenceOf(nest.trace, nest.outermost, speculate);
   if (!conditions) return undefined;
   if (carried.folds.length + carried.picks.length === 0) return runOnAxes({ nest, axes: 1, conditions });
   // A few long iterations are better launched one by one.
   if (isShort(nest.loop) && hasLongLoop(nest.loop.body)) return undefined;
-  return concatenate([checking(conditions), reduce(nest.loop, nest.context)]);
+  const checks = scalarCode(
+    products.map((product) => checkProduct(product, nest.loop.span)),
+    nest.context,
+  );
+  return concatenate([checking(conditions), reduce(nest.loop, nest.context, "reduction", carried), checks]);
 }
 
 function interchange(nest: Nest): Schedule | undefined {
@@ -193,7 +202,7 @@ function concatenate(parts: readonly (Schedule | undefined)[]): Schedule | undef
   return { steps: parts.flatMap(({ steps }) => steps), conditions: parts.flatMap(({ conditions }) => conditions) };
 }
 
-function onHostFirst(block: Block, context: Context): Schedule {
+function scalarCode(block: Block, context: Context): Schedule {
   return { steps: block.map((stmt) => onHost(stmt, context)), conditions: [] };
 }
 
@@ -203,18 +212,24 @@ function launch(loop: For, context: Context, axes: number, runs: Role["runs"]): 
 }
 
 /** An iteration that works through rows of data is a chunk by itself. */
-function reduce(loop: For, outer: Context, runs: Role["runs"] = "reduction"): Schedule | undefined {
-  const carried = findCarried(loop, new Nest(loop, outer).arithmetic);
+function reduce(
+  loop: For,
+  outer: Context,
+  runs: Role["runs"],
+  carried = findCarried(loop, new Nest(loop, outer).arithmetic),
+): Schedule | undefined {
   if (carried.folds.length + carried.picks.length === 0) return launch(loop, outer, 1, runs);
   const withLoops = hasLongLoop(loop.body);
   const byRows = withLoops && arraysRead(loop.body).size > 0;
   const size = atLeast(ceilingOfQuotient(loop.end, MOST_CHUNKS), withLoops ? CHUNK_SIZE.withLoops : CHUNK_SIZE.plain);
   const { setup, partial, combine } = splitReductions(loop, carried, byRows ? undefined : chunksOf(loop.end, size));
   const context = declaring(setup, outer);
+  // Whatever could be split may be regrouped, though its partial results no longer show that they are whole.
+  const merging: Context = { ...context, precision: "f64" };
   return concatenate([
-    onHostFirst(setup, context),
+    scalarCode(setup, context),
     launch(partial, context, 1, runs),
-    byRows ? reduce(combine, context) : launch(combine, context, 0, "reduction"),
+    byRows ? reduce(combine, merging, "reduction") : launch(combine, merging, 0, "reduction"),
   ]);
 }
 
@@ -224,7 +239,7 @@ function scan(nest: Nest): Schedule | undefined {
   const context = declaring(split.setup, nest.context);
   return concatenate([
     checking(split.conditions),
-    onHostFirst(split.setup, context),
+    scalarCode(split.setup, context),
     launch(split.partial, context, 1, "scan"),
     reduce(split.scan, context, "scan"),
     launch(split.combine, context, 0, "scan"),

@@ -1,6 +1,6 @@
 /** What scheduling makes of a kernel: a driver whose scalars have yet to be given a place, on the host or the device. */
 import type { Precision } from "../../ir/kernel.ts";
-import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
 import type { LoopReport } from "../../ir/plan.ts";
 import { assignedIn } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
@@ -58,6 +58,10 @@ export interface Context extends Scope {
   /** The variables that something assigns. */
   readonly mutable: ReadonlySet<Variable>;
   readonly inHostLoop: boolean;
+  /** The inputs that the kernel never writes. The host has their elements, so the driver reads them without waiting. */
+  readonly readOnly: ReadonlySet<ArrayVariable>;
+  /** The arrays that the kernel allocates and uses within one loop alone. */
+  readonly confined: ReadonlyMap<ArrayVariable, { readonly loop: Label; readonly length: Expr }>;
 }
 
 /** A nest in another form, which does the same provided that the conditions hold and its arrays don't overlap. */

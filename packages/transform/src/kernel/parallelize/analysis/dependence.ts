@@ -41,20 +41,35 @@ function exposeStrides(polynomial: Polynomial): Polynomial {
   );
 }
 
-/** What multiplies the counters, then any other factor of a product: the likely lengths of rows and planes. */
-function candidateStrides(subscripts: readonly Polynomial[]): Polynomial[] {
-  const factors = subscripts.flatMap((subscript) =>
-    subscript.atoms.filter((atom) => !atom.host).map((atom) => subscript.divide(atom).quotient),
+/** Spells out each remainder, as in `(i + shift) % n`, which shows when two are equal but hides their range. */
+function exposeRemainders(polynomial: Polynomial): Polynomial {
+  return exposeStrides(polynomial).substitute((atom) => {
+    const { remainder } = atom;
+    return remainder ? exposeRemainders(remainder.dividend).minus(remainder.divisor.times(remainder.turns)) : atom;
+  });
+}
+
+/** What multiplies the counters, then any factor of a product of sizes: the likely lengths of rows and planes. */
+function candidateStrides(indices: readonly Polynomial[]): Polynomial[] {
+  const factors = indices.flatMap((index) =>
+    index.atoms.filter((atom) => !atom.host).map((atom) => index.divide(atom).quotient),
   );
-  const products = subscripts.flatMap((subscript) => subscript.sortedTerms).filter((term) => term.atoms.length > 1);
+  const products = indices
+    .flatMap((index) => index.sortedTerms)
+    .filter(({ atoms }) => atoms.length > 1 && atoms.every((atom) => atom.host));
   const others = products.flatMap(({ coefficient, atoms }) =>
     atoms.flatMap((atom) => [Polynomial.of(atom), Polynomial.of(atom).times(coefficient)]),
   );
   const symbolic = factors.filter((factor) => factor.degree > 0).sort((a, b) => a.degree - b.degree);
-  const strides = [...symbolic, ...others, ...factors.filter(({ constant = 0 }) => Math.abs(constant) > 1)].map(
-    (stride) => (isPositive(stride.sortedTerms[0]) ? stride : stride.times(-1)),
+  const strides = [...symbolic, ...others, ...factors.filter(({ constant = 0 }) => Math.abs(constant) > 1)];
+  const positive = strides.map((stride) => (isPositive(stride.sortedTerms[0]) ? stride : stride.times(-1)));
+  return uniqueBy(positive, (stride) => stride.key);
+}
+
+function isLinear(polynomial: Polynomial): boolean {
+  return polynomial.sortedTerms.every(
+    ({ atoms }) => atoms.length < 2 || atoms.every((atom) => atom.host && !atom.sweeps),
   );
-  return uniqueBy(strides, (stride) => stride.key);
 }
 
 /** The equations and inequalities that hold when two accesses meet. */
@@ -63,12 +78,19 @@ class Meeting {
   readonly #domain: System;
   readonly #equations: readonly Polynomial[];
   readonly #nonZero: readonly Polynomial[];
-  readonly #strides: readonly Polynomial[];
+  readonly #subscripts: readonly Polynomial[];
   readonly #loops: readonly TracedLoop[];
   readonly #question: Question;
+  readonly #expose: (polynomial: Polynomial) => Polynomial;
   #typicalDomain: System | undefined;
 
-  constructor(first: TracedAccess, second: TracedAccess, question: Question) {
+  constructor(
+    first: TracedAccess,
+    second: TracedAccess,
+    question: Question,
+    expose: (polynomial: Polynomial) => Polynomial,
+  ) {
+    this.#expose = expose;
     const { loop, iterations } = question;
     const sharedDepth = iterations === "same" ? loop.depth : loop.depth - 1;
     const twins = new Map<Atom, Atom>();
@@ -78,19 +100,18 @@ class Meeting {
       twins.set(atom, twin);
       return twin;
     };
-    const inSecond = (polynomial: Polynomial): Polynomial => exposeStrides(polynomial).substitute(twinOf);
-    const order =
-      iterations === "earlier" ? [inSecond(loop.iteration).minus(exposeStrides(loop.iteration)).minus(1)] : [];
+    const inSecond = (polynomial: Polynomial): Polynomial => expose(polynomial).substitute(twinOf);
+    const order = iterations === "earlier" ? [inSecond(loop.iteration).minus(expose(loop.iteration)).minus(1)] : [];
 
     this.#span = first.span;
     this.#question = question;
     this.#loops = [loop, ...first.loops, ...second.loops];
-    this.#domain = [...order, ...first.facts.map(exposeStrides), ...second.facts.map(inSecond)];
-    this.#nonZero = [...first.nonZero.map(exposeStrides), ...second.nonZero.map(inSecond)];
-    this.#strides = candidateStrides([...first.subscripts, ...second.subscripts].map(exposeStrides));
+    this.#domain = [...order, ...first.facts.map(expose), ...second.facts.map(inSecond)];
+    this.#nonZero = [...first.nonZero.map(expose), ...second.nonZero.map(inSecond)];
+    this.#subscripts = [...first.subscripts, ...second.subscripts].map(expose);
     this.#equations = first.subscripts.flatMap((subscript, position) => {
       const other = second.subscripts[position];
-      return subscript.whole && other?.whole ? [exposeStrides(subscript).minus(inSecond(other))] : [];
+      return subscript.whole && other?.whole ? [expose(subscript).minus(inSecond(other))] : [];
     });
   }
 
@@ -104,7 +125,10 @@ class Meeting {
     if (!maySolve(system) || this.#nonZero.some(mustBeZero)) return [];
     for (const equation of equations) {
       const others = equations.filter((other) => other !== equation);
-      for (const stride of this.#strides) {
+      for (const candidate of candidateStrides([equation, ...this.#subscripts])) {
+        // Which of `width - taps` and `taps - width` is the positive one shows only in the loops' bounds.
+        const isNegative = candidate.terms.size > 1 && entails(known, candidate.times(-1));
+        const stride = isNegative ? candidate.times(-1) : candidate;
         const conditions = this.#solveByRows(known, equation, others, stride, speculate);
         if (conditions) return conditions;
       }
@@ -121,7 +145,7 @@ class Meeting {
     speculate: boolean,
   ): Conditions | undefined {
     const { quotient: rows, remainder: columns } = equation.divide(stride);
-    if (rows.constant === 0) return undefined;
+    if (rows.constant === 0 || !isLinear(columns)) return undefined;
     const above = this.#limit(known, columns, stride);
     const below = above && this.#limit(known, columns.times(-1), stride);
     if (!above || !below) return undefined;
@@ -163,7 +187,7 @@ class Meeting {
     for (const loop of new Set(this.#loops)) {
       if (!loop.range) continue;
       const run = loop === this.#question.loop ? LONG_RUN : SHORT_RUN;
-      const longer: System = [exposeStrides(loop.range.distance).minus(run), ...this.#typicalDomain];
+      const longer: System = [this.#expose(loop.range.distance).minus(run), ...this.#typicalDomain];
       if (maySolve(longer)) this.#typicalDomain = longer;
     }
     return this.#typicalDomain;
@@ -218,8 +242,11 @@ function stridesNest(first: TracedAccess, second: TracedAccess, loop: TracedLoop
 
 /** The conditions under which the accesses never touch one element, or nothing if they may whatever the arguments. */
 export function keepApart(first: TracedAccess, second: TracedAccess, question: Question): Conditions | undefined {
-  const meeting = new Meeting(first, second, question);
-  const likely = meeting.ruleOut(false);
+  const meeting = new Meeting(first, second, question, exposeStrides);
+  const hasRemainders = [...first.subscripts, ...first.facts].some(({ atoms }) => atoms.some((atom) => atom.remainder));
+  const likely =
+    meeting.ruleOut(false) ??
+    (hasRemainders ? new Meeting(first, second, question, exposeRemainders).ruleOut(false) : undefined);
   if (likely?.length === 0) return likely;
   const nested = !likely && question.iterations === "earlier" ? stridesNest(first, second, question.loop) : undefined;
   const conditions = likely ?? (nested && [nested]) ?? (question.speculate ? meeting.ruleOut(true) : undefined);

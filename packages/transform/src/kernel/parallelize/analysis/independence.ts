@@ -106,7 +106,7 @@ export function independenceOf(trace: Trace, loop: TracedLoop, speculate = false
 }
 
 /** The arrays that are stored to at places which don't follow from the counter. No promise makes that safe. */
-function sharedByAll({ counter, body }: For): Set<ArrayVariable> {
+export function sharedByAll({ counter, body }: For): Set<ArrayVariable> {
   const following = new Set([counter]);
   const own = arraysAllocated(body);
   const follows = (expr: Expr | undefined): boolean =>

@@ -34,14 +34,15 @@ function simplify(rows: readonly Row[]): Row[] | undefined {
   return kept;
 }
 
-/** How many inequalities the unknown's elimination adds. */
+/** How many inequalities the unknown's elimination adds. One with coefficients past 1 waits, as parity is lost with it. */
 function growthOf(rows: readonly Row[], column: number): number {
   let [below, above] = [0, 0];
   for (const row of rows) {
     if (row[column] > 0) below++;
     else if (row[column] < 0) above++;
   }
-  return below * above - below - above;
+  const isExact = rows.every((row) => Math.abs(row[column]) <= 1);
+  return below * above - below - above + (isExact || below * above === 0 ? 0 : MOST_INEQUALITIES);
 }
 
 function eliminate(rows: readonly Row[], column: number): Row[] | undefined {

@@ -19,6 +19,13 @@ export interface Lattice {
   readonly dimensions: readonly { readonly count: Polynomial; readonly stride: Polynomial }[];
 }
 
+/** A host multiple of a product of atoms that vary within `interval`. */
+interface Part {
+  readonly factor: Polynomial;
+  readonly varying: readonly Atom[];
+  readonly interval: Interval;
+}
+
 function isPresent<Item>(item: Item | undefined): item is Item {
   return item !== undefined;
 }
@@ -126,7 +133,7 @@ export class Bounds {
   }
 
   /** The polynomial as a host part plus host multiples of products of the other atoms. */
-  #split(polynomial: Polynomial): { fixed: Polynomial; parts: { factor: Polynomial; interval: Interval }[] } {
+  #split(polynomial: Polynomial): { fixed: Polynomial; parts: Part[] } {
     const groups = new Map<string, { factor: Polynomial; varying: Atom[] }>();
     for (const { coefficient, atoms } of polynomial.sortedTerms) {
       const varying = atoms.filter((atom) => !atom.host);
@@ -138,6 +145,7 @@ export class Bounds {
     groups.delete("");
     const parts = [...groups.values()].map(({ factor, varying }) => ({
       factor,
+      varying,
       interval: varying.map((atom) => this.ofAtom(atom)).reduce((product, next) => this.#multiply(product, next)),
     }));
     return { fixed, parts };
@@ -163,15 +171,39 @@ export class Bounds {
     return this.#extreme("min", [polynomial, ...relaxed].map((candidate) => this.of(candidate).high).filter(isPresent));
   }
 
-  latticeOf(polynomial: Polynomial): Lattice | undefined {
+  /** A remainder takes a run of values that may wrap round once, as at the edge of a periodic grid. */
+  #piecesOf(atom: Atom, { low, high }: Required<Interval>): Required<Interval>[] {
+    const run = atom.remainder?.isPlain ? this.of(atom.remainder.dividend) : {};
+    if (!atom.remainder || !run.low || !run.high || atom.remainder.divisor.constant !== undefined)
+      return [{ low, high }];
+    const { divisor } = atom.remainder;
+    const passed = divisor.times(this.#arithmetic.floorOfQuotient(run.low, divisor));
+    const last = run.high.minus(passed);
+    const upTo = (end: Polynomial): Polynomial => this.#arithmetic.extreme("min", [end, high], []);
+    return [
+      { low: run.low.minus(passed), high: upTo(last) },
+      { low: Polynomial.of(0), high: upTo(last.minus(divisor)) },
+    ];
+  }
+
+  /** Together they hold every value of the polynomial. */
+  latticesOf(polynomial: Polynomial): Lattice[] | undefined {
     const { fixed, parts } = this.#split(polynomial);
-    let start = fixed;
-    const dimensions = [];
-    for (const { factor, interval } of parts) {
-      if (!interval.low || !interval.high) return undefined;
-      start = start.plus(interval.low.times(factor));
-      dimensions.push({ count: interval.high.minus(interval.low).plus(1), stride: factor });
+    let lattices: Lattice[] = [{ start: fixed, dimensions: [] }];
+    for (const {
+      factor,
+      varying,
+      interval: { low, high },
+    } of parts) {
+      if (!low || !high) return undefined;
+      const pieces = varying.length === 1 ? this.#piecesOf(varying[0], { low, high }) : [{ low, high }];
+      lattices = lattices.flatMap(({ start, dimensions }) =>
+        pieces.map((piece) => ({
+          start: start.plus(piece.low.times(factor)),
+          dimensions: [...dimensions, { count: piece.high.minus(piece.low).plus(1), stride: factor }],
+        })),
+      );
     }
-    return { start, dimensions };
+    return lattices;
   }
 }

@@ -1,8 +1,9 @@
 /** Which variables' values may still be read, and the removal of code that computes the others. */
+import { declare } from "../../../ir/build.ts";
 import type { Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
 import { carriedVariables } from "../../../ir/reductions.ts";
 import { allStatements, assignedIn, expressionsOf, rewriteBlock, variablesIn } from "../../../ir/walk.ts";
-import { exitsOf, mayBail, variablesRead } from "../syntax.ts";
+import { exitsOf, isReferenceTo, mayBail, variablesRead } from "../syntax.ts";
 
 type Live = ReadonlySet<Variable>;
 
@@ -31,9 +32,13 @@ function pruneStatement(stmt: Stmt, live: Live, targets: ReadonlyMap<Label, Live
   switch (stmt.kind) {
     case "declare":
     case "assign": {
+      if (stmt.kind === "assign" && isReferenceTo(stmt.value, stmt.variable)) return { block: [], live };
       const others = [...live].filter((variable) => variable !== stmt.variable);
-      if (live.has(stmt.variable) || mayBail(stmt.value))
-        return { block: [stmt], live: withReads(others, [stmt.value]) };
+      if (live.has(stmt.variable)) return { block: [stmt], live: withReads(others, [stmt.value]) };
+      if (mayBail(stmt.value)) {
+        const forEffect = stmt.kind === "declare" ? stmt : declare({ ...stmt.variable }, stmt.value);
+        return { block: [forEffect], live: withReads(live, [stmt.value]) };
+      }
       // A later assignment may still need the declaration.
       const blank: Expr = { kind: "const", value: 0, type: stmt.variable.type, span: stmt.span };
       return { block: stmt.kind === "declare" ? [{ ...stmt, value: blank }] : [], live };

@@ -20,12 +20,21 @@ export interface Atom {
   readonly oneOf?: readonly Polynomial[];
   /** For a condition: what follows when it is true, and when it is false. */
   readonly implies?: { readonly ifTrue: readonly Fact[]; readonly ifFalse: readonly Fact[] };
+  /** For a remainder: it is `dividend - divisor * turns`. Both are at least zero if it `isPlain`. */
+  readonly remainder?: Remainder;
   /** For a counter with a step of one: where it starts. */
   readonly start?: Polynomial;
   /** It is the counter of one of the driver's loops, so it takes every value in its range. */
   readonly sweeps?: boolean;
   /** For what a variable holds where the analysis lost track of it. */
   readonly variable?: Variable;
+}
+
+export interface Remainder {
+  readonly dividend: Polynomial;
+  readonly divisor: Polynomial;
+  readonly turns: Atom;
+  readonly isPlain: boolean;
 }
 
 export interface Fact {

@@ -36,6 +36,10 @@ export interface Arithmetic {
 const FOLDS: ReadonlySet<string> = new Set(["add", "mul", "bitAnd", "bitOr", "bitXor", "and", "or"]);
 const MIRRORED: Readonly<Record<Wins, Wins>> = { lt: "gt", le: "ge", gt: "lt", ge: "le" };
 
+export function isBitOperation(op: string): boolean {
+  return op === "bitAnd" || op === "bitOr" || op === "bitXor";
+}
+
 function foldOperands(expr: Expr): { op: FoldOp; operands: readonly Expr[] } | undefined {
   if (expr.kind === "math" && (expr.name === "min" || expr.name === "max"))
     return { op: expr.name, operands: expr.args };
@@ -132,13 +136,14 @@ function findKeyedPick(key: Variable, body: Block, candidates: readonly Variable
     : undefined;
 }
 
-export function findCarried(loop: For, arithmetic: Arithmetic): Carried {
+/** `products` are taken for folds, though they are products of integers. */
+export function findCarried(loop: For, arithmetic: Arithmetic, products: readonly Variable[] = []): Carried {
   const { body } = loop;
   const folds: Fold[] = [];
   const picks: Pick[] = [];
   let rest = [...outerAssigned(body)].filter((accumulator) => {
     const readOnlyToFold = countReads(accumulator, body) === assignmentsTo(accumulator, body).length;
-    const op = readOnlyToFold ? commonFold(accumulator, body, arithmetic) : undefined;
+    const op = readOnlyToFold && (products.includes(accumulator) ? "mul" : commonFold(accumulator, body, arithmetic));
     if (op) folds.push({ op, accumulator });
     return !op;
   });

@@ -1,11 +1,12 @@
 /** Runs a nest symbolically, and lists its array accesses with their subscripts and what is known where they stand. */
 import { reference } from "../../../ir/build.ts";
-import type { Access, ArrayVariable, Block, Expr, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import type { Access, ArrayVariable, Block, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, operandsOf } from "../../../ir/walk.ts";
 import type { Span } from "../../../span.ts";
 import {
   arraysAllocated,
   arraysWritten,
+  constantOf,
   directionOf,
   exitsOf,
   extentOf,
@@ -61,6 +62,8 @@ export interface TracedAccess {
   /** Each is at least zero whenever the access touches an element. */
   readonly facts: readonly Polynomial[];
   readonly nonZero: readonly Polynomial[];
+  /** What a load gives. */
+  readonly value?: Polynomial;
   readonly loops: readonly TracedLoop[];
   /** The statements around it, outermost first, down to its own. */
   readonly path: readonly Stmt[];
@@ -72,13 +75,13 @@ export interface Trace {
   readonly loops: ReadonlyMap<Stmt, TracedLoop>;
   /** The value of each allocated length, and what is known there. */
   readonly allocations: ReadonlyMap<ArrayVariable, Allocation>;
-  /** Each shift and bitwise or, with its left operand. */
-  readonly bitOperations: readonly BitOperation[];
+  /** Each shift, bitwise or and division by a constant, with its left operand. */
+  readonly scalings: readonly Scaling[];
   /** The value of an expression over the scope's variables. */
   outerValue(expr: Expr): Polynomial;
 }
 
-export interface BitOperation {
+export interface Scaling {
   readonly node: Expr;
   readonly operand: Polynomial;
   readonly facts: readonly Polynomial[];
@@ -97,7 +100,7 @@ class Tracer implements Trace {
   readonly accesses: TracedAccess[] = [];
   readonly loops = new Map<Stmt, TracedLoop>();
   readonly allocations = new Map<ArrayVariable, Allocation>();
-  readonly bitOperations: BitOperation[] = [];
+  readonly scalings: Scaling[] = [];
   readonly #scope: Scope;
   readonly #whole: ReadonlySet<Variable>;
   readonly #changing: ReadonlySet<ArrayVariable>;
@@ -196,23 +199,38 @@ class Tracer implements Trace {
   #evaluate(expr: Expr): Polynomial {
     if (expr.kind === "variable") return this.#valueOf(expr.variable, expr.span);
     const operands = this.#evaluateOperands(expr);
-    if (expr.kind === "load") this.#record(expr, operands);
-    if (expr.kind === "binary" && (expr.op === "shl" || expr.op === "bitOr")) {
-      this.bitOperations.push({ node: expr, operand: operands[0], facts: this.#factsGiven([]) });
-    }
-    if (expr.kind !== "load" || !this.#changing.has(expr.array)) {
-      const value = this.#table.apply(expr, operands, (other) => entails(this.#factsGiven([other]), other));
-      const rows = expr.kind === "load" && this.#scope.rowOwners.get(expr.array);
-      const longest = rows && this.#evaluate(extentOf(rows, "longestRow", expr.span));
-      if (longest) value.soleAtom?.facts.push(value, longest.minus(value));
+    if (expr.kind === "load") {
+      const value = this.#load(expr, operands);
+      this.#record(expr, operands, value);
       return value;
     }
-    const atom = this.#unknown({ whole: holdsIntegers(expr.array) });
-    atom.facts.push(...loadFacts(expr, Polynomial.of(atom)));
-    return Polynomial.of(atom);
+    if (
+      expr.kind === "binary" &&
+      ["shl", "shr", "bitOr", "div"].includes(expr.op) &&
+      constantOf(expr.right) !== undefined
+    ) {
+      this.scalings.push({ node: expr, operand: operands[0], facts: this.#factsGiven([]) });
+    }
+    return this.#table.apply(expr, operands, (other) => entails(this.#factsGiven([other]), other));
   }
 
-  #record(node: Access & { kind: TracedAccess["kind"]; span: Span }, subscripts: readonly Polynomial[]): void {
+  #load(expr: ExprOf<"load">, subscripts: readonly Polynomial[]): Polynomial {
+    if (this.#changing.has(expr.array)) {
+      const atom = this.#unknown({ whole: holdsIntegers(expr.array) });
+      atom.facts.push(...loadFacts(expr, Polynomial.of(atom)));
+      return Polynomial.of(atom);
+    }
+    const value = this.#table.apply(expr, subscripts, () => false);
+    const rows = this.#scope.rowOwners.get(expr.array);
+    if (rows) value.soleAtom?.facts.push(value, this.#evaluate(extentOf(rows, "longestRow", expr.span)).minus(value));
+    return value;
+  }
+
+  #record(
+    node: Access & { kind: TracedAccess["kind"]; span: Span },
+    subscripts: readonly Polynomial[],
+    value?: Polynomial,
+  ): void {
     const { array, kind, span } = node;
     const facts = this.#factsGiven(subscripts);
     this.accesses.push({
@@ -221,6 +239,7 @@ class Tracer implements Trace {
       span,
       kind,
       subscripts,
+      value,
       facts,
       nonZero: this.#holding("nonZero", subscripts),
       loops: [...this.#enclosing],

@@ -5,7 +5,7 @@
 import type { ElementType, Expr, ExprOf } from "../../../ir/nodes.ts";
 import { mapOperands } from "../../../ir/walk.ts";
 import { operationKey } from "../syntax.ts";
-import { type Atom, type Fact, newAtom, Polynomial } from "./polynomial.ts";
+import { type Atom, type Fact, newAtom, Polynomial, type Remainder } from "./polynomial.ts";
 import { wholenessOf } from "./wholeness.ts";
 
 const MOST_TERMS = 48;
@@ -26,11 +26,12 @@ export function implied(condition: Polynomial, outcome: boolean): readonly Fact[
 }
 
 function comparison(op: string, left: Polynomial, right: Polynomial): Atom["implies"] {
-  if (!left.whole || !right.whole) return undefined;
+  // What equals a whole number is one.
+  if (op === "eq" || op === "ne" ? !left.whole && !right.whole : !left.whole || !right.whole) return undefined;
   const facts = (unlessNaN: boolean, ...polynomials: Polynomial[]): Fact[] =>
     polynomials.map((polynomial) => ({ polynomial, is: "nonNegative", unlessNaN }));
   const [excess, shortfall] = [left.minus(right), right.minus(left)];
-  const differ: Fact[] = [{ polynomial: excess, is: "nonZero", unlessNaN: true }];
+  const differ: Fact[] = excess.whole ? [{ polynomial: excess, is: "nonZero", unlessNaN: true }] : [];
   switch (op) {
     case "lt":
       return { ifTrue: facts(false, shortfall.minus(1)), ifFalse: facts(true, excess) };
@@ -91,6 +92,23 @@ function choicesOf(expr: Expr, operands: readonly Polynomial[]): readonly Polyno
   return expr.name === "min" || expr.name === "max" ? operands : undefined;
 }
 
+function remainderOf(
+  expr: Expr,
+  [dividend, right]: readonly Polynomial[],
+  nonNegative: readonly boolean[],
+): Remainder | undefined {
+  if (expr.kind !== "binary" || dividend.onHost || !dividend.whole || !right.whole || !right.onHost) return undefined;
+  const isLowBits = expr.op === "bitAnd" && dividend.finite && Number.isInteger(Math.log2((right.constant ?? 0.5) + 1));
+  if (expr.op !== "rem" && !isLowBits) return undefined;
+  const turns = newAtom({ depth: dividend.depth, whole: true, finite: false });
+  return {
+    dividend,
+    divisor: isLowBits ? right.plus(1) : right,
+    turns,
+    isPlain: !isLowBits && nonNegative.every(Boolean),
+  };
+}
+
 function isFiniteResult(expr: Expr, operands: readonly Polynomial[]): boolean {
   if (expr.kind === "load") return false;
   const isRounding = expr.kind === "math" && expr.name !== "imul" && expr.name !== "clz32";
@@ -105,7 +123,7 @@ export class ValueTable {
 
   /** Not for variables, nor for loads of an array that may change. */
   apply(expr: Expr, operands: readonly Polynomial[], proves: Prover): Polynomial {
-    const exact = arithmetic(expr, operands);
+    const exact = arithmetic(expr, operands) ?? this.#exactQuotient(expr, operands[0]);
     if (exact) return exact;
 
     // What is proved at one place may not hold at another, so it is part of the atom's identity.
@@ -114,14 +132,22 @@ export class ValueTable {
     const key = `${operationKey(expr)}(${operands.map((operand) => operand.key).join(",")})${nonNegative}`;
     let atom = this.#atoms.get(key);
     if (!atom) {
-      atom = this.#create(expr, operands);
+      atom = this.#create(expr, operands, remainderOf(expr, operands, nonNegative));
       if (atom.whole) atom.facts.push(...this.#factsOf(expr, Polynomial.of(atom), operands, nonNegative));
       this.#atoms.set(key, atom);
     }
     return Polynomial.of(atom);
   }
 
-  #create(expr: Expr, operands: readonly Polynomial[]): Atom {
+  /** `Math.floor(y / 2)`, where `y` goes up in twos. */
+  #exactQuotient(expr: Expr, argument: Polynomial | undefined): Polynomial | undefined {
+    const atom = expr.kind === "math" && expr.name === "floor" ? argument?.soleAtom : undefined;
+    const [dividend, divisor = 1] = (atom && this.#quotients.get(atom)) ?? [];
+    const result = dividend?.divide(Polynomial.of(divisor));
+    return result?.remainder.constant === 0 ? result.quotient : undefined;
+  }
+
+  #create(expr: Expr, operands: readonly Polynomial[], remainder: Remainder | undefined): Atom {
     const onHost = expr.kind !== "load" && operands.every((operand) => operand.onHost);
     const wholeness = wholenessOf(expr);
     const remaining = [...operands];
@@ -136,6 +162,7 @@ export class ValueTable {
       finite: onHost || isFiniteResult(expr, operands),
       oneOf: choicesOf(expr, operands),
       implies: implications(expr, operands),
+      remainder,
     });
     const divisor = expr.kind === "binary" && expr.op === "div" && operands[0].whole ? operands[1].constant : undefined;
     if (divisor !== undefined && divisor > 0) this.#quotients.set(atom, [operands[0], divisor]);

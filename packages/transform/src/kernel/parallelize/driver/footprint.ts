@@ -1,12 +1,14 @@
 /** The elements that a box of a stage's points may read, may write, and surely writes. */
+
 import { binary, constant, reference } from "../../../ir/build.ts";
-import type { ArrayVariable, Block, Label, Stmt, Variable } from "../../../ir/nodes.ts";
+import type { ArrayVariable, Block, Label, Stmt } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
 import type { Span } from "../../../span.ts";
 import { distinctAccesses, isCounted } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
 import { type Atom, Polynomial } from "../analysis/polynomial.ts";
 import { type Scope, type Trace, type TracedAccess, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
+import type { Axis } from "../steps.ts";
 import {
   countUp,
   directionOf,
@@ -22,12 +24,13 @@ import {
 const MOST_BOXES = 24;
 
 export function footprintOf(
-  axes: readonly Variable[],
+  grid: readonly Axis[],
   body: Block,
   arrays: readonly ArrayVariable[],
   scope: Scope,
   span: Span,
 ): Footprint {
+  const axes = grid.map(({ variable }) => variable);
   const ranges = axes.map(({ name }) => ({ from: numberVariable(`${name}From`), to: numberVariable(`${name}To`) }));
   const nest = axes.reduceRight<Block>(
     (inner, axis, at) => [countUp(axis, reference(ranges[at].from, span), reference(ranges[at].to, span), inner)],
@@ -36,7 +39,10 @@ export function footprintOf(
   const trace = traceAccesses(nest, {
     ...scope,
     whole: new Set([...scope.whole, ...ranges.flatMap(({ from, to }) => [from, to])]),
-    assumptions: ranges.map(({ from }) => binary("ge", reference(from, span), constant(0, span))),
+    assumptions: ranges.flatMap(({ from, to }, at) => [
+      binary("ge", reference(from, span), constant(0, span)),
+      binary("le", reference(to, span), grid[at].extent),
+    ]),
   });
   const regions = new Regions(trace, nest, span);
   return { axes: ranges, setup: [], regions: arrays.map((array) => regions.of(array)) };
@@ -150,12 +156,11 @@ class Regions {
   }
 
   #cover(array: ArrayVariable, accesses: readonly TracedAccess[]): Box[] {
-    const lattices = accesses.flatMap(
-      (access) => new Bounds(access.facts, this.#arithmetic).latticeOf(this.#flatIndex(access)) ?? [],
+    const covers = accesses.map((access) =>
+      new Bounds(access.facts, this.#arithmetic).latticesOf(this.#flatIndex(access)),
     );
-    const boxes = coalesce(lattices);
-    if (lattices.length === accesses.length && boxes.length <= MOST_BOXES)
-      return boxes.map((lattice) => this.#box(lattice));
+    const boxes = covers.every((cover) => cover !== undefined) && coalesce(covers.flat());
+    if (boxes && boxes.length <= MOST_BOXES) return boxes.map((lattice) => this.#box(lattice));
     const span = this.#span;
     const count = flatLengthOf(array, span);
     return [{ start: constant(0, span), dimensions: [{ count, stride: constant(1, span) }] }];

@@ -6,6 +6,7 @@
 import { declare, math, reference, unary } from "../../../ir/build.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import {
+  allExpressions,
   assignedIn,
   expressionsOf,
   mapBlocks,
@@ -49,10 +50,19 @@ function hoistInvariants(loop: For, context: Context): { prelude: Stmt[]; loop: 
   const changing = new Set([...arraysWritten([loop]), ...arraysAllocated([loop])]);
   const isInvariant = (expr: Expr): boolean => !mentions(expr, varying) && loadsIn(expr).length === 0;
   const prelude: Stmt[] = [];
+  // With its value in hand, the driver can check that an offset keeps the iterations apart.
+  const rereadAt = allExpressions([loop]).flatMap((expr) =>
+    expr.kind === "load" && changing.has(expr.array) ? [expr.index] : [],
+  );
+  const offsets = new Set(
+    sourcesOf(rereadAt, [loop], () => true)
+      .filter((expr) => expr.kind === "load" && context.readOnly.has(expr.array))
+      .map(expressionKey),
+  );
 
   const hoistLoad = (expr: Expr, inHead: boolean): Expr => {
     if (expr.kind !== "load" || changing.has(expr.array) || !operandsOf(expr).every(isInvariant)) return expr;
-    if (!inHead && !context.rowOwners.has(expr.array)) return expr;
+    if (!inHead && !context.rowOwners.has(expr.array) && !offsets.has(expressionKey(expr))) return expr;
     const variable = numberVariable("bound");
     prelude.push(declare(variable, speculated(expr)));
     return reference(variable, expr.span);

@@ -1,11 +1,14 @@
 /** Splits a loop with reductions into one that reduces a chunk per iteration, and one that reduces the chunks. */
-import { assign, binary, branch, constant, declare, math, reference, truth } from "../../../ir/build.ts";
+
+import { assign, binary, branch, constant, declare, math, reference, truth, unary } from "../../../ir/build.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
-import { type Carried, onTaking, pickedVariables } from "../analysis/reductions.ts";
+import type { Span } from "../../../span.ts";
+import { type Carried, findCarried, onTaking, pickedVariables } from "../analysis/reductions.ts";
 import { copyBlock } from "../rename.ts";
 import {
   allocate,
+  arraysRead,
   atLeast,
   ceilingOfQuotient,
   countUp,
@@ -17,6 +20,7 @@ import {
   temporaryFor,
   times,
 } from "../syntax.ts";
+import type { Nest } from "./nest.ts";
 
 /** A range cut into chunks of equal size. It depends on the range alone, so that every run rounds alike. */
 export interface Chunks {
@@ -98,4 +102,24 @@ export function splitReductions(loop: For, { folds, picks }: Carried, chunks?: C
     ...after,
   ]);
   return { setup, partial: { ...partial, span, promised: true }, combine: { ...countUp(part, 0, count, merge), span } };
+}
+
+/** The integers that the loop only multiplies by its data. They may be regrouped, subject to `checkProduct`. */
+export function wholeProducts({ loop, arithmetic }: Nest): Variable[] {
+  if (arraysRead(loop.body).size === 0 || arithmetic.precision === "exact") return [];
+  const { folds } = findCarried(loop, { ...arithmetic, whole: new Set() });
+  return folds.flatMap(({ op, accumulator }) =>
+    op === "mul" && arithmetic.whole.has(accumulator) ? [accumulator] : [],
+  );
+}
+
+/** A product of integers that ends up small and not zero was never rounded, in any order. */
+export function checkProduct(product: Variable, span: Span): Stmt {
+  const size = math("abs", reference(product, span));
+  const isExact = binary(
+    "and",
+    binary("ge", size, constant(1, span)),
+    binary("le", size, constant(Number.MAX_SAFE_INTEGER, span)),
+  );
+  return branch(unary("not", isExact), [{ kind: "bail", reason: "a product of integers may have been rounded", span }]);
 }

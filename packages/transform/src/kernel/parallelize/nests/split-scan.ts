@@ -8,7 +8,14 @@ import { rewriteBlock } from "../../../ir/walk.ts";
 import { accessesIn, examineLoop, separate } from "../analysis/independence.ts";
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { type Atom, newAtom, Polynomial } from "../analysis/polynomial.ts";
-import { assignmentsTo, blocksIn, contributionOf, findCarried, foldOf } from "../analysis/reductions.ts";
+import {
+  assignmentsTo,
+  blocksIn,
+  contributionOf,
+  findCarried,
+  foldOf,
+  isBitOperation,
+} from "../analysis/reductions.ts";
 import { copyBlock } from "../rename.ts";
 import {
   arraysRead,
@@ -96,6 +103,8 @@ export function splitScan(nest: Nest): SplitScan | undefined {
   const effectless = rewriteBlock(loop.body, (stmt) => (isWrite(stmt) || stmt.kind === "bail" ? [] : stmt));
   const reducing = { ...loop, body: removeDeadCode(effectless, running) };
   const carried = findCarried(reducing, arithmetic);
+  // Merging no partial results at all would still cut the start of a bit fold to 32 bits.
+  if (carried.folds.some(({ op }) => isBitOperation(op))) return undefined;
   const needed = arraysRead(reducing.body);
   if (carried.recurrences.length > 0 || rereadArrays(nest).some((array) => needed.has(array))) return undefined;
 

@@ -1,5 +1,5 @@
 /** Finds the stores of the form `a[i] = a[i] op value`. */
-import type { Expr, ExprOf, FoldOp, StmtOf } from "../../../ir/nodes.ts";
+import type { Access, ExprOf, FoldOp, StmtOf } from "../../../ir/nodes.ts";
 import { foldOf } from "../analysis/reductions.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
 import { expressionKey, loadsIn } from "../syntax.ts";
@@ -12,18 +12,20 @@ export interface Accumulation {
   readonly op: FoldOp;
 }
 
-function elementKey({ row, index }: { row?: Expr; index: Expr }): string {
+function subscriptKey({ row, index }: Access): string {
   return [row && expressionKey(row), expressionKey(index)].join();
+}
+
+/** The accesses are written alike. */
+export function isSameElement(first: Access, second: Access): boolean {
+  return first.array === second.array && subscriptKey(first) === subscriptKey(second);
 }
 
 export function accumulationOf(access: TracedAccess): Accumulation | undefined {
   const store = access.path.at(-1);
   if (access.kind !== "store" || store?.kind !== "store") return undefined;
-  const key = elementKey(store);
-  const old = loadsIn(store.value).find((load) => load.array === store.array && elementKey(load) === key);
-  const op =
-    old &&
-    foldOf(store.value, (expr) => expr.kind === "load" && expr.array === store.array && elementKey(expr) === key);
+  const old = loadsIn(store.value).find((load) => isSameElement(load, store));
+  const op = old && foldOf(store.value, (expr) => expr.kind === "load" && isSameElement(expr, store));
   return old && op && { access, store, old, op };
 }
 

@@ -1,8 +1,8 @@
 /** Respells the updates of variables, so that each kind of reduction has one form. */
-import { assign, binary, branch, declare, reference } from "../../../ir/build.ts";
-import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import { assign, binary, branch, declare, reference, unary } from "../../../ir/build.ts";
+import type { BinaryOp, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
-import { assignmentsTo, blocksIn } from "../analysis/reductions.ts";
+import { assignmentsTo, blocksIn, countReads } from "../analysis/reductions.ts";
 import {
   arraysWritten,
   expressionKey,
@@ -20,7 +20,7 @@ import {
 
 export function exposeUpdates(body: Block): Block {
   const branching = rewriteBlock(readDirectly(body), (stmt) => asLogicalFold(stmt) ?? asBranch(stmt) ?? stmt);
-  return rewriteBlock(branching, (stmt) => (stmt.kind === "for" && rememberKey(stmt)) || stmt);
+  return turnChoices(rewriteBlock(branching, (stmt) => (stmt.kind === "for" && rememberKey(stmt)) || stmt));
 }
 
 /** `const old = n; n = old + 1`, which is what `n++` comes to, reads `n` itself in the second statement. */
@@ -47,9 +47,43 @@ function asLogicalFold(stmt: Stmt): Stmt | undefined {
 
 /** `best = test ? rival : best` is `if (test) best = rival`. */
 function asBranch(stmt: Stmt): Stmt | undefined {
-  if (stmt.kind !== "assign" || stmt.value.kind !== "select" || !isReferenceTo(stmt.value.whenFalse, stmt.variable))
-    return undefined;
-  return branch(stmt.value.condition, [{ ...stmt, value: stmt.value.whenTrue }]);
+  if (stmt.kind !== "assign" || stmt.value.kind !== "select") return undefined;
+  const { condition, whenTrue, whenFalse } = stmt.value;
+  if (isReferenceTo(whenFalse, stmt.variable)) return branch(condition, [{ ...stmt, value: whenTrue }]);
+  const skips = isReferenceTo(whenTrue, stmt.variable) && !mentions(condition, new Set([stmt.variable]));
+  return skips ? branch(unary("not", condition), [{ ...stmt, value: whenFalse }]) : undefined;
+}
+
+const OPPOSITES: Readonly<Record<string, BinaryOp>> = { lt: "ge", le: "gt", gt: "le", ge: "lt" };
+
+function bailIfNaN(value: Expr): Stmt {
+  return branch(unary("isNaN", value), [
+    { kind: "bail", reason: "a NaN restarts a search for an extreme", span: value.span },
+  ]);
+}
+
+/** `best = best > x ? best : x` is `if (best <= x) best = x`, as long as neither is NaN. */
+function turnChoice(loop: For, best: Variable): Block | undefined {
+  const [update, ...others] = assignmentsTo(best, loop.body);
+  const { value } = update;
+  if (others.length > 0 || value.kind !== "select" || !isReferenceTo(value.whenTrue, best)) return undefined;
+  const { condition: test, whenFalse: rival } = value;
+  if (test.kind !== "binary" || !(test.op in OPPOSITES) || countReads(best, loop.body) !== 2) return undefined;
+  const sides = [test.left, test.right].map(expressionKey);
+  if (!sides.includes(expressionKey(rival)) || !sides.includes(expressionKey(value.whenTrue))) return undefined;
+  const turned = [bailIfNaN(rival), branch({ ...test, op: OPPOSITES[test.op] }, [{ ...update, value: rival }])];
+  return rewriteBlock([loop], (stmt) => (stmt === update ? turned : stmt));
+}
+
+/** Outer loops go first, so that the start value is checked where no reduction is under way. */
+function turnChoices(block: Block): Block {
+  return block.flatMap((stmt) => {
+    for (const best of stmt.kind === "for" ? outerAssigned(stmt.body) : []) {
+      const turned = turnChoice(stmt as For, best);
+      if (turned) return [bailIfNaN(reference(best, stmt.span)), ...turnChoices(turned)];
+    }
+    return mapBlocks(stmt, turnChoices);
+  });
 }
 
 /** In `if (a[i] > a[best]) best = i`, keeps `a[best]` in a variable. */

@@ -1,13 +1,15 @@
 /** Turns accumulations that different iterations may aim at one element, as in a histogram, into scatters. */
 
+import { branch, math, unary } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Stmt } from "../../../ir/nodes.ts";
-import { mapBlocks } from "../../../ir/walk.ts";
+import { allStatements, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
 import { accessesIn, examineLoop } from "../analysis/independence.ts";
 import { contributionOf } from "../analysis/reductions.ts";
 import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
+import { expressionKey } from "../syntax.ts";
+import { type Accumulation, accumulationOf, belongsTo, isSameElement } from "./accumulations.ts";
 
 function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
   const { store, old, op } = accumulation;
@@ -34,8 +36,24 @@ function scattersInto(array: ArrayVariable, nest: Nest): [Stmt, Stmt][] | undefi
   return pairs.length === updates.length ? pairs : undefined;
 }
 
+/** `if (x > a[k]) a[k] = x` is a maximum that passes over NaN. */
+function asExtreme(stmt: Stmt): Stmt {
+  if (stmt.kind !== "if" || stmt.whenTrue.length !== 1 || stmt.whenFalse.length > 0) return stmt;
+  const [store] = stmt.whenTrue;
+  const test = stmt.condition;
+  if (store.kind !== "store" || test.kind !== "binary" || !["lt", "le", "gt", "ge"].includes(test.op)) return stmt;
+  const rivalIsLeft = expressionKey(test.left) === expressionKey(store.value);
+  const [rival, old] = rivalIsLeft ? [test.left, test.right] : [test.right, test.left];
+  if (old.kind !== "load" || expressionKey(rival) !== expressionKey(store.value) || !isSameElement(old, store))
+    return stmt;
+  const name = (test.op === "gt" || test.op === "ge") === rivalIsLeft ? "max" : "min";
+  return branch(unary("not", unary("isNaN", rival)), [{ ...store, value: math(name, old, rival) }]);
+}
+
 /** `indirect` leaves out the arrays whose subscripts follow from the counters, where reordering loops does better. */
-export function makeScatters(nest: Nest, arrays: "indirect" | "all"): Rewrite | undefined {
+export function makeScatters(original: Nest, arrays: "indirect" | "all"): Rewrite | undefined {
+  const hasExtremes = allStatements(original.loop.body).some((stmt) => asExtreme(stmt) !== stmt);
+  const nest = hasExtremes ? original.withBodyAt(1, rewriteBlock(original.loop.body, asExtreme)) : original;
   const counters = new Set([...nest.trace.loops.values()].map((loop) => loop.atom));
   const isIndirect = (array: ArrayVariable): boolean =>
     nest.trace.accesses.some(

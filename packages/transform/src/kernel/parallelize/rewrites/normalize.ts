@@ -1,4 +1,5 @@
 /** Rewrites a kernel's many ways of saying one thing into the one that the analysis looks for. Results don't change. */
+
 import { declare, reference } from "../../../ir/build.ts";
 import type { Kernel } from "../../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
@@ -7,6 +8,7 @@ import { removeDeadCode } from "../analysis/liveness.ts";
 import { wholeVariables } from "../analysis/wholeness.ts";
 import { arraysAllocated, loadsIn, mentions, numberVariable } from "../syntax.ts";
 import { exposeUpdates } from "./expose-updates.ts";
+import { isolateBitFolds } from "./isolate-bit-folds.ts";
 import { mergeDeclarations, privatizeScalars } from "./privatize-scalars.ts";
 import { solveInductions } from "./solve-inductions.ts";
 
@@ -17,7 +19,7 @@ export function normalize(kernel: Kernel, sizes: ReadonlySet<Variable>): Block {
   );
   const tidy = (block: Block): Block => mergeDeclarations(removeDeadCode(block, results));
   let body = exposeUpdates(rewriteBlock(nameLengths(kernel.body), nameStart));
-  body = tidy(privatizeScalars(tidy(body)));
+  body = isolateBitFolds(tidy(privatizeScalars(tidy(body))));
   return tidy(solveInductions(body, wholeVariables(body, sizes)));
 }
 

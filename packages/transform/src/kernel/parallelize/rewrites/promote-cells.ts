@@ -31,7 +31,7 @@ interface Cell {
   readonly conditions: readonly Expr[];
 }
 
-function isSameElement(first: TracedAccess, second: TracedAccess): boolean {
+function haveSameSubscripts(first: TracedAccess, second: TracedAccess): boolean {
   return first.array === second.array && first.subscripts.every(({ key }, at) => key === second.subscripts[at].key);
 }
 
@@ -55,7 +55,7 @@ function findCell(nest: Nest, loop: For): Cell | undefined {
     const [index, row] = [outsideOf(loop, store.index), store.row && outsideOf(loop, store.row)];
     if (!index || (store.row && !row)) continue;
 
-    const updates = accumulations.filter((other) => other.op === op && isSameElement(other.access, access));
+    const updates = accumulations.filter((other) => other.op === op && haveSameSubscripts(other.access, access));
     const others = accesses.filter((other) => !updates.some((update) => belongsTo(other, update)));
     // The variable stands for the element all through the loop, and not only where this store's guards hold.
     const throughout = { ...access, facts: traced.facts, nonZero: [] };
@@ -81,7 +81,7 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
   const value = reference(variable, span);
   const [{ access, old }] = updates;
   const onElement = (node: unknown): boolean =>
-    nest.trace.accesses.some((other) => other.node === node && isSameElement(other, access));
+    nest.trace.accesses.some((other) => other.node === node && haveSameSubscripts(other, access));
   const withVariable = (expr: Expr): Expr =>
     expr.kind === "load" && onElement(expr) ? value : mapOperands(expr, withVariable);
   const isElementStore = (stmt: Stmt | undefined): stmt is Store => stmt?.kind === "store" && onElement(stmt);

@@ -1,5 +1,6 @@
 /** Computes a whole variable that grows by the same amount in every iteration, as in `out[k++] = ...`, from the counter. */
-import { assign, binary, constant, declare, reference, select } from "../../../ir/build.ts";
+import { apply, choose } from "../../../frontend/core/fold.ts";
+import { assign, constant, declare, reference } from "../../../ir/build.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, rewriteBlock } from "../../../ir/walk.ts";
 import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";
@@ -66,7 +67,7 @@ function solveLoop(loop: For, whole: ReadonlySet<Variable>): Block | undefined {
     ),
   ];
   // A bound that is NaN means no iterations.
-  const done = select(binary("gt", trips, constant(0, span)), trips, constant(0, span));
+  const done = choose(apply("gt", trips, 0), trips, constant(0, span));
   return [
     ...inductions.map(({ first, variable }) => declare(first, reference(variable, span))),
     { ...counted, body },

@@ -1,4 +1,8 @@
-/** Turns `i << 2` and `i | 0` in indices into plain arithmetic, which they are while the result fits 31 bits. */
+/**
+ * Turns `i << 2`, `i | 0` and, for an even `i`, `i >> 1` and `i / 2` in indices into whole-number arithmetic, which they
+ * are while the values fit 31 bits.
+ */
+import { binary, constant, math } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import { mapExpressions, mapOperands, operandsOf, rewriteBlock } from "../../../ir/walk.ts";
 import { nonNegative } from "../analysis/dependence.ts";
@@ -10,20 +14,29 @@ import { constantOf, type For, times } from "../syntax.ts";
 
 const INT32_END = 2 ** 31;
 
-function factorOf(expr: Expr): number | undefined {
-  const right = expr.kind === "binary" ? constantOf(expr.right) : undefined;
-  if (expr.kind !== "binary" || right === undefined) return undefined;
-  if (expr.op === "shl") return 2 ** (right & 31);
-  return expr.op === "bitOr" && right === 0 ? 1 : undefined;
+interface Scale {
+  readonly factor: number;
+  readonly divisor: number;
 }
 
-/** The conditions under which the operation never wraps, wherever it stands in the nest. */
-function fitConditions(expr: Expr, factor: number, nest: Nest): Expr[] | undefined {
+/** What the operation multiplies or divides its left operand by. */
+function scaleOf(expr: Expr): Scale | undefined {
+  const right = expr.kind === "binary" ? constantOf(expr.right) : undefined;
+  if (expr.kind !== "binary" || right === undefined) return undefined;
+  if (expr.op === "shl") return { factor: 2 ** (right & 31), divisor: 1 };
+  if (expr.op === "shr") return { factor: 1, divisor: 2 ** (right & 31) };
+  if (expr.op === "div") return Number.isInteger(right) && right > 0 ? { factor: 1, divisor: right } : undefined;
+  return expr.op === "bitOr" && right === 0 ? { factor: 1, divisor: 1 } : undefined;
+}
+
+/** The conditions under which the operation neither wraps nor rounds, wherever it stands in the nest. */
+function fitConditions(expr: Expr, { factor, divisor }: Scale, nest: Nest): Expr[] | undefined {
   const conditions: Expr[] = [];
-  for (const { node, operand, facts } of nest.trace.bitOperations) {
+  for (const { node, operand, facts } of nest.trace.scalings) {
     if (node !== expr) continue;
+    const isExact = operand.whole && operand.finite && operand.divide(Polynomial.of(divisor)).remainder.constant === 0;
     const { low, high } = new Bounds(facts, new HostArithmetic(expr.span)).of(operand.times(factor));
-    if (!low || !high || !operand.whole || !operand.finite || operand.onHost) return undefined;
+    if (!low || !high || !isExact || operand.onHost) return undefined;
     const margins = [low.plus(INT32_END), Polynomial.of(INT32_END - 1).minus(high)];
     if (margins.some(({ constant = 0 }) => constant < 0)) return undefined;
     conditions.push(
@@ -33,24 +46,28 @@ function fitConditions(expr: Expr, factor: number, nest: Nest): Expr[] | undefin
   return conditions;
 }
 
+function scaled(value: Expr, { factor, divisor }: Scale): Expr {
+  return divisor === 1 ? times(value, factor) : math("floor", binary("div", value, constant(divisor, value.span)));
+}
+
 export function unwrapIndices(nest: Nest): { nest: Nest; conditions: Expr[] } {
-  const factors = new Map<Expr, number>();
+  const scales = new Map<Expr, Scale>();
   const conditions: Expr[] = [];
   const enters = (): boolean => true;
   const candidates = new Set(sourcesOf(indicesIn([nest.loop]), [nest.loop], enters));
   for (const expr of candidates) {
-    const factor = factorOf(expr);
-    if (!factor) continue;
+    const scale = scaleOf(expr);
+    if (!scale) continue;
     for (const inner of sourcesOf(operandsOf(expr), [nest.loop], enters)) candidates.add(inner);
-    const needed = fitConditions(expr, factor, nest);
-    if (needed) factors.set(expr, factor);
+    const needed = fitConditions(expr, scale, nest);
+    if (needed) scales.set(expr, scale);
     conditions.push(...(needed ?? []));
   }
-  if (factors.size === 0) return { nest, conditions };
+  if (scales.size === 0) return { nest, conditions };
 
   const unwrap = (expr: Expr): Expr => {
-    const factor = factors.get(expr);
-    return factor ? times(unwrap(operandsOf(expr)[0]), factor) : mapOperands(expr, unwrap);
+    const scale = scales.get(expr);
+    return scale ? scaled(unwrap(operandsOf(expr)[0]), scale) : mapOperands(expr, unwrap);
   };
   const rest = unwrapIndices(nest.with(rewriteBlock([nest.loop], (stmt) => mapExpressions(stmt, unwrap))[0] as For));
   return { nest: rest.nest, conditions: [...conditions, ...rest.conditions] };
