@@ -3,7 +3,8 @@ import { not } from "../../frontend/core/fold.ts";
 import { assign, branch, constant, declare, isIntegerType, truth } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Reduction, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import type { AccessRegion, Box } from "../../ir/plan.ts";
-import { allExpressions, allStatements } from "../../ir/walk.ts";
+import { carriedVariables } from "../../ir/reductions.ts";
+import { allExpressions, allStatements, assignedIn } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
 import { unreachable } from "../../unreachable.ts";
 import { Types } from "./choose-types.ts";
@@ -140,7 +141,11 @@ class StatementLowering {
     const body = loop.parallel
       ? builder.collectEscapable(loop.span, () => this.emit(loop.body))
       : this.#block(loop.body);
-    const reductions = loop.parallel?.reductions.map((reduction) => this.#reduction(reduction));
+    // An update may have gone with a branch that the facts rule out.
+    const updated = assignedIn(body);
+    const reductions = loop.parallel?.reductions
+      .map((reduction) => this.#reduction(reduction))
+      .filter((reduction) => carriedVariables(reduction).some((variable) => updated.has(variable)));
     const parallel = reductions?.every(isMergeable) ? { reductions } : undefined;
     const lowered = { ...loop, counter, start: start.expr, end: end.expr, step: step.expr, body, parallel };
     const nan = anyNaN(start, end);
