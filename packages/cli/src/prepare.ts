@@ -21,7 +21,8 @@ export async function prepare({
   if (!stored) return { program, transfers: placeTransfers(program, undefined, threshold) };
   const probes = findProbes(program);
   const view = viewProfile(currentPart(stored.profile, stored.file, probes), probes);
-  return { program, transfers: placeTransfers(program, view, threshold) };
+  const { schedules } = stored.profile;
+  return { program: { ...program, schedules }, transfers: placeTransfers(program, view, threshold) };
 }
 
 export function readProfile(file: string): Profile {

@@ -16,6 +16,7 @@ export function assembleProfile(recording: Recording, probes: Probes, counted: r
     references: {},
     choices: {},
     sites: {},
+    schedules: recording.schedules,
   };
   const { keys } = probes;
   const lineOf = (node: ts.Node | undefined): number => (node ? spanOf(node).line : 0);

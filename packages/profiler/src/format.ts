@@ -42,6 +42,7 @@ const ProfileSchema = v.object({
     ),
     workingSet: v.array(v.string()),
   }),
+  schedules: v.optional(v.record(v.string(), v.record(v.string(), v.string())), {}),
 });
 
 export type Profile = v.InferOutput<typeof ProfileSchema>;
@@ -78,7 +79,7 @@ export function parseProfile(text: string, file: string): Profile {
 
 /** An entry on each line, in the order of the keys, so that two profiles diff well. */
 export function printProfile(profile: Profile): string {
-  const sections = SECTIONS.map((section) => {
+  const sections = [...SECTIONS, "schedules" as const].map((section) => {
     const entries = Object.entries(profile[section]).sort(([a], [b]) => (a < b ? -1 : 1));
     const lines = entries.map(([key, entry]) => `\n    ${JSON.stringify(key)}: ${JSON.stringify(entry)}`);
     return `  "${section}": {${lines.join(",")}\n  }`;

@@ -13,6 +13,7 @@ export function mergeProfiles(older: Profile, newer: Profile): Profile {
       counts: mergeRecords(a.counts, b.counts, (x, y) => x + y),
     })),
     sites: mergeRecords(older.sites, newer.sites, mergeSites),
+    schedules: mergeRecords(older.schedules, newer.schedules, (a, b) => ({ ...a, ...b })),
   };
 }
 

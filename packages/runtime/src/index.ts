@@ -18,5 +18,6 @@ export {
 } from "./coherence/barriers.ts";
 export { hold, settle } from "./coherence/residence.ts";
 export * from "./footprints/index.ts";
+export { tuneSchedules } from "./webgpu/tuning.ts";
 
 writeReportsAtExit();

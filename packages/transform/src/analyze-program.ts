@@ -1,4 +1,5 @@
 /** The stages from a project's source to every fact that a build, a profile or an explanation needs. */
+import type { TunedSchedules } from "@homp/runtime/abi/kernel";
 import { BuildError, type Diagnostic, type Report } from "./diagnostics.ts";
 import type { Annotations, Codelet } from "./directives/annotations.ts";
 import { findAnnotations } from "./directives/find-annotations.ts";
@@ -14,6 +15,8 @@ import { checkDirectiveArguments } from "./rewrite/rewrite-data-directives.ts";
 import { checkSite } from "./rewrite/rewrite-sites.ts";
 
 export interface AnalyzedProgram {
+  /** From a profile, if there is one. */
+  readonly schedules?: TunedSchedules;
   readonly project: SourceProject;
   readonly annotations: Annotations;
   readonly lowered: ReadonlyMap<Codelet, LoweredCodelet>;

@@ -56,6 +56,7 @@ export async function emitProgram(
       .filter((site) => lowered.has(site.codelet))
       .map((site) => ({ site, span: spanOf(site.node), resultOrigins: resultOriginsOf(site) })),
     exports,
+    schedules: program.schedules,
     placeOf: (span) => placeOf(project, span),
   });
   return emitModules(project, edits, kernels, layout);

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { isMainThread } from "node:worker_threads";
 import type { Site } from "@homp/runtime/abi/host";
-import { observeCalls } from "homp/runtime";
+import { observeCalls, tuneSchedules } from "homp/runtime";
 import { AbstractReference } from "./abstract-reference.ts";
 import { MemorySets } from "./memory-sets.ts";
 import { REQUEST_VARIABLE, type Recording, type RecordingRequest } from "./recording.ts";
@@ -11,6 +11,7 @@ import { SiteStatistics } from "./site-statistics.ts";
 const request: RecordingRequest = JSON.parse(process.env[REQUEST_VARIABLE] ?? "");
 const sets = new MemorySets();
 const sites = new Map<Site, SiteStatistics>();
+const schedules = tuneSchedules();
 
 export const counts: Float64Array = new Float64Array(request.counters);
 export const references: AbstractReference[] = Array.from(
@@ -37,6 +38,7 @@ function save(): void {
     sets: sets.record(),
     counts: [...counts],
     sites: [...sites.values()].map((site) => site.record()),
+    schedules,
   };
   fs.writeFileSync(request.file, JSON.stringify(recording));
 }

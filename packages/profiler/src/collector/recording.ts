@@ -1,5 +1,5 @@
 /** What passes between `homp profile` and the collector in the program's process. Places go by number. */
-import type { Extremes, MemorySet, SiteRecord } from "../format.ts";
+import type { Extremes, MemorySet, Profile, SiteRecord } from "../format.ts";
 
 export const REQUEST_VARIABLE = "HOMP_PROFILER";
 
@@ -40,4 +40,5 @@ export interface Recording {
   readonly references: readonly (readonly RecordedRange[])[];
   readonly counts: readonly number[];
   readonly sites: readonly RecordedSite[];
+  readonly schedules: Profile["schedules"];
 }

@@ -101,10 +101,16 @@ export interface StageDefinition {
   readonly final?: boolean;
   /** Alternatives, best first; the last always applies. Empty if the stage isn't legal on a GPU. */
   readonly shaders: readonly ShaderDefinition[];
+  /** A hash of the shaders, if there are several, and what a profile found fastest among them. */
+  readonly tuningKey?: string;
+  readonly tuned?: TunedSchedules[string];
   readonly wasm?: WasmDefinition;
   /** For a launch that doesn't fit its device. A function, so that other programs don't pay to load it. */
   tiling?(): TilingDefinition;
 }
+
+/** For each stage's `tuningKey`, and each adapter and size of launch, the name of a schedule. */
+export type TunedSchedules = Record<string, Readonly<Record<string, string>>>;
 
 /** The numbers that a launch passes to a stage's code. Devices hold arrays byte for byte as the host does. */
 export interface LaunchShape {

@@ -16,6 +16,7 @@ import { type Pack, packBindings } from "./pack-bindings.ts";
 import { PreparedLaunches } from "./prepared-launches.ts";
 import { type AdapterFacts, Op, planStaging } from "./protocol.ts";
 import { Transfers } from "./transfers.ts";
+import { tunedShader, tuner } from "./tuning.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
 
 export interface WebGpuOptions {
@@ -138,10 +139,13 @@ export class WebGpuDevice implements Device {
 
   launch(launch: DeviceLaunch): void {
     if (this.#faults.plan.length > 0) this.#injectFaults();
-    for (const shader of this.#shadersOf(launch.stage)) {
+    const shaders = this.#shadersOf(launch.stage);
+    if (!this.software) tuner?.consider(this, launch, shaders);
+    const tuned = launch.stage.tuned && tunedShader(this, launch, shaders);
+    for (const shader of tuned ? [tuned, ...shaders] : shaders) {
       const packing = needsPacking(shader) ? packBindings(shader, launch) : undefined;
       const shape = packing ? { ...launch, origins: packing.origins } : launch;
-      if (shader.applies && !shader.applies(shape)) continue;
+      if (shader !== tuned && shader.applies && !shader.applies(shape)) continue;
       const buffers = shader.bindings.map(([array]) => bufferId(launch.allocations[array]));
       this.lastSchedule = shader.schedule;
       if (shader.preparation) {

@@ -1,5 +1,6 @@
 /** Prints the one module that holds a program's compiled codelets and its launch sites. It imports nothing. */
-import { ABI_VERSION, type InputDefinition } from "@homp/runtime/abi/kernel";
+import { createHash } from "node:crypto";
+import { ABI_VERSION, type InputDefinition, type TunedSchedules } from "@homp/runtime/abi/kernel";
 import type { Codelet, LaunchSite } from "../../directives/annotations.ts";
 import type { ArrayVariable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
@@ -24,6 +25,7 @@ export interface KernelModule {
     readonly resultOrigins: readonly number[] | undefined;
   }[];
   readonly exports: ReadonlyMap<Codelet | LaunchSite, string>;
+  readonly schedules?: TunedSchedules;
   placeOf(span: Span): string;
 }
 
@@ -34,13 +36,14 @@ function fields(values: object): string {
   return given.map(([key, value]) => `${key}: ${literal(value)},`).join(" ");
 }
 
-export function printKernelModule({ codelets, sites, exports, placeOf }: KernelModule): string {
+export function printKernelModule(module: KernelModule): string {
+  const { codelets, sites, exports, placeOf } = module;
   const definitions = codelets.flatMap(({ codelet, inputNames, variants }) => [
     `export const ${exports.get(codelet)} = {`,
     ...indent([
       fields({ abi: ABI_VERSION, name: codelet.label, place: placeOf(codelet.span), targets: codelet.targets }),
       "variants: [",
-      ...indent(variants.flatMap((variant) => printVariant(variant, inputNames, placeOf))),
+      ...indent(variants.flatMap((variant) => printVariant(variant, inputNames, module))),
       "],",
     ]),
     "};",
@@ -59,11 +62,7 @@ export function printKernelModule({ codelets, sites, exports, placeOf }: KernelM
   ].join("\n");
 }
 
-function printVariant(
-  { plan, stages }: CompiledKernel,
-  inputNames: readonly string[],
-  placeOf: KernelModule["placeOf"],
-): string[] {
+function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly string[], module: KernelModule): string[] {
   const undoable = stagesBeforeBail(plan.driver.body);
   const order = [...stages.keys()];
   const written = new Set(order.flatMap((stage) => [...writtenBy(stage)]));
@@ -83,9 +82,7 @@ function printVariant(
       ...printDriver(plan, (stage) => `stages[${order.indexOf(stage)}]`),
     ]),
     "}))([",
-    ...indent(
-      [...stages].flatMap(([stage, code]) => printStage(stage, code, placeOf(stage.span), !undoable.has(stage))),
-    ),
+    ...indent([...stages].flatMap(([stage, code]) => printStage(stage, code, module, !undoable.has(stage)))),
     "]),",
   ];
 }
@@ -95,16 +92,28 @@ function writtenBy(stage: Stage): Set<ArrayVariable> {
   return new Set(stores.map(({ array }) => array));
 }
 
-function printStage(stage: Stage, { shaders, wasm, tiling }: StageCode, place: string, final: boolean): string[] {
+function hashOf(shaders: readonly EmittedShader[]): string {
+  return createHash("sha256").update(JSON.stringify(shaders)).digest("hex").slice(0, 16);
+}
+
+function printStage(
+  stage: Stage,
+  { shaders, wasm, tiling }: StageCode,
+  module: KernelModule,
+  final: boolean,
+): string[] {
+  const tuningKey = shaders.length > 1 ? hashOf(shaders) : undefined;
   const written = writtenBy(stage);
   return [
     "{",
     ...indent([
       fields({
-        place,
+        place: module.placeOf(stage.span),
         axes: stage.axes.length,
         sequential: stage.sequential,
         final,
+        tuningKey,
+        tuned: tuningKey && module.schedules?.[tuningKey],
         uniforms: stage.uniforms.map(({ type }) => type),
       }),
       fields({ arrays: stage.arrays.map((array) => ({ element: array.element, written: written.has(array) })) }),
@@ -112,14 +121,14 @@ function printStage(stage: Stage, { shaders, wasm, tiling }: StageCode, place: s
       ...indent(shaders.flatMap(printShader)),
       "],",
       fields({ wasm }),
-      ...(tiling ? printTwin(tiling, place) : []),
+      ...(tiling ? printTwin(tiling, module) : []),
     ]),
     "},",
   ];
 }
 
-function printTwin({ packed, code }: NonNullable<StageCode["tiling"]>, place: string): string[] {
-  const [open, ...stage] = printStage(packed.stage, code, place, true);
+function printTwin({ packed, code }: NonNullable<StageCode["tiling"]>, module: KernelModule): string[] {
+  const [open, ...stage] = printStage(packed.stage, code, module, true);
   return ["tiling: () => ({", ...indent([...printTiling(packed), `stage: ${open}`, ...stage]), "}),"];
 }
 

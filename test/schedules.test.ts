@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { Workspace } from "./support/homp.ts";
+
+const PROGRAM = `
+  // #pragma homp codelet
+  function rowSums(n: number, a: Int32Array, sums: Int32Array): void {
+    for (let i = 0; i < sums.length; i++) {
+      let sum = 0;
+      for (let j = 0; j < n; j++) sum = (sum + a[i * n + j]) | 0;
+      sums[i] = sum;
+    }
+  }
+  const sums = new Int32Array(8);
+  // #pragma homp callsite
+  rowSums(1000, Int32Array.from({ length: 8000 }, (_, i) => i % 7), sums);
+  console.log(sums.join());`;
+
+test("a build uses the schedules that its profile found fastest", () => {
+  const workspace = new Workspace(PROGRAM);
+  workspace.build();
+  const stats = workspace.check("webgpu");
+  expect(stats.launchesBySchedule).toEqual({ "teams of 256": 1 });
+
+  // Software adapters are never tuned, so the winners are written by hand, for any work per point.
+  workspace.profile();
+  const profile = JSON.parse(workspace.read("homp.profile.json"));
+  const situations = Array.from({ length: 20 }, (_, power) => [`${stats.devices[0].name}: 8 ${2 ** power}`, "grid"]);
+  for (const [, key] of workspace.read("out/homp-kernels.js").matchAll(/tuningKey: "(\w+)"/g)) {
+    profile.schedules[key] = Object.fromEntries(situations);
+  }
+  workspace.write({ "homp.profile.json": JSON.stringify(profile) });
+  workspace.build("--profile", "homp.profile.json");
+  expect(workspace.check("webgpu").launchesBySchedule).toEqual({ grid: 1 });
+});
+
+test("a hand-written kernel runs on the GPU, and the codelet's own code on the CPU", () => {
+  const workspace = new Workspace({
+    "app.ts": PROGRAM.replace("homp codelet", 'homp codelet, wgsl="sums.wgsl"'),
+    "sums.wgsl": `// threads: 50
+      // workgroups: sums_length
+      fn kernel(workgroup: i32, thread: i32, n: i32) {
+        for (var j = thread; j < n; j += 50) { add_sums(workgroup, load_a(workgroup * n + j)); }
+      }`,
+  });
+  workspace.build();
+  expect(workspace.check("webgpu").launchesBySchedule).toEqual({ "hand-written": 1 });
+  expect(workspace.check("cpu").calls.cpu).toBe(1);
+});
