@@ -72,7 +72,7 @@ export async function runCounted<Result>(
   args: Arguments,
   env: NodeJS.ProcessEnv = {},
 ): Promise<Result & { readonly stats: Stats }> {
-  const statsFile = path.join(OUTPUT, `stats-${statsFiles++}.json`);
+  const statsFile = path.join(OUTPUT, `stats-${process.pid}-${statsFiles++}.json`);
   const result = await run<Result>(file, args, { HOMP_TARGET: target, HOMP_STATS: statsFile, ...env });
   return { ...result, stats: JSON.parse(fs.readFileSync(statsFile, "utf8")) };
 }

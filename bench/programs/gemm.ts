@@ -1,4 +1,4 @@
-// The textbook triple loop, with its data resident. Arguments: n, and the calls in each timed batch.
+// The textbook triple loop, with its data resident. Arguments: n, the calls in each batch, and the batches.
 import { numericArguments, productError, randomFloats } from "./support.ts";
 
 // #pragma homp gemm codelet
@@ -12,12 +12,12 @@ function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): voi
   }
 }
 
-const [n, calls] = numericArguments();
+const [n, calls, batches = 8] = numericArguments();
 const a = randomFloats(n * n, 1, -0.5);
 const b = randomFloats(n * n, 2, -0.5);
 const c = new Float32Array(n * n);
 const timesMs: number[] = [];
-for (let batch = 0; batch < 8; batch++) {
+for (let batch = 0; batch < batches; batch++) {
   const startMs = performance.now();
   for (let call = 0; call < calls; call++) {
     // #pragma homp gemm callsite

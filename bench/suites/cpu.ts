@@ -21,10 +21,10 @@ function onThreads<Result>(threads: number, file: string, args: readonly number[
   return runOn<Result>("cpu", file, args, { HOMP_THREADS: String(threads) });
 }
 
-async function measureGemm({ small, report }: SuiteContext): Promise<void> {
+async function measureGemm({ small, brief, report }: SuiteContext): Promise<void> {
   const n = small ? 96 : 1024;
   const built = await buildWithHomp("programs/gemm.ts");
-  const plain = checked("Plain GEMM", await run<Timed>(await buildPlain("programs/gemm.ts"), [n, 1]));
+  const plain = checked("Plain GEMM", await run<Timed>(await buildPlain("programs/gemm.ts"), [n, 1, brief ? 2 : 4]));
   const results = new Map<number, Timed>();
   for (const threads of [1, 2, 4, 8, 16].filter((count) => count <= Math.max(2, CORES))) {
     results.set(threads, checked("GEMM", await onThreads<Timed>(threads, built, [n, 3 * threads])));
