@@ -105,7 +105,7 @@ export function isInstalled(peer: Peer): Promise<boolean> {
 }
 
 /** Runs one of bench/peers on a job, which it reads as JSON from a file. */
-export async function runPeer<Result>(peer: Peer, job: object): Promise<Result> {
+export async function runPeer<Result>(peer: Peer | "jax-wasm", job: object): Promise<Result> {
   const file = path.join(OUTPUT, `${peer}-job.json`);
   fs.writeFileSync(file, JSON.stringify(job));
   if (peer !== "torch") return run(`bench/peers/${peer}.js`, [file]);

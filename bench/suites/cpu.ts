@@ -1,5 +1,5 @@
 import os from "node:os";
-import { buildPlain, buildWithHomp, run, runOn } from "../harness/processes.ts";
+import { buildPlain, buildWithHomp, isInstalled, run, runOn, runPeer } from "../harness/processes.ts";
 import { figure, median, type Suite, type SuiteContext, withSpread } from "../harness/suite.ts";
 import type { KernelResult } from "../programs/kernels.ts";
 
@@ -29,6 +29,7 @@ async function measureGemm({ small, brief, report }: SuiteContext): Promise<void
   for (const threads of [1, 2, 4, 8, 16].filter((count) => count <= Math.max(2, CORES))) {
     results.set(threads, checked("GEMM", await onThreads<Timed>(threads, built, [n, 3 * threads])));
   }
+  const jax = (await isInstalled("jax")) && checked("jax-js", await runPeer<Timed>("jax-wasm", { n }));
   const speedUp = (threads: number, over: Timed | undefined): number =>
     median(over?.timesMs ?? []) / median(results.get(threads)?.timesMs ?? []);
   const row = (name: string, { timesMs }: Timed): string[] => [
@@ -40,10 +41,12 @@ async function measureGemm({ small, brief, report }: SuiteContext): Promise<void
     [`GEMM at ${n}`, "ms a call", "GFLOP/s"],
     [
       row("Plain JavaScript", plain),
+      ...(jax ? [row("jax-js, WebAssembly, one thread", jax)] : []),
       ...[...results].map(([threads, result]) => row(`homp, threads: ${threads}`, result)),
     ],
   );
   report.bar("GEMM on two threads over plain JavaScript", speedUp(2, plain), "at least", 25);
+  if (jax) report.bar("GEMM on one thread over jax-js", speedUp(1, jax), "at least", 1);
   if (results.has(16)) report.bar("GEMM on 16 threads over one", speedUp(16, results.get(1)), "at least", 6);
 }
 

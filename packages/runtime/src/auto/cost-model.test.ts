@@ -139,6 +139,14 @@ test("one disturbed call doesn't lose a device its place", () => {
   expect(new Set(repeat(100, () => machine.call(step, 1e6)))).toEqual(new Set(["cpu"]));
 });
 
+test("a device is not judged by the runtime's first, slow calls", () => {
+  const [machine, short] = [new Machine({ hasGpu: false }), codelet({ cpu: 0.2 })];
+  while (machine.call(short, 2e4) === "js");
+  repeat(10, () => machine.call(short, 2e4));
+  short.speeds.cpu = 10;
+  expect(new Set(repeat(1000, () => machine.call(short, 2e4)))).toEqual(new Set(["cpu"]));
+});
+
 test("a codelet with no parallel loop doesn't start the GPU", () => {
   const [machine, serial] = [new Machine(), codelet({ cpu: 1.5 }, ["webgpu", "cpu"], 0)];
   repeat(100, () => machine.call(serial, 1e9));

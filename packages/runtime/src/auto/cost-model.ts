@@ -8,7 +8,7 @@
  */
 import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
 import { CallHistory, type SizeClass, type Standing } from "./call-history.ts";
-import { START_MS, TARGETS, type Target, TRANSFER_LATENCY_MS, TRANSFER_MS_PER_BYTE } from "./priors.ts";
+import { CALL_MS, START_MS, TARGETS, type Target, TRANSFER_LATENCY_MS, TRANSFER_MS_PER_BYTE } from "./priors.ts";
 import { LAUNCHES_TO_BALANCE } from "./split-model.ts";
 
 export interface GpuAccess {
@@ -57,6 +57,8 @@ const BACKGROUND_SHARE = 0.25;
 /** A device gets this many calls to show its speed, since any one may be disturbed, unless they lose this much each. */
 const TRIAL_CALLS = 3;
 const TRIAL_LOSS_MS = 50;
+/** Short calls get this long, since the runtime's own code is slow until V8 has compiled it. */
+const TRIAL_MS = 2;
 /** A split must promise to take less than this share of the time, for the prediction leaves out what they exchange. */
 const WORTH_SPLITTING = 0.9;
 const GPU_CALLS_PER_SAMPLE = 128;
@@ -93,7 +95,8 @@ export class CostModel {
     if (shared || target === "cpu") this.isCpuOpen = true;
 
     const earlier = calls.callsSinceMove++;
-    const timed = target === "webgpu" && (earlier < trialOf(chosen) || earlier % GPU_CALLS_PER_SAMPLE === 0);
+    const isOnTrial = earlier < trialOf(chosen, history.computeMs(chosen, work));
+    const timed = target === "webgpu" && (isOnTrial || earlier % GPU_CALLS_PER_SAMPLE === 0);
     const account = { standing: calls.standings[chosen], isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
     this.latest = { target, shared, timed, chosen, history, work, ...account };
     return this.latest;
@@ -102,7 +105,10 @@ export class CostModel {
   /** The whole time of the call, even if it ended up elsewhere: that too is a cost of the choice. */
   record(choice: Choice, elapsedMs: number): void {
     const { target, chosen, timed, history, work, waitedMs } = choice as Decision;
-    if (target !== "webgpu" || timed) history.record(chosen, work, Math.max(0, elapsedMs - waitedMs));
+    if (target === "webgpu" && !timed) return;
+    // Other calls don't wait for the GPU's answer, and those whose results are read pay for it as traffic.
+    const roundTripMs = timed ? Math.min(TRANSFER_LATENCY_MS.webgpu, elapsedMs / 2) : 0;
+    history.record(chosen, work, Math.max(0, elapsedMs - waitedMs - roundTripMs));
   }
 
   /** An upload or download, during a call or after it. */
@@ -145,7 +151,7 @@ export class CostModel {
     const steadyMs = (target: Target): number => history.computeMs(target, work) + calls.standings[target].trafficMs;
     const { current } = calls;
     const currentMs = steadyMs(current);
-    const isOnTrial = current !== "js" && calls.callsSinceMove < trialOf(current);
+    const isOnTrial = calls.callsSinceMove < trialOf(current, currentMs);
     const patience = current === "js" ? PATIENCE_IN_JS : 1;
     let best = { target: current, ms: currentMs, moveMs: 0 };
     for (const target of TARGETS) {
@@ -157,7 +163,7 @@ export class CostModel {
       const isUntried = standing.msPerOperation === undefined;
       if (isUntried && (gainMs <= 0 || (target === "both" && !isWorthSplitting(history, calls, work)))) continue;
 
-      const moveMs = this.moveMs(target, call, history) + (trialOf(target) - 1) * Math.max(0, -gainMs);
+      const moveMs = this.moveMs(target, call, history) + trialOf(target, ms) * Math.max(0, -gainMs);
       const hasPaid = gainMs + standing.regretMs > moveMs && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
       if (!isOnTrial) standing.regretMs += Math.max(gainMs / patience, RETRY_SHARE * currentMs);
       if (hasPaid && (best.target === current || ms + moveMs < best.ms + best.moveMs)) best = { target, ms, moveMs };
@@ -194,9 +200,11 @@ function isLegal(target: Target, { candidates }: CallFacts): boolean {
   return target === "js" || candidates.includes(target);
 }
 
-/** The first calls of a split go to finding its ratio. */
-function trialOf(target: Target): number {
-  return TRIAL_CALLS + (target === "both" ? LAUNCHES_TO_BALANCE : 0);
+/** How many calls a target gets after a move. The first of a split go to finding its ratio. */
+function trialOf(target: Target, callMs: number): number {
+  if (target === "js") return 0;
+  const least = TRIAL_CALLS + (target === "both" ? LAUNCHES_TO_BALANCE : 0);
+  return Math.max(least, TRIAL_MS / Math.max(callMs, CALL_MS[target]));
 }
 
 /** Each device is measured alone first. */

@@ -18,6 +18,7 @@ import type { Undo } from "./undo.ts";
 /** One GPU thread is far slower than a core, and can't be cut into short submits. */
 const MAX_SEQUENTIAL_WORK = 2 ** 16;
 const MAX_SINGLE_POINT_WORK = 2 ** 24;
+const GPU_THREADS_PER_CORE = 16;
 
 const uncompilable = new WeakSet<StageDefinition>();
 
@@ -181,7 +182,13 @@ function suitsGpu(tile: Tile): boolean {
   const { stage, workPerPoint } = tile.launch;
   if (stage.shaders.length === 0 || uncompilable.has(stage)) return false;
   const isLong = stage.axes === 0 && workPerPoint > (stage.sequential ? MAX_SEQUENTIAL_WORK : MAX_SINGLE_POINT_WORK);
-  return !(isLong && stage.wasm) && !needsSharedMemory(tile);
+  return !((isLong || isFewAndLong(tile.launch)) && stage.wasm) && !needsSharedMemory(tile);
+}
+
+/** `auto` goes by a call's operations, which don't show that a stage with no schedule but the grid has too few threads. */
+function isFewAndLong({ stage, extents, workPerPoint }: Launch): boolean {
+  if (workPerPoint <= MAX_SEQUENTIAL_WORK || stage.shaders.length > 1 || settings.targets.length > 0) return false;
+  return extents.reduce((points, extent) => points * extent, 1) < GPU_THREADS_PER_CORE * settings.threads;
 }
 
 function isAlive(memory: DeviceMemory): boolean {
