@@ -3,16 +3,16 @@ import { Workspace } from "./support/homp.ts";
 
 const PROGRAM = `
   // #pragma homp codelet
-  function rowSums(n: number, a: Int32Array, sums: Int32Array): void {
+  function rowSums(n: number, a: Float32Array, sums: Float32Array): void {
     for (let i = 0; i < sums.length; i++) {
       let sum = 0;
-      for (let j = 0; j < n; j++) sum = (sum + a[i * n + j]) | 0;
+      for (let j = 0; j < n; j++) sum += a[i * n + j];
       sums[i] = sum;
     }
   }
-  const sums = new Int32Array(8);
+  const sums = new Float32Array(8);
   // #pragma homp callsite
-  rowSums(1000, Int32Array.from({ length: 8000 }, (_, i) => i % 7), sums);
+  rowSums(1000, Float32Array.from({ length: 8000 }, (_, i) => i % 7), sums);
   console.log(sums.join());`;
 
 test("a build uses the schedules that its profile found fastest", () => {
