@@ -1,8 +1,10 @@
 /** Holds a directive's `args[a].io` clauses against what the code does. */
+
 import type { Diagnostic } from "../diagnostics.ts";
 import type { Codelet, IoClaim } from "../directives/annotations.ts";
 import type { ArrayVariable, Block, Expr, Stmt } from "../ir/nodes.ts";
 import { allStatements, expressionsOf, subexpressions } from "../ir/walk.ts";
+import { sameExpr } from "./core/fold.ts";
 import { REFUSALS } from "./core/refusals.ts";
 import type { Variant } from "./lower-variant.ts";
 
@@ -27,13 +29,19 @@ export function checkClaims(codelet: Codelet, { inputs, body }: Variant): Diagno
   });
 }
 
-/** A store to an `in` array, or a load from an `out` array that no store to it comes before. */
+/** A store to an `in` array, or a load from an `out` array of an element that the code can't have written yet. */
 function contradiction({ io }: IoClaim, array: ArrayVariable, body: Block): Stmt | Expr | undefined {
-  for (const stmt of allStatements(body)) {
-    const loads = expressionsOf(stmt).flatMap((expr) => subexpressions(expr));
-    const load = loads.find((expr) => expr.kind === "load" && expr.array === array);
-    if (io === "out" && load) return load;
-    if (stmt.kind === "store" && stmt.array === array) return io === "in" ? stmt : undefined;
-  }
-  return undefined;
+  const statements = allStatements(body);
+  const position = statements.findIndex((stmt) => stmt.kind === "store" && stmt.array === array);
+  const store = statements[position];
+  if (io !== "out") return io === "in" ? store : undefined;
+  // A load of another element, as of `a[i - 1]`, may see what an earlier iteration stored.
+  return statements
+    .slice(0, store ? position + 1 : undefined)
+    .flatMap(expressionsOf)
+    .flatMap((expr) => subexpressions(expr))
+    .find(
+      (expr) =>
+        expr.kind === "load" && expr.array === array && (store?.kind !== "store" || sameExpr(store.index, expr.index)),
+    );
 }

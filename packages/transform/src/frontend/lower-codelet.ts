@@ -56,7 +56,7 @@ function lowerVariants(job: Job): Variant[] {
 
 /** A helper that is inlined twice, or a loop that is lowered twice, would repeat its mistakes. */
 function distinct(diagnostics: readonly Diagnostic[]): Diagnostic[] {
-  const keyOf = ({ code, span }: Diagnostic): string => `${code} ${span.file} ${span.start}`;
+  const keyOf = ({ cause, span }: Diagnostic): string => `${span.file} ${span.start} ${cause}`;
   return [...new Map(diagnostics.map((diagnostic) => [keyOf(diagnostic), diagnostic])).values()];
 }
 

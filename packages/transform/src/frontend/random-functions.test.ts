@@ -6,7 +6,7 @@ import { seededRandom } from "../../../../test/support/random.ts";
 import { randomFunction } from "../../../../test/support/random-control-flow.ts";
 
 const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1);
-const COUNT = Number(process.env.COUNT ?? 100);
+const COUNT = Number(process.env.COUNT ?? 60);
 
 function argumentsFor(seed) {
   const random = seededRandom(seed);

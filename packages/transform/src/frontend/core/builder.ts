@@ -10,7 +10,8 @@ import { choose, not, readsElements } from "./fold.ts";
 import { TooLarge } from "./refusals.ts";
 import { mapParts, type Value } from "./values.ts";
 
-const MOST_STATEMENTS = 50_000;
+/** Statements emitted and expressions lowered, in all. */
+const MOST_STEPS = 200_000;
 const MOST_LOOP_PASSES = 12;
 /** Marks a block that only reserves a place for statements to come. */
 const RESERVED: Label = { name: "reserved" };
@@ -50,14 +51,18 @@ export class Builder {
   flow: Flow | undefined = { slots: new Map(), truths: new Map() };
   readonly #mutable = new Set<Variable>();
   readonly #jumps = new Map<Label, Flow | undefined>();
-  #emitted = 0;
+  #steps = 0;
 
   get isReachable(): boolean {
     return this.flow !== undefined;
   }
 
+  countStep(): void {
+    if (++this.#steps > MOST_STEPS) throw new TooLarge(`with its helpers inlined, it takes over ${MOST_STEPS} steps`);
+  }
+
   emit(stmt: Stmt): void {
-    if (++this.#emitted > MOST_STATEMENTS) throw new TooLarge(`it comes to over ${MOST_STATEMENTS} statements`);
+    this.countStep();
     if (this.flow) this.frame.statements.push(stmt);
   }
 

@@ -92,7 +92,7 @@ export function leaveToOriginal(cx: Context, node: ts.Node, what: string): Value
     code: "runs-as-original",
     span: spanOf(node),
     cause: `${quote(node)} ${what}, so a call that gets here runs as plain JavaScript`,
-    fix: "give each array its full length when it is made, and assign only its numbers",
+    fix: "give each array its full length when it is made, and store only numbers in it",
   });
   return giveUp(cx, node, `the code ${what}`);
 }

@@ -112,6 +112,8 @@ export type Value =
   | Host
   | Choice
   | { readonly kind: "literal"; readonly value: string | null | undefined }
+  /** A string built only to be handed to a helper, which may throw it. */
+  | { readonly kind: "message" }
   /** A global of JavaScript, by its dotted name. */
   | { readonly kind: "builtin"; readonly name: string }
   /** What refused or unreachable code gives. Any operation on it gives it back, and says nothing. */
@@ -191,6 +193,8 @@ export function describe(value: Definite): string {
       return value.expr.type === "bool" ? "a boolean" : "a number";
     case "literal":
       return typeof value.value === "string" ? "a string" : String(value.value);
+    case "message":
+      return "a string";
     case "array":
     case "rows":
       return "an array";

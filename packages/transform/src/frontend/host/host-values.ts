@@ -139,13 +139,19 @@ function isIntegerTable(declaration: ts.Declaration | undefined): boolean {
   const holdsIntegers = (wrapped: ts.Expression): boolean => {
     const node = unwrap(wrapped);
     if (ts.isArrayLiteralExpression(node)) return node.elements.length > 0 && node.elements.every(holdsIntegers);
+    if (ts.isCallExpression(node))
+      return node.expression.getText() === "Object.freeze" && node.arguments.every(holdsIntegers);
     if (ts.isPrefixUnaryExpression(node)) return holdsIntegers(node.operand);
     return (
       ts.isNumericLiteral(node) && /^\d+$/.test(node.text) && Number(node.text) < 2 ** 31 && !/\./.test(node.getText())
     );
   };
-  if (!declaration || !(ts.isVariableDeclaration(declaration) || ts.isPropertyDeclaration(declaration))) return false;
-  return declaration.initializer !== undefined && holdsIntegers(declaration.initializer);
+  const initializer =
+    declaration &&
+    !ts.isParameter(declaration) &&
+    ts.hasOnlyExpressionInitializer(declaration) &&
+    declaration.initializer;
+  return initializer ? holdsIntegers(initializer) : false;
 }
 
 /** Takes a host value of unknown type, or a tuple, for what the code uses it as. */

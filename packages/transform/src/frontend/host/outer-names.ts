@@ -5,7 +5,7 @@ import { constant } from "../../ir/build.ts";
 import { relativePath, spanOf } from "../../project.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
-import { contains, hasBody, isReassigned, isVar, symbolOf, unwrap } from "../core/syntax.ts";
+import { contains, hasBody, isConst, isReassigned, isVar, symbolOf, unwrap } from "../core/syntax.ts";
 import { type Host, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { lowerExpression } from "../lower/expressions.ts";
 import { getMember } from "../lower/members.ts";
@@ -40,13 +40,25 @@ export function staticMemberOf(cx: Context, node: ts.Expression): ts.Symbol | un
   const symbol = ts.isIdentifier(owner) ? symbolOf(cx.project, owner) : staticMemberOf(cx, owner);
   const isNamespace = symbol && targetOf(cx, symbol).flags & (ts.SymbolFlags.Enum | ts.SymbolFlags.Module);
   const member = isNamespace ? cx.project.checker.getSymbolAtLocation(node.name) : undefined;
-  return declarationOf(cx, member) && member;
+  const declaration = declarationOf(cx, member);
+  // A namespace's variables are fields of an ordinary object.
+  const isField =
+    declaration &&
+    ts.isVariableDeclaration(declaration) &&
+    ts.isModuleBlock(declaration.parent.parent.parent) &&
+    !(isConst(declaration) && isFixed(cx, declaration, 0));
+  return declaration && !isField ? member : undefined;
 }
 
 export function readOuterName(cx: Context, node: ts.Expression, symbol: ts.Symbol | undefined): Value {
   const declaration = declarationOf(cx, symbol);
   if (!symbol || !(declaration || symbol.flags & ts.SymbolFlags.Alias)) return readGlobal(cx, node);
-  const fixed = declaration && fixedValueOf(cx, declaration, node, 0);
+  const isOwn =
+    declaration &&
+    ts.isVariableDeclaration(declaration) &&
+    !isVar(declaration) &&
+    contains(cx.codelet.node, declaration);
+  const fixed = declaration && !isOwn && fixedValueOf(cx, declaration, node, 0);
   if (fixed) return fixed;
   const host = outerVariable(cx, node, symbol);
   return host.kind === "host" ? readHost(cx, host) : host;
@@ -91,6 +103,7 @@ function isFixed(cx: Context, declaration: ts.Declaration, depth: number): boole
   if (ts.isEnumMember(declaration)) return cx.project.checker.getConstantValue(declaration) !== undefined;
   if (name && ts.isIdentifier(name) && isReassigned(cx.project, name)) return false;
   if (hasBody(declaration)) return true;
+  if (ts.findAncestor(declaration, ts.isModuleBlock) && !isConst(declaration)) return false;
   const initializer = initializerOf(declaration);
   if (!initializer || depth > DEEPEST_CONSTANT) return false;
   if (ts.isBindingElement(declaration)) {
@@ -159,17 +172,13 @@ export function outerVariable(cx: Context, node: ts.Node, symbol: ts.Symbol): Va
   } satisfies Host;
 }
 
+/** Inputs are read next to the codelet, where only a function's parameters can hide a name. */
 function isVisibleAtCodelet(cx: Context, symbol: ts.Symbol): boolean {
   const { checker } = cx.project;
   const { kind, node } = cx.codelet;
-  // A region's own `let` is found from its statement, but a function's parameters do hide what lies outside it.
-  const place = kind === "region" ? node.parent : (node.body ?? node);
-  const found = checker.resolveName(symbol.name, place, ts.SymbolFlags.Value | ts.SymbolFlags.Alias, false);
-  if (!found || checker.getExportSymbolOfSymbol(found) !== symbol) return false;
-  return (
-    kind === "region" ||
-    !symbol.declarations?.some((declaration) => declaration !== node && contains(node, declaration))
-  );
+  const parameters = kind === "function" ? node.parameters.map(({ name }) => name.getText()) : [];
+  const found = checker.resolveName(symbol.name, node.parent, ts.SymbolFlags.Value | ts.SymbolFlags.Alias, false);
+  return found !== undefined && checker.getExportSymbolOfSymbol(found) === symbol && !parameters.includes(symbol.name);
 }
 
 function captureCode(cx: Context, declaration: ts.Declaration): string | undefined {

@@ -60,9 +60,7 @@ const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
   subarray: inMemory(({ cx, receiver, args, node }) =>
     receiver.storage.plain ? giveUp(cx, node, "`subarray` is missing") : viewOf(cx, receiver, args, node),
   ),
-  slice: inMemory(({ cx, receiver, args, node }) =>
-    copyOf(cx, viewOf(cx, receiver, args, node), kindOf(receiver), node),
-  ),
+  slice: inMemory(slice),
   push: resize,
   pop: resize,
   shift: resize,
@@ -222,6 +220,15 @@ export function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Valu
   const row = array.storage.array.rowLengths && array.row;
   const offset = code.keep(plus(begin, array.offset), "offset");
   return { kind: "array", storage: array.storage, row, offset, limit: limit && code.keep(limit, "limit") };
+}
+
+function slice({ cx, receiver, args, node }: Call<ArrayValue>): Value {
+  const { code, array } = receiver.storage;
+  if (code && array.element === "u8") {
+    const copies = cx.inputs.relate(code, code, (bytes) => `${bytes}.constructor.name !== "Buffer"`);
+    requireAtCall(cx, copies, "a Buffer's `slice` is a view", node);
+  }
+  return copyOf(cx, viewOf(cx, receiver, args, node), kindOf(receiver), node);
 }
 
 function fill({ cx, receiver, args: [value = UNDEFINED, ...range], node }: Call<ArrayValue>): Value {

@@ -106,6 +106,7 @@ function emitStore(cx: Context, { storage }: ArrayValue, access: Access, value: 
   distributeEffect(cx, node, value, (one) => {
     const isNumber = one.kind === "scalar" ? one.expr.type !== "bool" : one.kind !== "literal";
     if (one.kind === "array" || isList(one)) return void leaveToOriginal(cx, node, "puts a row into an array");
+    if (one.kind === "scalar" && !isNumber) return void leaveToOriginal(cx, node, "puts a boolean into an array");
     if (!isNumber) return void giveUp(cx, node, "an array of numbers is given something else");
     const number = toNumber(cx, one, node);
     cx.undefineds.mustBeDefined(number);

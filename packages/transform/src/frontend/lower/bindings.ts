@@ -7,7 +7,7 @@ import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, distribute, holding, inOrder, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { boundNames, findAll, isReassigned, isVar, symbolOf, unwrap } from "../core/syntax.ts";
+import { boundNames, findAll, isConst, isReassigned, isVar, symbolOf, unwrap } from "../core/syntax.ts";
 import { hasFields, isList, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { assignHost } from "../host/host-values.ts";
 import { outerVariable, readOuterName } from "../host/outer-names.ts";
@@ -33,8 +33,7 @@ export function assignName(cx: Context, name: ts.Identifier, value: Value): void
   const symbol = symbolOf(cx.project, name);
   const binding = symbol && cx.scope.find(symbol);
   const declaration = symbol?.valueDeclaration;
-  const isConst = declaration && (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) !== 0;
-  if (isConst) cx.code.bail("a constant is assigned", spanOf(name));
+  if (declaration && isConst(declaration)) cx.code.bail("a constant is assigned", spanOf(name));
   else if (binding?.kind === "cell") binding.write(value, spanOf(name));
   else if (binding || !symbol || cx.codelet.kind === "function") refuse(cx, "impure-assignment", name);
   else {

@@ -1,4 +1,5 @@
 /** JavaScript's conversions and equality, for the values that a codelet may have. */
+
 import type { ts } from "ts-morph";
 import { constant, reference, truth } from "../../ir/build.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
@@ -6,7 +7,15 @@ import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
 import { and, apply, applyUnary, choose, not, or } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
-import { type ArrayValue, type Definite, describe, type Host, overAlternatives, type Value } from "../core/values.ts";
+import {
+  type ArrayValue,
+  type Definite,
+  describe,
+  type Host,
+  overAlternatives,
+  scalar,
+  type Value,
+} from "../core/values.ts";
 import { shapeOfHost, testHost, useHostAs } from "../host/host-values.ts";
 import { isMissingRow } from "./arrays.ts";
 
@@ -36,6 +45,7 @@ export function toBoolean(cx: Context, value: Value, node: ts.Node): Expr {
     if (one.kind === "scalar") return one.expr.type === "bool" ? one.expr : applyUnary("truthy", one.expr);
     if (one.kind === "literal") return truth(Boolean(one.value), span);
     if (one.kind === "host") return testOptionalHost(cx, one, (subject) => `!!${subject}`);
+    if (one.kind === "message") return toBoolean(cx, scalar(toNumber(cx, one, node)), node);
     if (one.kind === "none") return applyUnary("truthy", reference(REFUSED, span));
     return not(isUndefined(cx, one, node));
   });
@@ -104,7 +114,7 @@ function areDefinitesEqual(cx: Context, a: Definite, b: Definite, strict: boolea
   if (b.kind === "literal" && a.kind === "host") {
     return testHost(cx, a, (subject) => `${subject} ${strict ? "===" : "=="} ${JSON.stringify(b.value)}`);
   }
-  if (b.kind === "literal" && strict) return truth(false, span);
+  if (b.kind === "literal" && strict && a.kind !== "message") return truth(false, span);
   if (a.kind === "builtin" && b.kind === "builtin") return truth(a.name === b.name, span);
   if (a.kind === "array" && b.kind === "array") {
     const same = areSameArray(cx, a, b, node);

@@ -29,6 +29,7 @@ const SYNTAX_NAMES: Partial<Record<ts.SyntaxKind, string>> = {
 export function lowerExpression(cx: Context, wrapped: ts.Expression): Value {
   const node = unwrap(wrapped);
   if (!cx.code.isReachable) return NONE;
+  cx.code.countStep();
   if (ts.isIdentifier(node)) return narrowed(cx, readName(cx, node));
   if (ts.isNumericLiteral(node)) return scalar(constant(Number(node.text), spanOf(node)));
   if (ts.isStringLiteralLike(node)) return literal(node.text);

@@ -1,4 +1,5 @@
 /** Array and object literals, which stay separate values unless the code needs them in memory. */
+
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import { spanOf } from "../../project.ts";
@@ -7,7 +8,7 @@ import type { Context } from "../core/context.ts";
 import { holding, inOrder } from "../core/control.ts";
 import { isConstant } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
-import { hasBody } from "../core/syntax.ts";
+import { hasBody, unwrap } from "../core/syntax.ts";
 import { type ArrayValue, list, NONE, UNDEFINED, type Value } from "../core/values.ts";
 import { type ArrayKind, allocate, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { closureOf } from "./calls.ts";
@@ -31,11 +32,32 @@ export function lowerArrayLiteral(cx: Context, node: ts.ArrayLiteralExpression):
 export function lowerElements(cx: Context, nodes: readonly ts.Expression[]): Value[] {
   const operands = nodes.map((node) => (): Value => {
     if (ts.isOmittedExpression(node)) return refuse(cx, "unsupported-syntax", node.parent, "an array with holes");
-    return ts.isSpreadElement(node) ? spreadOf(cx, node) : lowerExpression(cx, node);
+    if (ts.isSpreadElement(node)) return spreadOf(cx, node);
+    return ts.isCallExpression(node.parent) && buildsString(node) ? lowerMessage(cx, node) : lowerExpression(cx, node);
   });
   return inOrder(cx, operands).flatMap((value, index) =>
     ts.isSpreadElement(nodes[index]) && value.kind === "record" ? [...value.fields.values()] : [value],
   );
+}
+
+/** The operands of a sum of any number of terms. */
+function termsOf(wrapped: ts.Expression): ts.Expression[] {
+  const node = unwrap(wrapped);
+  const isSum = ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.PlusToken;
+  return isSum ? [node.left, node.right].flatMap(termsOf) : [node];
+}
+
+function buildsString(node: ts.Expression): boolean {
+  const terms = termsOf(node);
+  return terms.some(ts.isTemplateExpression) || (terms.length > 1 && terms.some(ts.isStringLiteralLike));
+}
+
+function lowerMessage(cx: Context, node: ts.Expression): Value {
+  for (const term of termsOf(node)) {
+    const pieces = ts.isTemplateExpression(term) ? term.templateSpans.map(({ expression }) => expression) : [term];
+    for (const piece of pieces) lowerExpression(cx, piece);
+  }
+  return { kind: "message" };
 }
 
 function spreadOf(cx: Context, node: ts.SpreadElement): Value {

@@ -139,7 +139,8 @@ export function lowerTypeof(cx: Context, node: ts.TypeOfExpression): Value {
       return { ...one, name: `typeof ${one.name}`, code: `typeof ${one.code}`, target: undefined };
     if (one.kind === "literal") return literal(typeof one.value);
     if (one.kind === "builtin") return literal(one.name === "Math" ? "object" : "function");
-    if (one.kind === "function") return literal("function");
+    if (one.kind === "function" || one.kind === "message")
+      return literal(one.kind === "function" ? "function" : "string");
     const name = one.kind !== "scalar" ? "object" : one.expr.type === "bool" ? "boolean" : "number";
     return choice(isUndefined(cx, one, node), literal("undefined"), literal(name));
   });

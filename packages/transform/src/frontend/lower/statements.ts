@@ -40,7 +40,11 @@ export function lowerStatements(outer: Context, statements: readonly ts.Statemen
   for (const node of statements) {
     if (ts.isFunctionDeclaration(node) && node.name && hasBody(node)) declareName(cx, node.name, closureOf(cx, node));
   }
-  for (const node of statements) lowerStatement(cx, node);
+  // What is declared only to word an error need not be in the language.
+  const thrown = statements.findIndex(ts.isThrowStatement);
+  const wording = statements.findLastIndex((node, index) => index < thrown && !ts.isVariableStatement(node)) + 1;
+  for (const node of thrown < 0 ? statements : statements.toSpliced(wording, thrown - wording))
+    lowerStatement(cx, node);
 }
 
 export function lowerStatement(cx: Context, node: ts.Statement): void {

@@ -3,7 +3,7 @@ import { constant } from "../../ir/build.ts";
 import type { Block, Expr, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { assignedIn, expressionsOf, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { not } from "../core/fold.ts";
-import type { Program } from "./program.ts";
+import { type Program, readsOf } from "./program.ts";
 
 type Live = ReadonlySet<Variable>;
 
@@ -32,7 +32,8 @@ export function removeDeadCode({ body, results }: Program): Liveness {
   function sweep(block: Block, liveAtEnd: Live): [Block, Live] {
     const kept: Stmt[] = [];
     let live = liveAtEnd;
-    for (const stmt of block.toReversed()) {
+    const jump = block.findIndex((stmt) => stmt.kind === "break");
+    for (const stmt of (jump < 0 ? block : block.slice(0, jump + 1)).toReversed()) {
       const [swept, before] = sweepStatement(stmt, live);
       if (swept) kept.push(swept);
       live = before;
@@ -101,8 +102,8 @@ export function removeDeadCode({ body, results }: Program): Liveness {
   }
 
   const [swept] = sweep(body, including(new Set(), results));
-  const assigned = assignedIn(swept);
-  const isUnused = (stmt: Stmt): boolean =>
-    stmt.kind === "declare" && unset.has(stmt.variable) && !assigned.has(stmt.variable);
+  // Code that nothing reaches may still name a variable that is dead.
+  const named = including(new Set([...assignedIn(swept), ...readsOf(swept)]), results);
+  const isUnused = (stmt: Stmt): boolean => stmt.kind === "declare" && !named.has(stmt.variable);
   return { body: rewriteBlock(swept, (stmt) => (isUnused(stmt) ? [] : stmt)), after, atHead, unset };
 }

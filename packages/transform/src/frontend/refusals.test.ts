@@ -1,0 +1,143 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { lowerFiles } from "../../../../test/support/lower.ts";
+import { REFUSALS } from "./core/refusals.ts";
+
+// A line that ends in `// code word` must draw that diagnostic, with the word in its cause, and no other line any.
+const SOURCE = `
+import { readFileSync } from "node:fs";
+import { hidden, noisy } from "./helpers.ts";
+let calls = 0;
+let chosen = (x: number) => x;
+chosen = (x) => -x;
+const cache = new Map<number, number>();
+class Point { constructor(public x: number) {} }
+
+function depth(n: number): number {
+  return n > 0 ? 1 + depth(n - 1) : 0; // recursion depth
+}
+
+// #pragma homp codelet
+function impure(a: Float32Array, state: { total: number }) {
+  for (let i = 0; i < a.length; i++) {
+    console.log("element", a[i]); // impure-call console.log
+    calls++; // impure-assignment calls
+    state.total += a[i]; // impure-assignment state.total
+    a[i] = Math.random(); // impure-random Math.random
+    a[i] = Date.now(); // impure-call Date.now
+    cache.set(i, a[i]); // impure-call cache.set
+    readFileSync("data"); // impure-call readFileSync
+    a[i] = noisy(a[i]) + noisy(1) + hidden.read();
+  }
+}
+
+// #pragma homp codelet
+function outside(a: Float32Array, f: (x: number) => number, name: string, big: BigInt64Array, points: Point[]) {
+  a[0] = depth(a[0]);
+  a[1] = f(1); // unknown-callee f
+  a[2] = chosen(2); // unknown-callee chosen
+  a[3] = name; // unsupported-value string
+  a[4] = big[a[0]]; // unsupported-value BigInt64Array
+  for (const point of points) a[5] += point.x; // unsupported-value Point[]
+  a.sort(); // unsupported-method a.sort
+  a[6] = new Point(1).x; // unsupported-syntax Point
+  try { a[7] = 1; } catch {} // unsupported-syntax try
+  for (const key in a) a[8]++; // unsupported-syntax keys
+  a[9] = early; // unreachable-variable early
+  const early = 1;
+}
+
+// #pragma homp codelet
+function chained(a: Float32Array, options: object) { // unsupported-result options
+  a.fill(0);
+  return options;
+}
+
+// #pragma homp codelet
+function history(a: Float32Array) {
+  let [latest, previous] = [a, a];
+  for (let i = 0; i < a[0]; i++) [latest, previous] = [latest.map((x) => x + 1), latest];
+  return previous; // value-outlives-block previous
+}
+
+// #pragma homp codelet
+function linked(a: Float32Array) { // codelet-too-large linked
+  let list = null;
+  for (const value of a) list = { value, list };
+}
+
+// #pragma homp codelet
+function collect(a: Float32Array, out: number[]) {
+  for (const value of a) out.push(value); // runs-as-original out.push
+}
+
+/* #pragma homp codelet, args[a].io=in, args[b].io=out */ // io-claim io=in
+function writesInput(a: Float32Array, b: Float32Array) {
+  for (let i = 1; i < a.length; i++) a[i] = b[i] = b[i - 1];
+}
+
+/* #pragma homp codelet, args[b].io=out */ // io-claim io=out
+function readsOutput(b: Float32Array) {
+  for (let i = 0; i < b.length; i++) b[i] += 1;
+}
+
+// #pragma homp codelet
+async function later(a: Float32Array) {} // suspends-codelet async
+
+async function* host(a: Float32Array) {
+  for (let turn = 0; turn < 3; turn++) {
+    // #pragma homp region
+    {
+      if (a[0]) return; // jump-out-of-region return
+      if (a[1]) continue; // jump-out-of-region continue
+      await a; // suspends-codelet await
+      yield 1; // suspends-codelet yield
+    }
+  }
+}
+`;
+
+const HELPERS = `
+export function noisy(x: number): number {
+  return x + performance.now(); // impure-call performance.now
+}
+class Secret {
+  #value = 1;
+  read(): number {
+    return this.#value; // unreachable-variable #value
+  }
+}
+export { Secret };
+export const hidden = new Secret();
+`;
+
+const FILES = { "main.ts": SOURCE, "helpers.ts": HELPERS };
+const { codelets, diagnostics } = lowerFiles(FILES);
+
+const expected = Object.entries(FILES).flatMap(([file, text]) =>
+  text.split("\n").flatMap((line, index) => {
+    const [, code, word] = line.match(/\/\/ ([a-z-]+) (\S+)$/) ?? [];
+    return code ? [{ place: `${file}:${index + 1}`, code, word }] : [];
+  }),
+);
+const placeOf = ({ span }) => `${span.file.split("/").at(-1)}:${span.line}`;
+
+test.each(expected)("$place is reported once, as $code, naming $word", ({ place, code, word }) => {
+  const found = diagnostics.filter((diagnostic) => placeOf(diagnostic) === place);
+  expect(found).toMatchObject([{ code, cause: expect.stringContaining(word), fix: expect.stringMatching(/\w/) }]);
+});
+
+test("nothing else is reported, and only a warning lets a codelet through", () => {
+  expect(diagnostics.map(placeOf).sort()).toEqual(expected.map(({ place }) => place).sort());
+  expect([...codelets.keys()]).toEqual(["collect"]);
+});
+
+test("a mistake in a helper names the codelet that uses it", () => {
+  const { notes } = diagnostics.find(({ cause }) => cause.includes("performance.now"));
+  expect(notes).toMatchObject([{ text: expect.stringContaining("`impure`") }]);
+});
+
+test.each(Object.keys(REFUSALS))("%s is tested and documented", (code) => {
+  expect(expected.map((mistake) => mistake.code)).toContain(code);
+  expect(fs.readFileSync(new URL("../../../../docs/diagnostics.md", import.meta.url), "utf8")).toContain(`\`${code}\``);
+});
