@@ -40,9 +40,15 @@ const { codelets, diagnostics } = lowerFiles({
       for (let i = 0; i < n; i++) { const row = a.subarray(i * n, (i + 1) * n); for (let j = 0; j < n; j++) row[j] += 1; }
     }
     // #pragma homp codelet
+    function range(a: Float32Array) { return a.reduce(([low, high], x) => [Math.min(low, x), Math.max(high, x)], [9, -9]); }
+    // #pragma homp codelet
     function integerTable(a: Float32Array, unused: Float64Array) { for (let i = 0; i < 3; i++) a[i] = TAPS[i]; }
     // #pragma homp codelet
     function floatTable(a: Float32Array) { for (let i = 0; i < 2; i++) a[i] = WEIGHTS[i]; }
+    // #pragma homp codelet
+    function localList(a: Float32Array) { const sums = [0, 0]; for (let i = 0; i < 9; i++) sums[i & 1] += a[i]; a.set(sums); }
+    // #pragma homp codelet
+    function returnedList(a: Float32Array) { const sums = [0, 0]; for (let i = 0; i < 9; i++) sums[i & 1] += a[i]; return sums; }
     // #pragma homp codelet, precision=df64
     function asked(a: Float64Array) { a.fill(1); }
     // #pragma homp codelet
@@ -88,9 +94,20 @@ test("a row view's checks leave the loops, and a promise stays on its own loop",
   expect([loop.promised, loop.body.at(-1).promised]).toEqual([true, false]);
 });
 
+test("each part of a tuple that is reduced is updated in one statement", () => {
+  const { body } = kernelOf("range").body.find(({ kind }) => kind === "for");
+  const updates = body.filter(({ kind }) => kind === "assign");
+  expect(updates.map(({ variable, value }) => [value.name, value.args[0].variable === variable])).toEqual([
+    ["min", true],
+    ["max", true],
+  ]);
+});
+
 test("precision is the clause's, else f64 only if the code touches doubles", () => {
-  const precisions = ["integerTable", "floatTable", "asked"].map((name) => kernelOf(name).precision);
-  expect(precisions).toEqual(["f32", "f64", "df64"]);
+  const precisions = ["integerTable", "floatTable", "localList", "returnedList", "asked"].map(
+    (name) => kernelOf(name).precision,
+  );
+  expect(precisions).toEqual(["f32", "f64", "f32", "f64", "df64"]);
   expect(codelets.get("integerTable").inputs.map(({ name }) => name)).toEqual(["a", "TAPS"]);
 });
 

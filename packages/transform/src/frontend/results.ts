@@ -68,6 +68,7 @@ export class Results {
     let index = this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
     if (index < 0) {
       index = this.outputs.push({ kind: "array", array, layout: plain ? "plain" : "typed" }) - 1;
+      if (array.element === "f64") this.#cx.doubles.add(array);
       if (this.#cx.undefineds.hasHoles(array)) this.#requireNoHoles({ kind: "array", storage: value.storage }, node);
     }
     const whole = `outputs[${index}]`;

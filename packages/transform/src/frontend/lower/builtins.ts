@@ -116,14 +116,18 @@ function callMath(cx: Context, name: MathFunction, args: readonly Value[], node:
     const source = (ts.isCallExpression(node) && node.arguments[index]) || node;
     return toNumber(cx, args[index] ?? UNDEFINED, source);
   };
-  if (name === "hypot" && args.length > 2 && cx.codelet.precision === "exact") {
-    cx.code.bail("`Math.hypot` of more than two numbers would round differently", spanOf(node));
-  }
+  if (args.length > 2) requirePairwise(cx, name, node);
   if (arity === 1) return applyMath(name, operand(0));
   if (arity === 2) return applyMath(name, operand(0), operand(1));
   const operands = args.map((_, index) => operand(index));
   while (operands.length < 2) operands.push(constant(arity.empty, spanOf(node)));
   return operands.reduce((all, next) => applyMath(name, all, next));
+}
+
+/** Taken two at a time, `hypot` rounds more often than JavaScript's does. */
+function requirePairwise(cx: Context, name: MathFunction, node: ts.Node): void {
+  if (name !== "hypot" || cx.codelet.precision !== "exact") return;
+  cx.code.bail("`Math.hypot` of more than two numbers would round differently", spanOf(node));
 }
 
 /** `Math.max(...values)` and its like, which walk the array. Returns nothing for any other call. */
@@ -134,6 +138,7 @@ export function spreadExtreme(cx: Context, builtin: string, node: ts.CallExpress
   if (!name || typeof arity !== "object" || node.arguments.length !== 1 || !ts.isSpreadElement(spread))
     return undefined;
   const span = spanOf(node);
+  requirePairwise(cx, name, node);
   const values = cx.code.keepValue(lowerExpression(cx, spread.expression), "values");
   const result = cx.code.variable(name, constant(arity.empty, span));
   distributeEffect(cx, node, values, (one) => {

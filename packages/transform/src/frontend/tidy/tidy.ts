@@ -1,8 +1,10 @@
 /** Takes the IR from the shape that is easy to produce to the shape that is easy to analyse. */
+
 import type { Kernel, KernelOutput } from "../../ir/kernel.ts";
 import type { ArrayVariable } from "../../ir/nodes.ts";
 import { allExpressions, allStatements } from "../../ir/walk.ts";
 import type { Context } from "../core/context.ts";
+import { assignDirectly } from "./assign-directly.ts";
 import { buildRowInPlace } from "./build-rows-in-place.ts";
 import { countLoops } from "./count-loops.ts";
 import { hoistAllocations } from "./hoist-allocations.ts";
@@ -43,7 +45,7 @@ function simplify(start: Program, outputs: ReadonlySet<ArrayVariable>): Program 
   let previous = "";
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const body = simplifyChecks(structureJumps(removeUnreadArrays(program.body, outputs)));
-    program = countLoops(propagateValues(sinkDeclarations({ ...program, body })));
+    program = countLoops(propagateValues(assignDirectly(sinkDeclarations({ ...program, body }))));
     const outline = [...allStatements(program.body), ...allExpressions(program.body)].map((node) => node.kind).join();
     if (outline === previous) break;
     previous = outline;
