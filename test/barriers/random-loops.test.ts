@@ -36,7 +36,8 @@ function generate(seed: number) {
       () => `${name()} + ${below(4)}`,
       () => `${name()} * ${pick("n", "2", "100", "o.w", "-70")} + ${name()}`,
       () => `1030 - ${name()} - ${name()} * 80`,
-      () => pick(`(${name()} * 611) % 2900`, `${name()} * ${name()}`, "k++", `${name()} / 2`),
+      () => pick(`(${name()} * 611) % 2900`, `${name()} * ${name()}`, `${name()} / 2`),
+      () => pick("k++", "k++", "++k", "k--", "k + 1"),
       () => `${array()}[${name()}] % 2900`,
     );
   const element = () => `${array()}[${index()}]`;
@@ -69,6 +70,8 @@ function generate(seed: number) {
           "c = b;",
           "o.g = a;",
           "k++;",
+          "k += n;",
+          "k += 40;",
           "o.w = 5;",
           "rows.reverse();",
           "{ @bump(a); }",
@@ -89,6 +92,7 @@ function generate(seed: number) {
       [`for (let t = 0; t < ${bound}; t++) { const ${i} = t * 90 + ${name()};`, "}"],
       [`for (const ${i} of [4, 1, 1500]) {`, "}"],
       [`{ let ${i} = 0; while (${i}++ < 3) {`, "} }"],
+      [`{ let ${i} = 1; while (${i} < 6) { ${i} += 2;`, "} }"],
       [`[5, 6, 7].forEach((_, ${i}) => {`, "});"],
     );
     names.push(i);

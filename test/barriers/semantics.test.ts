@@ -78,6 +78,11 @@ const cases: Record<string, string> = {
     r += counted.calls;`,
   "a new array that a closure fills after a launch":
     "const c = new Int32Array(4); function put(i: number) { c[i] += 2; } const later = [(i: number) => c[i]++]; put(0); @bump(c); put(1); later[0](2); @bump(c); r = c.join();",
+  "counters in the body that don't step evenly": `
+    let k = 0;
+    for (let i = 0; i < 5; i++) { const before = k; k += 3; a[before] = 0; }
+    for (let i = 0; i < 5; i++) { try { if (i % 2) throw new Error(); k += 2; } catch {} r += a[k]; }
+    for (let i = 0; i < 5; i++) [b[k]] = [(k += 4)];`,
   "an outside value that proves not to be plain":
     "const spy = new Function('a', 'return { valueOf: () => a[1]++ % 2 + 3 }')(a); for (let t = 0; t < 4; t++) { @bump(a); if (t > 1) r += spy * t; }",
   "an array that outlives its variable":

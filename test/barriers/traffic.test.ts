@@ -73,6 +73,12 @@ const cases: Record<string, [string, number, number, number?]> = {
     N,
     0,
   ],
+  "a counter in the body": [
+    "let p = 9; for (let y = 0; y < 3; y++) { for (let x = 0; x < n; x++) { a[p++] = x; a[p++] = y; } a[p] = 0; p += 1; }",
+    0,
+    3 * (2 * N + 1),
+  ],
+  "a while loop": ["let i = 5; while (i < n) { r += a[i]; i++; }", N - 5, 0],
   "a callback with an index": ["r = Array.from({ length: n }, (_, i) => a[i + n]).join();", N, 0],
   rows: [
     "const rows = [a.subarray(0, n), b.subarray(n, 2 * n)]; for (let y = 0; y < 2; y++) for (let x = 0; x < n; x++) r += rows[y][x];",

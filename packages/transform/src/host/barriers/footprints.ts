@@ -1,6 +1,7 @@
 /** The elements that an access touches while some loops run. */
 import type { ts } from "ts-morph";
 import type { LoopCount } from "./count-loops.ts";
+import { readBodyCounters } from "./counters.ts";
 import type { HostCode } from "./host-code.ts";
 import { valueThroughout, wordedAt } from "./move-terms.ts";
 import {
@@ -37,22 +38,26 @@ export function mapFootprint(footprint: Footprint, map: (term: Term) => Term | u
 }
 
 /**
- * The footprint of all of a loop's iterations, given that of one, in terms that are valid just before the loop.
+ * The footprint of all of a loop's iterations, given that of `inner` in one, in terms that are valid just before the loop.
  * Without a count, it must be the same in each.
  */
 export function sweep(
   code: HostCode,
   one: Footprint,
+  inner: ts.Node,
   loop: ts.Node,
   count: LoopCount | undefined,
 ): Footprint | undefined {
-  let all = mapFootprint(one, (term) => valueThroughout(code, term, loop, count?.counters));
+  const inBody = count && readBodyCounters(code, [one.base], loop, inner);
+  let all = mapFootprint(one, (term) => valueThroughout(code, term, loop, count?.counters, inBody));
   if (all && count) {
-    const { counters, trips } = count;
+    const counters = new Map([...count.counters, ...(inBody ?? [])]);
     const isRagged = all.axes.some((axis) => mentions(axis.count, counters) || mentions(axis.stride, counters));
     const base = progressionOf(all.base, counters);
     all =
-      base && !isRagged ? { base: base.start, axes: [{ count: trips, stride: base.step }, ...all.axes] } : undefined;
+      base && !isRagged
+        ? { base: base.start, axes: [{ count: count.trips, stride: base.step }, ...all.axes] }
+        : undefined;
   }
   return all && mapFootprint(all, (term) => wordedAt(code, term, loop));
 }

@@ -10,9 +10,9 @@ import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
 import { moveBefore } from "./move-terms.ts";
 
-import { readTerm } from "./read-terms.ts";
-import { methodCalled, storeTo, withWrapping } from "./syntax.ts";
-import { constant, ONE, print, type Term } from "./terms.ts";
+import { converts, readTerm } from "./read-terms.ts";
+import { isIncrement, methodCalled, storeTo, withWrapping } from "./syntax.ts";
+import { add, constant, ONE, print, type Term } from "./terms.ts";
 
 const MODES: readonly Mode[] = ["read", "write", "overwrite"];
 
@@ -35,10 +35,18 @@ function indexOf({ node }: Touch): ts.Expression | undefined {
   return ts.isCallExpression(node) ? node.arguments[0] : undefined;
 }
 
+/** In terms of the variables' values just before the access. */
+function readIndex(code: HostCode, index: ts.Expression): Term | undefined {
+  if (!isIncrement(index)) return readTerm(code, index);
+  const before = converts(code, index) ? undefined : readTerm(code, index.operand);
+  if (ts.isPostfixUnaryExpression(index)) return before;
+  return before && add(before, constant(index.operator === ts.SyntaxKind.PlusPlusToken ? 1 : -1));
+}
+
 function guardAtAccess(code: HostCode, touch: Touch): Guard {
   const width = widthOfDataViewAccess(touch);
   const index = indexOf(touch);
-  const base = index && readTerm(code, index);
+  const base = index && readIndex(code, index);
   const axes = width === undefined ? [] : [{ count: constant(width), stride: ONE }];
   const subject = touch.subject && readTerm(code, touch.subject);
   const certain = width === undefined;

@@ -63,7 +63,7 @@ function hoistOnce(code: HostCode, guard: Guard): Guard | undefined {
   const count = inTest ? undefined : countLoop(code, loop, body);
   if (!inTest && (!count || count.atMost)) return undefined;
   const subject = moveBefore(code, guard.subject, loop);
-  const footprint = subject && sweep(code, guard.footprint, loop, count);
+  const footprint = subject && sweep(code, guard.footprint, guard.stretch, loop, count);
   // A callback is not called for the holes in a list.
   const certain = guard.certain && !ts.isCallExpression(loop);
   return footprint && { ...guard, stretch: loop, place: "loop", subject, footprint, certain };
@@ -85,14 +85,15 @@ function findWatch(code: HostCode, guard: Guard): Watch | undefined {
   let surely: Footprint | undefined =
     guard.speculative || guard.place === "loop" ? undefined : { base: ZERO, axes: [] };
   for (;;) {
-    const around = copyableLoopAround(code, watch?.loop ?? guard.stretch, guard.touch);
+    const inner: ts.Node = watch?.loop ?? guard.stretch;
+    const around = copyableLoopAround(code, inner, guard.touch);
     subject = around && moveBefore(code, subject, around.node);
     if (!around || !subject) return watch;
     const { node: loop, body } = around;
     // Outside of the body, counters run one step further.
-    const count = isWithin(watch?.loop ?? guard.stretch, body) ? countLoop(code, loop, body) : undefined;
-    extent = extent && (sweep(code, extent, loop, count) ?? sweep(code, extent, loop, undefined));
-    surely = surely && around.certain && count && !count.atMost ? sweep(code, surely, loop, count) : undefined;
+    const count = isWithin(inner, body) ? countLoop(code, loop, body) : undefined;
+    extent = extent && (sweep(code, extent, inner, loop, count) ?? sweep(code, extent, inner, loop, undefined));
+    surely = surely && around.certain && count && !count.atMost ? sweep(code, surely, inner, loop, count) : undefined;
     watch = { loop, subject, extent, accesses: surely ? sizeOf(surely) : ZERO };
   }
 }

@@ -7,23 +7,26 @@ import { declarationAt, isLexical } from "./symbols.ts";
 import { isFunction, isWithin, ownerOf, thisOwnerOf } from "./syntax.ts";
 import { mapOperands, type Term } from "./terms.ts";
 
-const NO_COUNTERS: ReadonlySet<ts.Declaration> = new Set();
+type Counters = Pick<ReadonlySet<ts.Declaration>, "has">;
+
+const NO_COUNTERS: Counters = new Set();
 /** Bounds the size of a term, and ends circular definitions. */
 const MAX_EXPANSIONS = 64;
 
 /**
  * The term's value anywhere in the stretch, as a term that is valid just before it. The counters of a loop are left
- * in, for the caller to resolve.
+ * in, for the caller to resolve. Those of its body don't count in a definition, which saw them elsewhere.
  */
 export function valueThroughout(
   code: HostCode,
   whole: Term,
   stretch: ts.Node,
-  wholeCounters: Pick<ReadonlySet<ts.Declaration>, "has"> = NO_COUNTERS,
+  wholeCounters: Counters = NO_COUNTERS,
+  bodyCounters: Counters = NO_COUNTERS,
 ): Term | undefined {
   const { mutations } = code;
   let expansions = 0;
-  const restate = (term: Term, counters: typeof wholeCounters): Term | undefined => {
+  const restate = (term: Term, counters: Counters): Term | undefined => {
     if (term.kind === "member" && mutations.changesMember(stretch, term.source, term.name)) return undefined;
     if (term.kind === "element" && mutations.changesElements(stretch, term.source)) return undefined;
     if (term.kind !== "variable") return mapOperands(term, (operand) => restate(operand, counters));
@@ -32,9 +35,9 @@ export function valueThroughout(
     if (!isWithin(declaration, stretch)) return mutations.changesVariable(stretch, declaration) ? undefined : term;
     const definition = ++expansions <= MAX_EXPANSIONS ? readDefinition(code, declaration) : undefined;
     const isSetOnce = ts.isForStatement(stretch) && !isWithin(declaration, stretch.statement);
-    return definition && restate(definition, isSetOnce ? NO_COUNTERS : counters);
+    return definition && restate(definition, isSetOnce || counters === NO_COUNTERS ? NO_COUNTERS : wholeCounters);
   };
-  return restate(whole, wholeCounters);
+  return restate(whole, { has: (variable) => wholeCounters.has(variable) || bodyCounters.has(variable) });
 }
 
 /** Whether a `let`, `const` or class has surely been initialized whenever control reaches the location. */
