@@ -4,17 +4,14 @@ import { compareCases } from "./compare.ts";
 import { generateCase } from "./generate.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
-const CASES_PER_PROGRAM = 50;
+const CASES_PER_PROGRAM = 100;
 
 // To see a case that fails: npm run fuzz:codelets -- --seed N --print
-test.each([1, 51, 101, 151])(
-  "50 random codelets from seed %i give JavaScript's answers on both back ends",
-  async (first) => {
-    const cases = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => generateCase(first + at));
-    const outcome = { mismatches: [], calls: {} };
-    await compareCases(cases, ["cpu", "webgpu"], root, outcome);
-    expect(outcome.mismatches).toEqual([]);
-    expect(outcome.calls.cpu.cpu).toBeGreaterThan(130);
-    expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(40);
-  },
-);
+test.each([1, 101])("100 random codelets from seed %i give JavaScript's answers on both back ends", async (first) => {
+  const cases = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => generateCase(first + at));
+  const outcome = { mismatches: [], calls: {} };
+  await compareCases(cases, ["cpu", "webgpu"], root, outcome);
+  expect(outcome.mismatches).toEqual([]);
+  expect(outcome.calls.cpu.cpu).toBeGreaterThan(260);
+  expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(80);
+});

@@ -83,6 +83,7 @@ export class Expressions {
       [0.5, () => `(${this.float(scope, depth - 1).code} | 0)`],
       [0.3, () => dice.pick([`((${any()} % 100) ** ${dice.between(2, 5)})`, `(2 ** (${any()} & 31))`])],
       [0.3, () => `Math.floor(Math.sqrt(${any()}))`],
+      [0.1, () => `${rounding()}(Math.${dice.pick(["log2", "log10", "cbrt"])}(${any()} >>> 0))`],
       [0.5, () => dice.pick([`mix(${number()}, ${number()})`, `clamp(${number()}, ${number()})`])],
       [0.1, () => this.#bailing(`(${dice.pick(this.integerArrays)}[${this.index(scope, 0)}] ?? 3)`)],
     );

@@ -133,28 +133,23 @@ export class Types {
 
   #floatType(node: Expr | Variable, facts: Facts, operands: readonly Facts[]): FloatType {
     const demand = this.#demandOn(node);
-    if (this.#isIndexFromFloats(node, facts))
-      return this.#holding(
-        operands.filter(({ exactIf }) => exactIf),
-        [],
-      );
+    const exactOperands = operands.filter(({ exactIf }) => exactIf);
+    if (this.#isIndexFromFloats(node, facts)) return this.#holding(exactOperands, []);
     if (facts.quotient !== "no" && demand & (facts.quotient === "direct" ? COMPARED | EXACT : EXACT)) return "f64";
     const excuses = isExactWhole(facts, demand) ? [] : facts.exactIf;
     return excuses ? this.#holding([facts, ...operands], excuses) : this.setting.floatType;
   }
 
-  /** An index like `Math.floor(y) * width + Math.floor(x)` is a float, which is exact within arrays that are short enough. */
+  /** An index like `Math.floor(y) * width + Math.floor(x)` may be a float, which is exact in a short enough array. */
   #isIndexFromFloats(node: Expr | Variable, facts: Facts): boolean {
     const { setting } = this;
     if (!facts.whole || facts.exactIf || facts.single || isBounded(facts.range)) return false;
     if (setting.floatType === "f64" || setting.purposeOf(node) !== "address") return false;
     const limit = EXACT_RANGES[setting.floatType];
-    const isShort = (array: ArrayVariable): boolean =>
-      setting.assumptions.within(
-        point(setting.extentOf(array, array.rowLengths ? "longestRow" : "length")),
-        limit,
-        "data",
-      );
+    const isShort = (array: ArrayVariable): boolean => {
+      const length = setting.extentOf(array, array.rowLengths ? "longestRow" : "length");
+      return setting.assumptions.within(point(length), limit, "data");
+    };
     return setting.version === "fast" && setting.prepared.launch.stage.arrays.every(isShort);
   }
 

@@ -15,6 +15,7 @@ import { hostTerm, keyOf, SAMPLE_COUNT, type Term } from "./terms.ts";
 
 const ARGUMENT: Facts = { ...ANYTHING, quotient: "no" };
 const NO_ASSUMPTIONS = { assumptions: new Assumptions("general"), purpose: "data" } as const;
+const LARGEST_INLINED = 50;
 const LINEAR: ReadonlySet<string> = new Set(["add", "sub", "neg", "min", "max"]);
 
 export class HostValues {
@@ -50,6 +51,19 @@ export class HostValues {
       const value = definition && operandsOf(definition).length === 0 ? this.resolve(definition) : part;
       return value.kind === "const" || value.kind === "extent" ? value : part;
     });
+  }
+
+  /** The same number in terms of the kernel's inputs, if it depends on nothing else. */
+  fromInputs(expr: Expr): Expr | undefined {
+    let isKnown = true;
+    const inlined = rewriteExpr(expr, (part) => {
+      const definition = this.#definitionOf(part);
+      const value = definition && this.fromInputs(definition);
+      const thing = part.kind === "variable" ? part.variable : "array" in part ? part.array : undefined;
+      if (!value && thing && (part.kind === "load" || this.#firstValues.has(thing))) isKnown = false;
+      return value ?? part;
+    });
+    return isKnown && subexpressions(inlined).length <= LARGEST_INLINED ? inlined : undefined;
   }
 
   /** Equal for expressions that are the same computation. */

@@ -76,7 +76,11 @@ function inferMath(name: MathFunction, [a, b]: readonly Facts[], context: Contex
       return integers(between(0, 32));
     case "pow":
       return inferPower(a, b, context);
+    // These are often whole, and a float could round the wrong way beside a whole number.
     case "sqrt":
+    case "cbrt":
+    case "log2":
+    case "log10":
       return a.whole && a.exactIf ? { ...FLOAT, quotient: "derived" } : FLOAT;
     default:
       return FLOAT;

@@ -187,7 +187,7 @@ export class ExpressionLowering {
     const [dividend, divisor] = [this.types.factsOf(expr.left), this.types.factsOf(expr.right)];
     if (!dividend.whole || !divisor.whole) return undefined;
     const isNonZero = this.#isPositive(divisor);
-    if (!isNonZero && (rounded || divisor.range.low.min < 0)) return undefined;
+    if (!isNonZero && (rounded || divisor.range.low.min < 0 || divisor.negativeZero)) return undefined;
     const type = this.types.commonIntegerOf([expr.left, expr.right], rounded);
     if (!type) return undefined;
 

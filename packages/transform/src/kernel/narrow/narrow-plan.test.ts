@@ -87,6 +87,9 @@ function scale(factor: number, a: Int32Array, out: Float32Array) {
 function multiples(factor: number, out: Int32Array) {
   for (let i = 0; i < out.length; i++) out[i] = (i * factor) % 1021;
 }
+function count(n: number, out: Int32Array) {
+  for (let i = 0; i < n; i++) out[i] = i;
+}
 function total(a: Int32Array) {
   let sum = 0;
   for (const value of a) sum += value;
@@ -171,6 +174,10 @@ test("a product goes to doubles only in calls where it can pass 32 bits", () => 
 test("partial sums are exact for integers, and f32 for floats", () => {
   expect(new Set(run("total", new Int32Array(9000).fill(2147483647)).temporaries)).toEqual(new Set(["f64"]));
   expect(new Set(run("dot", Float32Array.of(1.5, -2)).temporaries)).toEqual(new Set(["f32"]));
+});
+
+test("a parallel loop too long for a 32-bit axis is left to the original", () => {
+  expect(run("count", 2 ** 31, new Int32Array(4)).bailed).toMatch(/2\^31/);
 });
 
 test("a scatter whose order would matter bails", () => {

@@ -3,12 +3,13 @@
  * `f64`, and replaces each launch by up to three versions, of which the driver launches the first whose conditions hold.
  * The result passes `verifyPlan(plan, "narrowed")`.
  */
+import { or } from "../../frontend/core/fold.ts";
 import { allOf, binary, branch, constant, lengthOf } from "../../ir/build.ts";
 import type { Kernel, Precision } from "../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, StmtOf } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
 import { printBlock } from "../../ir/print.ts";
-import { rewriteBlock } from "../../ir/walk.ts";
+import { allStatements, rewriteBlock } from "../../ir/walk.ts";
 import type { Version } from "./assumptions.ts";
 import { HostValues } from "./host-values.ts";
 import { lowerStage } from "./lower-stage.ts";
@@ -33,21 +34,27 @@ export function narrowPlan(plan: Plan): Plan {
       ? launchVersions(prepare(stmt, values), stmt.stage.sequential ? ON_CPU : ANYWHERE, driver.precision, contents)
       : stmt,
   );
-  return { ...plan, driver: { ...driver, body: [...checkLengths(driver), ...body] } };
+  return { ...plan, driver: { ...driver, body: [...checkSizes(driver, values), ...body] } };
 }
 
-/** Indices are `i32`s. */
-function checkLengths({ inputs, span }: Kernel): Block {
-  const tooLong = inputs.flatMap((input): Expr[] => {
+/** Indices and axes are `i32`s. Testing that first keeps the bail free: there is nothing to undo yet. */
+function checkSizes({ inputs, body, span }: Kernel, values: HostValues): Block {
+  const lengths = inputs.flatMap((input): Expr[] => {
     if (input.kind !== "array") return [];
     const { array } = input;
     const width: Expr = { kind: "extent", array, of: "longestRow", type: "f64", span };
-    const elements = array.rowLengths ? binary("mul", lengthOf(array, span), width) : lengthOf(array, span);
-    return [binary("gt", elements, constant(LENGTHS.high.max, span))];
+    return [array.rowLengths ? binary("mul", lengthOf(array, span), width) : lengthOf(array, span)];
   });
-  if (tooLong.length === 0) return [];
-  const condition = tooLong.reduce((a, b) => binary("or", a, b));
-  return [branch(condition, [{ kind: "bail", reason: "an array has 2^31 elements or more", span }])];
+  const extents = allStatements(body)
+    .flatMap((stmt) => (stmt.kind === "launch" ? stmt.extents : []))
+    .filter((extent) => !values.factsOf(extent).form || values.factsOf(extent).range.high.max > LENGTHS.high.max)
+    .flatMap((extent) => values.fromInputs(extent) ?? []);
+  const sizes = new Map([...lengths, ...extents].map((size) => [values.keyOf(size), size]));
+  const [first, ...others] = [...sizes.values()].map((size) => binary("gt", size, constant(LENGTHS.high.max, span)));
+  if (!first) return [];
+  return [
+    branch(or(first, ...others), [{ kind: "bail", reason: "an array or a loop has 2^31 elements or more", span }]),
+  ];
 }
 
 function launchVersions(

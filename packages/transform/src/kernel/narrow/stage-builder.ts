@@ -133,8 +133,7 @@ export class StageBuilder {
   }
 
   toFloat({ expr, nan }: Value, type: FloatType): Expr {
-    if (this.setting.prepared.uniforms.hostOf(expr)) return this.uniformAs(expr, type);
-    const converted = convert(expr, type);
+    const converted = this.setting.prepared.uniforms.hostOf(expr) ? this.uniformAs(expr, type) : convert(expr, type);
     return nan ? select(nan, constant(Number.NaN, expr.span, type), converted) : converted;
   }
 

@@ -90,6 +90,13 @@ test("whole powers are exact wherever a double holds them", () => {
   expect(failures("f64", ["pow(x, y)"], pairs, isInexact)).toEqual([]);
 });
 
+test("logarithms and cube roots of 32-bit integers round as JavaScript's do", () => {
+  const powers = Array.from({ length: 1625 }, (_, k) => [k ** 3, 2 ** (k % 33), 10 ** (k % 10)]).flat();
+  const pairs = powers.flatMap((power) => [-1, 0, 1].map((step) => [power + step, 0]));
+  const expressions = ["log2", "log10", "cbrt"].flatMap((name) => [`floor(${name}(x))`, `ceil(${name}(x))`]);
+  expect(failures("f64", expressions, pairs)).toEqual([]);
+});
+
 const asDf64 = (pairs) =>
   pairs.map((pair) => pair.map((value) => splitDouble(value).reduce((a, b) => (b ? a + b : a))));
 const DF64_PAIRS = asDf64(

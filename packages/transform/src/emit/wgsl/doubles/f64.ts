@@ -1,5 +1,5 @@
 /**
- * IEEE doubles in software, bit for bit as JavaScript computes them. A value is its own 64 bits in a `vec2u`, low word
+ * IEEE doubles in software, whose arithmetic is JavaScript's bit for bit. A value is its 64 bits in a `vec2u`, low word
  * first. They keep integers exact where 32 bits may not do, so a stage never has to leave the GPU for that.
  */
 import type { NumberLibrary, Routines } from "../number-library.ts";
@@ -188,6 +188,19 @@ const ROUNDING: Routines = {
   ),
 };
 
+/** For whole arguments whose results are to be rounded. `df64` tells a whole result from its neighbours. */
+function onWholeNumbers(name: string): string {
+  return `fn f64_${name}(x: vec2u) -> vec2u {
+    let result = df64_${name}(df64_from_f64(x));
+    let whole = df64_round(result);
+    return f64_from_df64(select(result, whole, abs(df64_sub(result, whole).x) < abs(whole.x) * 0x1p-43f));
+  }`;
+}
+
+const MATH: Routines = Object.fromEntries(
+  ["cbrt", "log2", "log10"].map((name) => [`f64_${name}`, onWholeNumbers(name)]),
+);
+
 const CONVERSIONS: Routines = {
   f64_from_bits: "fn f64_from_bits(bits: vec2u) -> vec2u { return bits; }",
   f64_to_bits: "fn f64_to_bits(x: vec2u) -> vec2u { return x; }",
@@ -224,6 +237,6 @@ const CONVERSIONS: Routines = {
 
 export const F64_LIBRARY: NumberLibrary = {
   wgslType: "vec2u",
-  routines: { ...U64_ROUTINES, ...PARTS, ...COMPARISONS, ...ARITHMETIC, ...ROUNDING, ...CONVERSIONS },
+  routines: { ...U64_ROUTINES, ...PARTS, ...COMPARISONS, ...ARITHMETIC, ...ROUNDING, ...MATH, ...CONVERSIONS },
   literal: f64Literal,
 };
