@@ -22,7 +22,8 @@ export type Reach = (
  *
  * Its uniforms are the original's; then, if the reduction can be cut, the cut's start and end, whether it is the first
  * and the last, and the offset and each axis's stride in the partial results; then each access's offset and free
- * coefficients. Its arrays are the original's, then one for each of the reduction's partial results.
+ * coefficients. Its arrays are the original's, then one for each of the reduction's partial results,
+ * unless an output holds those.
  */
 export interface TilingDefinition {
   readonly stage: StageDefinition;

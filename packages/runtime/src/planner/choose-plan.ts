@@ -39,7 +39,8 @@ export class NoRoom extends Error {
 /** Other costs, as the bytes that could be moved in their time. */
 const LAUNCH_COST = 4096;
 const ROW_COST = 64;
-const PARTIAL_BYTE_COST = 1 / 100;
+/** Reading and writing one point's partial result, in the device's own memory. */
+const PARTIAL_COST = 8 / 100;
 /** A pool rounds allocations up by at most this. */
 const ROUNDING = 17 / 16;
 const MAX_LAUNCHES = 1 << 18;
@@ -141,7 +142,7 @@ export class Planner {
         rows += (trips * elementsIn(box)) / Math.max(1, box.dimensions[0].count);
       }
     }
-    const perLaunch = LAUNCH_COST + (isCut ? 2 * this.#partialBytes * points * PARTIAL_BYTE_COST : 0);
+    const perLaunch = LAUNCH_COST + (isCut ? points * PARTIAL_COST : 0);
     const estimate = { load, bytes, cost: bytes + rows * ROW_COST + stepsTo(shape.length) * perLaunch };
     this.#estimates.set(shape.join(), estimate);
     return estimate;

@@ -64,11 +64,11 @@ export class Lane {
         workPerPoint: workPerPoint / cuts.length,
       };
       this.memory.makingRoom(() => device.launch(launch));
-      for (const [array, held] of this.#held) {
-        if (layout.segments[array].pieces.some(({ written }) => written))
-          held.changed = withWrites(layout.segments[array], held.changed);
-      }
       if (!settings.overlap) device.finish();
+    }
+    for (const [array, held] of this.#held) {
+      if (last.segments[array].pieces.some(({ written }) => written))
+        held.changed = withWrites(last.segments[array], held.changed);
     }
     this.unsaved.push(tile);
   }

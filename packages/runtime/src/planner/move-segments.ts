@@ -14,7 +14,7 @@ import type { Segment } from "./lay-out.ts";
 import { type Box, elementsIn, endOf, forEachRow, overlapsItself, packedSize } from "./pieces.ts";
 
 /** Rows are gathered into this much memory, which stays in the cache, and sent together. */
-const GATHER_BYTES = 2 << 20;
+const GATHER_BYTES = 4 << 20;
 let gathered: Uint8Array | undefined;
 
 /** Each row's bytes in the array's buffer, and its place in the allocation. */

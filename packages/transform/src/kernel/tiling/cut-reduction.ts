@@ -16,7 +16,7 @@ import type {
 } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { applyFold, foldIdentity } from "../../ir/reductions.ts";
-import { allStatements } from "../../ir/walk.ts";
+import { allExpressions, allStatements } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
 import { isUniform } from "./linearize.ts";
 
@@ -25,6 +25,8 @@ export interface CutReduction {
   /** The whole loop's bounds, in terms of the original's uniforms. */
   readonly start: Expr;
   readonly end: Expr;
+  /** The output that holds the partial results meanwhile, if one can. */
+  readonly borrowed: ArrayVariable | undefined;
 }
 
 const ELEMENTS: Partial<Record<ScalarType, ElementType>> = { i32: "i32", u32: "u32", f32: "f32", f64: "f64" };
@@ -47,12 +49,13 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
     use(offset),
   );
 
+  const output = outputCell(stage, at, definitions);
   const folds = (loop.parallel?.reductions ?? [])
     .filter((reduction) => reduction.kind === "fold")
     .map(({ op, accumulator }) => {
       const { name, type } = accumulator;
       const array: ArrayVariable = { name: `${name}Partial`, element: ELEMENTS[type] ?? "f64" };
-      const cell: Access = { array, index, outside: "impossible" };
+      const cell: Access = output ?? { array, index, outside: "impossible" };
       const initial: Variable = { name: `${name}Initial`, type };
       const earlier = select(use(first), use(initial), { kind: "load", ...cell, type, span });
       return {
@@ -74,11 +77,22 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
     ),
   ];
   const uniforms = [...stage.uniforms, from, to, first, last, offset, ...strides];
-  return {
-    stage: { ...stage, uniforms, arrays: [...stage.arrays, ...folds.map(({ array }) => array)], body },
-    start,
-    end,
-  };
+  const arrays = [...stage.arrays, ...(output ? [] : folds.map(({ array }) => array))];
+  return { stage: { ...stage, uniforms, arrays, body }, start, end, borrowed: output?.array };
+}
+
+/** A cell that the point overwrites in the end, and that nothing reads. Using it halves the room that a tile takes. */
+function outputCell(stage: Stage, loopAt: number, definitions: Definitions): Access | undefined {
+  const loop = stage.body[loopAt];
+  const [fold, ...others] = (loop.kind === "for" && loop.parallel?.reductions) || [];
+  const store = stage.body.at(-1);
+  const isStraight = stage.body.slice(loopAt + 1, -1).every(({ kind }) => kind === "declare" || kind === "assign");
+  if (store?.kind !== "store" || fold?.kind !== "fold" || others.length > 0 || !isStraight) return undefined;
+  const index = definitions.inline(store.index);
+  const isRead = allExpressions(stage.body).some((expr) => expr.kind === "load" && expr.array === store.array);
+  const isOwn = stage.arrays.includes(store.array) && isUniform(index, new Set([...stage.uniforms, ...stage.axes]));
+  const fits = store.array.element === ELEMENTS[fold.accumulator.type];
+  return isOwn && fits && !isRead ? { array: store.array, index, outside: "impossible" } : undefined;
 }
 
 function isPlainFold({ parallel, counter, test, step }: StmtOf<"for">): boolean {

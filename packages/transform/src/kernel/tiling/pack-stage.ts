@@ -71,7 +71,7 @@ export function packStage(original: Stage): PackedStage | undefined {
     const key = `${array} ${printExpr(node.index, names)}`;
     const packed = known.get(key) ?? addAccess(array, node.index);
     known.set(key, packed);
-    packed.access.read ||= node.kind !== "store";
+    packed.access.read ||= node.kind !== "store" && node.array !== cut?.borrowed;
     packed.access.written ||= node.kind !== "load";
     return { ...node, index: packed.index };
   };
