@@ -7,6 +7,7 @@ import { cpu } from "./suites/cpu.ts";
 import { gemm } from "./suites/gemm.ts";
 import { hostLoops } from "./suites/host-loops.ts";
 import { kernels } from "./suites/kernels.ts";
+import { outOfCore } from "./suites/out-of-core.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
@@ -14,7 +15,20 @@ import { scale } from "./suites/scale.ts";
 import { split } from "./suites/split.ts";
 import { traffic } from "./suites/traffic.ts";
 
-const SUITES: readonly Suite[] = [petit, overlap, gemm, kernels, runtime, cpu, auto, split, scale, hostLoops, traffic];
+const SUITES: readonly Suite[] = [
+  petit,
+  overlap,
+  gemm,
+  kernels,
+  runtime,
+  cpu,
+  auto,
+  outOfCore,
+  split,
+  scale,
+  hostLoops,
+  traffic,
+];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
 

@@ -23,11 +23,14 @@ export interface Stats {
   readonly peakDeviceBytes: number;
   readonly devices: readonly { readonly name: string }[];
   readonly splits: Readonly<Record<string, { readonly shares: readonly number[]; readonly predictedMs: number }>>;
+  readonly plans: Readonly<
+    Record<string, { readonly kind: string; readonly shape: readonly number[]; readonly predictedBytes: number }>
+  >;
   readonly launchesBySchedule: Readonly<Record<string, number>>;
   readonly arrays: Readonly<Record<string, { readonly uploadedBytes: number; readonly downloadedBytes: number }>>;
 }
 
-async function execute(command: string, args: Arguments, env: NodeJS.ProcessEnv = {}): Promise<string> {
+export async function execute(command: string, args: Arguments, env: NodeJS.ProcessEnv = {}): Promise<string> {
   const options = { cwd: ROOT, env: { ...process.env, ...env }, maxBuffer: 2 ** 26 };
   return (await promisify(execFile)(command, args.map(String), options)).stdout;
 }
