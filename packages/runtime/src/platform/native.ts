@@ -17,7 +17,7 @@ export interface DirectCopier {
 }
 
 /** One core can't fill the memory bus. The rest come from Node's pool, which has four. */
-const COPYING_THREADS = Math.min(4, Math.ceil(coreCount() / 2));
+const COPYING_THREADS = Math.min(4, coreCount());
 const MIN_SLICE_BYTES = 256 << 10;
 
 let native: Native | null | undefined;
