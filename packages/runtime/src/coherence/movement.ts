@@ -78,7 +78,7 @@ export function cancelPrefetch(tracked: TrackedBuffer): void {
 /** The host is about to change these bytes, so only it will have them. */
 export function claimForHost(tracked: TrackedBuffer, ranges: Ranges): void {
   finishPrefetchWithin(tracked, ranges);
-  if (tracked.hasBuffer) replayLog.preserve(tracked.buffer, ranges);
+  replayLog.preserve(tracked, ranges);
   for (const replica of tracked.replicas) replica.valid = subtract(replica.valid, ranges);
   setStale(tracked, subtract(tracked.stale, ranges));
   if (residents.staleCount === 0) replayLog.restart();
@@ -180,11 +180,11 @@ function finishDownload({ replica, ranges, download }: Prefetch, account: Accoun
   const stale = subtract(tracked.stale, ranges);
   // Once the host has everything, the log is of no more use, and need not save what this overwrites.
   const isLast = stale.length === 0 && residents.staleCount === 1;
-  if (!isLast) replayLog.preserve(tracked.buffer, ranges);
+  if (!isLast) replayLog.preserve(tracked, ranges);
   try {
     download.finish();
   } catch (error) {
-    if (isLast && download.delivering) replayLog.damaged(tracked.buffer, ranges);
+    if (isLast && download.delivering) replayLog.damaged(tracked, ranges);
     throw error;
   }
   setStale(tracked, stale);

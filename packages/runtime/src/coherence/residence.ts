@@ -4,12 +4,13 @@ import { settings } from "../current-settings.ts";
 import { later } from "../platform/process.ts";
 import { recovering } from "../recovery/recover.ts";
 import { replayLog } from "../recovery/replay-log.ts";
-import { forget } from "./device-memory.ts";
+import { forget, forgetDead } from "./device-memory.ts";
 import { requireHome, startPrefetch } from "./movement.ts";
 import { forgetRecentViews, isPrivate } from "./registry.ts";
 import { residents, type TrackedBuffer } from "./tracked-buffer.ts";
 
 const SWEEP_DELAY_MS = 1000;
+const CHEAP_TO_SAVE_BYTES = 1 << 20;
 
 /** Exposed buffers that are on a device only because of a `hold`. */
 const held = new Set<TrackedBuffer>();
@@ -17,7 +18,7 @@ let holdDepth = 0;
 let suspensions = 0;
 let sweepIsDue = false;
 
-const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forget(tracked)));
+const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forgetDead(tracked)));
 
 export function hold(): void {
   holdDepth++;
@@ -83,7 +84,8 @@ function sweep(): void {
   sweepIsDue = false;
   forgetRecentViews();
   for (const tracked of residents.all) {
-    replayLog.release(tracked);
+    // The log is spoilt if an array that it borrows from is collected.
+    if (tracked.byteLength <= CHEAP_TO_SAVE_BYTES) replayLog.release(tracked);
     tracked.loosen(collected);
   }
 }

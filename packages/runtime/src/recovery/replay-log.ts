@@ -29,7 +29,7 @@ interface Load {
   readonly base: number;
   readonly zeros: Ranges;
   borrowed: Ranges;
-  lender: ArrayBuffer | undefined;
+  lender: TrackedBuffer | undefined;
   readonly saved: { readonly from: number; readonly bytes: Uint8Array }[];
 }
 
@@ -50,13 +50,13 @@ class ReplayLog {
   #entries: Entry[] = [];
   /** The allocations whose contents the entries account for. */
   readonly #known = new Set<Allocation>();
-  readonly #loans = new Map<ArrayBuffer, Load[]>();
+  readonly #loans = new Map<TrackedBuffer, Load[]>();
   #bytes = 0;
   #spentMs = 0;
   #isComplete = true;
 
   get isComplete(): boolean {
-    return this.#isComplete;
+    return this.#isComplete && ![...this.#loans.keys()].some(({ isGone }) => isGone);
   }
 
   get wantsCheckpoint(): boolean {
@@ -90,7 +90,7 @@ class ReplayLog {
   loaded(replica: Replica, borrowed: Ranges, zeros: Ranges): void {
     const { allocation } = replica;
     if (!this.#known.has(allocation)) return;
-    const lender = borrowed.length > 0 ? replica.owner.buffer : undefined;
+    const lender = borrowed.length > 0 ? replica.owner : undefined;
     const load: Load = { kind: "load", allocation, base: replica.from, zeros, borrowed, lender, saved: [] };
     if (lender && !this.#loans.get(lender)?.push(load)) this.#loans.set(lender, [load]);
     this.#add(load);
@@ -123,44 +123,44 @@ class ReplayLog {
   }
 
   /** Call before these bytes of the host's memory change. */
-  preserve(buffer: ArrayBuffer, ranges: Ranges): void {
-    const loans = this.#loans.get(buffer);
+  preserve(tracked: TrackedBuffer, ranges: Ranges): void {
+    const loans = this.#loans.get(tracked);
     if (!loans) return;
     for (const load of loans) {
       const changing = intersect(load.borrowed, ranges);
       if (changing.length === 0) continue;
       const byteLength = sizeOf(changing);
-      const fits = this.#bytes + byteLength <= settings.recoveryMemoryBytes && buffer.byteLength > 0;
+      const fits = this.#bytes + byteLength <= settings.recoveryMemoryBytes && !tracked.isGone;
       if (!fits || !this.#afford((SAVE_MS * changing.length) / 2 + byteLength / BYTES_PER_MS)) {
         this.#giveUp();
         return;
       }
-      forEachRange(changing, (from, to) => load.saved.push({ from, bytes: new Uint8Array(buffer.slice(from, to)) }));
+      forEachRange(changing, (from, to) => load.saved.push({ from, bytes: tracked.hostBytes(from, to).slice() }));
       load.borrowed = subtract(load.borrowed, changing);
       if (load.borrowed.length === 0) load.lender = undefined;
       this.#bytes += byteLength;
       stats.recovery.savedBytes += byteLength;
     }
     const open = loans.filter(({ lender }) => lender);
-    if (open.length > 0) this.#loans.set(buffer, open);
-    else this.#loans.delete(buffer);
+    if (open.length > 0) this.#loans.set(tracked, open);
+    else this.#loans.delete(tracked);
   }
 
   /** From now on the buffer may change with no warning. */
   release(tracked: TrackedBuffer): void {
-    if (this.#loans.size > 0 && tracked.hasBuffer) this.preserve(tracked.buffer, [0, tracked.byteLength]);
+    this.preserve(tracked, [0, tracked.byteLength]);
   }
 
   /** The buffer will never change again, but the log may be all that keeps it alive. */
   adopt(tracked: TrackedBuffer): void {
-    if (this.#loans.size === 0 || !tracked.hasBuffer || !this.#loans.delete(tracked.buffer)) return;
+    if (!this.#loans.delete(tracked)) return;
     this.#bytes += tracked.byteLength;
     if (tracked.isGone || this.#bytes > settings.recoveryMemoryBytes) this.#giveUp();
   }
 
   /** These bytes of the host's memory changed with no call to `preserve`. */
-  damaged(buffer: ArrayBuffer, ranges: Ranges): void {
-    if (this.#loans.get(buffer)?.some(({ borrowed }) => intersect(borrowed, ranges).length > 0)) this.#giveUp();
+  damaged(tracked: TrackedBuffer, ranges: Ranges): void {
+    if (this.#loans.get(tracked)?.some(({ borrowed }) => intersect(borrowed, ranges).length > 0)) this.#giveUp();
   }
 
   /** Does it all again on another device. `twins` gets the counterpart of each allocation, even if this throws. */
@@ -218,8 +218,7 @@ class ReplayLog {
 
 function replayLoad(device: Device, twin: Allocation, { base, zeros, borrowed, lender, saved }: Load): void {
   forEachRange(zeros, (from, to) => device.clear(twin, from - base, to - from));
-  if (lender)
-    forEachRange(borrowed, (from, to) => device.upload(twin, from - base, new Uint8Array(lender, from, to - from)));
+  if (lender) forEachRange(borrowed, (from, to) => device.upload(twin, from - base, lender.hostBytes(from, to)));
   for (const { from, bytes } of saved) device.upload(twin, from - base, bytes);
 }
 
