@@ -14,7 +14,7 @@ import { bufferOf, isVolatile } from "./views.ts";
 /** If launches have stopped using a buffer, early uploads of it stop too. */
 const MAX_EARLY_UPLOADS = 8;
 /** Less than this takes no time to send with the launch, which may never come. */
-const MIN_EARLY_UPLOAD_BYTES = 64 << 10;
+const MIN_EARLY_UPLOAD_BYTES = 8 << 10;
 
 export function fresh<T>(value: T, origin: number): T {
   const buffer = bufferOf(value);

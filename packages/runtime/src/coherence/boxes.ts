@@ -13,7 +13,8 @@ const NEGLIGIBLE_GAP_BYTES = 256;
 export function hullOf(boxes: readonly StridedBox[], array: Extent): Ranges {
   let from = array.elements;
   let to = 0;
-  for (const box of boxes) {
+  for (let index = 0; index < boxes.length; index++) {
+    const box = boxes[index];
     if (isEmpty(box)) continue;
     if (!isWhole(box)) return bytesOf(array, 0, array.elements);
     let first = box[0];
@@ -32,6 +33,7 @@ export function hullOf(boxes: readonly StridedBox[], array: Extent): Ranges {
 
 /** At least the bytes of the boxes. */
 export function atLeast(boxes: readonly StridedBox[], array: Extent): Ranges {
+  if (isOneRun(boxes)) return hullOf(boxes, array);
   let ranges = NO_RANGES;
   for (const box of boxes) ranges = union(ranges, runsOf(box, array, "outwards") ?? hullOf([box], array));
   return bridge(ranges, NEGLIGIBLE_GAP_BYTES);
@@ -39,9 +41,15 @@ export function atLeast(boxes: readonly StridedBox[], array: Extent): Ranges {
 
 /** At most the bytes of the boxes. */
 export function atMost(boxes: readonly StridedBox[], array: Extent): Ranges {
+  if (isOneRun(boxes)) return hullOf(boxes, array);
   let ranges = NO_RANGES;
   for (const box of boxes) ranges = union(ranges, runsOf(box, array, "never") ?? NO_RANGES);
   return ranges;
+}
+
+/** The commonest case, which is worth telling without allocating. */
+function isOneRun(boxes: readonly StridedBox[]): boolean {
+  return boxes.length === 0 || (boxes.length === 1 && boxes[0].length === 3 && boxes[0][2] === 1 && isWhole(boxes[0]));
 }
 
 function isEmpty(box: StridedBox): boolean {
@@ -50,8 +58,7 @@ function isEmpty(box: StridedBox): boolean {
 }
 
 function isWhole(box: StridedBox): boolean {
-  for (const number of box) if (!Number.isSafeInteger(number)) return false;
-  return true;
+  return box.every(Number.isSafeInteger);
 }
 
 function bytesOf({ byteOffset, elements, elementBytes }: Extent, from: number, to: number): Ranges {

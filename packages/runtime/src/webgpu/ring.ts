@@ -5,6 +5,8 @@ const WRITTEN = 0;
 const READ = 16;
 const CONTROL_BYTES = 128;
 const RING_WORDS = 1 << 20;
+/** An empty ring starts over from here on, so that light traffic touches no new pages and stays in the cache. */
+const HOT_WORDS = 1 << 13;
 /** In place of a record's length: the next record is at the start of the ring. */
 const WRAP = 0;
 
@@ -42,7 +44,8 @@ export class Ring {
   reserve(wordCount: number): number {
     const length = wordCount + 1;
     let at = this.#position & (RING_WORDS - 1);
-    const skipped = at + length > RING_WORDS ? RING_WORDS - at : 0;
+    const rewinds = at >= Math.max(HOT_WORDS, length) && Atomics.load(this.#counters, READ) === this.#position;
+    const skipped = rewinds || at + length > RING_WORDS ? RING_WORDS - at : 0;
     for (;;) {
       const read = Atomics.load(this.#counters, READ);
       if (((this.#position - read) | 0) + skipped + length <= RING_WORDS) break;
@@ -63,6 +66,11 @@ export class Ring {
 
   get isEmpty(): boolean {
     return Atomics.load(this.#counters, WRITTEN) === this.#position;
+  }
+
+  /** Spins for a moment at most, and says whether there is a record. */
+  arrivesWithin(spinMs: number): boolean {
+    return !this.isEmpty || this.#spin(WRITTEN, this.#position, spinMs);
   }
 
   /** Waits for the next record, and returns the index of its first word. It may be read until `release`. */
@@ -92,12 +100,18 @@ export class Ring {
     Atomics.notify(this.#counters, counter);
   }
 
+  #spin(counter: number, seen: number, spinMs: number): boolean {
+    const counters = this.#counters;
+    const endMs = now() + spinMs;
+    do {
+      for (let spins = 0; spins < 100; spins++) if (Atomics.load(counters, counter) !== seen) return true;
+    } while (now() < endMs);
+    return false;
+  }
+
   #waitForChange(counter: number, seen: number): void {
     this.#checkPeer(false);
-    const spinEnd = now() + SPIN_MS;
-    do {
-      for (let spins = 0; spins < 100; spins++) if (Atomics.load(this.#counters, counter) !== seen) return;
-    } while (now() < spinEnd);
+    if (this.#spin(counter, seen, SPIN_MS)) return;
     do this.#checkPeer(true);
     while (Atomics.wait(this.#counters, counter, seen, SLEEP_MS) === "timed-out");
   }

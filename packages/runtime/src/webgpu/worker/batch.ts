@@ -54,12 +54,17 @@ export class Batch {
     if (storage.usedIn === this.number) this.submit();
   }
 
+  /** May be called ahead of need, while the thread is idle. */
+  open(): GPUCommandEncoder {
+    this.#encoder ??= this.#device.createCommandEncoder();
+    return this.#encoder;
+  }
+
   /** The encoder, ready for one copy or clear. */
   encoder(): GPUCommandEncoder {
     this.#endPass();
     this.commandCount++;
-    this.#encoder ??= this.#device.createCommandEncoder();
-    return this.#encoder;
+    return this.open();
   }
 
   /** The uniforms are the words from `at` on. */
@@ -81,11 +86,11 @@ export class Batch {
   }
 
   submit(): void {
-    if (!this.#encoder) return;
+    if (this.commandCount === 0) return;
     this.#endPass();
     if (this.#uniformsChanged > 0)
       this.#queue.writeBuffer(this.#uniformBuffer, 0, this.#uniforms, 0, this.#uniformsChanged);
-    this.#queue.submit([this.#encoder.finish()]);
+    this.#queue.submit([this.open().finish()]);
     this.#encoder = undefined;
     this.#uniformsUsed = 0;
     this.#uniformsChanged = 0;

@@ -9,8 +9,9 @@ import { compilePipeline } from "./compile-pipeline.ts";
 import type { Server } from "./server.ts";
 import { type ReadbackSlot, Staging } from "./staging.ts";
 
-/** A batch is submitted when no command is waiting, or when it has grown to this. */
+/** A batch is submitted when it is full, or no command has come for about as long as a submit takes. */
 const MAX_BATCH_COMMANDS = 64;
+const LINGER_MS = 0.04;
 /** After this many submits or writes, the event loop turns, which frees Dawn's objects, and the GPU must catch up. */
 const STEPS_PER_FENCE = 64;
 
@@ -50,7 +51,9 @@ export class Executor {
   async serve(): Promise<never> {
     const { commands } = this.#server;
     for (;;) {
-      if (commands.isEmpty || this.#batch.commandCount >= MAX_BATCH_COMMANDS) this.#batch.submit();
+      const recorded = this.#batch.commandCount;
+      if (recorded >= MAX_BATCH_COMMANDS || (recorded > 0 && !commands.arrivesWithin(LINGER_MS))) this.#batch.submit();
+      if (commands.isEmpty) this.#batch.open();
       if (this.#steps - this.#stepsAtFence >= STEPS_PER_FENCE) await this.#catchUp();
       const waiting = this.#execute(commands.words, commands.take());
       commands.release();

@@ -4,7 +4,7 @@ import { Ring } from "../ring.ts";
 import { Executor } from "./executor.ts";
 import { type Backend, openAdapter } from "./open-adapter.ts";
 
-/** Dawn polls while a promise is pending. Past this, the thread naps between polls, for a share of the time waited. */
+/** Past this, the thread naps between polls, for a share of the time waited. */
 const BUSY_WAIT_MS = 2;
 const NAP_SHARE = 1 / 50;
 const MAX_NAP_MS = 2;
@@ -13,6 +13,7 @@ const MAX_NAP_MS = 2;
 export class Server {
   readonly commands: Ring;
   readonly replies: Ring;
+  #waitStartMs = Infinity;
   #device: GPUDevice | undefined;
   #failure: { phase: number; message: string } | undefined;
 
@@ -26,6 +27,7 @@ export class Server {
   }
 
   async run(loadBackend: () => Promise<Backend>): Promise<void> {
+    this.#throttlePolling();
     try {
       const backend = await loadBackend();
       const { device, facts } = await openAdapter(backend);
@@ -69,24 +71,29 @@ export class Server {
 
   /** Awaits the GPU without spending a whole core on a long wait. */
   async wait<T>(promise: Promise<T>): Promise<T> {
-    let pending = true;
-    const startMs = now();
-    const nap = async (): Promise<void> => {
-      for (await nextTurn(); pending; await nextTurn()) {
-        const waitedMs = now() - startMs;
-        if (waitedMs < BUSY_WAIT_MS) continue;
-        this.status.words[Status.heartbeat]++;
-        Atomics.wait(this.status.words, Status.closing, 0, Math.min(MAX_NAP_MS, waitedMs * NAP_SHARE));
-      }
-    };
-    nap();
+    this.#waitStartMs = now();
     try {
       const result = await promise;
       this.check();
       return result;
     } finally {
-      pending = false;
+      this.#waitStartMs = Infinity;
     }
+  }
+
+  /** Dawn polls through the global `setImmediate` while a promise is pending, so that is where to slow it down. */
+  #throttlePolling(): void {
+    const { words } = this.status;
+    const schedule = globalThis.setImmediate;
+    const scheduleAfterNap = (poll: () => void): unknown => {
+      const waitedMs = now() - this.#waitStartMs;
+      if (waitedMs >= BUSY_WAIT_MS) {
+        words[Status.heartbeat]++;
+        Atomics.wait(words, Status.closing, 0, Math.min(MAX_NAP_MS, waitedMs * NAP_SHARE));
+      }
+      return schedule(poll);
+    };
+    Object.assign(globalThis, { setImmediate: scheduleAfterNap });
   }
 
   #watch(device: GPUDevice): void {
