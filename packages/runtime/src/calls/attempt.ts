@@ -11,6 +11,7 @@ import { warnOnce } from "../report/warnings.ts";
 import { chooseTarget, isModelled, recordTime, wouldUseGpu } from "./choose-target.ts";
 import { rememberCall, synchronize } from "./directives.ts";
 import { fitInputs } from "./fit-inputs.ts";
+import { repeatCall } from "./repeat-call.ts";
 import { type DeviceResult, runVariant } from "./run-variant.ts";
 import { factsOf } from "./variant-facts.ts";
 import { verify } from "./verify.ts";
@@ -64,7 +65,8 @@ export class Attempt {
       if (choice.timed) synchronize();
       if (isModelled(choice)) this.#startMs = now();
       if (choice.target === "js") return undefined;
-      const result = runVariant(site, variant, inputs, shapes, choice.target, choice.shared);
+      const repeated = choice.shared ? undefined : repeatCall(site, inputs, choice.target);
+      const result = repeated ?? runVariant(site, variant, inputs, shapes, choice.target, choice.shared);
       if (typeof result === "string") {
         refusal = result;
         continue;

@@ -67,6 +67,10 @@ export class Bindings {
     return undefined;
   }
 
+  get isDirect(): boolean {
+    return this.#copies.length === 0;
+  }
+
   /** Brings home what the call wrote to copies. */
   fetchCopies(): void {
     for (const tracked of this.#copies) recovering(() => requireHome(tracked, tracked.stale));

@@ -11,6 +11,8 @@ import type { Launcher } from "./launcher.ts";
 export class DeviceCall implements KernelCall {
   /** The arrays that the driver allocated, and hasn't freed. */
   readonly allocated: TrackedBuffer[] = [];
+  /** What the driver did depended on nothing but its inputs. */
+  isRepeatable = true;
   readonly #launcher: Launcher;
 
   constructor(launcher: Launcher) {
@@ -30,6 +32,7 @@ export class DeviceCall implements KernelCall {
   }
 
   allocate(element: ElementType, length: number): CallArray {
+    this.isRepeatable = false;
     const array = BoundArray.zeroed(element, length > 0 ? Math.trunc(length) : 0);
     this.allocated.push(array.tracked);
     return array;
@@ -48,6 +51,7 @@ export class DeviceCall implements KernelCall {
   }
 
   read(callArray: CallArray, index: number): number {
+    this.isRepeatable = false;
     const array = callArray as BoundArray;
     if (!Number.isInteger(index) || index < 0 || index >= array.elements) return Number.NaN;
     const from = array.byteOffset + index * array.elementBytes;

@@ -7,10 +7,10 @@ import { devices } from "../devices.ts";
 import { type Assignment, stream, tilingOf } from "../planner/stream.ts";
 import { now } from "../platform/process.ts";
 import { checkpointIfDue, recovering } from "../recovery/recover.ts";
-import { stats, tally } from "../report/stats.ts";
+import { countLaunches, scheduleOf } from "../report/stats.ts";
 import { isTracing, trace } from "../report/trace.ts";
 import { warnOnce } from "../report/warnings.ts";
-import { launchStaged, runTile, stageTile } from "./run-tile.ts";
+import { launchStaged, runTile, type StagedTile, stageTile } from "./run-tile.ts";
 import { type Part, splitLaunch } from "./split-launch.ts";
 import { type Launch, needsSharedMemory, type Tile, tileOf } from "./tile.ts";
 import type { Undo } from "./undo.ts";
@@ -37,12 +37,19 @@ export class Launcher {
   /** For the launch at hand. */
   #undo: Undo | undefined = undefined;
   #startMs = 0;
+  #tiles = 0;
+  #lastStaged: StagedTile | undefined = undefined;
 
   constructor(preferred: DeviceKind, shared: boolean, candidates: readonly DeviceKind[], undo: Undo | undefined) {
     this.#preferred = preferred;
     this.#sharesWithCpu = shared || settings.targets.includes("cpu");
     this.#candidates = candidates;
     this.#callUndo = undo;
+  }
+
+  /** If all that the call launched was one tile. */
+  get onlyTile(): StagedTile | undefined {
+    return this.#tiles === 1 ? this.#lastStaged : undefined;
   }
 
   run(launch: Launch): void {
@@ -128,7 +135,7 @@ export class Launcher {
   #runOn(memory: DeviceMemory, pending: Tile[]): void {
     try {
       for (; pending.length > 0; pending.shift()) {
-        runTile(memory, pending[0], this.#undo);
+        this.#lastStaged = runTile(memory, pending[0], this.#undo);
         this.#count(memory, pending[0]);
       }
     } catch (error) {
@@ -168,12 +175,17 @@ export class Launcher {
     else this.usedCpu = true;
     if (!this.#undo && accesses.some(({ array, writeHull }) => array.isDirect && writeHull.length > 0))
       this.canUndo = false;
-    const schedule = device.lastSchedule ?? "wasm";
-    stats.launchesByDevice[device.kind] += launches;
-    tally(stats.launchesBySchedule, schedule, launches);
+    this.#tiles++;
+    countLaunches(device, launches);
     if (!isTracing) return;
     const source = launch.stage.place;
-    trace("launch", `launch ${source}`, this.#startMs, { source, device: device.kind, schedule, from, to });
+    trace("launch", `launch ${source}`, this.#startMs, {
+      source,
+      device: device.kind,
+      schedule: scheduleOf(device),
+      from,
+      to,
+    });
     this.#startMs = now();
   }
 }

@@ -13,34 +13,41 @@ export interface StagedTile {
   readonly memory: DeviceMemory;
   readonly tile: Tile;
   readonly replicas: readonly Replica[];
+  readonly launch: DeviceLaunch;
 }
 
 /** A `memory` or `compile` fault, here or in either half, leaves every array as it was. */
-export function runTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined): void {
-  launchStaged(stageTile(memory, tile, undo));
+export function runTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined): StagedTile {
+  const staged = stageTile(memory, tile, undo);
+  launchStaged(staged);
+  return staged;
 }
 
 export function stageTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined): StagedTile {
   const { accesses } = tile;
   memory.beginOperation(accesses.reduce((total, { view }) => total + sizeOf(view), 0));
   const replicas = memory.device.kind === "cpu" ? acquireShared(memory, accesses) : acquireApart(memory, accesses);
-  for (let at = 0; at < accesses.length; at++) {
-    const { touched } = accesses[at];
-    replayLog.enlist(replicas[at]);
-    if (touched.length > 0 && !covers(replicas[at].valid, touched[0], touched[1]))
-      fill(replicas[at], accesses[at].needs);
-  }
+  const staged = { memory, tile, replicas, launch: describeLaunch(tile, replicas) };
+  fillTile(staged);
   for (let at = 0; at < accesses.length; at++) {
     const { array, writeHull } = accesses[at];
     if (array.isDirect && writeHull.length > 0) undo?.save(array, writeHull, replicas[at]);
   }
-  return { memory, tile, replicas };
+  return staged;
 }
 
-export function launchStaged({ memory, tile, replicas }: StagedTile): void {
-  const { accesses } = tile;
-  for (const { tracked, writeHull } of accesses) if (writeHull.length > 0) cancelPrefetch(tracked);
-  const launch = describeLaunch(tile, replicas);
+export function fillTile({ tile: { accesses }, replicas }: StagedTile): void {
+  for (let at = 0; at < accesses.length; at++) {
+    const { touched } = accesses[at];
+    const replica = replicas[at];
+    replayLog.enlist(replica);
+    if (touched.length > 0 && !covers(replica.valid, touched[0], touched[1])) fill(replica, accesses[at].needs);
+  }
+}
+
+export function launchStaged({ memory, tile: { accesses }, replicas, launch }: StagedTile): void {
+  for (let at = 0; at < accesses.length; at++)
+    if (accesses[at].writeHull.length > 0) cancelPrefetch(accesses[at].tracked);
   memory.makingRoom(() => memory.device.launch(launch));
   replayLog.launched(memory, launch, replicas);
 

@@ -8,11 +8,13 @@ import { mayStay, sendHome } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
 import { recovering } from "../recovery/recover.ts";
 import { accountFor, stats } from "../report/stats.ts";
+import { isTracing } from "../report/trace.ts";
 import { Bindings } from "./bindings.ts";
 import { BoundArray } from "./bound-array.ts";
 import type { Shape } from "./fit-inputs.ts";
 import { DeviceCall } from "./kernel-call.ts";
 import { Launcher, NoDeviceError } from "./launcher.ts";
+import { allowRepeat } from "./repeat-call.ts";
 import { Undo } from "./undo.ts";
 import { factsOf } from "./variant-facts.ts";
 import type { WrittenInput } from "./verify.ts";
@@ -52,7 +54,10 @@ export function runVariant(
     const ranOn = countCall(launcher, preferred);
     if (settings.verify) return { outputs, ranOn, written: writtenInputs(variant, inputs, bindings) };
     bindings.commit();
-    return { outputs, ranOn };
+    const result = { outputs, ranOn };
+    const tile = call.isRepeatable && bindings.isDirect && !isTracing && launcher.onlyTile;
+    if (tile) allowRepeat(site, inputs, tile, result);
+    return result;
   } finally {
     undo?.release();
     for (const tracked of call.allocated) forgetDead(tracked);

@@ -37,6 +37,7 @@ export class Access {
   readonly writeHull: Ranges;
   readonly #region: Region;
   #writes: Ranges | undefined;
+  #needs: Ranges | undefined;
 
   constructor(
     readonly array: BoundArray,
@@ -57,8 +58,11 @@ export class Access {
 
   /** What may be read, and what may or may not be written, since it will count as the device's either way. */
   get needs(): Ranges {
-    const [mayRead, , mustWrite] = this.#region;
-    return union(atLeast(mayRead, this.array), subtract(this.writes, atMost(mustWrite, this.array)));
+    this.#needs ??= union(
+      atLeast(this.#region[0], this.array),
+      subtract(this.writes, atMost(this.#region[2], this.array)),
+    );
+    return this.#needs;
   }
 
   /** The bytes that both may write. */

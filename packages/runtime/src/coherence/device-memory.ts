@@ -68,13 +68,16 @@ export class DeviceMemory {
       if (!best || isBetter(replica, best, touched)) best = replica;
     }
     const replica = best ?? this.#create(tracked, this.#withMargin(wanted, view), taken.length > 0);
-    if (replica.usedAt !== this.#operation) {
-      replica.usedAt = this.#operation;
-      this.#operationBytes += replica.allocation.byteLength;
-      this.replicas.delete(replica);
-      this.replicas.add(replica);
-    }
+    this.use(replica);
     return replica;
+  }
+
+  use(replica: Replica): void {
+    if (replica.usedAt === this.#operation) return;
+    replica.usedAt = this.#operation;
+    this.#operationBytes += replica.allocation.byteLength;
+    this.replicas.delete(replica);
+    this.replicas.add(replica);
   }
 
   /** Tries the action again after each eviction, for as long as it fails for want of memory. */

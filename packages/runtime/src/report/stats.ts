@@ -45,6 +45,16 @@ export function tally(counts: Record<string, number>, key: string, times = 1): v
   counts[key] = (counts[key] ?? 0) + times;
 }
 
+export function countLaunches(device: Device, launches: number): void {
+  stats.launchesByDevice[device.kind] += launches;
+  tally(stats.launchesBySchedule, scheduleOf(device), launches);
+}
+
+/** Of the device's last launch. */
+export function scheduleOf(device: Device): string {
+  return device.lastSchedule ?? "wasm";
+}
+
 type TransferListener = (device: Device, byteLength: number, elapsedMs: number) => void;
 let transferListener: TransferListener | undefined;
 
