@@ -1,6 +1,6 @@
 // A tiled product in WebGPU: 128 x 128 x 16 tiles, 8 x 8 results a thread, 16-byte loads, and n, a multiple of 128,
-// built into the shader. Arguments: those of programs/gemm.ts.
-import { numericArguments, productError, randomFloats } from "../programs/support.ts";
+// built into the shader. Arguments: n, and the calls in each batch.
+import { errorOverPlain, numericArguments, randomFloats } from "../programs/support.ts";
 import { Gpu } from "./gpu.ts";
 
 const [n, calls] = numericArguments();
@@ -75,4 +75,4 @@ for (let batch = 0; batch < 8; batch++) {
   if (batch > 0) timesMs.push((performance.now() - startMs) / calls);
 }
 await gpu.download(device.createCommandEncoder(), buffers[2], c);
-console.log(JSON.stringify({ timesMs, error: productError(n, a, b, c) }));
+console.log(JSON.stringify({ timesMs, errorOverPlain: errorOverPlain(n, a, b, c) }));

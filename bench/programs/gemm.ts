@@ -1,5 +1,6 @@
-// The textbook triple loop, with its data resident. Arguments: n, the calls in each batch, and the batches.
-import { numericArguments, productError, randomFloats } from "./support.ts";
+// The textbook triple loop, with its data resident. Arguments: n, the calls in each batch, the batches, and how many
+// powers of ten the scales of whole rows and columns, and of single elements, differ by.
+import { errorOverPlain, numericArguments, productError, randomFloats } from "./support.ts";
 
 // #pragma homp gemm codelet
 function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
@@ -12,10 +13,19 @@ function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): voi
   }
 }
 
-const [n, calls, batches = 8] = numericArguments();
+const [n, calls, batches = 8, lineDecades = 0, elementDecades = 0] = numericArguments();
 const a = randomFloats(n * n, 1, -0.5);
 const b = randomFloats(n * n, 2, -0.5);
 const c = new Float32Array(n * n);
+if (lineDecades + elementDecades > 0) {
+  const scales = (decades: number, seed: number): Float32Array =>
+    randomFloats(4099, seed, -0.5).map((power) => 10 ** (decades * power));
+  const [ofLine, ofElement] = [scales(lineDecades, 3), scales(elementDecades, 4)];
+  for (let at = 0; at < n * n; at++) {
+    a[at] *= ofLine[Math.floor(at / n) % 4099] * ofElement[at % 4099];
+    b[at] *= ofLine[(at % n) % 4099] * ofElement[(7 * at) % 4099];
+  }
+}
 const timesMs: number[] = [];
 for (let batch = 0; batch < batches; batch++) {
   const startMs = performance.now();
@@ -26,4 +36,4 @@ for (let batch = 0; batch < batches; batch++) {
   // #pragma homp gemm synchronize
   if (batch > 0) timesMs.push((performance.now() - startMs) / calls);
 }
-console.log(JSON.stringify({ timesMs, error: productError(n, a, b, c) }));
+console.log(JSON.stringify({ timesMs, error: productError(n, a, b, c), errorOverPlain: errorOverPlain(n, a, b, c) }));

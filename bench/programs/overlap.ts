@@ -1,4 +1,4 @@
-// While the GPU relaxes a field, the host prepares the next forcing term in one of a pool of buffers. Analysis can't
+// While the GPU relaxes a field, the host copies the next forcing term into one of a pool of buffers. Analysis can't
 // tell that this is the buffer that the next call takes, but a profile sees it. Arguments: cells, sweeps, and steps.
 import { numericArguments, randomFloats } from "./support.ts";
 
@@ -20,6 +20,7 @@ const [cells, sweeps, steps] = numericArguments();
 const field = randomFloats(cells, 1);
 const forcing = new Float32Array(cells);
 const pool = [new Float32Array(16), forcing];
+const frames = [randomFloats(cells, 2), randomFloats(cells, 3)];
 const probes: number[] = [];
 
 let startMs = 0;
@@ -27,7 +28,7 @@ for (let step = 0; step <= steps; step++) {
   // #pragma homp relax callsite
   relax(field, sweeps);
   const next = pool[cells > 16 ? 1 : 0];
-  for (let i = 0; i < next.length; i++) next[i] = ((i + step * 100) & 255) / 256;
+  next.set(frames[step % 2]);
   // Waits for the GPU. An upload that hasn't started by now is no longer hidden behind it.
   const probe = field[7];
   probes.push(probe);

@@ -3,43 +3,53 @@ import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 
 interface GemmResult {
   readonly timesMs: number[];
-  readonly error?: number;
+  readonly errorOverPlain?: number;
 }
 
-/** About twice a plain f32 loop's error at n = 4096. */
-const TOLERANCE = 2e-6;
+const MOST_ERROR_OVER_PLAIN = 3;
 
 export const gemm: Suite = {
   name: "gemm",
   title: "The textbook triple loop against cuBLAS",
   async run({ small, report }) {
     const [n, calls] = small ? [256, 1] : [4096, 20];
-    const homp = await runOn<GemmResult>("webgpu", await buildWithHomp("programs/gemm.ts"), [n, calls]);
-    const handwritten = await run<GemmResult>(await buildPlain("handwritten/gemm.ts"), [n, calls]);
-    for (const { error } of [homp, handwritten]) {
-      if (typeof error !== "number" || error > TOLERANCE) throw new Error(`a product has the relative error ${error}`);
+    const file = await buildWithHomp("programs/gemm.ts");
+    const homp = await runOn<GemmResult>("webgpu", file, [n, calls]);
+    const tiles = await runOn<GemmResult>("webgpu", file, [n, calls], { HOMP_MATRIX_UNITS: "0" });
+    const results = new Map<string, GemmResult>([
+      ["homp", homp],
+      ["homp, rows and columns scaled by up to 10^20 apart", await runOn("webgpu", file, [n, calls, 6, 20, 0])],
+      ["homp, elements scaled by up to 10^10 apart", await runOn("webgpu", file, [n, calls, 6, 0, 10])],
+      ["homp without matrix units", tiles],
+      ["Hand-written tiled WebGPU", await run(await buildPlain("handwritten/gemm.ts"), [n, calls])],
+    ]);
+    for (const [name, { errorOverPlain }] of results) {
+      if (typeof errorOverPlain !== "number" || errorOverPlain > MOST_ERROR_OVER_PLAIN) {
+        report.fail(`${name} has ${errorOverPlain} times the error of a plain f32 loop`);
+      }
     }
     const job = { length: n * n, low: -0.5, cases: [{ call: ["gemm", n, n, n], samples: [] }] };
     const [cublas] = (await isInstalled("torch")) ? await runPeer<GemmResult[]>("torch", job) : [];
+    if (cublas) results.set("cuBLAS SGEMM, TF32 off", cublas);
 
-    const results: [string, GemmResult | undefined][] = [
-      ["homp, from the triple loop", homp],
-      ["Hand-written tiled WebGPU", handwritten],
-      ["cuBLAS SGEMM, TF32 off", cublas],
-    ];
-    const shareOfCublas = ({ timesMs }: GemmResult): number => median(cublas?.timesMs ?? [NaN]) / median(timesMs);
-    const cells = (result: GemmResult): string[] => [
-      withSpread(result.timesMs),
-      figure((2 * n ** 3) / median(result.timesMs) / 1e9),
-      cublas ? figure(shareOfCublas(result)) : "",
-      result.error?.toExponential(1) ?? "",
-    ];
-    report.line(`n = ${n} on ${homp.stats.devices[0].name}; ${Object.keys(homp.stats.launchesBySchedule)}.`);
+    const overCublas = ({ timesMs }: GemmResult): number => median(cublas.timesMs) / median(timesMs);
+    const schedules = Object.keys(homp.stats.launchesBySchedule);
+    report.line(`n = ${n} on ${homp.stats.devices[0].name}, where homp chose ${schedules}.`);
     report.table(
-      ["Version", "ms a call", "TFLOP/s", "Of cuBLAS", "Error against f64"],
-      results.flatMap(([name, result]) => (result ? [[name, ...cells(result)]] : [])),
+      ["Version", "ms a call", "TFLOP/s", "Over cuBLAS", "Error over a plain f32 loop's"],
+      [...results].map(([name, result]) => [
+        name,
+        withSpread(result.timesMs),
+        figure((2 * n ** 3) / median(result.timesMs) / 1e9),
+        cublas ? figure(overCublas(result)) : "",
+        result.errorOverPlain?.toFixed(2) ?? "",
+      ]),
     );
-    if (cublas) report.bar("homp's speed over cuBLAS's", shareOfCublas(homp), "at least", 0.65);
-    else report.line("PyTorch with CUDA was not found, so there is no comparison with cuBLAS.");
+    if (!cublas) {
+      report.line("PyTorch with CUDA was not found, so there is no comparison with cuBLAS.");
+      return;
+    }
+    report.bar("homp's speed without matrix units, over cuBLAS's", overCublas(tiles), "at least", 0.72);
+    if (schedules.includes("matrix units")) report.bar("with them", overCublas(homp), "at least", 1.2);
   },
 };

@@ -12,7 +12,7 @@ export const overlap: Suite = {
   name: "overlap",
   title: "What a profile buys: an upload hidden behind a kernel",
   async run({ small, brief, report }) {
-    const [cells, sweeps, steps] = small ? [4096, 20, 4] : [2 ** 24, 1000, 20];
+    const [cells, sweeps, steps] = small ? [4096, 20, 4] : [2 ** 24, 900, 20];
     const { file } = await profile(SOURCE, [4096, 10, 8]);
     const [plain, ...builds] = await Promise.all([
       buildPlain(SOURCE),

@@ -27,6 +27,7 @@ const SETTINGS: readonly Flag[] = [
   },
   { name: "plan", value: "P", help: "how to cut a call that doesn't fit: auto (default), rows, pumma, summa" },
   { name: "overlap", value: "0|1", help: "move one tile's data while another is computed (1)" },
+  { name: "matrix-units", value: "0|1", help: "multiply large matrices on a GPU's matrix units, if it has them (1)" },
   { name: "threads", value: "N", help: "threads of the CPU back end (default: every core)" },
   { name: "cpu-share", value: "X", help: "the CPU's part of a launch that it shares with a GPU (default: by speed)" },
   { name: "verify", help: "also run the original at each call; exit with 3 if they differ" },

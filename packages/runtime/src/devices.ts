@@ -36,7 +36,12 @@ class Devices {
     this.#startMs = now();
     const length = Math.max(1, settings.targets.filter((target) => target === "webgpu").length);
     this.#starting = Array.from({ length }, (_, adapter) =>
-      startWebGpuDevice({ adapter, capBytes: settings.deviceMemoryBytes, faults: this.#faults }),
+      startWebGpuDevice({
+        adapter,
+        capBytes: settings.deviceMemoryBytes,
+        matrixUnits: settings.matrixUnits,
+        faults: this.#faults,
+      }),
     );
   }
 

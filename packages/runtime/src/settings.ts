@@ -23,6 +23,7 @@ export interface Settings {
   readonly transfers: (typeof TRANSFERS)[number];
   readonly plan: PlanKind;
   readonly overlap: boolean;
+  readonly matrixUnits: boolean;
   readonly threads: number;
   /** Of each launch that the CPU shares with a GPU. Absent if it goes by their speeds. */
   readonly cpuShare: number | undefined;
@@ -41,6 +42,7 @@ export const SETTING_VARIABLES = {
   transfers: "HOMP_TRANSFERS",
   plan: "HOMP_PLAN",
   overlap: "HOMP_OVERLAP",
+  "matrix-units": "HOMP_MATRIX_UNITS",
   verify: "HOMP_VERIFY",
   tolerance: "HOMP_TOLERANCE",
   threads: "HOMP_THREADS",
@@ -80,6 +82,7 @@ export function parseSettings(environment: Readonly<Record<string, string | unde
     cpuShare: setting("cpu-share", parseShare, "a fraction between 0 and 1, such as 0.25"),
     plan: setting("plan", (text) => oneOf(PLANS, text), "auto, rows, pumma or summa") ?? "auto",
     overlap: setting("overlap", parseSwitch, "1 or 0") ?? true,
+    matrixUnits: setting("matrix-units", parseSwitch, "1 or 0") ?? true,
     verify: setting("verify", parseSwitch, "1 or 0") ?? false,
     verifyTolerance: setting("tolerance", parseTolerance, "a number such as 1e-3") ?? 1e-4,
     statsPath: environment[SETTING_VARIABLES.stats] || undefined,

@@ -24,6 +24,8 @@ export interface WebGpuOptions {
   readonly adapter?: number;
   /** A cap on the device's memory, staging included. */
   readonly capBytes?: number;
+  /** False hides them from shaders. */
+  readonly matrixUnits?: boolean;
   readonly faults?: FaultInjector;
 }
 
@@ -46,13 +48,17 @@ export interface StartingDevice {
 }
 
 export function startWebGpuDevice(options: WebGpuOptions = {}): StartingDevice {
-  const { adapter = 0, capBytes = Infinity, faults = new FaultInjector() } = options;
+  const { adapter = 0, capBytes = Infinity, matrixUnits = true, faults = new FaultInjector() } = options;
   const connection = new Connection(planStaging(capBytes), adapter);
   return {
     get isStarting(): boolean {
       return connection.isStarting;
     },
-    open: () => new WebGpuDevice(connection, JSON.parse(connection.receiveMessage()), capBytes, faults),
+    open(): WebGpuDevice {
+      const facts: AdapterFacts = JSON.parse(connection.receiveMessage());
+      const features = facts.features.filter((feature) => matrixUnits || !feature.endsWith("subgroup-matrix"));
+      return new WebGpuDevice(connection, { ...facts, features }, capBytes, faults);
+    },
   };
 }
 

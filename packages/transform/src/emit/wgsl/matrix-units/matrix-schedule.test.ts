@@ -83,6 +83,12 @@ test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
   expect(worstError([8, 9, 70, 33], random, random, product(`sum -= ${right} * ${left}`), -1)).toBeLessThan(2e-6);
 });
 
+test.runIf(hasUnits)("can be turned off", () => {
+  const without = openWebGpuDevice({ matrixUnits: false });
+  expect(without.prepare(defineStage(adding, forThisDevice(adding)))).toBe(false);
+  without.close();
+});
+
 test("is offered for large sums of products alone", () => {
   const [{ schedule, applies }] = emitShaders(adding, "f32");
   const at = (n) => evaluate(applies)({ from: [0, 0, 0], to: [1, n, n], uniforms: [n, n, n] });
