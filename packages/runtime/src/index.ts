@@ -1,23 +1,24 @@
 /** `homp/runtime`: all that a built program loads. `abi/host.ts` and `abi/footprints.ts` say what each export does. */
+import * as calls from "./calls/call.ts";
+import * as barriers from "./coherence/barriers.ts";
+import { outOfLine } from "./platform/out-of-line.ts";
 import { writeReportsAtExit } from "./report/write-reports.ts";
 
 export { ABI_VERSION } from "./abi/kernel.ts";
 export { observeCalls } from "./calls/attempt.ts";
-export { call, capture, captured, define, field, peek, ranOriginal, region } from "./calls/call.ts";
+export { capture, captured, define, field, peek } from "./calls/call.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
-export {
-  discard,
-  expose,
-  fresh,
-  overwrite,
-  prefetch,
-  read,
-  touchOrigins,
-  upload,
-  write,
-} from "./coherence/barriers.ts";
+export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";
 export { hold, settle } from "./coherence/residence.ts";
 export * from "./footprints/index.ts";
 export { tuneSchedules } from "./webgpu/tuning.ts";
+
+export const call = outOfLine(calls.call);
+export const region = outOfLine(calls.region);
+export const ranOriginal = outOfLine(calls.ranOriginal);
+export const fresh = outOfLine(barriers.fresh);
+export const discard = outOfLine(barriers.discard);
+export const upload = outOfLine(barriers.upload);
+export const prefetch = outOfLine(barriers.prefetch);
 
 writeReportsAtExit();

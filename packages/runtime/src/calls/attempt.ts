@@ -90,6 +90,7 @@ export class Attempt {
   }
 
   beforeOriginal(): void {
+    if (!this.#result) stats.calls.js++;
     if (!this.#isSealed) suspendHold();
   }
 
@@ -101,7 +102,6 @@ export class Attempt {
       const outputs = { name: "the result", value: returned, result: finish ? finish(result.outputs) : returned };
       verify(this.site, result.ranOn, this.inputs, [...(result.written ?? []), outputs]);
     } else {
-      stats.calls.js++;
       this.#end(undefined);
     }
   }

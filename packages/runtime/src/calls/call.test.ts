@@ -40,7 +40,7 @@ describe("the original runs", () => {
       throw error;
     };
     expect(() => homp.call(blend.site, true, thrower, undefined)).toThrow(error);
-    expect([stats().calls.js, stats().devices, warnings]).toEqual([2, [], []]);
+    expect([stats().calls.js, stats().devices, warnings]).toEqual([3, [], []]);
   });
 
   test.each(["webgpu", "cpu"])("after a late bail on %s, from the values before the call", async (target) => {
@@ -133,7 +133,7 @@ describe("packed arrays", () => {
     const blend = defineBlend(homp, { layout: "plain" });
     for (const source of [new Array(1), ["1"], [0.5], [-0]]) blend([1], source, 1);
     expect(() => blend(Object.freeze([1]), [1], 1)).toThrow(TypeError);
-    expect(stats().calls).toMatchObject({ js: 4, webgpu: 0 });
+    expect(stats().calls).toMatchObject({ js: 5, webgpu: 0 });
   });
 
   test("rows may be uneven and on a device, but not aliased", async () => {
@@ -199,6 +199,26 @@ test("a returned array stays on the device if its origin is known, and temporari
   expect(homp.read(kept)).toEqual(ints(3, 4));
   expect(defineBlend(homp, returning)(source, source, 2)).toEqual(ints(3, 4));
   expect(stats().arrays["blend.(returned)"].downloadedBytes).toBe(16);
+});
+
+test("a call that repeats its inputs still sees host writes, evictions and exposure", async () => {
+  const { homp, blend, array, stats } = await loadRuntime();
+  const [to, source] = [array(4), array(4, 1)];
+  const changes = [
+    () => homp.write(source, 0, 1)[0]++,
+    () => homp.directive("release", blend.site, [["to"]]),
+    () => homp.expose(source)[0]++,
+    () => source[0]++,
+  ];
+  const seen = changes.flatMap((change) => {
+    change();
+    return [1, 2, 3, 4].map(() => {
+      blend(to, source, 4, 1, 0);
+      return homp.read(to)[0];
+    });
+  });
+  expect(seen.join("")).toBe("3333333344445555");
+  expect(stats()).toMatchObject({ calls: { webgpu: 16 }, launches: 16, downloadedBytes: 16 * 16 });
 });
 
 test("data directives move bytes early and change no result", async () => {

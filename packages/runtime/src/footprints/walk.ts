@@ -1,7 +1,9 @@
 /** Turns the indices that loops walk over into runs of elements, for the barriers. */
 import type { AccessMode, Axis } from "../abi/footprints.ts";
 import { isPending, overwrite, read, touchRuns, write } from "../coherence/barriers.ts";
+import { residents } from "../coherence/tracked-buffer.ts";
 import { extentOf } from "../coherence/views.ts";
+import { outOfLine } from "../platform/out-of-line.ts";
 
 const BARRIERS = { read, write, overwrite } as const;
 /** A smaller gap between runs moves with them, since a transfer of its own costs more. */
@@ -76,8 +78,12 @@ export function touch(mode: AccessMode, view: ArrayBufferView, runs: Runs | unde
   touchEach(coarse === runs ? mode : actionOf(mode), view, coarse);
 }
 
-export function walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void {
+const walkIfPending = outOfLine((mode: AccessMode, value: unknown, base: number, axes: Axis[]): void => {
   if (ArrayBuffer.isView(value) && isPending(actionOf(mode), value)) touch(mode, value, runsOf(base, axes));
+});
+
+export function walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void {
+  if ((mode === "read" ? residents.staleCount : residents.count) > 0) walkIfPending(mode, value, base, axes);
 }
 
 export function at<T>(mode: AccessMode, value: unknown, index: T): T {

@@ -68,11 +68,6 @@ export class Ring {
     return Atomics.load(this.#counters, WRITTEN) === this.#position;
   }
 
-  /** Spins for a moment at most, and says whether there is a record. */
-  arrivesWithin(spinMs: number): boolean {
-    return !this.isEmpty || this.#spin(WRITTEN, this.#position, spinMs);
-  }
-
   /** Waits for the next record, and returns the index of its first word. It may be read until `release`. */
   take(): number {
     while (this.isEmpty) this.#waitForChange(WRITTEN, this.#position);
@@ -100,9 +95,9 @@ export class Ring {
     Atomics.notify(this.#counters, counter);
   }
 
-  #spin(counter: number, seen: number, spinMs: number): boolean {
+  #spin(counter: number, seen: number): boolean {
     const counters = this.#counters;
-    const endMs = now() + spinMs;
+    const endMs = now() + SPIN_MS;
     do {
       for (let spins = 0; spins < 100; spins++) if (Atomics.load(counters, counter) !== seen) return true;
     } while (now() < endMs);
@@ -111,7 +106,7 @@ export class Ring {
 
   #waitForChange(counter: number, seen: number): void {
     this.#checkPeer(false);
-    if (this.#spin(counter, seen, SPIN_MS)) return;
+    if (this.#spin(counter, seen)) return;
     do this.#checkPeer(true);
     while (Atomics.wait(this.#counters, counter, seen, SLEEP_MS) === "timed-out");
   }

@@ -142,6 +142,20 @@ describe("launches", () => {
     expect(get(device, allocations[1], 1)[0]).toBe(expected >>> 0);
   });
 
+  test("are right whether or not they repeat what came between earlier downloads", () => {
+    const stage = stageOf(addScaled());
+    const [input, ...outputs] = [1, 0, 0].map((value) => put(device, Uint32Array.of(value)));
+    const expected = [0, 0];
+    for (let round = 0; round < 200; round++) {
+      const side = round % 50 < 25 ? 0 : round % 2;
+      for (let extra = 0; extra <= Number(round % 17 === 0); extra++) {
+        launch(device, stage, [input, outputs[side]], 1, round);
+        expected[side] += round;
+      }
+      expect(get(device, outputs[side], 1)[0]).toBe(expected[side]);
+    }
+  });
+
   test("may need more workgroups than one row has", () => {
     const length = 65536 * 64 + 5;
     const allocations = [put(device, new Uint32Array(length).fill(3)), put(device, new Uint32Array(length))];

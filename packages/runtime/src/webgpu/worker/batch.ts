@@ -1,4 +1,6 @@
 import { alignUp } from "../../align.ts";
+import { Foresight } from "./foresight.ts";
+import type { Step } from "./steps.ts";
 
 export interface CompiledPipeline {
   readonly id: number;
@@ -18,12 +20,13 @@ export interface StorageBuffer {
 /** Dynamic offsets must be multiples of this many words. */
 const UNIFORM_ALIGNMENT = 64;
 const MAX_BIND_GROUPS = 4096;
+const MAX_STEPS = 64;
 
-/** Records commands into one encoder, with the uniforms of its dispatches, until they are submitted together. */
+/** Collects commands, with the uniforms of its dispatches, until they are submitted together. */
 export class Batch {
   /** Counts submits. */
   number = 1;
-  commandCount = 0;
+  readonly foresight: Foresight;
   readonly #device: GPUDevice;
   readonly #queue: GPUQueue;
   readonly #uniformBuffer: GPUBuffer;
@@ -32,11 +35,10 @@ export class Batch {
   #uniformsUsed = 0;
   /** How many words differ from the GPU's copy, counted from the start. A loop often repeats the same ones. */
   #uniformsChanged = 0;
-  #encoder: GPUCommandEncoder | undefined;
-  #pass: GPUComputePassEncoder | undefined;
-  #pipeline: CompiledPipeline | undefined;
+  #steps: Step[] = [];
 
   constructor(device: GPUDevice, uniformBuffer: GPUBuffer) {
+    this.foresight = new Foresight(device);
     this.#device = device;
     this.#queue = device.queue;
     this.#uniformBuffer = uniformBuffer;
@@ -54,17 +56,9 @@ export class Batch {
     if (storage.usedIn === this.number) this.submit();
   }
 
-  /** May be called ahead of need, while the thread is idle. */
-  open(): GPUCommandEncoder {
-    this.#encoder ??= this.#device.createCommandEncoder();
-    return this.#encoder;
-  }
-
-  /** The encoder, ready for one copy or clear. */
-  encoder(): GPUCommandEncoder {
-    this.#endPass();
-    this.commandCount++;
-    return this.open();
+  add(step: Step): void {
+    this.#steps.push(step);
+    if (this.#steps.length >= MAX_STEPS || this.foresight.expects(this.#steps)) this.submit();
   }
 
   /** The uniforms are the words from `at` on. */
@@ -77,24 +71,17 @@ export class Batch {
     y: number,
   ): void {
     const offset = this.#placeUniforms(words, at, pipeline.uniformWords);
-    if (this.#pass) this.commandCount++;
-    else this.#pass = this.encoder().beginComputePass();
-    if (this.#pipeline !== pipeline) this.#pass.setPipeline(pipeline.pipeline);
-    this.#pipeline = pipeline;
-    this.#pass.setBindGroup(0, this.#bindGroup(pipeline, buffers), [4 * offset]);
-    this.#pass.dispatchWorkgroups(x, y);
+    this.add(["dispatch", pipeline.pipeline, this.#bindGroup(pipeline, buffers), 4 * offset, x, y]);
   }
 
   submit(): void {
-    if (this.commandCount === 0) return;
-    this.#endPass();
-    if (this.#uniformsChanged > 0)
-      this.#queue.writeBuffer(this.#uniformBuffer, 0, this.#uniforms, 0, this.#uniformsChanged);
-    this.#queue.submit([this.open().finish()]);
-    this.#encoder = undefined;
+    if (this.#steps.length === 0) return;
+    const changed = this.#uniformsChanged;
+    if (changed > 0) this.#queue.writeBuffer(this.#uniformBuffer, 0, this.#uniforms, 0, changed);
+    this.#queue.submit([this.foresight.take(this.#steps)]);
+    this.#steps = [];
     this.#uniformsUsed = 0;
     this.#uniformsChanged = 0;
-    this.commandCount = 0;
     this.number++;
   }
 
@@ -128,11 +115,5 @@ export class Batch {
       this.#bindGroups.set(key, group);
     }
     return group;
-  }
-
-  #endPass(): void {
-    this.#pass?.end();
-    this.#pass = undefined;
-    this.#pipeline = undefined;
   }
 }

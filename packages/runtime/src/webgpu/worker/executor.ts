@@ -9,11 +9,8 @@ import { compilePipeline } from "./compile-pipeline.ts";
 import type { Server } from "./server.ts";
 import { type ReadbackSlot, Staging } from "./staging.ts";
 
-/** A batch is submitted when it is full, or no command has come for about as long as a submit takes. */
-const MAX_BATCH_COMMANDS = 64;
-const LINGER_MS = 0.04;
 /** After this many submits or writes, the event loop turns, which frees Dawn's objects, and the GPU must catch up. */
-const STEPS_PER_FENCE = 64;
+const QUEUED_PER_FENCE = 64;
 
 type MappedAction = (mapped: Uint8Array) => void | Promise<void>;
 
@@ -33,7 +30,7 @@ export class Executor {
   #openSlot: ReadbackSlot | undefined;
   #writes = 0;
   #fence: Promise<unknown> = Promise.resolve();
-  #stepsAtFence = 0;
+  #queuedAtFence = 0;
 
   constructor(server: Server, device: GPUDevice, quietly: Quietly) {
     const { words } = server.status;
@@ -51,17 +48,16 @@ export class Executor {
   async serve(): Promise<never> {
     const { commands } = this.#server;
     for (;;) {
-      const recorded = this.#batch.commandCount;
-      if (recorded >= MAX_BATCH_COMMANDS || (recorded > 0 && !commands.arrivesWithin(LINGER_MS))) this.#batch.submit();
-      if (commands.isEmpty) this.#batch.open();
-      if (this.#steps - this.#stepsAtFence >= STEPS_PER_FENCE) await this.#catchUp();
+      if (commands.isEmpty) this.#batch.submit();
+      while (commands.isEmpty && this.#batch.foresight.encodeAhead());
+      if (this.#queued - this.#queuedAtFence >= QUEUED_PER_FENCE) await this.#catchUp();
       const waiting = this.#execute(commands.words, commands.take());
       commands.release();
       if (waiting) await waiting;
     }
   }
 
-  get #steps(): number {
+  get #queued(): number {
     return this.#batch.number + this.#writes;
   }
 
@@ -79,10 +75,10 @@ export class Executor {
         this.#write(this.#buffer(a), b, this.#server.commands.bytes(at + 4, c));
         break;
       case Op.clear:
-        batch.encoder().clearBuffer(this.#use(a), b, c);
+        batch.add(["clear", this.#use(a), b, c]);
         break;
       case Op.copy:
-        batch.encoder().copyBufferToBuffer(this.#use(a), b, this.#use(c), words[at + 4], words[at + 5]);
+        batch.add(["copy", this.#use(a), b, this.#use(c), words[at + 4], words[at + 5]]);
         break;
       case Op.openSlot:
         this.#openSlot = this.#staging.openSlot(a, b);
@@ -190,14 +186,14 @@ export class Executor {
     }
     await fill(new Uint8Array(source.getMappedRange(0, length)));
     source.unmap();
-    this.#batch.encoder().copyBufferToBuffer(source, 0, this.#use(id), offset, length);
+    this.#batch.add(["copy", source, 0, this.#use(id), offset, length]);
     this.#batch.submit();
     this.#staging.recycle(source);
   }
 
   #fetch(id: number, offset: number, length: number): void {
     const slot = this.#openSlot as ReadbackSlot;
-    this.#batch.encoder().copyBufferToBuffer(this.#use(id), offset, slot.buffer, slot.filled, length);
+    this.#batch.add(["copy", this.#use(id), offset, slot.buffer, slot.filled, length]);
     slot.filled += length;
     if (slot.filled < slot.length) return;
     this.#batch.submit();
@@ -210,7 +206,8 @@ export class Executor {
     await this.#server.wait(mapped as Promise<void>);
     await drain(new Uint8Array(buffer.getMappedRange(0, length)));
     buffer.unmap();
-    this.#stepsAtFence = this.#steps;
+    this.#batch.foresight.endRound();
+    this.#queuedAtFence = this.#queued;
   }
 
   async #allocate(id: number, size: number): Promise<void> {
@@ -264,7 +261,7 @@ export class Executor {
     this.#batch.submit();
     const previous = this.#fence;
     this.#fence = this.#queue.onSubmittedWorkDone().catch(() => {});
-    this.#stepsAtFence = this.#steps;
+    this.#queuedAtFence = this.#queued;
     await nextTurn();
     await this.#server.wait(previous);
   }
