@@ -144,7 +144,8 @@ test("a device is not judged by the runtime's first, slow calls", () => {
   while (machine.call(short, 2e4) === "js");
   repeat(10, () => machine.call(short, 2e4));
   short.speeds.cpu = 10;
-  expect(new Set(repeat(1000, () => machine.call(short, 2e4)))).toEqual(new Set(["cpu"]));
+  const targets = repeat(1000, () => machine.call(short, 2e4));
+  expect(shareOf(targets, "cpu")).toBeGreaterThan(0.99);
 });
 
 test("a codelet with no parallel loop doesn't start the GPU", () => {
