@@ -12,7 +12,9 @@ export function chooseCountedEdges({ graph }: ControlFlow): FlowEdge[] {
     if (root !== node) parents.set(node, root);
     return root;
   };
-  const weight = ({ probe, depth }: FlowEdge): number => (probe ? depth : Number.MAX_SAFE_INTEGER);
+  // A counter in a test keeps V8 from seeing a loop's bounds, so it is dearer than one in a block.
+  const weight = ({ probe, depth }: FlowEdge): number =>
+    probe ? depth + (probe.kind === "test" ? 0.5 : 0) : Number.MAX_SAFE_INTEGER;
   const counted: FlowEdge[] = [];
   for (const edge of graph.edges().sort((a, b) => weight(graph.edge(b)) - weight(graph.edge(a)))) {
     const [from, to] = [rootOf(edge.v), rootOf(edge.w)];

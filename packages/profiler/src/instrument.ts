@@ -1,11 +1,12 @@
 /** Adds the calls of the collector to a program. They change no value and no order of evaluation. */
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
 import type { Instrument } from "@homp/transform/emit-program";
-import { type FlowEdge, type Probe, routineOf } from "@homp/transform/host/flow/control-flow";
+import type { FlowEdge, Probe } from "@homp/transform/host/flow/control-flow";
 import { importStatement } from "@homp/transform/output/emit-modules";
 import { referTo } from "@homp/transform/rewrite/kernel-exports";
 import { type FileEdits, Layer, RUNTIME } from "@homp/transform/source-edits";
 import { ts } from "ts-morph";
+import { enclosingLoop, loopOverOneArray } from "./enclosing-loops.ts";
 import type { AccessProbe, Probes } from "./find-probes.ts";
 
 const COLLECTOR = `${RUNTIME}Profiler`;
@@ -22,7 +23,7 @@ export function instrument(program: AnalyzedProgram, probes: Probes, counted: re
       edits.of(after).surround(after, Layer.profile, "", `${COLLECTOR}.freed(${id}, ${subject});`);
     }
     for (const [id, { probe }] of counted.entries()) {
-      if (probe) addCounter(probe, `${COLLECTOR}.counts[${id}]++`, edits.of(nodeOfProbe(probe)));
+      if (probe) addCounter(probe, id, program, edits.of(nodeOfProbe(probe)));
     }
     for (const [id, access] of probes.accesses.entries()) addAccess(access, id, program, edits.of(access.node));
     for (const [id, node] of probes.creations.entries())
@@ -35,7 +36,11 @@ function nodeOfProbe(probe: Probe): ts.Node {
   return probe.kind === "before" ? probe.statement : probe.block;
 }
 
-function addCounter(probe: Probe, count: string, file: FileEdits): void {
+function addCounter(probe: Probe, id: number, program: AnalyzedProgram, file: FileEdits): void {
+  const [total, local] = [`${COLLECTOR}.counts[${id}]`, `${RUNTIME}Taken${id}`];
+  const loop = enclosingLoop(nodeOfProbe(probe), program);
+  if (loop) file.surround(loop, Layer.profile, `{ let ${local} = 0; try {`, `} finally { ${total} += ${local}; } }`);
+  const count = `${loop ? local : total}++`;
   if (probe.kind === "test") {
     const arms = probe.outcome ? `(${count}, true) : false` : `true : (${count}, false)`;
     file.wrap(probe.test, Layer.profile, "((", `) ? ${arms})`);
@@ -57,13 +62,15 @@ function addAccess({ node, whole }: AccessProbe, id: number, program: AnalyzedPr
     file.wrap(node.argumentExpression, Layer.probe, `${reference}.at((`, "))");
     return;
   }
-  // In a loop the extremes stay in local variables, which cost a tenth of what the collector's fields would.
-  const [array, index, min, max, count] = ["Array", "Index", "Min", "Max", "Count"].map(
+  // In a loop the extremes stay in local variables, which cost far less than the collector's fields.
+  const [held, index, min, max, count] = ["Array", "Index", "Min", "Max", "Count"].map(
     (name) => `${RUNTIME}${name}${id}`,
   );
-  const start = `{ let ${array}, ${index}, ${min} = 2147483647, ${max} = -1, ${count} = 0; try {`;
-  file.surround(loop, Layer.profile, start, `} finally { ${reference}.span(${array}, ${min}, ${max}, ${count}); } }`);
-  file.wrap(node.expression, Layer.probe, `(${array} = `, ")");
+  const array = ts.isIdentifier(node.expression) ? node.expression.text : held;
+  if (array === held) file.wrap(node.expression, Layer.probe, `(${held} = `, ")");
+  const start = `{ let ${held}, ${index} = 0, ${min} = 2147483647, ${max} = -1, ${count} = 0; try {`;
+  const end = `} finally { if (${count} > 0) ${reference}.span(${array}, ${min}, ${max}, ${count}); } }`;
+  file.surround(loop, Layer.profile, start, end);
   const track = `${count}++, ${index} < ${min} && (${min} = ${index}), ${index} > ${max} && (${max} = ${index})`;
   file.wrap(
     node.argumentExpression,
@@ -71,41 +78,4 @@ function addAccess({ node, whole }: AccessProbe, id: number, program: AnalyzedPr
     `(${index} = (`,
     `), typeof ${index} === "number" && (${track}), ${index})`,
   );
-}
-
-/** The outermost loop around the access that keeps to one array, and that the program is unlikely to end within. */
-function loopOverOneArray(
-  access: ts.ElementAccessExpression,
-  { facts, project }: AnalyzedProgram,
-): ts.Statement | undefined {
-  let root: ts.Expression = access.expression;
-  const names = new Set<string>();
-  for (; ts.isPropertyAccessExpression(root); root = root.expression) names.add(root.name.text);
-  if (ts.isIdentifier(root)) names.add(root.text);
-  else if (root.kind !== ts.SyntaxKind.ThisKeyword) return undefined;
-  const declaration = ts.isIdentifier(root) ? project.checker.getSymbolAtLocation(root)?.valueDeclaration : undefined;
-
-  let found: ts.Statement | undefined;
-  const routine = routineOf(access);
-  for (let node = access.parent; node !== routine && !ts.isClassLike(node); node = node.parent) {
-    if (!ts.isIterationStatement(node, false)) continue;
-    const loop = node;
-    const declaresIt = ts.findAncestor(declaration, (one) => one === loop);
-    if (declaresIt || interrupts(loop, names) || facts.effectsOf(loop.statement).launches) break;
-    found = loop;
-  }
-  return found;
-}
-
-function interrupts(node: ts.Node, names: ReadonlySet<string>): boolean {
-  if (ts.isAwaitExpression(node) || ts.isYieldExpression(node)) return true;
-  const assigns = ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.EqualsToken;
-  if (assigns && mentions(node.left, names)) return true;
-  return ts.forEachChild(node, (child) => interrupts(child, names)) ?? false;
-}
-
-function mentions(target: ts.Node, names: ReadonlySet<string>): boolean {
-  if (ts.isMemberName(target)) return names.has(target.text);
-  if (ts.isPropertyAccessExpression(target)) return names.has(target.name.text);
-  return !ts.isElementAccessExpression(target) && (ts.forEachChild(target, (child) => mentions(child, names)) ?? false);
 }

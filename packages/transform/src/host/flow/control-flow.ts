@@ -186,12 +186,11 @@ class FlowBuilder implements ControlFlow {
     else if (iterates) this.edge(test, end, { choice: { node: loop, name: "false" } });
 
     this.depth++;
-    const beforeBody: Probe = { kind: "before", statement: loop.statement };
-    this.edge(
-      test,
-      body,
-      condition ? this.outcome(loop, condition, true) : { choice: { node: loop, name: "true" }, probe: beforeBody },
-    );
+    // A counter in the body is cheaper than one in the test, but a `do` loop's body is entered from above too.
+    const probe: Probe = ts.isDoStatement(loop)
+      ? { kind: "test", test: loop.expression, outcome: true }
+      : { kind: "before", statement: loop.statement };
+    this.edge(test, body, { choice: { node: loop, name: "true" }, probe });
     this.within({ statement: loop, onBreak: end, onContinue: next }, () =>
       this.edge(this.statement(loop.statement, body), next),
     );
