@@ -1,5 +1,6 @@
 // Bundles the workspaces into dist/, so that users install one package.
 import fs from "node:fs";
+import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -26,12 +27,24 @@ const options = {
   sourcemap: true,
   sourcesContent: false,
   external: ["homp/*", ...Object.keys({ ...dependencies, ...optionalDependencies })],
+  write: false,
   logLevel: "warning",
 };
 
 // These load their heavy parts only when they need them.
 const lazyEntryPoints = { cli: "packages/cli/src/index.ts", "loader-hooks": "packages/cli/src/loader/hooks.ts" };
 
-fs.rmSync(`${root}dist`, { recursive: true, force: true });
-await build({ ...options, entryPoints });
-await build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "cli-[hash]" });
+const results = await Promise.all([
+  build({ ...options, entryPoints }),
+  build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "cli-[hash]" }),
+]);
+
+// Only what has changed is touched, so that a build doesn't disturb a program that is running from dist/.
+const dist = path.join(root, "dist");
+const outputs = new Map(results.flatMap(({ outputFiles }) => outputFiles.map((file) => [file.path, file.text])));
+fs.mkdirSync(dist, { recursive: true });
+for (const file of fs.readdirSync(dist).map((name) => path.join(dist, name))) {
+  if (!outputs.has(file)) fs.rmSync(file);
+  else if (outputs.get(file) === fs.readFileSync(file, "utf8")) outputs.delete(file);
+}
+for (const [file, text] of outputs) fs.writeFileSync(file, text);

@@ -1,8 +1,8 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { cli, Workspace } from "./support/homp.ts";
+import { cli, root, Workspace } from "./support/homp.ts";
 
 const KERNEL = `
 // #pragma homp codelet
@@ -27,6 +27,27 @@ process.exit(5);`);
   );
   expect(result).toEqual({ status: 5, stdout: "0,1,2,3,4\n[ '--help', 'a b' ] typed true\n", stderr: "" });
   expect(JSON.parse(app.read("s.json")).calls.webgpu).toBe(1);
+});
+
+test("a reader that leaves early is no error, as with the plain program", async () => {
+  const app = new Workspace(`${KERNEL}\nsetTimeout(() => console.log("unread"), 300);`);
+  const child = spawn(process.execPath, [cli, "run", "app.ts", "--target", "webgpu"], { cwd: app.folder });
+  await once(child.stdout, "data");
+  child.stdout.destroy();
+  expect(await once(child, "exit")).toEqual([0, null]);
+});
+
+test("a packed homp installs into an empty folder, and its build runs there", () => {
+  const app = new Workspace(KERNEL);
+  fs.rmSync(app.path("node_modules/homp"));
+  const npm = (cwd, ...args) =>
+    execFileSync("npm", [...args, "--ignore-scripts", "--silent"], { cwd, encoding: "utf8" });
+  const tarball = npm(root, "pack", "--pack-destination", app.folder).trim().split("\n").at(-1);
+  npm(app.folder, "install", "--prefer-offline", `./${tarball}`);
+  const homp = (...args) => app.node(["node_modules/.bin/homp", ...args, "app.ts"]);
+  expect(homp("profile")).toMatchObject({ status: 0, stdout: "0,1,2,3,4\n" });
+  expect(homp("build", "--profile", "homp.profile.json", "--outdir", "out").status).toBe(0);
+  expect(app.run("webgpu")).toMatchObject({ stdout: "0,1,2,3,4\n", stderr: "", stats: { calls: { webgpu: 1 } } });
 });
 
 test("stack traces name the user's lines, in a run and in a build", () => {

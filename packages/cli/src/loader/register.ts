@@ -5,6 +5,8 @@ import { readManifest } from "./manifest.ts";
 
 const file = new URL(import.meta.url).searchParams.get("manifest") ?? "";
 register("./loader-hooks.js", import.meta.url, { data: file });
+// The hooks' thread is piped to these, and the pipe's listener would make `console.log` fail when a reader has left.
+for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners("error");
 
 // `require` doesn't pass through those hooks.
 const manifest = readManifest(file);

@@ -7,7 +7,9 @@ const BUNDLE = new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/" : "
 export function startWorker(name: string, workerData: unknown, transferList: MessagePort[] = []): Worker {
   // The program's loader hooks and preloads are not for our threads.
   const { NODE_OPTIONS: _, ...env } = process.env;
-  const worker = new Worker(new URL(`${name}.js`, BUNDLE), { workerData, transferList, execArgv: [], env });
+  // Nor are its streams: a pipe into them would make `console.log` fail when a reader has left.
+  const options = { workerData, transferList, execArgv: [], env, stdout: true, stderr: true };
+  const worker = new Worker(new URL(`${name}.js`, BUNDLE), options);
   worker.unref();
   // A failure is reported through shared memory, since the calling thread may never see this event.
   worker.on("error", () => {});
