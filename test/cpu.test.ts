@@ -66,3 +66,10 @@ test("the CPU takes the share that is forced on it, or else one that follows fro
     Object.values(workspace.check("webgpu,cpu", { args: args.with(2, calls) }).splits)[0].shares[1];
   expect(cpuShareAfter("10")).not.toBe(cpuShareAfter("1"));
 });
+
+test("without WebAssembly the original runs, and homp says so once", () => {
+  const args = ["100", "4", "3"];
+  const { status, stdout, stderr } = workspace.node(["--jitless", "out/app.js", ...args], { HOMP_TARGET: "cpu" });
+  expect({ status, stdout }).toEqual({ status: 0, stdout: workspace.plain(args).stdout });
+  expect(stderr.match(/runs as plain JavaScript/g)).toHaveLength(1);
+});

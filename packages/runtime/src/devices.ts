@@ -20,6 +20,8 @@ class Devices {
   #startMs = 0;
   #losses = 0;
   #cpu: DeviceMemory | undefined;
+  /** Why the CPU did not open. V8 collects garbage for half a second before it gives up, so it isn't asked twice. */
+  #cpuFault: unknown;
   readonly #faults = new FaultInjector(settings.faults);
   readonly #reports: (() => DeviceReport)[] = [];
 
@@ -57,13 +59,17 @@ class Devices {
   }
 
   cpu(): DeviceMemory {
-    if (!this.#cpu) {
-      const startMs = now();
-      const device = openCpuDevice(settings.threads);
-      const report = { kind: device.kind, name: device.name, startupMs: now() - startMs };
-      this.#reports.push(() => report);
-      this.#cpu = new DeviceMemory(device);
+    if (this.#cpu) return this.#cpu;
+    if (this.#cpuFault) throw this.#cpuFault;
+    const startMs = now();
+    try {
+      this.#cpu = new DeviceMemory(openCpuDevice(settings.threads));
+    } catch (error) {
+      this.#cpuFault = error;
+      throw error;
     }
+    const report = { kind: "cpu", name: this.#cpu.device.name, startupMs: now() - startMs };
+    this.#reports.push(() => report);
     return this.#cpu;
   }
 
