@@ -51,6 +51,10 @@ export class Expressions {
       [1, () => dice.pick([`${counter} >> 1`, `${counter} / 2`, `Math.floor(${counter} / m)`, `${counter} ^ 1`, "0"])],
       [depth > 0 ? 2 : 0, () => `${this.integer(scope, depth - 1)} ${dice.pick(["& 7", "% n", "% 5 + 2"])}`],
       [depth > 0 ? 1 : 0, () => this.integer(scope, depth - 1)],
+      [
+        depth > 0 ? 1 : 0,
+        () => `Math.floor(${this.storable(scope, -1)}) * m + Math.round(${this.storable(scope, -1)})`,
+      ],
     );
   }
 
@@ -79,7 +83,7 @@ export class Expressions {
       [2, () => `(${this.boolean(scope, depth - 1)} ? ${number()} : ${number()})`],
       [0.5, () => `(${number()} ${dice.pick(["||", "&&"])} ${number()})`],
       [0.5, () => `Number(${this.boolean(scope, depth - 1)})`],
-      [1.5, () => `${rounding()}(${this.float(scope, depth - 1).code})`],
+      [1.5, () => `(${rounding()}(${this.float(scope, depth - 1).code}) ${dice.pick(["| 0", ">>> 0", "& 255"])})`],
       [0.5, () => `(${this.float(scope, depth - 1).code} | 0)`],
       [0.3, () => dice.pick([`((${any()} % 100) ** ${dice.between(2, 5)})`, `(2 ** (${any()} & 31))`])],
       [0.3, () => `Math.floor(Math.sqrt(${any()}))`],

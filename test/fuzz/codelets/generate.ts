@@ -78,12 +78,7 @@ export function generateCase(seed: number): Case {
     "}",
   ].join("\n");
 
-  // A list is a `number[]`, which may count as doubles.
-  const isOnGpu =
-    isMap &&
-    !body.includes("= [1,") &&
-    (precision === "f32" || precision === "df64") &&
-    !statements.expressions.mayBail;
+  const isOnGpu = isMap && (precision === "f32" || precision === "df64") && !statements.expressions.mayBail;
   const calls = Array.from({ length: 3 }, (_, at) => generateCall(dice, Object.fromEntries(used), at, isOnGpu));
   // An update may be taken for a scatter, which gives up on a NaN.
   const mayScatter = !isMap && /\] \+= /.test(body);

@@ -185,7 +185,7 @@ export class Statements {
       [into === this.header ? 2 : 0, () => fold(dice.pick(["0", "s"]), `${name} += ${this.#floatTerm(scope)};`)],
       [2, () => fold(limit, `${name} = ${extreme}(${name}, ${expressions.integer(scope, 2)});`)],
       [
-        1,
+        into === this.header ? 1 : 0,
         () =>
           fold(
             dice.pick(["0", "Infinity", "-Infinity"]),
@@ -200,7 +200,7 @@ export class Statements {
             `${name} ${dice.pick(["^=", "|=", "&="])} ${expressions.integer(scope, 2)};`,
           ),
       ],
-      [0.5, () => fold("1", `${name} *= ${expressions.boolean(scope, 1)} ? 2 : -1;`)],
+      [0.5, () => fold("1", this.#bailing(`${name} *= ${expressions.boolean(scope, 1)} ? 2 : -1;`))],
       [into === this.header ? 1.5 : 0, argument],
       [0.7, () => fold("-1", `if (${expressions.boolean(scope, 1)}) ${name} = ${expressions.number(scope, 1)};`)],
       [

@@ -2,9 +2,9 @@
 
 import type { Diagnostic } from "../diagnostics.ts";
 import type { Codelet, IoClaim } from "../directives/annotations.ts";
+import { sameExpr } from "../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Stmt } from "../ir/nodes.ts";
 import { allStatements, expressionsOf, subexpressions } from "../ir/walk.ts";
-import { sameExpr } from "./core/fold.ts";
 import { REFUSALS } from "./core/refusals.ts";
 import type { Variant } from "./lower-variant.ts";
 

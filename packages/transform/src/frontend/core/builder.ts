@@ -1,12 +1,12 @@
 /** Collects the IR's statements in order, and tracks what is known, and whether anything is reached, as it goes. */
 
 import { constant, reference, truth } from "../../ir/build.ts";
+import { choose, not, readsElements } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, rewriteBlock, subexpressions, variablesIn } from "../../ir/walk.ts";
 import type { Span } from "../../span.ts";
 import { expireSlots } from "./cells.ts";
 import { covers, type Flow, joinFlows } from "./flow.ts";
-import { choose, not, readsElements } from "./fold.ts";
 import { TooLarge } from "./refusals.ts";
 import { mapParts, type Value } from "./values.ts";
 

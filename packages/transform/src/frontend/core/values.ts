@@ -3,11 +3,11 @@
  * all the rest (which array, which function, which fields) is known while compiling.
  */
 import type { ts } from "ts-morph";
+import { choose } from "../../ir/fold.ts";
 import type { ArrayVariable, Expr } from "../../ir/nodes.ts";
 import type { Frame } from "./builder.ts";
 import type { Cell } from "./cells.ts";
 import type { Scope } from "./context.ts";
-import { choose } from "./fold.ts";
 
 export interface Scalar {
   readonly kind: "scalar";

@@ -1,10 +1,10 @@
 /** The inputs, captures and assigned host variables that one lowering of a codelet has met. */
 
 import type { ts } from "ts-morph";
+import type { RowLengths } from "../../ir/fold.ts";
 import type { KernelInput } from "../../ir/kernel.ts";
 import type { ArrayVariable, Variable } from "../../ir/nodes.ts";
 import type { Cell } from "../core/cells.ts";
-import type { RowLengths } from "../core/fold.ts";
 import type { Host, Storage } from "../core/values.ts";
 import type { Capture, InputSource } from "../lowered.ts";
 import { type ArrayClass, classNameOf, hasRows, isPlain } from "./types.ts";

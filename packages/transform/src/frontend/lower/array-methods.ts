@@ -2,11 +2,6 @@
 
 import { ts } from "ts-morph";
 import { constant, truth } from "../../ir/build.ts";
-import type { BinaryOp, Expr } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
-import { cellHolding } from "../core/cells.ts";
-import type { Context } from "../core/context.ts";
-import { distributeEffect, giveUp, leaveToOriginal, readCell } from "../core/control.ts";
 import {
   and,
   apply,
@@ -20,7 +15,12 @@ import {
   or,
   plus,
   sameExpr,
-} from "../core/fold.ts";
+} from "../../ir/fold.ts";
+import type { BinaryOp, Expr } from "../../ir/nodes.ts";
+import { spanOf } from "../../project.ts";
+import { cellHolding } from "../core/cells.ts";
+import type { Context } from "../core/context.ts";
+import { distributeEffect, giveUp, leaveToOriginal, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import { mentionsOf, unwrap } from "../core/syntax.ts";
 import { type ArrayValue, isList, scalar, UNDEFINED, type Value } from "../core/values.ts";

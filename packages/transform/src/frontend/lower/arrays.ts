@@ -2,12 +2,12 @@
 
 import { ts } from "ts-morph";
 import { constant, lengthOf, truth } from "../../ir/build.ts";
+import { and, apply, applyMath, choose, isCount, isIndexInto, minus, not, plus } from "../../ir/fold.ts";
 import type { Access, ElementType, Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Span } from "../../span.ts";
 import type { Context } from "../core/context.ts";
 import { distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
-import { and, apply, applyMath, choose, isCount, isIndexInto, minus, not, plus } from "../core/fold.ts";
 import { type ArrayValue, isList, type Rows, type Scalar, scalar, type Value } from "../core/values.ts";
 import { toNumber } from "./coerce.ts";
 

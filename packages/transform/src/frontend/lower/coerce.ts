@@ -2,10 +2,10 @@
 
 import type { ts } from "ts-morph";
 import { constant, reference, truth } from "../../ir/build.ts";
+import { and, apply, applyUnary, choose, not, or } from "../../ir/fold.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
-import { and, apply, applyUnary, choose, not, or } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import {
   type ArrayValue,

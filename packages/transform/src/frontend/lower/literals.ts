@@ -2,11 +2,11 @@
 
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
+import { isConstant } from "../../ir/fold.ts";
 import { spanOf } from "../../project.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { holding, inOrder } from "../core/control.ts";
-import { isConstant } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import { hasBody, unwrap } from "../core/syntax.ts";
 import { type ArrayValue, list, NONE, UNDEFINED, type Value } from "../core/values.ts";

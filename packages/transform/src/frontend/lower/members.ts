@@ -2,11 +2,11 @@
 
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
+import { apply, isIndexInto } from "../../ir/fold.ts";
 import type { Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
 import { distribute, distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
-import { apply, isIndexInto } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import type { Definite, Host, ObjectValue, RecordValue, Value } from "../core/values.ts";
 import { choice, hasFields, literal, NONE, overAlternatives, scalar } from "../core/values.ts";

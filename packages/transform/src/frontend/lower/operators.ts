@@ -2,11 +2,11 @@
 
 import { ts } from "ts-morph";
 import { truth } from "../../ir/build.ts";
+import { apply, applyMath, applyUnary, not } from "../../ir/fold.ts";
 import type { BinaryOp, Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, distribute, holding, inOrder } from "../core/control.ts";
-import { apply, applyMath, applyUnary, not } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import { isAssignmentOperator, isUpdate, unwrap } from "../core/syntax.ts";
 import { choice, isList, literal, NONE, overAlternatives, scalar, UNDEFINED, type Value } from "../core/values.ts";

@@ -2,12 +2,12 @@
 
 import { ts } from "ts-morph";
 import { truth } from "../../ir/build.ts";
+import { not } from "../../ir/fold.ts";
 import type { Expr, Label } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
 import type { JumpTarget } from "../core/context.ts";
 import { type Context, withScope } from "../core/context.ts";
 import { conditional, distributeEffect, holding } from "../core/control.ts";
-import { not } from "../core/fold.ts";
 import { refuse } from "../core/refusals.ts";
 import { hasBody, isVar, unwrap } from "../core/syntax.ts";
 import { list, scalar, UNDEFINED, type Value } from "../core/values.ts";

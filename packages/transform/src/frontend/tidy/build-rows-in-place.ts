@@ -1,7 +1,8 @@
 /** Where a callback makes a new row only for it to be copied into an array of rows, has it write there at once. */
+
+import { apply, plus } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, rewriteBlock, rewriteExpressions } from "../../ir/walk.ts";
-import { apply, plus } from "../core/fold.ts";
 
 export interface RowCopy {
   readonly row: ArrayVariable;

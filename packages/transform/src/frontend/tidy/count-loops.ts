@@ -4,9 +4,6 @@
  */
 
 import { assign, branch, reference } from "../../ir/build.ts";
-import type { Block, Expr, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
-import { disturbedBy } from "../core/builder.ts";
 import {
   and,
   apply,
@@ -18,7 +15,10 @@ import {
   not,
   plus,
   readsElements,
-} from "../core/fold.ts";
+} from "../../ir/fold.ts";
+import type { Block, Expr, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
+import { disturbedBy } from "../core/builder.ts";
 import type { LoopLabel } from "../lower/statements.ts";
 import { mentions, type Program, substitute, substituteAll } from "./program.ts";
 import { type Liveness, removeDeadCode } from "./remove-dead-code.ts";

@@ -4,9 +4,9 @@
  */
 
 import { branch, constant, lengthOf, reference } from "../../ir/build.ts";
+import { apply, fold, isConstant, isCount, isRowLength, not } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, mapOperands, rewriteBlock } from "../../ir/walk.ts";
-import { apply, fold, isConstant, isCount, isRowLength, not } from "../core/fold.ts";
 import { valuesOfVariables } from "./program.ts";
 
 /** Arrays, and counts, that lowering has declared inside a loop although all of its iterations share them. */

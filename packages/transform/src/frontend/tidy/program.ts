@@ -1,6 +1,6 @@
+import { fold } from "../../ir/fold.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, rewriteExpr, rewriteExpressions } from "../../ir/walk.ts";
-import { fold } from "../core/fold.ts";
 
 /** What the tidying passes work on. */
 export interface Program {

@@ -1,7 +1,8 @@
 /** Replaces variables that only rename a constant or another variable, and takes the branches that this decides. */
+
+import { fold, isConstant } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
 import { assignedIn, mapBlocks, mapExpressions, rewriteExpr } from "../../ir/walk.ts";
-import { fold, isConstant } from "../core/fold.ts";
 import type { Program } from "./program.ts";
 
 export function propagateValues({ body, results }: Program): Program {

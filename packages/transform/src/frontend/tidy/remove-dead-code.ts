@@ -1,8 +1,8 @@
 /** Removes what no store, jump or result depends on, and finds which variables are live after each loop. */
 import { constant } from "../../ir/build.ts";
+import { not } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { assignedIn, expressionsOf, rewriteBlock, variablesIn } from "../../ir/walk.ts";
-import { not } from "../core/fold.ts";
 import { type Program, readsOf } from "./program.ts";
 
 type Live = ReadonlySet<Variable>;

@@ -4,9 +4,9 @@
  */
 
 import { constant } from "../../ir/build.ts";
+import { fold } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, rewriteExpr, variablesIn } from "../../ir/walk.ts";
-import { fold } from "../core/fold.ts";
 import { valuesOfVariables } from "./program.ts";
 
 /** A variable that isn't listed may have any value. */

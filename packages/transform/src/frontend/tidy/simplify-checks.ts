@@ -5,9 +5,9 @@
  */
 
 import { branch, reference, truth } from "../../ir/build.ts";
+import { conjunctsOf, fold, isConstant, isCount, isRowLength, not, readsElements, sameExpr } from "../../ir/fold.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import { assignedIn, mapBlocks, mapExpressions, rewriteExpr, variablesIn } from "../../ir/walk.ts";
-import { conjunctsOf, fold, isConstant, isCount, isRowLength, not, readsElements, sameExpr } from "../core/fold.ts";
 import { valuesOfVariables } from "./program.ts";
 
 interface Known {

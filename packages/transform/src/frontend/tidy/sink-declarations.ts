@@ -3,9 +3,9 @@
  * a `let` at the top of a function, looks to the analyses like a variable of the loop that uses it.
  */
 import { reference } from "../../ir/build.ts";
+import { choose } from "../../ir/fold.ts";
 import type { Block, Stmt, StmtOf } from "../../ir/nodes.ts";
 import { mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
-import { choose } from "../core/fold.ts";
 import { mentions, type Program, substituteAll } from "./program.ts";
 import { type Liveness, removeDeadCode } from "./remove-dead-code.ts";
 

@@ -2,9 +2,10 @@
  * Turns the jumps of `continue`, `return` and `switch` into `if` and `else`, wherever that needs no code twice, and
  * drops the labelled blocks that nothing jumps out of any more.
  */
+
+import { not } from "../../ir/fold.ts";
 import type { Block, Label, Stmt } from "../../ir/nodes.ts";
 import { allStatements, rewriteBlock } from "../../ir/walk.ts";
-import { not } from "../core/fold.ts";
 
 export function jumpsTo(block: Block, label: Label): boolean {
   return allStatements(block).some((stmt) => stmt.kind === "break" && stmt.label === label);

@@ -4,6 +4,7 @@
  */
 
 import { branch, truth } from "../../ir/build.ts";
+import { fold, readsElements, sameExpr } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import {
   allExpressions,
@@ -17,7 +18,6 @@ import {
   variablesIn,
 } from "../../ir/walk.ts";
 import { copyBlock } from "../../kernel/parallelize/rename.ts";
-import { fold, readsElements, sameExpr } from "../core/fold.ts";
 import { substitute } from "./program.ts";
 import { evaluateIn, type SelectorState, selectorStates } from "./selector-states.ts";
 

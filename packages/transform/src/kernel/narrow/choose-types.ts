@@ -217,7 +217,10 @@ export class Types {
     this.#demand(access.index, safety?.index ? EXACT : MAGNITUDE | EXACT);
   }
 
-  #demand(expr: Expr, demand: number): void {
+  #demand(expr: Expr, wanted: number): void {
+    // The least error in a remainder's operands can change it entirely.
+    const isRemainder = expr.kind === "binary" && expr.op === "rem" && comesFromIntegers(this.factsOf(expr));
+    const demand = isRemainder ? wanted | EXACT : wanted;
     this.#add(expr, demand);
     if (expr.kind === "variable") this.#add(expr.variable, demand);
     if (expr.kind === "load") this.#position(expr);

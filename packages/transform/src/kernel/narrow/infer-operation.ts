@@ -1,5 +1,5 @@
 /** The facts of an operation's result, from those of its operands. */
-import { sameExpr } from "../../frontend/core/fold.ts";
+import { sameExpr } from "../../ir/fold.ts";
 import type { Expr, MathFunction } from "../../ir/nodes.ts";
 import { operandsOf } from "../../ir/walk.ts";
 import { type Facts, type FactsOf, FLOAT, integers } from "./facts.ts";

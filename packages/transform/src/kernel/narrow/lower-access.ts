@@ -1,5 +1,5 @@
 /** Turns accesses into flat ones that are in bounds, behind whatever checks the facts leave open. */
-import { not } from "../../frontend/core/fold.ts";
+
 import {
   allOf,
   binary,
@@ -12,6 +12,7 @@ import {
   typeOfElement,
   unary,
 } from "../../ir/build.ts";
+import { not } from "../../ir/fold.ts";
 import type { Access, ArrayVariable, Expr, ExprOf, StmtOf } from "../../ir/nodes.ts";
 import { type Facts, rangeOfElement } from "./facts.ts";
 import type { Findings } from "./infer-facts.ts";

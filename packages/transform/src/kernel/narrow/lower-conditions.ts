@@ -1,6 +1,7 @@
 /** Rewrites conditions in narrowed types, and drops the tests that the facts decide. */
-import { and, not, or } from "../../frontend/core/fold.ts";
+
 import { binary, constant, isIntegerType, reference, truth, unary } from "../../ir/build.ts";
+import { and, not, or } from "../../ir/fold.ts";
 import type { Expr, ExprOf } from "../../ir/nodes.ts";
 import type { Facts } from "./facts.ts";
 import type { ExpressionLowering } from "./lower-expressions.ts";

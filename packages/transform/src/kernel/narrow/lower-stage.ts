@@ -1,6 +1,7 @@
 /** Builds one narrowed version of a launch. It is right whenever the setting's assumptions hold. */
-import { not } from "../../frontend/core/fold.ts";
+
 import { assign, branch, constant, declare, isIntegerType, truth } from "../../ir/build.ts";
+import { not } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Reduction, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import type { AccessRegion, Box } from "../../ir/plan.ts";
 import { carriedVariables } from "../../ir/reductions.ts";

@@ -3,8 +3,9 @@
  * `f64`, and replaces each launch by up to three versions, of which the driver launches the first whose conditions hold.
  * The result passes `verifyPlan(plan, "narrowed")`.
  */
-import { or } from "../../frontend/core/fold.ts";
+
 import { allOf, binary, branch, constant, lengthOf } from "../../ir/build.ts";
+import { or } from "../../ir/fold.ts";
 import type { Kernel, Precision } from "../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, StmtOf } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";

@@ -1,6 +1,7 @@
 /** Runs a loop's first iteration apart, where the body asks whether it is the first, as in `i > 0 ? a[i - 1] : 0`. */
-import { fold } from "../../../frontend/core/fold.ts";
+
 import { binary, branch, constant, declare, truth } from "../../../ir/build.ts";
+import { fold } from "../../../ir/fold.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import { allExpressions, rewriteBlock, rewriteExpressions } from "../../../ir/walk.ts";
 import type { Nest } from "../nests/nest.ts";

@@ -1,6 +1,7 @@
 /** Computes a whole variable that grows by the same amount in every iteration, as in `out[k++] = ...`, from the counter. */
-import { apply, choose } from "../../../frontend/core/fold.ts";
+
 import { assign, constant, declare, reference } from "../../../ir/build.ts";
+import { apply, choose } from "../../../ir/fold.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, rewriteBlock } from "../../../ir/walk.ts";
 import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";

@@ -1,9 +1,9 @@
 /** Constructors for expressions that compute, as JavaScript would, whatever is already known. */
 
-import { binary, constant, math, select, truth, unary } from "../../ir/build.ts";
-import { applyOperation } from "../../ir/evaluate.ts";
-import type { ArrayVariable, BinaryOp, Expr, ExprOf, MathFunction, UnaryOp } from "../../ir/nodes.ts";
-import { operandsOf, subexpressions } from "../../ir/walk.ts";
+import { binary, constant, math, select, truth, unary } from "./build.ts";
+import { applyOperation } from "./evaluate.ts";
+import type { ArrayVariable, BinaryOp, Expr, ExprOf, MathFunction, UnaryOp } from "./nodes.ts";
+import { operandsOf, subexpressions } from "./walk.ts";
 
 /** Simplifies the top of an expression whose operands are already simple. */
 export function fold(expr: Expr): Expr {
