@@ -47,6 +47,22 @@ export async function buildPlain(source: string): Promise<string> {
   return outfile;
 }
 
+/** Bundles a homp build as `buildPlain` does its source. Bundling turns `const` into `var`, which V8 treats differently. */
+export async function bundled(file: string): Promise<string> {
+  const outfile = file.replace(/\.js$/, ".bundle.js");
+  const external = ["homp/*", "*/homp-kernels.js"];
+  await build({
+    entryPoints: [file],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    packages: "external",
+    external,
+  });
+  return outfile;
+}
+
 /** Runs `homp profile`. Returns the profile's file, and what the program printed. */
 export async function profile<Result>(source: string, args: Arguments): Promise<{ file: string; result: Result }> {
   const file = path.join(OUTPUT, `${path.basename(source, ".ts")}.profile.json`);

@@ -1,8 +1,7 @@
-// Host loops of many shapes over arrays that are also on a device. Prints the least time of each, in milliseconds.
+// Host loops of many shapes over arrays that are also on a device. `pair-loops.ts` times them.
 
-const n = 512;
+const n = 1024;
 const size = n * n;
-const rounds = Number(process.argv[2] ?? 60);
 
 // #pragma homp codelet
 function stir(a: Float32Array, b: Float32Array, index: Int32Array): void {
@@ -155,20 +154,19 @@ const a = new Float32Array(size);
 const b = new Float32Array(size);
 const index = new Int32Array(size);
 
-const results = [];
-for (const [name, loop] of Object.entries(loops)) {
-  let leastMs = Infinity;
-  let result: unknown;
-  for (let round = 0; round < rounds; round++) {
-    // #pragma homp callsite
-    stir(a, b, index);
-    // Brings the arrays home, so that no download is timed. The device's copies stay valid, and writes must be marked.
-    if (a.includes(-9) || b.includes(-9) || index.includes(-9)) throw new Error("not a value that stir stores");
-    const startMs = performance.now();
-    result = loop(a, b, index);
-    leastMs = Math.min(leastMs, performance.now() - startMs);
-  }
-  const checksum = a.reduce((sum, value, i) => sum + value * (i % 5) + b[i], Number(result ?? 0));
-  results.push({ name, leastMs, checksum });
+export const names = Object.keys(loops);
+
+export function timeLoop(at: number): { elapsedMs: number; checksum: number } {
+  // #pragma homp callsite
+  stir(a, b, index);
+  // Brings the arrays home, so that no download is timed. The device's copies stay valid, and writes must be marked.
+  if (a.includes(-9) || b.includes(-9) || index.includes(-9)) throw new Error("not a value that stir stores");
+  // A key from outside could name a built-in method, and the arrays would escape to that.
+  const loop = Object.values(loops)[Math.trunc(at)];
+  const startMs = performance.now();
+  const result = loop(a, b, index);
+  const elapsedMs = performance.now() - startMs;
+  let checksum = Number(result ?? 0);
+  for (let i = 0; i < size; i++) checksum += a[i] * (i % 5) + b[i];
+  return { elapsedMs, checksum };
 }
-console.log(JSON.stringify({ results }));

@@ -1,44 +1,34 @@
-import { buildPlain, buildWithHomp, run, runOn } from "../harness/processes.ts";
-import { checkClose, figure, type Suite } from "../harness/suite.ts";
+import { buildPlain, buildWithHomp, bundled, runOn } from "../harness/processes.ts";
+import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 
 interface LoopTimes {
-  readonly results: readonly { readonly name: string; readonly leastMs: number; readonly checksum: number }[];
+  readonly results: readonly { readonly name: string; readonly plainMs: number; readonly ratio: number }[];
 }
 
 const PROGRAM = "programs/host-loops.ts";
-
-function checksumsOf({ results }: LoopTimes): number[] {
-  return results.map(({ checksum }) => checksum);
-}
 
 export const hostLoops: Suite = {
   name: "host-loops",
   title: "Host loops with barriers, against their plain time",
   async run({ small, brief, report }) {
-    const [plainFile, hompFile] = [await buildPlain(PROGRAM), await buildWithHomp(PROGRAM)];
-    const rounds = small ? 4 : 40;
-    // Where V8 happens to put a loop changes its time by several percent, so each side gets several processes.
+    const builds = [await buildPlain(PROGRAM), await bundled(await buildWithHomp(PROGRAM))];
+    const timer = await buildPlain("programs/pair-loops.ts");
+    const rounds = small ? 4 : 31;
+    // Where V8 happens to put a loop changes its time, so there are several processes.
     const processes = small ? 1 : brief ? 3 : 7;
-    const plain: LoopTimes[] = [];
-    const homp: LoopTimes[] = [];
-    for (let turn = 0; turn < processes; turn++) {
-      plain.push(await run<LoopTimes>(plainFile, [rounds]));
-      homp.push(await runOn<LoopTimes>("cpu", hompFile, [rounds]));
-      checkClose("The host loops", checksumsOf(homp[turn]), checksumsOf(plain[turn]), 0);
-    }
+    const runs: LoopTimes[] = [];
+    while (runs.length < processes) runs.push(await runOn("cpu", timer, [...builds, rounds], { HOMP_THREADS: "1" }));
 
-    const loops = plain[0].results.map(({ name }, at) => {
-      const [plainMs, hompMs] = [plain, homp].map((runs) =>
-        Math.min(...runs.map(({ results }) => results[at].leastMs)),
-      );
-      return { name, plainMs, hompMs, ratio: hompMs / plainMs };
-    });
-    report.line(`512 x 512 elements, after a call each time. The least of ${rounds} rounds in ${processes} processes.`);
+    const loops = runs[0].results.map(({ name }, at) => ({
+      name,
+      plainMs: median(runs.map(({ results }) => results[at].plainMs)),
+      ratios: runs.map(({ results }) => results[at].ratio),
+    }));
+    report.line(`1024 x 1024 elements, after a call each time. Medians of ${rounds} rounds in ${processes} processes.`);
     report.table(
-      ["Loop", "Plain ms", "homp ms", "Ratio"],
-      loops.map(({ name, plainMs, hompMs, ratio }) => [name, figure(plainMs), figure(hompMs), ratio.toFixed(2)]),
+      ["Loop", "Plain ms", "homp over plain"],
+      loops.map(({ name, plainMs, ratios }) => [name, figure(plainMs), withSpread(ratios)]),
     );
-    const worst = loops.reduce((a, b) => (b.ratio > a.ratio ? b : a));
-    report.bar(`The slowest loop's ratio (${worst.name})`, worst.ratio, "at most", 1.05);
+    for (const { name, ratios } of loops) report.bar(`${name}: time over plain`, median(ratios), "at most", 1.05);
   },
 };

@@ -5,6 +5,7 @@ import {
   type Arguments,
   buildPlain,
   buildWithHomp,
+  bundled,
   OUTPUT,
   ROOT,
   run,
@@ -69,7 +70,7 @@ async function measure(name: string, args: Arguments, repeats: number) {
   const [timer, plain, homp] = [
     await buildPlain("traffic/time-host.ts"),
     await probed("stopwatch"),
-    await buildWithHomp(`../examples/${name}.ts`),
+    await bundled(await buildWithHomp(`../examples/${name}.ts`)),
   ];
   const { stats } = await runOn("webgpu", timer, [homp, ...args]);
 
