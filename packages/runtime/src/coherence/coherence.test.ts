@@ -214,7 +214,7 @@ describe("any sequence of launches, hints and guarded accesses gives what plain 
       for (const [n, array] of arrays.entries())
         expect((n === 3 ? array : homp.read(array)).join()).toBe(models[n].join());
     });
-    fc.assert(property, { seed: 7, numRuns: Number(process.env.RUNS ?? 15), endOnFailure: true });
+    fc.assert(property, { seed: 7, numRuns: 15, endOnFailure: true });
     if (environment.HOMP_TARGET !== "auto") expect(stats().calls.js).toBe(0);
     if (environment.HOMP_INJECT_FAULTS) expect(stats().recovery.replayedLaunches).toBeGreaterThan(0);
     if (environment.HOMP_DEVICE_MEMORY) expect(stats().evictions).toBeGreaterThan(0);

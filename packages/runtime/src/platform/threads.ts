@@ -9,7 +9,9 @@ export function startWorker(name: string, workerData: unknown, transferList: Mes
   const { NODE_OPTIONS: _, ...env } = process.env;
   // Nor are its streams: a pipe into them would make `console.log` fail when a reader has left.
   const options = { workerData, transferList, execArgv: [], env, stdout: true, stderr: true };
-  const worker = new Worker(new URL(`${name}.js`, BUNDLE), options);
+  // Native objects live until their small wrappers are collected, so collections should be frequent.
+  const resourceLimits = { maxYoungGenerationSizeMb: 3 };
+  const worker = new Worker(new URL(`${name}.js`, BUNDLE), { ...options, resourceLimits });
   worker.unref();
   // A failure is reported through shared memory, since the calling thread may never see this event.
   worker.on("error", () => {});
