@@ -69,6 +69,7 @@ describe("source as people save it", () => {
       "a BOM, CRLF and tabs",
       { "my dir/my app #1.ts": `\uFEFF${KERNEL.trim().replaceAll("\n", "\r\n").replaceAll("  ", "\t")}` },
     ],
+    ["a top-level await and no import", { "app.ts": `await (async () => {${KERNEL}\n})();\nawait [0];` }],
     ["JavaScript with a shebang", { "app.js": `#!/usr/bin/env node${untyped}` }],
     [
       ".mts with JSON",
@@ -118,6 +119,15 @@ describe("mistakes", () => {
     const result = app.homp("build", "broken.ts", "--outdir", "out");
     expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining("broken.ts:1:11: error syntax-error") });
     expect(fs.existsSync(app.path("out"))).toBe(false);
+  });
+
+  test("an await that the parser misreads is refused, rather than run twice", () => {
+    app.write({ "awaits.ts": "const v = await { then(r) { r(1); } }; String(v); console.log(2);" });
+    expect(app.homp("run", "awaits.ts")).toMatchObject({
+      status: 1,
+      stdout: "",
+      stderr: expect.stringContaining("in parentheses"),
+    });
   });
 
   test("a build that can't be written whole leaves the old one", () => {

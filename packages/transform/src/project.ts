@@ -23,6 +23,9 @@ export interface SourceProject {
 /** The module of a build that holds its compiled codelets, without its extension. */
 export const KERNELS_FILE = "homp-kernels";
 
+/** Where ts-morph's file system keeps its copy of TypeScript's declarations. */
+const BUNDLED_LIBRARIES = "/node_modules/typescript/lib";
+
 const FORCED_OPTIONS: ts.CompilerOptions = {
   allowJs: true,
   allowImportingTsExtensions: true,
@@ -46,10 +49,11 @@ export function loadProject(entryPath: string): SourceProject {
   const folder = path.dirname(entryFile);
   const configFile = findUp("tsconfig.json", folder);
   const own = configFile ? getCompilerOptionsFromTsConfig(configFile).options : {};
-  const project = new Project({ compilerOptions: { jsx: ts.JsxEmit.Preserve, ...own, ...FORCED_OPTIONS } });
-  const entry = project.addSourceFileAtPath(entryFile).compilerNode;
-  const program = project.getProgram().compilerObject;
-  const options = program.getCompilerOptions();
+  const options = { jsx: ts.JsxEmit.Preserve, ...own, ...FORCED_OPTIONS };
+  const host = createHost();
+  const program = ts.createProgram([entryFile], options, host);
+  const entry = program.getSourceFile(entryFile);
+  if (!entry) throw new Error(`${entryPath} can't be read`);
   const isPackage = ({ fileName }: ts.SourceFile): boolean =>
     path.relative(folder, fileName).includes("node_modules") || isBuildOutput(path.dirname(fileName), folder);
   const files = program
@@ -57,7 +61,6 @@ export function loadProject(entryPath: string): SourceProject {
     .filter((file) => !file.isDeclarationFile && !file.fileName.endsWith(".json") && !isPackage(file));
   const checker = program.getTypeChecker();
   const byName = new Map(files.map((file) => [file.fileName, file]));
-  const host = project.getModuleResolutionHost();
   const cache = ts.createModuleResolutionCache(folder, (name) => name, options);
   return {
     root: path.dirname(findUp("package.json", folder) ?? entryFile),
@@ -66,11 +69,35 @@ export function loadProject(entryPath: string): SourceProject {
     formats: findModuleFormats(files, checker),
     checker,
     options: syntaxOptions(own),
-    syntaxErrors: files.flatMap((file) => program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError)),
+    syntaxErrors: files.flatMap((file) => [
+      ...program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError),
+      ...misparsed(file),
+    ]),
     resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined {
       const { resolvedModule } = ts.resolveModuleName(specifier, from.fileName, options, host, cache);
       return resolvedModule && byName.get(resolvedModule.resolvedFileName);
     },
+  };
+}
+
+/** ts-morph's own program would parse a file with no imports as a script, in which `await (x)` is a call. */
+function createHost(): ts.CompilerHost {
+  const files = new Project().getModuleResolutionHost();
+  const readFile = (name: string): string | undefined =>
+    files.fileExists(name) ? files.readFile(name)?.replace(/^\uFEFF/, "") : undefined;
+  return {
+    ...files,
+    readFile,
+    getSourceFile(name: string, settings: ts.ScriptTarget | ts.CreateSourceFileOptions): ts.SourceFile | undefined {
+      const text = readFile(name);
+      return text === undefined ? undefined : ts.createSourceFile(name, text, settings, !name.endsWith(".d.ts"));
+    },
+    getDefaultLibFileName: () => `${BUNDLED_LIBRARIES}/lib.d.ts`,
+    getCurrentDirectory: () => process.cwd(),
+    getCanonicalFileName: (name) => name,
+    useCaseSensitiveFileNames: () => true,
+    getNewLine: () => "\n",
+    writeFile: () => {},
   };
 }
 
@@ -98,6 +125,22 @@ function syntaxError({ file, start, length, messageText }: ts.DiagnosticWithLoca
     cause: ts.flattenDiagnosticMessageText(messageText, " "),
     fix: "correct the syntax: the file must run without homp too",
   };
+}
+
+/** TypeScript 6.0 repeats statements after a top-level `await {`, and the build would run them twice. */
+function misparsed(file: ts.SourceFile): Diagnostic[] {
+  if (file.statements.every((statement, at) => at === 0 || statement.pos >= file.statements[at - 1].end)) return [];
+  const start = Math.max(0, file.text.search(/\bawait\s*[{/]/));
+  const cause = "TypeScript's parser misreads this top-level `await`";
+  return [
+    {
+      severity: "error",
+      code: "syntax-error",
+      span: spanAt(file, start, start + 5),
+      cause,
+      fix: "put its operand in parentheses",
+    },
+  ];
 }
 
 export function spanAt(file: ts.SourceFile, start: number, end: number): Span {
