@@ -2,6 +2,7 @@
 import { constant } from "../../ir/build.ts";
 import { not } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { carriedVariables } from "../../ir/reductions.ts";
 import { assignedIn, expressionsOf, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { type Program, readsOf } from "./program.ts";
 
@@ -80,7 +81,9 @@ export function removeDeadCode({ body, results }: Program): Liveness {
 
   function sweepLoop(loop: StmtOf<"loop" | "for">, live: Live): [Stmt | undefined, Live] {
     after.set(loop.label, live);
-    const tested = loop.kind === "for" ? including(live, [loop.end, loop.step]) : new Set<Variable>();
+    // Whoever shares out a parallel loop reads the variables of its reductions.
+    const reduced = loop.kind === "for" ? (loop.parallel?.reductions.flatMap(carriedVariables) ?? []) : [];
+    const tested = loop.kind === "for" ? including(new Set([...live, ...reduced]), [loop.end, loop.step]) : [];
     // What an earlier sweep of an outer loop found still holds, so a deep nest settles in few sweeps.
     let head: Live = new Set([...tested, ...(atHead.get(loop.label) ?? [])]);
     for (;;) {

@@ -8,12 +8,13 @@ import {
   expressionKey,
   type For,
   growUntilStable,
+  identityOf,
   isWrite,
   loadsIn,
   mentions,
   uniqueBy,
 } from "../syntax.ts";
-import { keepApart, type Question } from "./dependence.ts";
+import { type Conditions, keepApart, type Question } from "./dependence.ts";
 import type { Trace, TracedAccess, TracedLoop } from "./trace.ts";
 import { definitionsIn } from "./wholeness.ts";
 
@@ -54,12 +55,20 @@ function conflicts(first: TracedAccess, second: TracedAccess): boolean {
   return commutingKey(first) === undefined || commutingKey(first) !== commutingKey(second);
 }
 
+/** Equal for accesses that differ at most in their array, their kind, and constants added to their subscripts. */
+function shapeOf({ subscripts, facts, nonZero, loops }: TracedAccess): string {
+  const keys = [
+    subscripts.map((subscript) => subscript.direction),
+    ...[facts, nonZero].map((list) => list.map(({ key }) => key)),
+  ];
+  return [loops.at(-1)?.atom.id, ...keys].join("|");
+}
+
 /** Drops accesses that would get the same answers as another. */
 export function distinctAccesses(accesses: readonly TracedAccess[]): TracedAccess[] {
-  const arrays = uniqueBy(accesses, (access) => access.array).map((access) => access.array);
   return uniqueBy(accesses, (access) => {
-    const keys = [access.subscripts, access.facts, access.nonZero].map((list) => list.map(({ key }) => key).join("|"));
-    return [arrays.indexOf(access.array), access.kind, commutingKey(access), ...keys].join();
+    const constants = access.subscripts.map((subscript) => subscript.constantTerm);
+    return [identityOf(access.array), access.kind, commutingKey(access), shapeOf(access), constants].join(";");
   });
 }
 
@@ -69,19 +78,26 @@ export function separate(
   later: readonly TracedAccess[],
   question: Question,
 ): Independence {
-  const conditions: Expr[] = [];
+  const conditions = new Set<Expr>();
   const dependences = new Map<ArrayVariable, Dependence>();
+  const answers = new Map<string, Conditions | undefined>();
   const seconds = distinctAccesses(later);
   // Writes go first, so that the dependence that is reported is a value's flow if there is one.
   for (const first of distinctAccesses(earlier).sort((a, b) => Number(a.kind === "load") - Number(b.kind === "load"))) {
     for (const second of seconds) {
       if (!conflicts(first, second) || dependences.has(first.array)) continue;
-      const needed = keepApart(first, second, question);
-      if (needed) conditions.push(...needed);
-      else dependences.set(first.array, { earlier: first, later: second });
+      // The many accesses of an unrolled body differ by a few distances, and only the distance matters.
+      const distances = first.subscripts.map(
+        (subscript, at) => subscript.constantTerm - second.subscripts[at].constantTerm,
+      );
+      const key = [shapeOf(first), shapeOf(second), distances].join(";");
+      if (!answers.has(key)) answers.set(key, keepApart(first, second, question));
+      const needed = answers.get(key);
+      for (const condition of needed ?? []) conditions.add(condition);
+      if (!needed) dependences.set(first.array, { earlier: first, later: second });
     }
   }
-  return { conditions, dependences: [...dependences.values()] };
+  return { conditions: [...conditions], dependences: [...dependences.values()] };
 }
 
 /** Each rewrite that is tried on a nest asks for this. */

@@ -30,9 +30,14 @@ function isPresent<Item>(item: Item | undefined): item is Item {
   return item !== undefined;
 }
 
+/** Bounds built from bounds can double in length at each step, so long ones are given up. */
+function isUsable(bound: Polynomial | undefined): bound is Polynomial {
+  return bound?.isCompact === true;
+}
+
 /** Arithmetic on host polynomials that needs atoms of its own. */
 export class HostArithmetic {
-  readonly #table = new ValueTable();
+  readonly #table = new ValueTable(() => true);
   readonly span: Span;
 
   constructor(span: Span) {
@@ -125,8 +130,8 @@ export class Bounds {
       }
     }
     const interval = {
-      low: this.#extreme("max", lows.filter(isPresent)),
-      high: this.#extreme("min", highs.filter(isPresent)),
+      low: this.#extreme("max", lows.filter(isUsable)),
+      high: this.#extreme("min", highs.filter(isUsable)),
     };
     this.#intervals.set(atom, interval);
     return interval;

@@ -11,6 +11,8 @@ export interface Atom {
   readonly depth: number;
   /** Set if the driver can compute it before the nest runs. */
   readonly host?: Expr;
+  /** The operations in `host`, if more than one. */
+  readonly size?: number;
   /** It is an integer, unless it is NaN or infinite. */
   readonly whole: boolean;
   readonly finite: boolean;
@@ -49,6 +51,8 @@ export interface Term {
   /** Sorted by id, with repeats for powers. */
   readonly atoms: readonly Atom[];
 }
+
+const LARGEST_HOST_SIZE = 200;
 
 let atomCount = 0;
 
@@ -130,6 +134,11 @@ export class Polynomial {
     return this.#key;
   }
 
+  /** Equal for polynomials that differ by a constant, which is always the last part of the key. */
+  get direction(): string {
+    return this.constantTerm === 0 ? this.key : this.key.replace(/ ?[^ ]*$/, "");
+  }
+
   get atoms(): readonly Atom[] {
     if (this.#atoms) return this.#atoms;
     const atoms: Atom[] = [];
@@ -171,6 +180,16 @@ export class Polynomial {
 
   get onHost(): boolean {
     return this.atoms.every((atom) => atom.host);
+  }
+
+  /** Roughly the operations in `toExpr`, which spells out an atom each time that it is used. */
+  get size(): number {
+    return [...this.terms.values()].flatMap((term) => term.atoms).reduce((sum, atom) => sum + (atom.size ?? 1), 1);
+  }
+
+  /** The driver can compute it, with an expression of reasonable length. */
+  get isCompact(): boolean {
+    return this.onHost && this.size <= LARGEST_HOST_SIZE;
   }
 
   plus(other: Polynomial | Atom | number): Polynomial {

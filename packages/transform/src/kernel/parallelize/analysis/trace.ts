@@ -104,7 +104,7 @@ class Tracer implements Trace {
   readonly #scope: Scope;
   readonly #whole: ReadonlySet<Variable>;
   readonly #changing: ReadonlySet<ArrayVariable>;
-  readonly #table = new ValueTable();
+  readonly #table = new ValueTable((operand) => operand.isCompact);
   readonly #outerValues = new Map<Variable, Polynomial>();
   readonly #enclosing: TracedLoop[] = [];
   readonly #path: Stmt[] = [];
@@ -170,7 +170,7 @@ class Tracer implements Trace {
     const sweeps = this.#scope.assumptions.some(
       (bound) => bound.kind === "binary" && isReferenceTo(bound.left, variable),
     );
-    if (!value?.whole)
+    if (!value?.whole || !value.isCompact)
       value = Polynomial.of(newAtom({ depth: 0, host: reference(variable, span), whole, finite: true, sweeps }));
     this.#outerValues.set(variable, value);
     return value;

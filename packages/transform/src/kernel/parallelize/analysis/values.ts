@@ -121,6 +121,13 @@ export class ValueTable {
   readonly #atoms = new Map<string, Atom>();
   readonly #quotients = new Map<Atom, readonly [dividend: Polynomial, divisor: number]>();
 
+  readonly #isForHost: (operand: Polynomial) => boolean;
+
+  /** An atom is the host's to compute if `isForHost` accepts all of its operands. */
+  constructor(isForHost: (operand: Polynomial) => boolean) {
+    this.#isForHost = isForHost;
+  }
+
   /** Not for variables, nor for loads of an array that may change. */
   apply(expr: Expr, operands: readonly Polynomial[], proves: Prover): Polynomial {
     const exact = arithmetic(expr, operands) ?? this.#exactQuotient(expr, operands[0]);
@@ -148,7 +155,7 @@ export class ValueTable {
   }
 
   #create(expr: Expr, operands: readonly Polynomial[], remainder: Remainder | undefined): Atom {
-    const onHost = expr.kind !== "load" && operands.every((operand) => operand.onHost);
+    const onHost = expr.kind !== "load" && operands.every(this.#isForHost);
     const wholeness = wholenessOf(expr);
     const remaining = [...operands];
     const hostOperand = (operand: Expr): Expr => {
@@ -157,6 +164,7 @@ export class ValueTable {
     };
     const atom = newAtom({
       depth: Math.max(0, ...operands.map((operand) => operand.depth)),
+      size: operands.reduce((sum, operand) => sum + operand.size, 1),
       host: onHost ? mapOperands(expr, hostOperand) : undefined,
       whole: wholeness === "always" || (wholeness === "inherited" && operands.every((operand) => operand.whole)),
       finite: onHost || isFiniteResult(expr, operands),

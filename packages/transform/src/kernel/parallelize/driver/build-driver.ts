@@ -6,7 +6,6 @@ import type { Stage } from "../../../ir/plan.ts";
 import {
   allStatements,
   assignedIn,
-  expressionsOf,
   mapExpressions,
   mapOperands,
   rewriteBlock,
@@ -25,8 +24,8 @@ import {
   arraysTouched,
   countUp,
   expressionKey,
+  isReferenceTo,
   isWrite,
-  mayBail,
   roundedEnd,
   variablesDeclared,
   variablesRead,
@@ -40,12 +39,14 @@ export function buildDriver({ steps, cells }: Placed, span: Stmt["span"]): Block
   const read = arraysRead([...hostCode, ...gridsIn(steps).flatMap((grid) => removeDeadCode(grid.body))]);
   const unread = new Set(cells.filter((cell) => !read.has(cell)));
   const changing = assignedIn(hostCode);
+  const isNeedless = (stmt: Stmt): boolean =>
+    isWrite(stmt) ? unread.has(stmt.array) : stmt.kind === "assign" && isReferenceTo(stmt.value, stmt.variable);
 
   const build = (block: Steps): Block =>
     block.flatMap((step) => {
       if (step.kind === "serial") return step.stmt;
       if (step.kind === "control") return withBlocks(step.stmt, step.blocks.map(build));
-      const body = rewriteBlock(step.body, (stmt) => (isWrite(stmt) && unread.has(stmt.array) ? [] : stmt));
+      const body = rewriteBlock(step.body, (stmt) => (isNeedless(stmt) ? [] : stmt));
       return launch({ ...step, body: mergeDeclarations(removeDeadCode(structureJumps(body))) }, changing);
     });
   return [...cells.filter((cell) => read.has(cell)).map((cell) => allocate(cell, constant(1, span))), ...build(steps)];
@@ -92,10 +93,7 @@ function withoutMarks(block: Block): Block {
 }
 
 function launch(grid: Grid, changing: ReadonlySet<Variable>): Block {
-  if (
-    !allStatements(grid.body).some((stmt) => isWrite(stmt) || stmt.kind === "bail" || expressionsOf(stmt).some(mayBail))
-  )
-    return [];
+  if (!allStatements(grid.body).some((stmt) => isWrite(stmt) || stmt.kind === "bail")) return [];
   const { span, sequential } = grid;
   const bound = bindHostValues(grid, changing);
   const axes = grid.axes.map(({ variable }) => ({ ...variable }));

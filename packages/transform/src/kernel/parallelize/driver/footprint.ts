@@ -90,7 +90,7 @@ function coalesce(lattices: readonly Lattice[]): Lattice[] {
   const families = new Map<string, Lattice[]>();
   for (const lattice of lattices) {
     const shape = lattice.dimensions.map(({ count, stride }) => `${count.key}/${stride.key}`);
-    const key = [lattice.start.minus(lattice.start.constantTerm).key, ...shape].join();
+    const key = [lattice.start.direction, ...shape].join();
     families.set(key, [...(families.get(key) ?? []), lattice]);
   }
   return [...families.values()].flatMap((family) => {
