@@ -1,10 +1,10 @@
 // Runs a plan in the interpreter against the kernel that it came from, in every order that the plan allows.
 import assert from "node:assert";
 import { binary, branch, constant, declare, reference } from "../../packages/transform/src/ir/build.ts";
+import { copyBlock } from "../../packages/transform/src/ir/copy.ts";
 import { carriedVariables, combinePartials, foldIdentity } from "../../packages/transform/src/ir/reductions.ts";
 import { verifyPlan } from "../../packages/transform/src/ir/verify.ts";
 import { rewriteBlock } from "../../packages/transform/src/ir/walk.ts";
-import { copyBlock } from "../../packages/transform/src/kernel/parallelize/rename.ts";
 import { interpretKernel, interpretPlan } from "./interpret.ts";
 import { lowerKernels } from "./lower.ts";
 

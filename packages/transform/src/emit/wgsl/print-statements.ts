@@ -1,9 +1,9 @@
 /** Prints narrowed statements as one thread runs them. Schedules in which threads cooperate override parts of it. */
 import { assign, binary, constant, reference, typeOfElement } from "../../ir/build.ts";
+import { copyBlock } from "../../ir/copy.ts";
 import type { Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { applyFold } from "../../ir/reductions.ts";
 import { assignedIn } from "../../ir/walk.ts";
-import { copyBlock } from "../../kernel/parallelize/rename.ts";
 import { unreachable } from "../../unreachable.ts";
 import { isLight, UNROLLED } from "./light-code.ts";
 import { callRoutine, UnsupportedOnGpu } from "./link-routines.ts";

@@ -17,7 +17,7 @@ import {
   readsElements,
 } from "../../ir/fold.ts";
 import type { Block, Expr, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
+import { allExpressions, allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
 import type { LoopLabel } from "../lower/statements.ts";
 import { mentions, type Program, substitute, substituteAll } from "./program.ts";
@@ -33,8 +33,8 @@ interface Bound {
   readonly variable: Variable;
   readonly test: Test | "ne";
   readonly end: Expr;
-  /** A term was moved across the comparison, which is exact only for a whole counter. */
-  readonly moved?: boolean;
+  /** A term that was moved across the comparison, which is exact only if it and the counter are whole. */
+  readonly moved?: Expr;
 }
 
 export function countLoops(program: Program): Program {
@@ -64,8 +64,8 @@ function boundsOf(side: Expr, test: Bound["test"], end: Expr): Bound[] {
   if (side.kind === "variable") return [{ variable: side.variable, test, end }];
   if (side.kind !== "binary" || (side.op !== "add" && side.op !== "sub") || side.left.kind !== "variable") return [];
   const { left, right } = side;
-  if (right.kind !== "const" || !Number.isInteger(right.value)) return [];
-  return [{ variable: left.variable, test, end: apply(side.op === "add" ? "sub" : "add", end, right), moved: true }];
+  if (right.kind === "const" ? !Number.isInteger(right.value) : right.kind !== "variable") return [];
+  return [{ variable: left.variable, test, end: apply(side.op === "add" ? "sub" : "add", end, right), moved: right }];
 }
 
 /** How much `variable = value` adds, if it is a step. */
@@ -150,7 +150,10 @@ function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: bool
   }
   if (bound.moved) {
     if (step.kind === "const" && !Number.isInteger(step.value)) return undefined;
-    demand(isWhole(start, step), "a counter is not a whole number");
+    // In `t + dt < end` fractions are to be expected, unless `t` is an index.
+    const isIndex = (part: Expr): boolean => part.kind === "load" && variablesIn(part.index).has(variable);
+    if (bound.moved.kind !== "const" && !allExpressions(body).some(isIndex)) return undefined;
+    demand(isWhole(start, step, bound.moved), "a counter is not a whole number");
   }
 
   const counter = { name: variable.name, type: variable.type };

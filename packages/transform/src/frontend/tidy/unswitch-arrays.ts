@@ -4,6 +4,7 @@
  */
 
 import { branch, truth } from "../../ir/build.ts";
+import { copyBlock } from "../../ir/copy.ts";
 import { fold, readsElements, sameExpr } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import {
@@ -17,7 +18,6 @@ import {
   subexpressions,
   variablesIn,
 } from "../../ir/walk.ts";
-import { copyBlock } from "../../kernel/parallelize/rename.ts";
 import { substitute } from "./program.ts";
 import { evaluateIn, type SelectorState, selectorStates } from "./selector-states.ts";
 

@@ -82,6 +82,11 @@ const CASES = {
     ],
     "sparse rows": ["pr", "1", `${i} for (let e = keys[i]; e < keys[i] + counts[i]; e++) b[i] += a[e];`],
     "a promise": ["x", "1", `// #pragma homp independent\n${i} a[(i * 13) % 1009] += 1;`],
+    "a tree of sums": [
+      "-p",
+      "1111",
+      "for (let gap = 1; gap < n; gap *= 2) for (let i = 0; i + gap < n; i += 2 * gap) a[i] += a[i + gap];",
+    ],
     butterflies: [
       "-pp",
       "2222",

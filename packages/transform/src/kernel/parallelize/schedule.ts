@@ -4,6 +4,7 @@
  */
 
 import { allOf, branch } from "../../ir/build.ts";
+import { copyBlock } from "../../ir/copy.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, blocksOf, expressionsOf } from "../../ir/walk.ts";
 import { aliasConditions } from "./analysis/aliases.ts";
@@ -16,7 +17,6 @@ import { Nest } from "./nests/nest.ts";
 import { prepareNest } from "./nests/prepare-nest.ts";
 import { checkProduct, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
 import { splitScan } from "./nests/split-scan.ts";
-import { copyBlock } from "./rename.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";

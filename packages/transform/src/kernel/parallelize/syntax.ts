@@ -339,3 +339,10 @@ export function growUntilStable<Item>(items: Set<Item>, more: () => Iterable<Ite
   } while (items.size > size);
   return items;
 }
+
+/** The expression as one that bails, rather than give NaN, when it loads from outside an array. */
+export function strict(expr: Expr): Expr {
+  return rewriteExpr(expr, (part) =>
+    part.kind === "load" && part.outside === "ignore" ? { ...part, outside: "bail" } : part,
+  );
+}

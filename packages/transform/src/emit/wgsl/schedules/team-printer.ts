@@ -3,12 +3,12 @@
  * so all take the same branches. WGSL accepts a barrier only where it can see that too.
  */
 import { assign, declare, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
-import { copyBlock } from "../../../kernel/parallelize/rename.ts";
 import { UnsupportedOnGpu } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";

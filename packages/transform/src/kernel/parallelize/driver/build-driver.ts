@@ -1,6 +1,7 @@
 /** Turns placed steps into a driver: each grid becomes a stage with its own variables, and a launch. */
 import { structureJumps } from "../../../frontend/tidy/structure-jumps.ts";
 import { constant, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import {
@@ -14,7 +15,6 @@ import {
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { traceAccesses } from "../analysis/trace.ts";
 import { isWhole, wholeVariables } from "../analysis/wholeness.ts";
-import { copyBlock } from "../rename.ts";
 import { mergeDeclarations } from "../rewrites/privatize-scalars.ts";
 import { allSteps, type Grid, gridsIn, type Steps, withBlocks } from "../steps.ts";
 import {

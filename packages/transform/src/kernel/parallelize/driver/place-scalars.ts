@@ -5,12 +5,12 @@
  * Afterwards every serial step runs on the host, and grids assign none of the driver's variables.
  */
 import { allOf, assign, branch, constant, declare, reference, unary } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { Kernel, KernelOutput } from "../../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
 import { allStatements, expressionsOf, mapExpressions, rewriteExpr, variablesIn } from "../../../ir/walk.ts";
 import type { Span } from "../../../span.ts";
 import { aliasConditions } from "../analysis/aliases.ts";
-import { copyBlock } from "../rename.ts";
 import {
   allSteps,
   type Context,

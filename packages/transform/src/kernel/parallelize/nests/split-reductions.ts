@@ -1,11 +1,11 @@
 /** Splits a loop with reductions into one that reduces a chunk per iteration, and one that reduces the chunks. */
 
 import { assign, binary, branch, constant, declare, math, reference, truth, unary } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
 import type { Span } from "../../../span.ts";
 import { type Carried, findCarried, onTaking, pickedVariables } from "../analysis/reductions.ts";
-import { copyBlock } from "../rename.ts";
 import {
   allocate,
   arraysRead,

@@ -3,6 +3,7 @@
  * each chunk; a second runs each chunk in order, starting from the reduction of the chunks before it.
  */
 import { declare, math, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { ArrayVariable, Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { rewriteBlock } from "../../../ir/walk.ts";
 import { accessesIn, examineLoop, separate } from "../analysis/independence.ts";
@@ -16,7 +17,6 @@ import {
   foldOf,
   isBitOperation,
 } from "../analysis/reductions.ts";
-import { copyBlock } from "../rename.ts";
 import {
   arraysRead,
   atLeast,

@@ -1,14 +1,14 @@
 /** Keeps the element that each iteration hands to the next, as in `a[i] = a[i - 1] + x[i]`, in a variable. */
 import { assign, binary, constant, declare, lengthOf, reference } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
-import { mapOperands, rewriteExpressions, subexpressions } from "../../../ir/walk.ts";
+import { mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
 import { Polynomial } from "../analysis/polynomial.ts";
 import { foldOf } from "../analysis/reductions.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
 import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { loadFrom, numberVariable } from "../syntax.ts";
+import { loadFrom, numberVariable, strict } from "../syntax.ts";
 
 /** A sum may wrap once, at the store, rather than at every step, as long as it stays exact. */
 function wrapsAlike(value: Expr, access: TracedAccess, nest: Nest): boolean {
@@ -48,9 +48,7 @@ function carry(write: TracedAccess, nest: Nest): Rewrite | undefined {
     stmt === store ? [assign(running, replace(store.value)), { ...store, value }] : stmt,
   );
   // A NaN would stay in the variable, where an integer element forgets it.
-  const strictBody = rewriteExpressions(body, (expr) =>
-    holdsIntegers(array) && expr.kind === "load" && expr.outside === "ignore" ? { ...expr, outside: "bail" } : expr,
-  );
+  const strictBody = holdsIntegers(array) ? rewriteBlock(body, (stmt) => mapExpressions(stmt, strict)) : body;
   const ends = [Polynomial.of(0), trace.outerValue(loop.end)].map((done) =>
     origin.plus(done.minus(1).times(stride)).toExpr(span),
   );

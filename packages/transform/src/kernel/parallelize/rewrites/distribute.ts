@@ -3,13 +3,13 @@
  * is legal where nothing depends on what a later piece did in an earlier iteration.
  */
 import { declare, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { assignedIn } from "../../../ir/walk.ts";
 import { accessesIn, type Independence, isCounted, separate } from "../analysis/independence.ts";
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { findCarried } from "../analysis/reductions.ts";
 import type { Nest } from "../nests/nest.ts";
-import { copyBlock } from "../rename.ts";
 import type { Rewrite } from "../steps.ts";
 import {
   allocate,

@@ -4,10 +4,10 @@
  */
 import { structureJumps } from "../../../frontend/tidy/structure-jumps.ts";
 import { assign, binary, branch, constant, declare, math, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Stmt } from "../../../ir/nodes.ts";
 import { allStatements, mapBlocks } from "../../../ir/walk.ts";
 import type { Nest } from "../nests/nest.ts";
-import { copyBlock } from "../rename.ts";
 import type { Rewrite } from "../steps.ts";
 import { arraysRead, arraysWritten, exitsOf, numberVariable, outerAssigned } from "../syntax.ts";
 

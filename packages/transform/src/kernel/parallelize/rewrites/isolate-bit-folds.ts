@@ -3,11 +3,11 @@
  * `0xffffffff` to 32 bits where the loop never touches it, so such a fold works on a copy, which is taken only if used.
  */
 import { assign, binary, branch, constant, declare, reference, truth } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
 import { findCarried, isBitOperation } from "../analysis/reductions.ts";
 import { definitionsIn } from "../analysis/wholeness.ts";
-import { copyBlock } from "../rename.ts";
 import { constantOf, exitsOf, type For } from "../syntax.ts";
 
 function isInt32(value: Expr): boolean {

@@ -8,7 +8,7 @@ import { contributionOf } from "../analysis/reductions.ts";
 import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { expressionKey } from "../syntax.ts";
+import { expressionKey, strict } from "../syntax.ts";
 import { type Accumulation, accumulationOf, belongsTo, isSameElement } from "./accumulations.ts";
 
 function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
@@ -20,7 +20,9 @@ function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
     ? isWhole(value, whole)
     : op === "min" || op === "max" || (op === "add" && precision !== "exact");
   if (!isRegroupable) return undefined;
-  return { ...store, kind: "scatter", op, value, outside: old.outside === "bail" ? "bail" : store.outside };
+  // A NaN resets an integer element, so the order would show.
+  const operand = holdsIntegers(store.array) ? strict(value) : value;
+  return { ...store, kind: "scatter", op, value: operand, outside: old.outside === "bail" ? "bail" : store.outside };
 }
 
 /** The scatters that replace the array's stores, if the loop does nothing else to it. */

@@ -1,11 +1,11 @@
 /** Runs a loop's first iteration apart, where the body asks whether it is the first, as in `i > 0 ? a[i - 1] : 0`. */
 
 import { binary, branch, constant, declare, truth } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import { fold } from "../../../ir/fold.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import { allExpressions, rewriteBlock, rewriteExpressions } from "../../../ir/walk.ts";
 import type { Nest } from "../nests/nest.ts";
-import { copyBlock } from "../rename.ts";
 import type { Rewrite } from "../steps.ts";
 import { constantOf, hasLongLoop, isReferenceTo } from "../syntax.ts";
 

@@ -4,6 +4,7 @@
  */
 
 import { allOf, binary, branch, lengthOf, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import type { Kernel } from "../../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr } from "../../../ir/nodes.ts";
 import { allExpressions, allStatements, mapBlocks } from "../../../ir/walk.ts";
@@ -14,7 +15,6 @@ import { entails } from "../analysis/inequalities.ts";
 import { type Polynomial, withAtomFacts } from "../analysis/polynomial.ts";
 import type { TracedAccess, TracedLoop } from "../analysis/trace.ts";
 import type { Nest } from "../nests/nest.ts";
-import { copyBlock } from "../rename.ts";
 import type { Context, Rewrite } from "../steps.ts";
 import { allocate, atLeast, countUp, isWrite, loadFrom, numberVariable, storeTo } from "../syntax.ts";
 

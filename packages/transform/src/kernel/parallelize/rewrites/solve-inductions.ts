@@ -1,13 +1,13 @@
 /** Computes a whole variable that grows by the same amount in every iteration, as in `out[k++] = ...`, from the counter. */
 
 import { assign, constant, declare, reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import { apply, choose } from "../../../ir/fold.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, rewriteBlock } from "../../../ir/walk.ts";
 import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";
 import { isWhole } from "../analysis/wholeness.ts";
 import { countFromZero } from "../nests/nest.ts";
-import { copyBlock } from "../rename.ts";
 import {
   ceilingOfQuotient,
   constantOf,

@@ -1,5 +1,5 @@
-import type { ArrayVariable, Block, Expr, Label, Reduction, Stmt, Variable } from "../../ir/nodes.ts";
-import { mapBlocks, mapExpressions, rewriteExpr } from "../../ir/walk.ts";
+import type { ArrayVariable, Block, Expr, Label, Reduction, Stmt, Variable } from "./nodes.ts";
+import { mapBlocks, mapExpressions, rewriteExpr } from "./walk.ts";
 
 type Named = Variable | ArrayVariable | Label;
 
