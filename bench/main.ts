@@ -14,12 +14,14 @@ import { runtime } from "./suites/runtime.ts";
 import { scale } from "./suites/scale.ts";
 import { split } from "./suites/split.ts";
 import { traffic } from "./suites/traffic.ts";
+import { tuning } from "./suites/tuning.ts";
 
 const SUITES: readonly Suite[] = [
   petit,
   overlap,
   gemm,
   kernels,
+  tuning,
   runtime,
   cpu,
   auto,

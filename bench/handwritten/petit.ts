@@ -36,7 +36,7 @@ const [matrixBuffer, xBuffer, yBuffer] = [n * n, n, n].map((floats) => gpu.buffe
 const matvec = gpu.kernel(MATVEC, [matrixBuffer, xBuffer, yBuffer], n);
 
 let matrixBytes = 0;
-let loopStartMs = 0;
+let [loopStartMs, warmStartMs] = [0, 0];
 for (let step = 0; step <= iterations; step++) {
   const [refreshes, disturbs] = [isDue(step, period1, 9), isDue(step, period2, 53)];
   if (refreshes) refresh(matrix, step);
@@ -52,6 +52,7 @@ for (let step = 0; step <= iterations; step++) {
   await gpu.download(encoder, yBuffer, y);
   totals.push(normalize(y, x));
   if (step === 0) loopStartMs = performance.now();
+  if (step === iterations / 8) warmStartMs = performance.now();
 }
-const loopMs = performance.now() - loopStartMs;
-console.log(JSON.stringify({ startupMs: loopStartMs - startMs, loopMs, totals, matrixBytes }));
+const [loopMs, warmMs] = [loopStartMs, warmStartMs].map((fromMs) => performance.now() - fromMs);
+console.log(JSON.stringify({ startupMs: loopStartMs - startMs, loopMs, warmMs, totals, matrixBytes }));

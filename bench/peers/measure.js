@@ -1,5 +1,6 @@
-// What the JavaScript peers share. A job is `{ length, warmUpMs, cases: [{ call, samples }] }`, as programs/kernels.ts reports its
-// cases. The answer has `{ timesMs, values }` for each, `{ failure }` if the library threw, or null if it has no such kernel.
+// What the JavaScript peers share. A job is `{ length, warmUpMs, cases: [{ call, samples }] }`, with the cases as
+// programs/kernels.ts reports them. The answer has `{ timesMs, values }` for each, `{ failure }` if the library threw,
+// or null if it has no such kernel.
 import fs from "node:fs";
 import { create, globals } from "webgpu";
 

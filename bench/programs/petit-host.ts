@@ -4,6 +4,8 @@ export interface PetitResult {
   /** From the program's data being ready to its first result: opening the device, compiling, and the first upload. */
   readonly startupMs: number;
   readonly loopMs: number;
+  /** The loop without its first eighth, in which V8 is still compiling. */
+  readonly warmMs: number;
   /** The sum of each iteration's product. Every update changes its scale, so a stale matrix shows. */
   readonly totals: number[];
 }

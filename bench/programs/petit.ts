@@ -20,7 +20,7 @@ const candidates = [new Float32Array(n), matrix];
 const totals: number[] = [];
 
 const startMs = performance.now();
-let loopStartMs = 0;
+let [loopStartMs, warmStartMs] = [0, 0];
 for (let step = 0; step <= iterations; step++) {
   if (isDue(step, period1, 9)) refresh(matrix, step);
   if (isDue(step, period2, 53)) disturb(candidates[step % 2]);
@@ -28,6 +28,13 @@ for (let step = 0; step <= iterations; step++) {
   matvec(n, matrix, x, y);
   totals.push(normalize(y, x));
   if (step === 0) loopStartMs = performance.now();
+  if (step === iterations / 8) warmStartMs = performance.now();
 }
-const result: PetitResult = { startupMs: loopStartMs - startMs, loopMs: performance.now() - loopStartMs, totals };
+const endMs = performance.now();
+const result: PetitResult = {
+  startupMs: loopStartMs - startMs,
+  loopMs: endMs - loopStartMs,
+  warmMs: endMs - warmStartMs,
+  totals,
+};
 console.log(JSON.stringify(result));

@@ -144,14 +144,15 @@ function printTables(results: Results, matrixBytes: number, report: Report): voi
 }
 
 function judge(results: Results, report: Report): void {
-  const ratios = (over: string, under: string, of: "loopMs" | "matrixBytes"): number[] => {
+  const ratios = (over: string, under: string, of: "loopMs" | "warmMs" | "matrixBytes"): number[] => {
     const [first, second] = [over, under].map((name) =>
       (results.get(name) ?? []).map((repeats) => median(repeats.map((result) => result[of] ?? NaN))),
     );
     return first.map((value, row) => value / second[row]);
   };
-  const worst = (of: "loopMs" | "matrixBytes"): number => Math.max(...ratios(HOMP, HANDWRITTEN, of));
+  const worst = (of: "loopMs" | "warmMs" | "matrixBytes"): number => Math.max(...ratios(HOMP, HANDWRITTEN, of));
   report.bar("homp's time over the hand-written one's, in the worst row", worst("loopMs"), "at most", 1.25);
+  report.line(`Without the first eighth of the iterations, that is ${figure(worst("warmMs"))}.`);
   report.bar("homp's matrix bytes over the hand-written one's, in the worst row", worst("matrixBytes"), "at most", 1);
   const speedUp = ratios(PLAIN, HOMP, "loopMs").at(-1);
   if (speedUp !== undefined) report.bar("the speed-up over plain JavaScript with no updates", speedUp, "at least", 200);

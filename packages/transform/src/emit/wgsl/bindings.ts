@@ -1,7 +1,7 @@
 /** A stage's uniform block and storage bindings, as `ShaderDefinition` lays them out. */
 import type { ArrayVariable, ElementType, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
-import { allStatements } from "../../ir/walk.ts";
+import { writesIn } from "../../kernel/analysis/strides.ts";
 import { callRoutine } from "./link-routines.ts";
 import type { ShaderNames } from "./shader-names.ts";
 
@@ -29,7 +29,7 @@ export interface Binding {
   readonly atomic: boolean;
 }
 
-/** One array to a binding where they suffice. Else those that are only read share one first, as they needn't be copied back. */
+/** One array to a binding, if there are enough. Those that are only read share one first: they aren't copied back. */
 function groupArrays(arrays: readonly ArrayVariable[], written: ReadonlySet<ArrayVariable>): ArrayVariable[][] {
   let groups = arrays.map((array) => [array]);
   for (const isWritten of [false, true]) {
@@ -53,11 +53,11 @@ export class Bindings {
   constructor(stage: Stage, names: ShaderNames) {
     this.#stage = stage;
     this.#names = names;
-    const writes = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
+    const writes = writesIn(stage.body);
     const written = new Set(writes.map((write) => write.array));
-    const contended = new Set(
-      writes.filter((write) => write.kind === "scatter" || ELEMENT_BITS[write.array.element] < 32).map((w) => w.array),
-    );
+    const sharesWords = ({ kind, array }: (typeof writes)[number]): boolean =>
+      kind === "scatter" || ELEMENT_BITS[array.element] < 32;
+    const contended = new Set(writes.filter(sharesWords).map((write) => write.array));
     this.storage = groupArrays(stage.arrays, written).map((arrays) => {
       const atomic = arrays.some((array) => contended.has(array));
       const { element } = arrays[0];

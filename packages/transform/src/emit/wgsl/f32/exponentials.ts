@@ -23,7 +23,8 @@ function logarithmToBase(name: string, perNaturalLog: number): string {
 }
 
 export const EXPONENTIALS: Routines = {
-  f32_exp_split: `// e^(high + low) as a factor near 1, and a power of two in the low bits of a float, which is cheaper than rounding.
+  f32_exp_split: `// e^(high + low) as a factor near 1, and a power of two in the low bits of a float.
+  // Adding 1.5 * 2^23 rounds more cheaply than \`round\`.
   fn f32_exp_split(high: f32, low: f32) -> vec2f {
     let shifted = opaque(high * ${f32Literal(Math.LOG2E)} + 0x1.8p23f);
     let power = opaque(shifted - 0x1.8p23f);

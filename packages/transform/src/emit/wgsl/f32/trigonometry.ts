@@ -49,7 +49,8 @@ export const TRIGONOMETRY: Routines = {
     let low = m * middle + f32_carry(m, f32_two_over_pi(bit + 64u));
     let high = m * f32_two_over_pi(bit) + f32_carry(m, middle) + u32(low < m * middle);
     let fraction = bitcast<i32>((high << 2u) | (low >> 30u));
-    let head = f32_exact_sum(f32(fraction >> 8u), f32(((u32(fraction) & 0xffu) << 16u) | ((low >> 14u) & 0xffffu)) * 0x1p-24f);
+    let next_bits = ((u32(fraction) & 0xffu) << 16u) | ((low >> 14u) & 0xffffu);
+    let head = f32_exact_sum(f32(fraction >> 8u), f32(next_bits) * 0x1p-24f);
     let turns = vec2f(head.x, head.y + f32(low & 0x3fffu) * 0x1p-38f);
     let rest = f32_pair_product(turns, ${pairLiteral(Math.PI / 2 / 2 ** 24)});
     return f32_angle((high + 0x20000000u) >> 30u, rest.x + rest.y);

@@ -1,4 +1,4 @@
-/** The pass on the matrix units. Three products of halves give 22 bits; the product of the low ones is too small to count. */
+/** The pass on the matrix units. Three products of halves give 22 bits; that of the low ones is too small to count. */
 import { reference } from "../../../ir/build.ts";
 import { withPartials } from "../../../kernel/analysis/contraction.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
@@ -70,7 +70,8 @@ export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: reado
         let lost = facts[2u + 2u * (tile_row_line + below)] + facts[2u + 2u * (tile_column_line + beside)];
         let total = totals[cell];
         if (can_split(row_greatest) & can_split(column_greatest) & (abs(total) >= f32(lost) * ${LEAST_RESULT_PER_LOSS}f)) {
-          let partial = f32_scale(${sign < 0 ? "-" : ""}total, -scale_exponent(row_greatest) - scale_exponent(column_greatest));
+          let scale = scale_exponent(row_greatest) + scale_exponent(column_greatest);
+          let partial = f32_scale(${sign < 0 ? "-" : ""}total, -scale);
           finish_point(${[...stage.axes.map((axis) => names.of(axis)), "partial"].join(", ")});
         } else {
           ${runPoint(shader)}

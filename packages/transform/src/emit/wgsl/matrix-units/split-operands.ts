@@ -43,7 +43,8 @@ function walkLines(layout: SplitLayout, walk: Walk): EmittedPass {
       let in_batch = line % batch_lines;
       ${shader.declareTile("(line / batch_lines)", layout.batch)}
       ${walk.before}
-      for (var first = chunk + 8u * octet; first < min(depth, chunk + ${ITERATIONS_PER_GROUP}u); first += ${8 * THREADS_PER_LINE}u) {
+      let chunk_end = min(depth, chunk + ${ITERATIONS_PER_GROUP}u);
+      for (var first = chunk + 8u * octet; first < chunk_end; first += ${8 * THREADS_PER_LINE}u) {
         var values = array<f32, 8>();
         if (in_batch < row_lines) {
           ${load(row, rowOperands[0], "in_batch")}
@@ -74,8 +75,8 @@ export function splitLines(layout: SplitLayout): EmittedPass {
     `let pair_${pair} = split(vec2f(values[${2 * pair}], values[${2 * pair + 1}]), scale, &losses);`;
   const quad = (part: "x" | "y"): string => `vec4u(pair_0.${part}, pair_1.${part}, pair_2.${part}, pair_3.${part})`;
   return walkLines(layout, {
-    declarations: `// Two values' high halves, and their low ones. A value far below its line's greatest may lose more than rounding.
-      // \`losses\` counts such values, and sums what they lost.
+    declarations: `// Two values' high halves, and their low ones.
+      // A value far below its line's greatest may lose more than rounding. \`losses\` counts those, and sums the loss.
       fn split(values: vec2f, scale: f32, losses: ptr<function, vec2u>) -> vec2u {
         let pair = scale * values;
         let high = pack2x16float(pair) + opaque_zero;

@@ -73,7 +73,8 @@ export class TileSide implements Cut {
       return `{
         ${declareCounter(k)}
         for (var part = 0u; part < 4u; part++) {
-          let ${names.of(this.axis)} = min(${this.first} + i32(${quad} + part * ${this.#quads}u), ${bindings.to(this.axis)} - 1);
+          let wanted = ${this.first} + i32(${quad} + part * ${this.#quads}u);
+          let ${names.of(this.axis)} = min(wanted, ${bindings.to(this.axis)} - 1);
           ${printer.using([operand.value], (value) => `fetched_${name}_${fetch}[part] = ${value};`)}
         }
       }`;
