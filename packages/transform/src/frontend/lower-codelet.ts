@@ -35,7 +35,7 @@ export function lowerCodelet(
   } catch (error) {
     if (!(error instanceof TooLarge || error instanceof RangeError)) throw error;
     const detail = error instanceof TooLarge ? error.message : "its expressions or blocks nest too deeply";
-    refuse({ codelet, report }, "codelet-too-large", codelet.node, detail, `\`${codelet.label}\``);
+    refuse({ codelet, report, calls: [] }, "codelet-too-large", codelet.node, detail, `\`${codelet.label}\``);
     return undefined;
   }
   const [first] = variants;

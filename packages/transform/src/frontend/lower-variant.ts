@@ -5,7 +5,7 @@ import type { Diagnostic } from "../diagnostics.ts";
 import type { Annotations, Codelet, CodeletFunction } from "../directives/annotations.ts";
 import type { KernelOutput, Precision } from "../ir/kernel.ts";
 import type { Block } from "../ir/nodes.ts";
-import { allExpressions, allStatements } from "../ir/walk.ts";
+import { allExpressions, allStatements, subexpressions } from "../ir/walk.ts";
 import type { SourceProject } from "../project.ts";
 import { Builder } from "./core/builder.ts";
 import { type Context, type Hindsight, Scope } from "./core/context.ts";
@@ -13,6 +13,7 @@ import { readCell } from "./core/control.ts";
 import { refuse } from "./core/refusals.ts";
 import { hasBody, isReassigned, symbolOf } from "./core/syntax.ts";
 import type { Host } from "./core/values.ts";
+import { keepTuplesApart } from "./host/host-members.ts";
 import { readHost } from "./host/host-values.ts";
 import { Inputs } from "./host/inputs.ts";
 import { isReadAfter } from "./host/liveness.ts";
@@ -58,9 +59,11 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
     doubles: new Set(),
     shared: new Map(),
     rowCopies: [],
+    rowReads: new Map(),
     scope: new Scope(),
     receiver: undefined,
     inlining: [],
+    calls: [],
     jumpTargets: [],
     leave: undefined,
   };
@@ -69,10 +72,13 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
   const ending =
     codelet.kind === "function" ? lowerFunction(cx, codelet.node, results) : lowerRegion(cx, codelet.node, results);
   if (hindsight.isNew) return lowerVariant(job, classes);
+  keepTuplesApart(cx);
 
   const { inputs } = cx;
   if (diagnostics.some(isError)) return { diagnostics, inputs, precision: "f64", body: [], outputs: [], ...ending };
   const { body, outputs } = tidy(cx, results.outputs);
+  noteUnusedRowReads(cx, body, outputs);
+  if (hindsight.isNew) return lowerVariant(job, classes);
   const hasDoubles = [...allStatements(body), ...allExpressions(body)].some(
     (node) => (node.kind === "load" || node.kind === "store") && cx.doubles.has(node.array),
   );
@@ -84,6 +90,12 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
     outputs,
     ...ending,
   };
+}
+
+function noteUnusedRowReads({ rowReads, hindsight }: Context, body: Block, outputs: readonly KernelOutput[]): void {
+  const results = outputs.flatMap((output) => (output.kind === "scalar" ? subexpressions(output.value) : []));
+  const kept = new Set([...allExpressions(body), ...results].map(({ span }) => span));
+  for (const [span, node] of rowReads) if (!kept.has(span)) hindsight.learn(node, "unused");
 }
 
 type Ending = Pick<Variant, "returns" | "assigns">;

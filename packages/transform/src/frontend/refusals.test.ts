@@ -132,9 +132,10 @@ test("nothing else is reported, and only a warning lets a codelet through", () =
   expect([...codelets.keys()]).toEqual(["collect"]);
 });
 
-test("a mistake in a helper names the codelet that uses it", () => {
+test("a mistake in a helper names the codelet, and its call that leads there", () => {
   const { notes } = diagnostics.find(({ cause }) => cause.includes("performance.now"));
-  expect(notes).toMatchObject([{ text: expect.stringContaining("`impure`") }]);
+  const line = SOURCE.split("\n").findIndex((text) => text.includes("noisy(a[i])")) + 1;
+  expect(notes).toMatchObject([{ text: expect.stringContaining("`impure`"), span: { line } }]);
 });
 
 test.each(Object.keys(REFUSALS))("%s is tested and documented", (code) => {

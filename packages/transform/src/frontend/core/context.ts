@@ -3,6 +3,7 @@ import type { Report } from "../../diagnostics.ts";
 import type { Annotations, Codelet } from "../../directives/annotations.ts";
 import type { ArrayVariable, Label } from "../../ir/nodes.ts";
 import type { SourceProject } from "../../project.ts";
+import type { Span } from "../../span.ts";
 import type { Inputs } from "../host/inputs.ts";
 import type { RowCopy } from "../tidy/build-rows-in-place.ts";
 import type { Undefineds } from "../tidy/guard-undefined.ts";
@@ -34,12 +35,13 @@ export class Scope {
 /**
  * - `mutable`: a literal whose fields are assigned. `table`: a list of numbers that must live in memory.
  * - `carried`: a variable keeps an array from one iteration to the next.
+ * - `unused`: nothing needs the value of this read of a row, which must still throw if the row is missing.
  * - `assigned`: a region assigns this host variable.
  * - `defaulted`, `optional`: the code has a default for a host value, or tests whether it is there.
  * - `number`, `array`, `rows`: how the code uses a host value whose type says nothing. A `map` may also make `rows`.
  */
 export type Fact =
-  "mutable" | "table" | "carried" | "defaulted" | "assigned" | "optional" | "number" | "array" | "rows";
+  "mutable" | "table" | "carried" | "unused" | "defaulted" | "assigned" | "optional" | "number" | "array" | "rows";
 
 /** What lowering finds out too late to act on. It then starts again, knowing it from the first. */
 export class Hindsight {
@@ -80,12 +82,16 @@ export interface Context {
   readonly doubles: Set<ArrayVariable>;
   readonly shared: Shared;
   readonly rowCopies: RowCopy[];
+  /** The loads that stand in for a check that their row is there, by their spans. */
+  readonly rowReads: Map<Span, ts.Node>;
 
   readonly scope: Scope;
   /** `this`, inside an inlined function that binds it. */
   readonly receiver: Value | undefined;
   /** The functions being inlined, outermost first. */
   readonly inlining: readonly FunctionNode[];
+  /** The calls that led here, outermost first. */
+  readonly calls: readonly ts.Node[];
   readonly jumpTargets: readonly JumpTarget[];
   /** Ends the current function. A region's own statements have none. */
   readonly leave: ((result: Value, node: ts.Node) => void) | undefined;

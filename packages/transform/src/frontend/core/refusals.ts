@@ -2,6 +2,7 @@
 import type { ts } from "ts-morph";
 import { spanOf } from "../../project.ts";
 import type { Context } from "./context.ts";
+import { contains } from "./syntax.ts";
 import { NONE, type Value } from "./values.ts";
 
 interface Refusal {
@@ -86,7 +87,7 @@ export function quote(node: ts.Node): string {
 }
 
 export function refuse(
-  cx: Pick<Context, "report" | "codelet">,
+  cx: Pick<Context, "report" | "codelet" | "calls">,
   code: RefusalCode,
   node: ts.Node,
   detail = "",
@@ -94,9 +95,14 @@ export function refuse(
 ): Value {
   const { cause, fix } = REFUSALS[code];
   const { codelet } = cx;
-  const span = spanOf(node);
-  const isInside = span.file === codelet.span.file && node.pos >= codelet.node.pos && node.end <= codelet.node.end;
-  const notes = isInside ? [] : [{ span: codelet.span, text: `the codelet \`${codelet.label}\` uses this code` }];
-  cx.report({ severity: "error", code, span, cause: cause(subject, detail), fix, notes });
+  const isInside = (other: ts.Node): boolean => contains(codelet.node, other);
+  const entry = cx.calls.findLast(isInside);
+  const culprit = code === "recursion" ? `the recursive ${subject}` : subject;
+  const note = {
+    span: entry ? spanOf(entry) : codelet.span,
+    text: `the codelet \`${codelet.label}\` reaches ${culprit} from here`,
+  };
+  const notes = isInside(node) ? [] : [note];
+  cx.report({ severity: "error", code, span: spanOf(node), cause: cause(subject, detail), fix, notes });
   return NONE;
 }

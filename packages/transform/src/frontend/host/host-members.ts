@@ -19,7 +19,7 @@ import {
   useHostAs,
 } from "./host-values.ts";
 import { isInProject, outerVariable } from "./outer-names.ts";
-import { elementTypesOf, shapeOf } from "./types.ts";
+import { elementTypesOf, hasRows, propertyTypeOf, shapeOf } from "./types.ts";
 
 /** Longer tuples of numbers are passed as arrays, rather than as a scalar for each element. */
 const LONGEST_TUPLE = 16;
@@ -39,6 +39,7 @@ export function getHostField(cx: Context, host: Host, key: string, node: ts.Node
     return refuse(cx, "unreachable-variable", node, "it is private to another class");
   }
   if (key.startsWith("#") && declaration && ts.isAccessor(declaration)) return refuse(cx, "impure-call", node);
+  if (shapeOfHost(cx, host) === "tuple") cx.inputs.tuples.set(host.code, host);
   return readHost(cx, hostField(cx, host, key, node), defaulted);
 }
 
@@ -56,12 +57,27 @@ export function hostSequence(cx: Context, host: Host, node: ts.Node): Value {
   if (elements.length > LONGEST_TUPLE && elements.every((type) => shapeOf(checker, type) === "number")) {
     return useHostAs(cx, host, "array");
   }
+  cx.inputs.tuples.set(host.code, host);
   const hasLength = cx.inputs.test(host, (subject) => `${fieldCode(subject, "length")} === ${elements.length}`);
   requireOf(cx, host, hasLength, `\`${host.name}\` is not as long as its type says`);
   return list(
     elements.map((_, index) => readHost(cx, hostField(cx, host, String(index), node))),
     node,
   );
+}
+
+/** A tuple's elements are read before any store, so it must not be one of the arrays or rows that are stored to. */
+export function keepTuplesApart(cx: Context): void {
+  const { tuples, written, all } = cx.inputs;
+  for (const { source, input } of [...written].flatMap((code) => all.get(code) ?? [])) {
+    const isRows = input.kind === "array" && hasRows(input.layout);
+    for (const tuple of tuples.values()) {
+      const differs = (subject: string): string =>
+        isRows ? `![].includes.call(${source.code}, ${subject})` : `${subject} !== ${source.code}`;
+      const isApart = cx.inputs.test(tuple, differs, false, true);
+      requireAtCall(cx, isApart, `\`${tuple.name}\` changes with \`${source.name}\``, tuple.node);
+    }
+  }
 }
 
 /** The function that a call of the host object's method runs. */
@@ -84,8 +100,13 @@ function requireOf(cx: Context, host: Host, test: Variable, reason: string): voi
   else cx.code.bailUnless(reference(test, spanOf(host.node)), reason);
 }
 
+/** Whether the program may replace the method. A namesake that holds data, as in `best.at = i`, replaces nothing. */
 function isPatched(cx: Context, key: string, node: ts.Node): boolean {
-  const [owner] = ownersAssigning(cx.project, key);
+  const { checker } = cx.project;
+  const owner = ownersAssigning(cx.project, key).find((object) => {
+    const type = propertyTypeOf(checker, checker.getTypeAtLocation(object), key);
+    return !type || ["unknown", "other"].includes(shapeOf(checker, type));
+  });
   if (owner) refuse(cx, "unknown-callee", node, `the program assigns ${quote(owner.parent)}`);
   return owner !== undefined;
 }

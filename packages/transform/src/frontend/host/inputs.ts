@@ -28,6 +28,10 @@ export class Inputs {
   readonly assigned = new Map<string, { readonly host: Host; readonly cell: Cell }>();
   /** The objects through which each property name has been reached, since two of them may be one. */
   readonly owners = new Map<string, Map<string, Host>>();
+  /** The tuples whose elements are read once, at the call, by their codes. */
+  readonly tuples = new Map<string, Host>();
+  /** The codes of the plain arrays, and arrays of plain rows, that are stored to. */
+  readonly written = new Set<string>();
   readonly guards = new Set<Variable>();
   readonly #storages = new Map<string, Storage>();
   readonly #chosen: ReadonlyMap<string, ArrayClass>;
@@ -43,8 +47,8 @@ export class Inputs {
   }
 
   /** A boolean that gathering computes. `phrase` gives its text from the host value's name, or from its code. */
-  test(host: Host, phrase: (subject: string) => string, droppable = false): Variable {
-    const code = unlessAbsent(host, phrase(host.code), "false");
+  test(host: Host, phrase: (subject: string) => string, droppable = false, ifAbsent = false): Variable {
+    const code = unlessAbsent(host, phrase(host.code), String(ifAbsent));
     const name = phrase(host.name).replace(/\$homp\.field\(([^,]*), "(\w+)"\)/g, "$1.$2");
     return this.#variable(code, { ...sourceOf(host), name, code }, "bool", droppable);
   }

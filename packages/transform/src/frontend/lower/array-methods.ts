@@ -42,7 +42,8 @@ interface Call<Receiver = Sequence> {
 const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
   forEach,
   map,
-  reduce,
+  reduce: (call) => reduce(call, (turn) => turn),
+  reduceRight: (call) => reduce(call, fromEnd(call)),
   at,
   some: (call) => search(call, callbackTest(call), () => boolean(call, true), boolean(call, false)),
   every: (call) =>
@@ -122,12 +123,21 @@ function map({ cx, receiver, args: [callback = UNDEFINED, thisValue = UNDEFINED]
   );
 }
 
-function reduce({ cx, receiver, args: [callback = UNDEFINED, initial], node }: Call): Value {
+function fromEnd({ cx, receiver, node }: Call): (turn: Expr) => Expr {
+  const last = cx.code.keep(apply("sub", sizeOf(receiver, node), 1), "last");
+  return (turn) => minus(last, turn);
+}
+
+function reduce(
+  { cx, receiver, args: [callback = UNDEFINED, initial], node }: Call,
+  indexAt: (turn: Expr) => Expr,
+): Value {
   const span = spanOf(node);
   const [zero, one] = [constant(0, span), constant(1, span)];
   if (!initial) cx.code.bailUnless(apply("gt", sizeOf(receiver, node), 0), "an empty array is reduced");
-  const total = cellHolding(cx.code, "total", initial ?? elementOf(cx, receiver, zero, node), span);
-  const step = (index: Expr): void => {
+  const total = cellHolding(cx.code, "total", initial ?? elementOf(cx, receiver, indexAt(zero), node), span);
+  const step = (turn: Expr): void => {
+    const index = indexAt(turn);
     const operands = [readCell(cx, total, node), elementOf(cx, receiver, index, node), scalar(index), receiver];
     total.write(callValue(cx, callback, UNDEFINED, operands, node), span);
   };

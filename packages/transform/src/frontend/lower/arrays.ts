@@ -47,6 +47,15 @@ export function isMissingRow({ storage: { array }, row }: ArrayValue, span: Span
   return row && array.rowLengths ? not(isIndexInto(row, lengthOf(array, span))) : truth(false, span);
 }
 
+/** The span for a load that reads the view's elements or length. If its row is missing, the original throws. */
+export function spanOfRead(cx: Context, view: ArrayValue, node: ts.Node): Span {
+  const span = spanOf(node);
+  if (!view.row || !view.storage.array.rowLengths) return span;
+  if (cx.hindsight.knows(node, "unused")) cx.code.bailUnless(not(isMissingRow(view, span)), "a row is missing");
+  else cx.rowReads.set(span, node);
+  return span;
+}
+
 function accessOf(view: ArrayValue, index: Expr, outside: Access["outside"]): Access {
   const { array } = view.storage;
   const row = array.rowLengths && view.row;
@@ -101,6 +110,7 @@ function emitStore(cx: Context, { storage }: ArrayValue, access: Access, value: 
     emit(toNumber(cx, value, node));
     return;
   }
+  if (storage.code) cx.inputs.written.add(storage.code);
   if (storage.code && storage.array.element !== "f64") cx.hindsight.learn(storage.code, "mutable");
   if (storage.origin) cx.hindsight.learn(storage.origin, "mutable");
   distributeEffect(cx, node, value, (one) => {

@@ -112,6 +112,7 @@ export function inlineCall(
     scope: new Scope(closure?.scope),
     receiver: isArrow ? closure?.receiver : held,
     inlining: [...cx.inlining, node],
+    calls: [...cx.calls, call],
     jumpTargets: [],
   };
   for (const [index, parameter] of parametersOf(node).entries()) {

@@ -13,7 +13,7 @@ import { choice, hasFields, literal, NONE, overAlternatives, scalar } from "../c
 import { getHostField } from "../host/host-members.ts";
 import { assignHost, declarationOfField, hostField, shapeOfHost, useHostAs } from "../host/host-values.ts";
 import { classNameOf } from "../host/types.ts";
-import { load, rowOf, store } from "./arrays.ts";
+import { countOf, load, rowOf, spanOfRead, store } from "./arrays.ts";
 import { builtinMember } from "./builtins.ts";
 import { toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
@@ -66,7 +66,7 @@ export function getMember(cx: Context, object: Value, key: Value, node: ts.Node,
     if (!sequence) return NONE;
     if (name !== undefined && !isIndexLike(key)) return propertyOf(cx, sequence, name, node);
     const index = toIndex(cx, key, node);
-    if (sequence.kind === "array") return load(cx, sequence, index, spanOf(node));
+    if (sequence.kind === "array") return load(cx, sequence, index, spanOfRead(cx, sequence, node));
     return sequence.kind === "rows" ? rowOf(cx, sequence, index) : listElement(cx, sequence, index, node);
   });
 }
@@ -76,9 +76,12 @@ function ownerOf(node: ts.Node): ts.Node {
 }
 
 function propertyOf(cx: Context, sequence: Sequence, name: string, node: ts.Node): Value {
-  if (name === "length") return scalar(sizeOf(sequence, node));
-  if (name === "constructor" && sequence.kind === "array") {
-    return { kind: "builtin", name: classNameOf(sequence.storage.array.element, sequence.storage.plain) };
+  if (sequence.kind === "array") {
+    const { array, plain } = sequence.storage;
+    if (name === "length") return scalar(countOf(sequence, spanOfRead(cx, sequence, node)));
+    if (name === "constructor") return { kind: "builtin", name: classNameOf(array.element, plain) };
+  } else if (name === "length") {
+    return scalar(sizeOf(sequence, node));
   }
   return refuse(cx, "unsupported-method", node);
 }
