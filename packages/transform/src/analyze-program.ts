@@ -42,6 +42,9 @@ export async function analyzeProgram(entry: string, dump?: Dump): Promise<Analyz
   for (const codelet of annotations.codelets) {
     const result = lowerCodelet(codelet, { project, annotations, report });
     if (result) lowered.set(codelet, result);
+    for (const { parameter, span } of codelet.claims) {
+      checkDirectiveArguments({ codelet, parameters: [parameter], span }, lowered, report);
+    }
   }
   for (const site of annotations.sites) checkSite(site, report);
   for (const directive of annotations.dataDirectives) checkDirectiveArguments(directive, lowered, report);

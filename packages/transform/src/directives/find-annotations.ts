@@ -16,7 +16,7 @@ import {
   nodeOfAnchor,
 } from "./attach.ts";
 import { checkCondition } from "./check-condition.ts";
-import { calledName, callsIn, findCalls } from "./find-calls.ts";
+import { calledName, callsIn, findCalls, knownCallee } from "./find-calls.ts";
 import { findPragmas, type Pragma } from "./find-pragmas.ts";
 import { type Directive, type DirectiveKind, DirectiveMistake, parseDirective } from "./parse-directive.ts";
 
@@ -34,7 +34,8 @@ class Linker {
   private readonly sites = new Map<ts.Node, LaunchSite>();
   /** Labels on directives that were already refused, whose uses need no second error. */
   private readonly refusedLabels = new Set<string>();
-  private hasRefusedCodelet = false;
+  /** Likewise, the code under such directives. */
+  private readonly refusedCode = new Set<ts.Node>();
 
   constructor(
     private readonly project: SourceProject,
@@ -72,7 +73,8 @@ class Linker {
     if (directive instanceof DirectiveMistake) {
       this.refuse(pragma, directive.code, directive.cause, directive.fix);
       this.refusedLabels.add(pragma.text.trim().split(/[\s,]/)[0]);
-      this.hasRefusedCodelet ||= functionAfter(pragma.next) !== undefined;
+      const code = functionAfter(pragma.next) ?? loopOrBlockAfter(pragma.next);
+      if (code) this.refusedCode.add(code);
       return [];
     }
     const opens = /[{(:=>,]/.test(pragma.next.getSourceFile().text[pragma.next.pos - 1]);
@@ -187,7 +189,8 @@ class Linker {
       this.project.checker,
       directive.label !== undefined && codelets.length > 0,
     );
-    if (covered.length === 0 && !this.hasRefusedCodelet) {
+    const callsRefused = (): boolean => this.calleesIn(code).some((callee) => this.refusedCode.has(callee));
+    if (covered.length === 0 && !callsRefused()) {
       const called = quoteAll(new Set(callsIn(code).flatMap((call) => calledName(call) ?? [])));
       const wanted = directive.label === undefined ? "a codelet" : `the codelet \`${directive.label}\``;
       const fix = "put `// #pragma homp codelet` above the function that is called, or correct the label or the place";
@@ -240,21 +243,20 @@ class Linker {
     const loop = loopOrBlockAfter(directive.next);
     if (!loop || ts.isBlock(loop)) return this.misplaced(directive, "a loop");
     // A loop in any other function may yet be reached from a codelet, as part of a helper.
-    if (this.enclosingCodelet(loop) || this.hasRefusedCodelet || this.isInHelper(loop)) return loop;
+    if (this.isReachedByCodelet(loop)) return loop;
     const fix = "add `// #pragma homp region` above the loop, or make its function a codelet";
     return this.refuse(directive, "misplaced-directive", "`independent` stands outside any codelet or region", fix);
   }
 
-  /** Whether a codelet calls the function around the node, by name and at any depth. */
-  private isInHelper(node: ts.Node): boolean {
-    const reached = new Set(this.codelets.map((codelet): ts.Node => codelet.node));
-    for (const code of reached) {
-      for (const call of callsIn(code)) {
-        const callee = this.project.checker.getResolvedSignature(call)?.declaration;
-        if (callee) reached.add(callee);
-      }
-    }
+  /** Whether the node is in a codelet, or in a function that one calls, by name and at any depth. */
+  private isReachedByCodelet(node: ts.Node): boolean {
+    const reached = new Set([...this.codelets.map((codelet) => codelet.node), ...this.refusedCode]);
+    for (const code of reached) for (const callee of this.calleesIn(code)) reached.add(callee);
     return ts.findAncestor(node, (ancestor) => reached.has(ancestor)) !== undefined;
+  }
+
+  private calleesIn(code: ts.Node): ts.Node[] {
+    return callsIn(code).flatMap((call) => knownCallee(call, this.project.checker) ?? []);
   }
 
   private linkResident(directive: Parsed): readonly ts.Declaration[] {

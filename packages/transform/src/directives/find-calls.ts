@@ -55,7 +55,7 @@ function declarationOf(call: ts.CallExpression, checker: ts.TypeChecker): ts.Dec
   return (isAlias ? checker.getAliasedSymbol(symbol) : symbol)?.declarations?.[0];
 }
 
-function knownCallee(call: ts.CallExpression, checker: ts.TypeChecker): ts.Node | undefined {
+export function knownCallee(call: ts.CallExpression, checker: ts.TypeChecker): ts.Node | undefined {
   const declaration = declarationOf(call, checker);
   const declared = declaration && functionOf(declaration);
   if (declared) return declared;

@@ -30,7 +30,7 @@ function covers(name: string, input: InputSource): boolean {
 }
 
 export function checkDirectiveArguments(
-  { codelet, parameters, span }: DataDirective,
+  { codelet, parameters, span }: Pick<DataDirective, "codelet" | "parameters" | "span">,
   lowered: ReadonlyMap<Codelet, LoweredCodelet>,
   report: Report,
 ): void {

@@ -1,7 +1,7 @@
 /** The methods of arrays, as loops. */
 
 import { ts } from "ts-morph";
-import { constant, truth } from "../../ir/build.ts";
+import { constant, reference, truth } from "../../ir/build.ts";
 import {
   and,
   apply,
@@ -267,31 +267,48 @@ function set({ cx, receiver, args: [values = UNDEFINED, position], node }: Call<
   if (receiver.storage.plain) return giveUp(cx, node, "`set` is missing");
   const offset = position ? toNumber(cx, position, node) : constant(0, spanOf(node));
   distributeEffect(cx, node, values, (one) => {
-    const given = asSequence(cx, one, node.arguments[0] ?? node);
-    const source = given?.kind === "array" ? apartFrom(cx, given, receiver, node) : given;
+    const source = asSequence(cx, one, node.arguments[0] ?? node);
     if (!source) return;
     const fits = apply("le", plus(offset, sizeOf(source, node)), sizeOf(receiver, node));
     cx.code.bailUnless(and(isCount(offset), fits), "`set` is out of range");
-    eachIndex(cx, source, node, (index) =>
-      storeWithin(cx, receiver, plus(offset, index), elementOf(cx, source, index, node), node),
+    const copyFrom = (from: Sequence): void =>
+      eachIndex(cx, from, node, (index) =>
+        storeWithin(cx, receiver, plus(offset, index), elementOf(cx, from, index, node), node),
+      );
+    if (source.kind !== "array") return copyFrom(source);
+    // `set` reads all of its source before it writes, which matters where the two overlap.
+    cx.code.branch(
+      liesApart(cx, source, receiver, node),
+      () => copyFrom(source),
+      () => copyFrom(snapshotOf(cx, source, node)),
     );
   });
   return UNDEFINED;
 }
 
-/** `set` reads all of its source before it writes, which matters where the two may overlap. */
-function apartFrom(cx: Context, source: ArrayValue, target: ArrayValue, node: ts.Node): ArrayValue {
+/** When the two surely share no byte. */
+function liesApart(cx: Context, source: ArrayValue, target: ArrayValue, node: ts.Node): Expr {
+  const span = spanOf(node);
   const [from, to] = [source.storage, target.storage];
-  if (from.plain || (from !== to && !(from.code && to.code))) return source;
-  if (from !== to && from.code && to.code && !source.row && !target.row) {
-    const apart = cx.inputs.relate(
-      from.code,
-      to.code,
-      (a, b) => `!ArrayBuffer.isView(${a}) || !ArrayBuffer.isView(${b}) || ${a}.buffer !== ${b}.buffer`,
-    );
-    requireAtCall(cx, apart, "`set` copies within one buffer", node);
-    return source;
-  }
+  if (from.plain || !from.code || !to.code) return truth(from !== to, span);
+  if (from === to || source.row || target.row) return truth(false, span);
+  const endsBefore = (a: string, b: string): string => `${a}.byteOffset + ${a}.byteLength <= ${b}.byteOffset`;
+  const apart = cx.inputs.relate(from.code, to.code, (a, b) =>
+    [
+      `!ArrayBuffer.isView(${a})`,
+      `!ArrayBuffer.isView(${b})`,
+      `${a}.buffer !== ${b}.buffer`,
+      endsBefore(a, b),
+      endsBefore(b, a),
+    ].join(" || "),
+  );
+  if (cx.code.frame.iteration === cx.code.root) return reference(apart, span);
+  // A snapshot in each iteration would weigh on the loop even where it is never taken.
+  requireAtCall(cx, apart, "`set` copies between arguments that overlap", node);
+  return truth(true, span);
+}
+
+function snapshotOf(cx: Context, source: ArrayValue, node: ts.Node): ArrayValue {
   const copy = allocate(cx, kindOf(source), sizeOf(source, node), node);
   eachIndex(cx, source, node, (index) =>
     storeWithin(cx, copy, index, loadWithin(cx, source, index, spanOf(node)), node),
