@@ -1,6 +1,6 @@
 // Host loops of many shapes over arrays that are also on a device. `pair-loops.ts` times them.
 
-const n = 1024;
+const n = 2048;
 const size = n * n;
 
 // #pragma homp codelet
@@ -95,7 +95,7 @@ const loops: Record<string, Loop> = {
   },
   "part of a row"(a, b) {
     let at = 5 * n;
-    for (let k = 0; k < 60 * n; k++) a[at++] += b[k];
+    for (let k = 0; k < 600 * n; k++) a[at++] += b[k];
   },
   compaction(a, b) {
     let count = 0;

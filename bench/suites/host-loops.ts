@@ -13,7 +13,7 @@ export const hostLoops: Suite = {
   async run({ small, brief, report }) {
     const builds = [await buildPlain(PROGRAM), await bundled(await buildWithHomp(PROGRAM))];
     const timer = await buildPlain("programs/pair-loops.ts");
-    const rounds = small ? 4 : 31;
+    const rounds = small ? 4 : 15;
     // Where V8 happens to put a loop changes its time, so there are several processes.
     const processes = small ? 1 : brief ? 3 : 7;
     const runs: LoopTimes[] = [];
@@ -24,7 +24,7 @@ export const hostLoops: Suite = {
       plainMs: median(runs.map(({ results }) => results[at].plainMs)),
       ratios: runs.map(({ results }) => results[at].ratio),
     }));
-    report.line(`1024 x 1024 elements, after a call each time. Medians of ${rounds} rounds in ${processes} processes.`);
+    report.line(`2048 x 2048 elements, after a call each time. Medians of ${rounds} rounds in ${processes} processes.`);
     report.table(
       ["Loop", "Plain ms", "homp over plain"],
       loops.map(({ name, plainMs, ratios }) => [name, figure(plainMs), withSpread(ratios)]),

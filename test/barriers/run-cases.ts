@@ -14,6 +14,8 @@ import * as device from "./exact-device.ts";
 
 vi.mock("../../packages/runtime/src/coherence/barriers.ts", () => import("./exact-device.ts"));
 vi.mock("../../packages/runtime/src/coherence/residence.ts", () => import("./exact-device.ts"));
+// So that no barrier returns early for want of anything on a device.
+vi.mock("../../packages/runtime/src/coherence/tracked-buffer.ts", () => ({ residents: { count: 1, staleCount: 1 } }));
 
 const CODELETS = `
 // #pragma homp codelet

@@ -5,6 +5,7 @@ import { recovering } from "../recovery/recover.ts";
 import { atLeast, atMost } from "./boxes.ts";
 import { forgetDead } from "./device-memory.ts";
 import { claimAround, claimForHost, fetchAround, fill, requireHome, startPrefetch } from "./movement.ts";
+import { claimNotedWrites } from "./noted-writes.ts";
 import { overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
 import { sendHome } from "./residence.ts";
@@ -110,6 +111,7 @@ export function upload(value: unknown, policy: "ASAP" | "LATE"): void {
   const obeyed = transfers === "asap" || (transfers === "auto" && policy === "ASAP");
   const tracked = obeyed && residents.count > 0 && trackedView(value)?.tracked;
   if (!tracked) return;
+  claimNotedWrites(tracked);
   // Only a GPU copies while the host goes on.
   const replica = tracked.replicas.findLast(({ memory }) => memory.device.kind === "webgpu");
   if (!replica || replica.valid === replica.validAtLaunch) return;

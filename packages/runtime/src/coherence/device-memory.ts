@@ -4,6 +4,7 @@ import { type Allocation, type Device, DeviceFault } from "../device.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { stats } from "../report/stats.ts";
 import { bringHome, cancelPrefetch } from "./movement.ts";
+import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
 import { type Replica, residents, setReplicas, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
 
@@ -60,6 +61,8 @@ export class DeviceMemory {
   /** Finds or makes a replica, other than those `taken`, whose window holds what is needed. */
   acquire(need: Need, taken: readonly Replica[] = []): Replica {
     const { tracked, view, touched } = need;
+    claimNotedWrites(tracked);
+    tracked.noted = undefined;
     const wanted = this.#isTight || sizeOf(view) + WINDOW_ALIGNMENT > this.device.maxAllocationBytes ? touched : view;
     let best: Replica | undefined;
     for (const replica of tracked.replicas) {

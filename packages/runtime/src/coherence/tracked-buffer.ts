@@ -5,6 +5,7 @@
 import type { Allocation, PendingDownload } from "../device.ts";
 import type { Account } from "../report/stats.ts";
 import type { DeviceMemory } from "./device-memory.ts";
+import type { NotedWrites } from "./noted-writes.ts";
 import { NO_RANGES, type Ranges } from "./ranges.ts";
 
 /** A copy of a window of a buffer on a device. A buffer may have several on one device, and they may overlap. */
@@ -34,6 +35,8 @@ export class TrackedBuffer {
   stale: Ranges = NO_RANGES;
   replicas = NO_REPLICAS;
   prefetch: Prefetch | undefined = undefined;
+  /** Host writes that the replicas' `valid` ranges don't show yet. */
+  noted: NotedWrites | undefined = undefined;
   /** Where `fresh` saw it made, and when. With no origins, outside code may reach it. */
   origins: readonly number[] | undefined = undefined;
   madeAt = 0;

@@ -5,10 +5,11 @@
  */
 import type { AccessMode, Axis, Watch } from "../abi/footprints.ts";
 import { isPending } from "../coherence/barriers.ts";
+import { canNoteWrites, claimNotedWrites, noteWrites, PAGE_BYTES } from "../coherence/noted-writes.ts";
+import { type TrackedView, trackedView } from "../coherence/registry.ts";
 import { extentOf } from "../coherence/views.ts";
 import { actionOf, bridge, countOf, type Runs, runsOf, touch } from "./walk.ts";
 
-const PAGE_BYTES = 4096;
 /** The share of its extent that a run of a loop must touch to count as dense. */
 const DENSE_SHARE = 2 / 3;
 /** How many runs of a loop go unwatched after one, two, and three or more dense ones in a row. */
@@ -79,12 +80,33 @@ class PageWatch implements Watch {
     this.countElements(2 ** this.shift);
   }
 
-  private countElements(count: number): void {
+  protected countElements(count: number): void {
     const { history } = this;
     this.untilDense -= count;
     if (this.untilDense > 0 || history.lastWasDense) return;
     history.lastWasDense = true;
     history.trustedRuns = TRUSTED_RUNS[Math.min(history.denseRuns++, TRUSTED_RUNS.length - 1)];
+  }
+}
+
+/** For writes to an array that is all at home. */
+class NotingWatch extends PageWatch {
+  private readonly written: Uint8Array;
+  private readonly byteOffset: number;
+  private readonly elementBytes: number;
+
+  constructor(view: ArrayBufferView, { tracked, byteOffset, elementBytes }: TrackedView, hull: Runs, history: History) {
+    super("write", view, hull, history);
+    this.byteOffset = byteOffset;
+    this.elementBytes = elementBytes;
+    const within = [hull.from, hull.from + hull.length].map((index) => byteOffset + index * elementBytes);
+    this.written = noteWrites(tracked, within, (byteLength) => this.countElements(byteLength / elementBytes));
+  }
+
+  override at<T>(index: T, width = 1): T {
+    if (typeof index !== "number" || width > 1) return super.at(index, width);
+    this.written[Math.floor((this.byteOffset + index * this.elementBytes) / PAGE_BYTES)] = 1;
+    return index;
   }
 }
 
@@ -106,6 +128,9 @@ export function watch(
 ): Watch {
   const action = actionOf(mode);
   if (!ArrayBuffer.isView(value) || !isPending(action, value)) return IDLE;
+  const view = trackedView(value);
+  // The last run's writes say whether this loop is dense.
+  if (view) claimNotedWrites(view.tracked);
   const length = extentOf(value).elements;
   const extent = (base === undefined ? undefined : runsOf(base, axes)) ?? { from: 0, length, axes: [] };
   const hull = bridge(extent, Infinity);
@@ -122,5 +147,6 @@ export function watch(
   }
   if (!history.lastWasDense) history.denseRuns = 0;
   history.lastWasDense = false;
+  if (action === "write" && view && canNoteWrites(view.tracked)) return new NotingWatch(value, view, hull, history);
   return new PageWatch(action, value, hull, history);
 }

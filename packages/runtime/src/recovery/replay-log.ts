@@ -146,6 +146,10 @@ class ReplayLog {
     else this.#loans.delete(tracked);
   }
 
+  borrowsFrom(tracked: TrackedBuffer): boolean {
+    return this.#loans.has(tracked);
+  }
+
   /** From now on the buffer may change with no warning. */
   release(tracked: TrackedBuffer): void {
     this.preserve(tracked, [0, tracked.byteLength]);
