@@ -90,7 +90,7 @@ export interface HostFacts {
   readonly creations: readonly Creation[];
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
-  /** A warning, if the program is past the analysis's limits. Nothing is tracked then, and everything `leaves`. */
+  /** Warnings. Past the analysis's limits nothing is tracked, and everything `leaves`. */
   readonly diagnostics: readonly Diagnostic[];
   /** The buffers that an expression or declared name may be, or be a view of. */
   buffersOf(node: ts.Node): BufferSet;

@@ -204,6 +204,30 @@ describe("whole projects", () => {
     ]);
   });
 
+  test("takes a resident array from outside as the program's own, under all its names", () => {
+    const { facts, within, find } = analyze({
+      "main.ts": `${IMPORTS}
+        class Image {
+          // #pragma homp resident
+          pixels: Uint8Array;
+          constructor() { this.pixels = pkg.load(); }
+          darken() { here: for (let i = 0; i < 8; i++) this.pixels[i] *= 0.5; }
+        }
+        const image = new Image();
+        launch(image.pixels);
+        image.darken();
+        pkg.view(image.pixels).getInt8(pkg.offset * 2);
+        // #pragma homp resident
+        const { data } = pkg.load();`,
+    });
+    expect(facts.creations.map(({ node, tracked }) => [node.getText(), tracked])).toContainEqual(["pkg.load()", true]);
+    expect(facts.escapes).toEqual([]);
+    expect(facts.effectsOf(find("main.ts", "here:")).leaves).toBe(false);
+    const guarded = within("main.ts", facts.touches).filter(({ target }) => target.buffers.size > 0);
+    expect(guarded.map(({ subject }) => subject.getText())).toEqual(["this.pixels", "pkg.view(image.pixels)"]);
+    expect(facts.diagnostics).toMatchObject([{ code: "resident-ignored", span: { line: 13 } }]);
+  });
+
   test.each([
     ["nesting", `let x = 1${" + 1".repeat(600)};`, /nested more than 500 levels/],
     ["a patched protocol", "Array.prototype[Symbol.iterator] = pkg.f;", /calls unseen/],

@@ -44,6 +44,8 @@ export interface ArgumentList {
   readonly spread?: Slot | undefined;
 }
 
+export type Conversion = "number" | "text";
+
 export type Operation =
   | { readonly op: "copy"; readonly to: Slot; readonly from: Slot }
   | { readonly op: "add"; readonly to: Slot; readonly left: Slot; readonly right: Slot }
@@ -68,7 +70,7 @@ export type Operation =
       readonly newTarget: Slot;
     }
   | { readonly op: "import"; readonly to: Slot; readonly specifier: string | undefined }
-  | { readonly op: "convert"; readonly value: Operand }
+  | { readonly op: "convert"; readonly value: Operand; readonly into: Conversion }
   /** With a `position`, only that item is wanted. */
   | {
       readonly op: "iterate";
@@ -83,7 +85,7 @@ export type Operation =
   | { readonly op: "return"; readonly value: Operand }
   /** With no reason, the value is a new object whose contents are all stored later. */
   | { readonly op: "escape"; readonly value: Operand; readonly reason: string | undefined }
-  | { readonly op: "resident"; readonly value: Operand };
+  | { readonly op: "resident"; readonly to: Slot; readonly value: Operand; readonly isTypedArray: boolean };
 
 export interface Instruction {
   readonly id: number;

@@ -20,8 +20,8 @@ const reduce: Summary = (call) => {
 };
 
 export const join: Summary = (call) => {
-  call.convert({ cell: call.items() });
-  call.convertFrom(0);
+  call.convert({ cell: call.items() }, "text");
+  call.convertFrom(0, "text");
   call.returnText();
 };
 

@@ -52,7 +52,7 @@ export const computesNumber: Summary = (call) => {
 };
 
 export const computesText: Summary = (call) => {
-  call.convertFrom(0);
+  call.convertFrom(0, "text");
   call.returnText();
 };
 

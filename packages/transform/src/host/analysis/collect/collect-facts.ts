@@ -1,7 +1,9 @@
 /** Reads the facts that barriers and placement need off the solved constraints. */
 import { ts } from "ts-morph";
+import type { Diagnostic } from "../../../diagnostics.ts";
 import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
+import { spanOf } from "../../../project.ts";
 import type { AbstractBuffer, BufferSet, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
@@ -12,6 +14,8 @@ import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { closureOf } from "./reach.ts";
 import { SuspectFinder } from "./suspect-finder.ts";
+
+type Callers = ReturnType<HostFacts["callersOf"]>;
 
 function uniteTargets(all: Iterable<Targets>): Targets {
   const united = new Targets();
@@ -54,6 +58,16 @@ function findObstacles(launched: Targets, touches: readonly FoundTouch[], index:
   return obstacles;
 }
 
+function warnOfUnclaimed(name: ts.Node): Diagnostic {
+  return {
+    severity: "warning",
+    code: "resident-ignored",
+    span: spanOf(name),
+    cause: `\`${name.getText()}\` may get an array from outside as a parameter or through a pattern, where it can't be made resident`,
+    fix: "assign it to a variable of its own, and put the directive before that",
+  };
+}
+
 function functionOf({ node }: Routine): ts.FunctionLikeDeclaration | undefined {
   if (ts.isSourceFile(node)) return undefined;
   return ts.isClassLike(node) ? node.members.filter(ts.isConstructorDeclaration).find(({ body }) => body) : node;
@@ -63,18 +77,20 @@ export class CollectedFacts implements HostFacts {
   readonly creations: Creation[] = [];
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
-  readonly diagnostics = [];
+  readonly diagnostics: readonly Diagnostic[];
   readonly #solver: Solver;
   readonly #launches: readonly Launch[];
   readonly #index: EffectIndex;
   readonly #suspects: SuspectFinder;
   readonly #published = new Map<Allocation, AbstractBuffer>();
   readonly #bufferSets = new Map<ts.Node, BufferSet>();
+  readonly #callers = new Map<ts.Node, Callers>();
   readonly #effects = new Map<ts.Node, Effects>();
   readonly #launchSets = new Map<ReadonlySet<Launch>, BufferSet>();
 
   constructor(solver: Solver, annotations: Annotations, lowered: ReadonlyMap<Codelet, LoweredCodelet>) {
     this.#solver = solver;
+    this.diagnostics = [...solver.unclaimed].map(warnOfUnclaimed);
     this.#launches = findLaunches(solver, annotations, lowered);
     const launched = targetsOf(this.#launches);
     const movable = uniteTargets([launched]);
@@ -155,12 +171,16 @@ export class CollectedFacts implements HostFacts {
     return [...new Set([...frames].flatMap(({ routine }) => (routine && functionOf(routine)) ?? []))];
   }
 
-  callersOf(callee: ts.FunctionLikeDeclaration): { readonly nodes: readonly ts.Node[]; readonly unknown: boolean } {
+  callersOf(callee: ts.FunctionLikeDeclaration): Callers {
+    const cached = this.#callers.get(callee);
+    if (cached) return cached;
     const routine = this.#solver.program.routines.get(callee);
     const frames = (routine && this.#solver.frames.get(routine)) ?? [];
     const places = frames.flatMap((frame) => this.#index.callers.get(frame) ?? []);
     const known = places.filter(({ frame }) => frame.routine);
-    return { nodes: [...new Set(known.map(({ node }) => node))], unknown: known.length < places.length };
+    const callers = { nodes: [...new Set(known.map(({ node }) => node))], unknown: known.length < places.length };
+    this.#callers.set(callee, callers);
+    return callers;
   }
 
   #launchesAt(site: LaunchSite): Launch[] {

@@ -14,7 +14,8 @@ export class Targets {
 
   add({ kind, buffer }: Value): void {
     if (buffer) this.buffers.add(buffer);
-    else if (kind === "outside") this.outside = true;
+    // What came from outside may be an exposed buffer under another name.
+    if (kind === "outside" || buffer?.isAdopted) this.outside = true;
   }
 
   addAll(other: Targets): void {

@@ -15,6 +15,7 @@ import {
 import { callSuper } from "./lower-calls.ts";
 import { lowerExpression, lowerName, lowerOperand } from "./lower-expressions.ts";
 import { lowerFunction, lowerSignatureAndBody, openRoutine } from "./lower-functions.ts";
+import { claim, residentField } from "./lower-resident.ts";
 import { lowerBody } from "./lower-statements.ts";
 import { HOME_OBJECT, hasModifier, OWN_CLASS, type Scope } from "./scope.ts";
 
@@ -61,6 +62,11 @@ export function lowerClass(outer: Scope, node: ts.ClassLikeDeclaration): Slot {
   for (const { name } of node.members) {
     if (!name || !ts.isPrivateIdentifier(name)) continue;
     scope.declare(name.text).key = decorators.length > 0 ? name.text : privateKey(name.text, classId);
+  }
+
+  for (const field of node.members.filter(ts.isPropertyDeclaration)) {
+    if (!scope.lowering.resident.has(field) || ts.isComputedPropertyName(field.name)) continue;
+    scope.declare(residentField(lowerName(scope, field.name))).residentName = field.name;
   }
 
   const prototype = scope.load(node, { slot: self }, "prototype");
@@ -127,8 +133,5 @@ function lowerField(scope: Scope, field: ts.PropertyDeclaration, object: Slot): 
   if (!isStatic(field)) scope.lowering.program.routines.set(field, scope.builder.routine);
   const key = lowerName(scope, field.name);
   const initial = field.initializer && lowerOperand(scope, field.initializer);
-  if (initial) scope.store(field, object, key, initial);
-  if (!scope.lowering.resident.has(field)) return;
-  scope.emit(field, { op: "resident", value: { slot: scope.load(field, { slot: object }, key) } });
-  if (initial) scope.emit(field, { op: "resident", value: initial });
+  if (initial) scope.store(field, object, key, claim(scope, scope.find(residentField(key)), initial));
 }

@@ -224,8 +224,9 @@ function lowerCompoundAssignment(scope: Scope, node: ts.BinaryExpression): Slot 
 }
 
 function arithmetic(scope: Scope, node: ts.BinaryExpression, left: Operand, right: Operand): Slot {
-  scope.convert(node, left);
-  scope.convert(node, right);
+  const into = left.slot === TEXT || right.slot === TEXT ? "text" : "number";
+  scope.convert(node, left, into);
+  scope.convert(node, right, into);
   const operator = node.operatorToken.kind;
   if (operator !== Kind.PlusToken && operator !== Kind.PlusEqualsToken) return NUMBER;
   if (isPrimitiveSlot(left.slot) && left.slot === right.slot) return left.slot;
@@ -236,7 +237,7 @@ function lowerTemplate(scope: Scope, node: ts.TemplateExpression): Slot {
   let result = TEXT;
   for (const span of node.templateSpans) {
     const part = lowerOperand(scope, span.expression);
-    scope.convert(node, part);
+    scope.convert(node, part, "text");
     if (part.slot === NUMBER) result = LABEL;
   }
   return result;

@@ -2,7 +2,7 @@
 import { ts } from "ts-morph";
 import { NEW_TARGET, type Routine, type Slot, THIS } from "../instructions.ts";
 import { lowerOperand } from "./lower-expressions.ts";
-import { assign, boundNames, withFallback } from "./lower-patterns.ts";
+import { assign, boundNames, declareResident, withFallback } from "./lower-patterns.ts";
 import { lowerBody } from "./lower-statements.ts";
 import type { Scope } from "./scope.ts";
 
@@ -40,13 +40,14 @@ export function lowerSignatureAndBody(scope: Scope, node: ts.FunctionLikeDeclara
   }
   parameters.forEach((parameter, position) => {
     const { name, initializer, dotDotDotToken } = parameter;
-    const isPlain = ts.isIdentifier(name) && !initializer;
+    const isResident = scope.lowering.resident.has(parameter);
+    if (isResident) declareResident(scope, name);
+    const isPlain = ts.isIdentifier(name) && !initializer && !isResident;
     const slot = isPlain ? scope.declare(name.text).slot : scope.temporary();
     if (dotDotDotToken) routine.lists.push({ slot, from: position });
     else routine.parameters.push(slot);
     if (isPlain) scope.record(name, slot);
     else assign(scope, name, withFallback(scope, slot, initializer), parameter);
-    if (scope.lowering.resident.has(parameter)) scope.emit(parameter, { op: "resident", value: { slot } });
   });
   if (!node.body) return;
   if (ts.isBlock(node.body)) lowerBody(scope, node.body.statements);

@@ -16,7 +16,7 @@ export function lowerProgram(project: SourceProject, resident: ReadonlySet<ts.No
     accessorNames: new Set(),
     instructionCount: 0,
   };
-  const lowering: Lowering = { program, resident, options: project.options, nesting: 0 };
+  const lowering: Lowering = { program, resident, project, nesting: 0 };
   for (const file of project.files) {
     const scope = new Scope(lowering, new RoutineBuilder(file, "module", undefined));
     program.modules.set(file, scope.builder.routine);

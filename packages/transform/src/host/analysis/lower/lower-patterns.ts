@@ -3,6 +3,7 @@ import { ts } from "ts-morph";
 import type { Operand, Slot } from "../instructions.ts";
 import { ELEMENTS } from "../keys.ts";
 import { isMemberAccess, lowerExpression, lowerMember, lowerName, lowerOperand, unwrap } from "./lower-expressions.ts";
+import { claim, residentField } from "./lower-resident.ts";
 import type { Scope } from "./scope.ts";
 
 type Target = ts.Expression | ts.BindingName;
@@ -20,17 +21,35 @@ export function boundNames(name: ts.BindingName): ts.Identifier[] {
   return name.elements.flatMap((element) => (ts.isBindingElement(element) ? boundNames(element.name) : []));
 }
 
+export function declareResident(scope: Scope, pattern: ts.BindingName): void {
+  for (const name of boundNames(pattern)) {
+    const binding = scope.find(name.text);
+    if (binding) binding.residentName = name;
+  }
+}
+
 /** `node` is the assignment or declaration. */
 export function assign(scope: Scope, wrapped: Target, value: Operand, node: ts.Node): void {
   const target = ts.isExpression(wrapped) ? unwrap(wrapped) : wrapped;
   scope.enter(target);
   if (ts.isIdentifier(target)) assignName(scope, target, value, node);
-  else if (isMemberAccess(target)) scope.emit(target, { op: "store", member: lowerMember(scope, target), value });
+  else if (isMemberAccess(target)) assignMember(scope, target, value);
   else if (ts.isArrayBindingPattern(target) || ts.isArrayLiteralExpression(target)) assignItems(scope, target, value);
   else if (ts.isObjectBindingPattern(target) || ts.isObjectLiteralExpression(target))
     assignFields(scope, target, value);
   else lowerExpression(scope, target);
   scope.leave();
+}
+
+function assignMember(
+  scope: Scope,
+  target: ts.PropertyAccessExpression | ts.ElementAccessExpression,
+  value: Operand,
+): void {
+  const member = lowerMember(scope, target);
+  const field =
+    target.expression.kind === ts.SyntaxKind.ThisKeyword ? scope.find(residentField(member.key)) : undefined;
+  scope.emit(target, { op: "store", member, value: claim(scope, field, value) });
 }
 
 function assignName(scope: Scope, name: ts.Identifier, value: Operand, node: ts.Node): void {
@@ -39,7 +58,7 @@ function assignName(scope: Scope, name: ts.Identifier, value: Operand, node: ts.
     scope.store(node, scope.produce(node, { op: "global" }), name.text, value);
     return;
   }
-  scope.copy(node, slot, value.slot);
+  scope.copy(node, slot, claim(scope, scope.find(name.text), value).slot);
   scope.record(name, slot);
 }
 

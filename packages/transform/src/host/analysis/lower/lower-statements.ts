@@ -7,7 +7,7 @@ import { lowerClass } from "./lower-classes.ts";
 import { lowerExpression, lowerName, lowerOperand, probe } from "./lower-expressions.ts";
 import { lowerFunction } from "./lower-functions.ts";
 import { exportDeclared, importedNames, lowerModuleStatement } from "./lower-modules.ts";
-import { assign, boundNames } from "./lower-patterns.ts";
+import { assign, boundNames, declareResident } from "./lower-patterns.ts";
 import { hasModifier, type Scope } from "./scope.ts";
 
 function isAmbient(statement: ts.Statement): boolean {
@@ -110,13 +110,9 @@ export function lowerDeclaredValue(scope: Scope, node: ts.FunctionDeclaration | 
 function lowerVariables(scope: Scope, list: ts.VariableDeclarationList, item?: Operand): void {
   for (const declaration of list.declarations) {
     const value = declaration.initializer ? lowerOperand(scope, declaration.initializer) : item;
+    if (scope.lowering.resident.has(declaration)) declareResident(scope, declaration.name);
     assign(scope, declaration.name, value ?? { slot: NOTHING }, declaration);
     if (value && list.flags & ts.NodeFlags.Using) dispose(scope, list, value.slot);
-    if (!scope.lowering.resident.has(declaration)) continue;
-    if (value && ts.isIdentifier(declaration.name)) scope.emit(declaration, { op: "resident", value });
-    for (const name of boundNames(declaration.name)) {
-      scope.emit(declaration, { op: "resident", value: { slot: scope.variable(name.text) ?? NOTHING } });
-    }
   }
 }
 

@@ -1,6 +1,8 @@
 /** Resolves names and collects instructions, with no help from the type checker. */
 import { ts } from "ts-morph";
+import type { SourceProject } from "../../../project.ts";
 import {
+  type Conversion,
   FIRST_FREE_SLOT,
   type HostProgram,
   isPrimitiveSlot,
@@ -16,7 +18,7 @@ import { CannotAnalyze, MAX_NESTING } from "../limits.ts";
 export interface Lowering {
   readonly program: HostProgram;
   readonly resident: ReadonlySet<ts.Node>;
-  readonly options: ts.CompilerOptions;
+  readonly project: SourceProject;
   nesting: number;
 }
 
@@ -25,6 +27,8 @@ export interface Binding {
   readonly slot: Slot;
   /** For `#x`: its field's key. */
   key?: string;
+  /** For what is declared `resident`: its name there. */
+  residentName?: ts.Node;
   /** For a namespace: the names that its declarations export to each other. */
   members?: Scope;
 }
@@ -156,8 +160,8 @@ export class Scope {
     this.emit(node, { op: "store", member: { object: { slot: object }, key }, value });
   }
 
-  convert(node: ts.Node, value: Operand): void {
-    if (!isPrimitiveSlot(value.slot)) this.emit(node, { op: "convert", value });
+  convert(node: ts.Node, value: Operand, into: Conversion = "number"): void {
+    if (!isPrimitiveSlot(value.slot)) this.emit(node, { op: "convert", value, into });
   }
 
   union(node: ts.Node, first: Slot, second: Slot): Slot {

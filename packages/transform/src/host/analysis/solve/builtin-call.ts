@@ -1,6 +1,7 @@
 /** One call of a built-in, with the words in which a summary says what it does. */
 import { ts } from "ts-morph";
 import type { Builtin, Summary } from "../builtins/summary.ts";
+import type { Conversion } from "../instructions.ts";
 import { ELEMENTS, PROTOTYPE, SOURCES, VALUES } from "../keys.ts";
 import { ASSERTION_FIELDS } from "./heap.ts";
 import { type Call, invokeAll, invokeOutside } from "./invoke.ts";
@@ -99,12 +100,12 @@ export class BuiltinCall {
     });
   }
 
-  convert(source: Source): void {
-    convert(this.solver, this.#call.place, source);
+  convert(source: Source, into: Conversion = "number"): void {
+    convert(this.solver, this.#call.place, source, into);
   }
 
-  convertFrom(position: number): void {
-    for (const arg of this.from(position)) this.convert(arg);
+  convertFrom(position: number, into: Conversion = "number"): void {
+    for (const arg of this.from(position)) this.convert(arg, into);
   }
 
   inspect(source: Source): void {

@@ -4,8 +4,9 @@
  */
 import { ANY, ELEMENTS, isPrivate, KEYS, SENT, VALUES } from "../keys.ts";
 import { invoke } from "./invoke.ts";
+import { expectBack } from "./resident.ts";
 import type { Solver } from "./solver.ts";
-import { type Allocation, newCell, type Place, type Source, type Value } from "./values.ts";
+import { type Allocation, newCell, type Value } from "./values.ts";
 
 export function followEscapes(solver: Solver): void {
   solver.watch(solver.escaped, (value) => {
@@ -60,31 +61,4 @@ function callFromOutside(solver: Solver, callee: Value): void {
   // A closure's own `return` statements are the places where its results escape.
   if (callee.closure) solver.flow(result, solver.escaped);
   else solver.escape(place, { cell: result }, "is returned to outside code by a bound function");
-}
-
-/** A resident buffer stays on its device when it escapes, so any value from outside needs its barriers. */
-function expectBack(solver: Solver, buffer: Allocation): void {
-  for (const view of buffer.views.values()) solver.add(solver.unknown, view);
-}
-
-export function markResident(solver: Solver, place: Place, declared: Source): void {
-  const seen = new Set<Value>();
-  const mark = (value: Value): void => {
-    if (seen.has(value)) return;
-    seen.add(value);
-    if (value.kind === "array") solver.watch(solver.items(value), mark);
-    if (!value.buffer || value.buffer.isResident) return;
-    value.buffer.isResident = true;
-    if (value.buffer.escapes) expectBack(solver, value.buffer);
-  };
-  solver.watch(declared.cell, (value) => {
-    if (value.kind !== "outside" || !declared.node || !place.frame.routine) {
-      mark(value);
-      return;
-    }
-    const buffer = solver.allocate(declared.node);
-    buffer.isResident = true;
-    solver.adopted.push(buffer);
-    solver.add(solver.escaped, solver.view(buffer, "typedArray"));
-  });
 }

@@ -4,11 +4,11 @@ import { unreachable } from "../../../unreachable.ts";
 import { GLOBALS } from "../builtins/globals.ts";
 import type { ArgumentList, Instruction, Key, Member, Operand, Operation, Slot } from "../instructions.ts";
 import { ANY, ELEMENTS, PROTOTYPE, SENT, VALUES } from "../keys.ts";
-import { markResident } from "./escape.ts";
 import { type Call, invoke, invokeAll } from "./invoke.ts";
 import { importModule, moduleOf, namespaceOf } from "./modules.ts";
 import { load, type Property, readOwn, store } from "./properties.ts";
 import { awaited, convert, iterate, resolve } from "./protocols.ts";
+import { markResident } from "./resident.ts";
 import type { Solver } from "./solver.ts";
 import { type Cell, type Frame, newCell, Place, type Source, type Value } from "./values.ts";
 
@@ -55,7 +55,7 @@ export function execute(solver: Solver, frame: Frame, { id, node, operation }: I
       solver.watch(source.cell, ({ kind }) => {
         if (kind === "primitive" || isConverted) return;
         isConverted = true;
-        convert(solver, new Place(id, node, frame), source);
+        convert(solver, new Place(id, node, frame), source, operation.into);
       });
       break;
     }
@@ -116,7 +116,7 @@ function executeAt(solver: Solver, place: Place, operation: Effectful): void {
       else solver.flow(frame.cell(operation.value.slot), solver.escaped);
       break;
     case "resident":
-      markResident(solver, place, sourceOf(frame, operation.value));
+      markResident(solver, place, sourceOf(frame, operation.value), operation.isTypedArray, frame.cell(operation.to));
       break;
     default:
       unreachable(operation);

@@ -111,12 +111,12 @@ export function store(solver: Solver, place: Place, property: Property, value: S
     solver.flow(value.cell, solver.field(object, name));
   } else if (object.kind === "outside") {
     solver.escape(place, value, "is stored in an object from outside the build");
-    if (isIndex(name)) convert(solver, place, value);
+    if (isIndex(name)) convert(solver, place, value, "number");
   } else if (object.builtin && !object.builtin.definition.isMadeByProgram) {
     patchBuiltin(solver, place, object, typeof key === "string" ? name : ANY, value);
   } else if (isIndex(name) && hasElements(object)) {
     solver.access(place, { target: object, subject: node, mode: "write", lasting: false });
-    convert(solver, place, value);
+    convert(solver, place, value, "number");
   } else {
     solver.put(place, object, name, value);
     if (name.startsWith(symbolKey("")) && hasBuiltinMembers(object) && !object.closure) {

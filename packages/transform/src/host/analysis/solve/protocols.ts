@@ -1,4 +1,5 @@
 /** The calls and reads that the language makes unseen: conversion, iteration, awaiting, and inspection in depth. */
+import type { Conversion } from "../instructions.ts";
 import {
   GETTERS,
   getterKey,
@@ -43,8 +44,10 @@ function callMethod(solver: Solver, place: Place, object: Value, key: string, re
 }
 
 /** To a number or a string. */
-export function convert(solver: Solver, place: Place, source: Source): void {
+export function convert(solver: Solver, place: Place, source: Source, into: Conversion): void {
   solver.watch(source.cell, (value) => {
+    // Arithmetic on a value from outside is not taken to be done on a resident array that has come back.
+    if (into === "number" && value.buffer?.isResident && source.cell.values.includes(solver.outside)) return;
     if (value.kind !== "primitive") convertObject(solver, place, value, source);
   });
 }
@@ -58,7 +61,7 @@ function convertObject(solver: Solver, place: Place, value: Value, source: Sourc
   place.memo ??= new Map();
   if (place.memo.has(value)) return;
   place.memo.set(value, value);
-  if (value.kind === "array") convert(solver, place, { cell: solver.items(value) });
+  if (value.kind === "array") convert(solver, place, { cell: solver.items(value) }, "text");
   for (const key of CONVERTERS) callMethod(solver, place, value, key, newCell(), source);
 }
 

@@ -34,6 +34,8 @@ export class Solver extends Heap {
   readonly uses: { readonly place: Place; readonly objects: Cell }[] = [];
   /** Buffers from outside that `resident` claims. */
   readonly adopted: Allocation[] = [];
+  /** Resident names that get a value from outside where there is no expression to mark it by. */
+  readonly unclaimed = new Set<ts.Node>();
   readonly escaped = newCell();
   /** Objects that were dropped from a full cell. */
   readonly crowdedOut = newCell();
@@ -93,7 +95,7 @@ export class Solver extends Heap {
       origin = { node, buffers: [], makers: new Set(), mayView: undefined, obstacle: undefined };
       this.origins.set(node, origin);
     }
-    const buffer: Allocation = { origin, views: new Map(), escapes: false, isResident: false };
+    const buffer: Allocation = { origin, views: new Map(), escapes: false, isResident: false, isAdopted: false };
     origin.buffers.push(buffer);
     return buffer;
   }

@@ -49,6 +49,8 @@ export interface Allocation {
   readonly views: Map<ViewKind, Value>;
   escapes: boolean;
   isResident: boolean;
+  /** It came from outside, and `resident` claims it. */
+  isAdopted: boolean;
 }
 
 /** Stands for every run-time value that one place makes. */
