@@ -5,14 +5,6 @@ import type { HostFacts } from "../facts.ts";
 import { remembered } from "./maps.ts";
 import { forEachNode, isFunction, someEvaluated } from "./syntax.ts";
 
-const PROTOCOL_METHODS = new Set(["next", "return", "valueOf", "toString", "toJSON"]);
-
-/** Whether the language may run or resume the function where no call of it is written. */
-function runsImplicitly({ asteriskToken, name }: ts.FunctionLikeDeclaration): boolean {
-  if (asteriskToken) return true;
-  return name !== undefined && (ts.isComputedPropertyName(name) || PROTOCOL_METHODS.has(name.text));
-}
-
 export type Owners = ReadonlySet<ts.Node>;
 
 interface Calls {
@@ -24,7 +16,6 @@ interface Calls {
 export class Reach {
   private readonly calls = new Map<ts.Node, Calls>();
   private readonly closures = new Map<ts.Node, Calls>();
-  private readonly implicit: Calls;
   private readonly fields: Owners;
   readonly calledFromOutside: Owners;
 
@@ -39,7 +30,6 @@ export class Reach {
       else if (ts.isPropertyDeclaration(node) && node.initializer) fields.push(node);
     };
     for (const file of project.files) forEachNode(file, classify);
-    this.implicit = this.close(functions.filter(runsImplicitly));
     this.fields = this.close(fields).callees;
     const escaped = functions.filter((owner) => facts.callersOf(owner).unknown);
     this.calledFromOutside = this.close([...escaped, ...fields]).callees;
@@ -49,8 +39,8 @@ export class Reach {
   of(stretch: ts.Node): Owners[] {
     const direct = this.callsIn(stretch);
     const own = remembered(this.closures, stretch, () => this.close(direct.callees));
-    const constructs = direct.constructs || own.constructs || this.implicit.constructs;
-    return [own.callees, this.implicit.callees, ...(constructs ? [this.fields] : [])];
+    const constructs = direct.constructs || own.constructs;
+    return [own.callees, ...(constructs ? [this.fields] : [])];
   }
 
   /** The owners, with all that they call. */
