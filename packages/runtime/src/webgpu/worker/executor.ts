@@ -147,6 +147,8 @@ export class Executor {
 
   #receive(mapped: Uint8Array): void {
     const { commands } = this.#server;
+    // If the command restarted the ring, the writer has no room for its data until it is released.
+    commands.release();
     for (let at = 0; at < mapped.length; at += PIECE_BYTES) {
       const target = mapped.subarray(at, at + PIECE_BYTES);
       copyBytes(target, commands.bytes(commands.take(), target.length));
