@@ -66,6 +66,19 @@ function run(on: Device, stage: StageDefinition) {
 }
 
 describe("transfers", () => {
+  test("an upload in pieces gets through when its command makes the ring start over", async () => {
+    const values = new Uint32Array(1 << 16);
+    const allocation = put(device, values);
+    for (let round = 1; round <= 4; round++) {
+      device.finish();
+      device.upload(allocation, 0, bytesOf(values.subarray(0, 1 << 14)));
+      // Lets the worker empty the ring.
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      device.upload(allocation, 0, bytesOf(values.fill(round)));
+      expect(get(device, allocation, values.length).at(-1)).toBe(round);
+    }
+  });
+
   test("any mix of byte ranges acts as it does on plain memory", () => {
     const size = 64;
     const place = fc.nat(size - 1);
