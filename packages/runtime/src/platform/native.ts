@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import type * as Koffi from "koffi";
-import { coreCount } from "./process.ts";
+import { coreCount, nextTurn } from "./process.ts";
 
 export interface Native {
   readonly koffi: typeof Koffi;
@@ -19,6 +19,7 @@ export interface DirectCopier {
 /** One core can't fill the memory bus. The rest come from Node's pool, which has four. */
 const COPYING_THREADS = Math.min(4, coreCount());
 const MIN_SLICE_BYTES = 256 << 10;
+const MAX_UNANSWERED_PROBES = 4;
 
 let native: Native | null | undefined;
 
@@ -39,14 +40,42 @@ export function loadDirectCopier(): DirectCopier | undefined {
   if (!koffi || !libc) return undefined;
   const memcpy = libc.func("void memcpy(uintptr_t, uintptr_t, size_t)");
   const memcpyInPool = promisify(memcpy.async) as (to: number, from: number, byteLength: number) => Promise<void>;
+  let unansweredProbes = 0;
+
+  /**
+   * The program may have blocked the whole pool, and a copy that is queued there can't be taken back. So this thread
+   * copies alone until the pool has answered. Returns how far it got.
+   */
+  async function copyUntilPoolAnswers(to: number, from: number, byteLength: number): Promise<number> {
+    let hasAnswered = false;
+    if (unansweredProbes < MAX_UNANSWERED_PROBES) {
+      unansweredProbes++;
+      memcpyInPool(to, from, 0).then(() => {
+        hasAnswered = true;
+        unansweredProbes--;
+      });
+    }
+    let copied = 0;
+    while (!hasAnswered && byteLength - copied > 2 * MIN_SLICE_BYTES) {
+      memcpy(to + copied, from + copied, MIN_SLICE_BYTES);
+      copied += MIN_SLICE_BYTES;
+      await nextTurn();
+    }
+    if (hasAnswered) return copied;
+    memcpy(to + copied, from + copied, byteLength - copied);
+    return byteLength;
+  }
+
   return {
     addressOf: (bytes) => Number(koffi.address(bytes)),
     async copy(to, from, byteLength) {
-      const slice = Math.min(byteLength, Math.max(MIN_SLICE_BYTES, Math.ceil(byteLength / COPYING_THREADS)));
+      const start = await copyUntilPoolAnswers(to, from, byteLength);
+      const rest = byteLength - start;
+      const slice = Math.min(rest, Math.max(MIN_SLICE_BYTES, Math.ceil(rest / COPYING_THREADS)));
       const others: Promise<void>[] = [];
-      for (let at = slice; at < byteLength; at += slice)
+      for (let at = start + slice; at < byteLength; at += slice)
         others.push(memcpyInPool(to + at, from + at, Math.min(slice, byteLength - at)));
-      memcpy(to, from, slice);
+      memcpy(to + start, from + start, slice);
       await Promise.all(others);
     },
   };
