@@ -50,6 +50,22 @@ const SOURCE = withBump(`
       }
       console.log(a[7 * n + 5]);
     },
+    column() {
+      const a = grid();
+      for (let t = 0; t < steps; t++) {
+        for (let y = 0; y < 2048; y++) a[y * 128] = a[y * 128 + 1];
+        @bump(a);
+      }
+      console.log(a[128]);
+    },
+    sensors() {
+      const a = grid();
+      const sensors = Array.from({ length: 24 }, (_, k) => k * 10_000);
+      for (let t = 0; t < steps; t++) {
+        @bump(a);
+        console.log(sensors.map((at) => a[at]).join());
+      }
+    },
     refill() {
       const a = grid();
       for (let t = 0; t < steps; t++) {
@@ -85,6 +101,8 @@ test.each([
   ["row", GRID_BYTES + STEPS * 4 * 512, STEPS * PAGE_BYTES],
   ["edges", GRID_BYTES + STEPS * 4 * 4 * 512, PAGE_BYTES],
   ["sources", GRID_BYTES + STEPS * 3 * PAGE_BYTES, STEPS * 3 * PAGE_BYTES],
+  ["column", GRID_BYTES + STEPS * 4 * 2048, STEPS * 4 * 2048 + PAGE_BYTES],
+  ["sensors", GRID_BYTES, STEPS * 24 * PAGE_BYTES],
   ["refill", STEPS * GRID_BYTES, PAGE_BYTES],
   ["fields", 2 * GRID_BYTES, GRID_BYTES],
 ])("%s", (scene, uploadedBytes, downloadedBytes) => {

@@ -11,6 +11,7 @@ import { type Account, countTransfer } from "../report/stats.ts";
 import { findZeros } from "./find-zeros.ts";
 import {
   bridge,
+  covers,
   forEachRange,
   intersect,
   NO_RANGES,
@@ -24,11 +25,13 @@ import {
 import { type Prefetch, type Replica, residents, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
 
 /** One transfer across a gap this small is quicker than two. */
-const BRIDGED_GAP_BYTES = 1024;
+const BRIDGED_GAP_BYTES = 256;
 const PAGE_BYTES = 4096;
 /** A few probes or changes move only themselves. From here on the host seems to be going through the array. */
 const EXACT_MISSES = 4;
 const EXACT_MARKS = 64;
+/** A miss far from all that the host has is likelier a probe than part of a scan, and counts for this much. */
+const LONE_MISS = 1 / 8;
 /** Marks grow twice as coarse for every so many boundaries, which bounds the cost of keeping them. */
 const BOUNDARIES_PER_DOUBLING = 512;
 
@@ -52,9 +55,16 @@ export function requireHome(tracked: TrackedBuffer, wanted: Ranges): void {
 
 /** For a host access, which may be one of many: fetches more around it the more there have been. */
 export function fetchAround(tracked: TrackedBuffer, from: number, to: number): void {
-  const page = PAGE_BYTES * 2 ** Math.max(0, ++tracked.misses - EXACT_MISSES);
+  const reach = pageAfter(tracked.misses);
+  const isLone = covers(tracked.stale, Math.max(0, from - reach), Math.min(to + reach, tracked.byteLength));
+  tracked.misses += isLone ? LONE_MISS : 1;
+  const page = pageAfter(tracked.misses);
   if (to - from < page) bringHome(tracked, range(alignDown(from, page), alignUp(to, page)));
   requireHome(tracked, range(from, to));
+}
+
+function pageAfter(misses: number): number {
+  return PAGE_BYTES * 2 ** Math.max(0, Math.floor(misses) - EXACT_MISSES);
 }
 
 export function startPrefetch(tracked: TrackedBuffer, wanted: Ranges): void {
