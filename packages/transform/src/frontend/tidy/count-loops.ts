@@ -16,7 +16,7 @@ import {
   plus,
   readsElements,
 } from "../../ir/fold.ts";
-import type { Block, Expr, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import type { Block, Expr, ExprOf, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
 import type { LoopLabel } from "../lower/statements.ts";
@@ -27,6 +27,7 @@ import { jumpsTo } from "./structure-jumps.ts";
 type Test = ForLoop["test"];
 
 const MIRRORED = { lt: "gt", le: "ge", gt: "lt", ge: "le", ne: "ne" } as const;
+const OPPOSITES = { lt: "ge", le: "gt", gt: "le", ge: "lt" } as const;
 
 /** The loop goes on while `variable test end`. */
 interface Bound {
@@ -35,6 +36,8 @@ interface Bound {
   readonly end: Expr;
   /** A term that was moved across the comparison, which is exact only if it and the counter are whole. */
   readonly moved?: Expr;
+  /** It stands for another test, which is the same if the counter is a small integer, and the end steady and not NaN. */
+  readonly restated?: boolean;
 }
 
 export function countLoops(program: Program): Program {
@@ -43,7 +46,9 @@ export function countLoops(program: Program): Program {
     const done: Stmt[] = [];
     for (const original of block) {
       const stmt = mapBlocks(original, countAll);
-      done.push(...((stmt.kind === "loop" && countLoop(stmt, done, liveness)) || [stmt]));
+      done.push(
+        ...((stmt.kind === "loop" && (countLoop(stmt, done, liveness) ?? countDoLoop(stmt, done, liveness))) || [stmt]),
+      );
     }
     return done;
   };
@@ -52,6 +57,11 @@ export function countLoops(program: Program): Program {
 
 function boundsIn(condition: Expr): Bound[] {
   if (condition.kind === "unary" && condition.op === "truthy") return boundsIn(apply("ne", condition.operand, 0));
+  if (condition.kind === "unary" && condition.op === "not") {
+    return boundsIn(condition.operand).flatMap((bound) =>
+      bound.test === "ne" ? [] : { ...bound, test: OPPOSITES[bound.test], restated: true },
+    );
+  }
   if (condition.kind !== "binary" || !(condition.op in MIRRORED)) return [];
   const test = condition.op as keyof typeof MIRRORED;
   return [
@@ -77,12 +87,88 @@ function stepOf(variable: Variable, value: Expr): Expr | undefined {
   return isOwn(value.left) ? value.right : isOwn(value.right) ? value.left : undefined;
 }
 
+function stepIn(body: Block, variable: Variable): { position: number; step: Expr | undefined } {
+  const steps = allStatements(body).filter((stmt) => stmt.kind === "assign" && stmt.variable === variable);
+  const position = body.indexOf(steps[0]);
+  const stepping = body[position];
+  const isOnlyStep = steps.length === 1 && stepping?.kind === "assign";
+  return { position, step: isOnlyStep ? stepOf(variable, stepping.value) : undefined };
+}
+
+function isExit(stmt: Stmt | undefined, { label }: StmtOf<"loop">): stmt is StmtOf<"if"> {
+  if (stmt?.kind !== "if" || stmt.whenFalse.length > 0 || stmt.whenTrue.length !== 1) return false;
+  return stmt.whenTrue[0].kind === "break" && stmt.whenTrue[0].label === label;
+}
+
+function rises(test: Bound["test"]): boolean {
+  return test === "lt" || test === "le";
+}
+
+function isSmallInteger(expr: Expr): expr is ExprOf<"const"> {
+  return expr.kind === "const" && expr.value === (expr.value | 0);
+}
+
+/** `i < a && i < b` is `i < min(a, b)`. */
+function jointBound(conditions: readonly Expr[]): Bound | undefined {
+  const [first, ...others] = conditions.map((condition) => boundsIn(condition).at(0));
+  const isAlike = (bound: Bound | undefined): bound is Bound =>
+    bound?.variable === first?.variable && bound?.test === first?.test && !bound?.moved && !bound?.restated;
+  if (!first || first.test === "ne" || others.length === 0 || !isAlike(first) || !others.every(isAlike))
+    return undefined;
+  if (others.some(({ end }) => readsElements(end))) return undefined;
+  const nearest = rises(first.test) ? "min" : "max";
+  return { ...first, end: others.reduce((end, other) => applyMath(nearest, end, other.end), first.end) };
+}
+
+/** In `for (; i < j; i++, j--)` the sum of the two never changes, so they meet at its half. */
+function meetingBound(bound: Bound, body: Block): { setup: Block; bound: Bound } | undefined {
+  const { variable, end } = bound;
+  if (end.kind !== "variable" || bound.test === "ne" || bound.restated) return undefined;
+  const [own, other] = [variable, end.variable].map((one) => stepIn(body, one).step);
+  if (!own || !other || !isSmallInteger(own) || !isConstant(other, -own.value)) return undefined;
+  const { span } = end;
+  const [start, middle] = [reference(variable, span), { name: "middle", type: variable.type }];
+  const setup: Block = [
+    ...demanding(and(applyUnary("isInteger", start), applyUnary("isInteger", end)), "a counter is not a whole number"),
+    { kind: "declare", variable: middle, value: apply("div", apply("add", start, end), 2), span },
+  ];
+  return { setup, bound: { ...bound, end: reference(middle, span) } };
+}
+
+function demanding(condition: Expr, reason: string): Stmt[] {
+  return isConstant(condition, 1) ? [] : [branch(not(condition), [{ kind: "bail", reason, span: condition.span }])];
+}
+
+/** A closing test of `++i` reads a copy of the new value. Afterwards it reads `i`. */
+function steppingDirectly(body: Block): Block {
+  const [copy, stepping, test] = body.slice(-3);
+  if (copy?.kind !== "declare" || stepping?.kind !== "assign" || !test || assignedIn([test]).size > 0) return body;
+  const { variable, value, span } = stepping;
+  if (value.kind !== "variable" || value.variable !== copy.variable) return body;
+  const direct = substituteAll([test], new Map([[copy.variable, reference(variable, span)]]));
+  return [...body.slice(0, -3), { ...stepping, value: copy.value }, ...direct];
+}
+
+/** `do { ...; i++ } while (i < n)` counts to `n`, or past its first value if that is farther. */
+function countDoLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Block | undefined {
+  const statements = steppingDirectly(loop.body);
+  const [exit, body] = [statements.at(-1), statements.slice(0, -1)];
+  const [bound] = isExit(exit, loop) ? boundsIn(not(exit.condition)) : [];
+  if (!bound || bound.test === "ne") return undefined;
+  const { variable, test } = bound;
+  const [{ step }, start] = [stepIn(body, variable), valueAtEnd(variable, before)];
+  if (!start || step?.kind !== "const" || Math.sign(step.value) !== (rises(test) ? 1 : -1)) return undefined;
+  const past = apply("add", start, test === "lt" ? 1 : test === "gt" ? -1 : 0);
+  const end = applyMath(rises(test) ? "max" : "min", bound.end, past);
+  const isLive = liveness.after.get(loop.label)?.has(variable) !== false;
+  return countBy({ ...bound, end, restated: true }, { ...loop, body }, before, isLive);
+}
+
 /** `before` holds the statements ahead of the loop in its block. */
 function countLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Block | undefined {
   const position = loop.body.findIndex((stmt) => stmt.kind !== "declare" && stmt.kind !== "assign");
   const exit = loop.body[position];
-  if (exit?.kind !== "if" || exit.whenFalse.length > 0 || exit.whenTrue.length !== 1) return undefined;
-  if (exit.whenTrue[0].kind !== "break" || exit.whenTrue[0].label !== loop.label) return undefined;
+  if (!isExit(exit, loop)) return undefined;
 
   // What the test computes first, as in `while (n-- > 0)`, is written in terms of the values at the loop's head.
   const lead = loop.body.slice(0, position);
@@ -92,13 +178,19 @@ function countLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Blo
   if ([...assignedIn(lead)].some(isLive)) return undefined;
 
   const conditions = conjunctsOf(substitute(not(exit.condition), leading));
+  const rest = [...lead, ...loop.body.slice(position + 1)];
+  const count = (bound: Bound, body: Block): Block | undefined =>
+    countBy(bound, { ...loop, body }, before, isLive(bound.variable));
+  const joint = jointBound(conditions);
+  const jointly = joint && count(joint, rest);
+  if (jointly) return jointly;
   for (const [index, condition] of conditions.entries()) {
     for (const bound of boundsIn(condition)) {
       const [other, ...more] = conditions.toSpliced(index, 1);
       const others = other ? [{ ...exit, condition: not(and(other, ...more)) }] : [];
-      const body = [...others, ...lead, ...loop.body.slice(position + 1)];
-      const counted = countBy(bound, { ...loop, body }, before, isLive(bound.variable));
-      if (counted) return counted;
+      const meeting = meetingBound(bound, rest);
+      const counted = count(meeting?.bound ?? bound, [...others, ...rest]);
+      if (counted) return [...(meeting?.setup ?? []), ...counted];
     }
   }
   return undefined;
@@ -117,10 +209,7 @@ function valueAtEnd(variable: Variable, block: Block): Expr | undefined {
 function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: boolean): Block | undefined {
   const { variable, end } = bound;
   const { label, body, span } = loop;
-  const steps = allStatements(body).filter((stmt) => stmt.kind === "assign" && stmt.variable === variable);
-  const position = body.indexOf(steps[0]);
-  const stepping = body[position];
-  const step = steps.length === 1 && stepping?.kind === "assign" ? stepOf(variable, stepping.value) : undefined;
+  const { position, step } = stepIn(body, variable);
   const changing = new Set([
     ...assignedIn(body),
     ...body.flatMap((stmt) => (stmt.kind === "declare" ? [stmt.variable] : [])),
@@ -135,18 +224,22 @@ function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: bool
     setup.push({ kind: "declare", variable: first, value: reference(variable, span), span });
     start = reference(first, span);
   }
-  const demand = (condition: Expr, reason: string): void => {
-    if (!isConstant(condition, 1)) setup.push(branch(not(condition), [{ kind: "bail", reason, span }]));
-  };
+  const demand = (condition: Expr, reason: string): void => void setup.push(...demanding(condition, reason));
   const isWhole = (...numbers: Expr[]): Expr =>
     numbers.map((number) => applyUnary("isInteger", number)).reduce((a, b) => and(a, b));
   const isEndSteady = !disturbedBy(body)(end);
 
   let { test } = bound;
   if (test === "ne") {
-    if (step.kind !== "const" || Math.abs(step.value) !== 1 || !isEndSteady) return undefined;
+    if (!isSmallInteger(step) || step.value === 0 || !isEndSteady) return undefined;
     test = step.value > 0 ? "lt" : "gt";
-    demand(and(isWhole(start, end), apply(step.value > 0 ? "le" : "ge", start, end)), "a loop never meets its bound");
+    const turns = Math.abs(step.value) === 1 ? [] : [apply("div", apply("sub", end, start), step)];
+    const meets = and(isWhole(start, end, ...turns), apply(step.value > 0 ? "le" : "ge", start, end));
+    demand(meets, "a loop never meets its bound");
+  }
+  if (bound.restated) {
+    if (!isSmallInteger(start) || !isSmallInteger(step) || !isEndSteady || readsElements(end)) return undefined;
+    demand(not(applyUnary("isNaN", end)), "a loop's bound is NaN");
   }
   if (bound.moved) {
     if (step.kind === "const" && !Number.isInteger(step.value)) return undefined;
@@ -184,8 +277,7 @@ function savingAtExits(block: Block, variable: Variable, value: Expr): Block {
 
 /** The first value of a whole counter that fails the test, for a constant step towards the end. */
 function lastValue(start: Expr, test: Test, end: Expr, step: Expr): Expr | undefined {
-  const rises = test === "lt" || test === "le";
-  if (step.kind !== "const" || !Number.isInteger(step.value) || step.value === 0 || step.value > 0 !== rises)
+  if (step.kind !== "const" || !Number.isInteger(step.value) || step.value === 0 || step.value > 0 !== rises(test))
     return undefined;
   const rounded = applyMath(test === "lt" || test === "ge" ? "ceil" : "floor", end);
   const past = apply("add", rounded, test === "le" ? 1 : test === "ge" ? -1 : 0);

@@ -15,9 +15,10 @@ import { buildGrid, type Schedule } from "./nests/build-grid.ts";
 import { type Axes, addAllAxes, addAxis } from "./nests/lift-loops.ts";
 import { Nest } from "./nests/nest.ts";
 import { prepareNest } from "./nests/prepare-nest.ts";
-import { checkProduct, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
+import { checkProducts, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
 import { splitScan } from "./nests/split-scan.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
+import { deferWrapping } from "./rewrites/defer-wrapping.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
@@ -26,6 +27,7 @@ import { orderSegments } from "./rewrites/order-segments.ts";
 import { peelFirst } from "./rewrites/peel-first.ts";
 import { privatizeScratch } from "./rewrites/privatize-scratch.ts";
 import { promoteOuterCell } from "./rewrites/promote-cells.ts";
+import { unflattenCounter } from "./rewrites/unflatten-counter.ts";
 import { runInOrder, runOnHost } from "./run-in-order.ts";
 import {
   type Context,
@@ -108,12 +110,12 @@ function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | 
   const aliases = aliasConditions([loop], context.inputs, traceAccesses([loop], context));
   const checks = simplifyConditions([...prepared.conditions, ...aliases, ...schedule.conditions]);
   const prelude = prepared.prelude.map((stmt) => onHost(stmt, prepared.nest.context));
-  if (checks.length === 0) return [...prelude, ...schedule.steps];
-  const fallback = runInOrder(copyBlock([loop]), context, true);
-  return [
-    ...prelude,
-    { kind: "control", stmt: branch(allOf(checks, loop.span), []), blocks: [schedule.steps, fallback], checks },
-  ];
+  return [...prelude, ...guarded(loop, checks, schedule.steps, () => runInOrder(copyBlock([loop]), context, true))];
+}
+
+function guarded({ span }: For, checks: readonly Expr[], steps: Steps, fallback: () => Steps): Steps {
+  if (checks.length === 0) return steps;
+  return [{ kind: "control", stmt: branch(allOf(checks, span), []), blocks: [steps, fallback()], checks }];
 }
 
 function findParallelism(nest: Nest): Schedule | undefined {
@@ -134,7 +136,9 @@ function findParallelism(nest: Nest): Schedule | undefined {
     after(carryElement(nest)) ??
     after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
-    after(makeScatters(nest, "all"))
+    after(makeScatters(nest, "all")) ??
+    after(deferWrapping(nest)) ??
+    after(unflattenCounter(nest))
   );
 }
 
@@ -164,11 +168,14 @@ function runAsItStands(nest: Nest, speculate: boolean): Schedule | undefined {
   if (carried.folds.length + carried.picks.length === 0) return runOnAxes({ nest, axes: 1, conditions });
   // A few long iterations are better launched one by one.
   if (isShort(nest.loop) && hasLongLoop(nest.loop.body)) return undefined;
-  const checks = scalarCode(
-    products.map((product) => checkProduct(product, nest.loop.span)),
-    nest.context,
-  );
-  return concatenate([checking(conditions), reduce(nest.loop, nest.context, "reduction", carried), checks]);
+  const { before, checks, otherwise } = checkProducts(nest.loop, products);
+  const context = declaring(before, nest.context);
+  return concatenate([
+    checking(conditions),
+    scalarCode(before, context),
+    reduce(nest.loop, context, "reduction", carried),
+    { steps: guarded(nest.loop, checks, [], () => runInOrder(otherwise, context)), conditions: [] },
+  ]);
 }
 
 function interchange(nest: Nest): Schedule | undefined {

@@ -96,6 +96,17 @@ export function traceAccesses(block: Block, scope: Scope): Trace {
   return new Tracer(block, scope);
 }
 
+/** A view's length is `max(rest, 0)`. A loop over it runs only if that is `rest`. */
+function unclamped(distance: Polynomial): Polynomial[] {
+  return distance.atoms.flatMap((atom) => {
+    const choices = (atom.oneOf ?? []).map((choice) =>
+      distance.substitute((other) => (other === atom ? choice : other)),
+    );
+    const running = choices.filter(({ constant = 1 }) => constant > 0);
+    return running.length === 1 && running[0].whole && running[0].finite ? running : [];
+  });
+}
+
 class Tracer implements Trace {
   readonly accesses: TracedAccess[] = [];
   readonly loops = new Map<Stmt, TracedLoop>();
@@ -362,6 +373,7 @@ class Tracer implements Trace {
     const travelled = iteration.times(pace);
     this.#values.set(stmt.counter, start.plus(iteration.times(step)));
     this.#know(iteration, pace.minus(1), travelled, distance.minus(1).minus(travelled));
+    for (const reach of unclamped(distance)) this.#know(reach.minus(1).minus(travelled));
   }
 
   /** All that is known of an irregular loop's counter is that it passed the test. */

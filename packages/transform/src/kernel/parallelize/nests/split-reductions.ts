@@ -1,6 +1,6 @@
 /** Splits a loop with reductions into one that reduces a chunk per iteration, and one that reduces the chunks. */
 
-import { assign, binary, branch, constant, declare, math, reference, truth, unary } from "../../../ir/build.ts";
+import { assign, binary, branch, constant, declare, math, reference, truth } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
@@ -9,11 +9,13 @@ import { type Carried, findCarried, onTaking, pickedVariables } from "../analysi
 import {
   allocate,
   arraysRead,
+  arraysWritten,
   atLeast,
   ceilingOfQuotient,
   countUp,
   type For,
   numberVariable,
+  outerAssigned,
   plus,
   restored,
   save,
@@ -104,7 +106,7 @@ export function splitReductions(loop: For, { folds, picks }: Carried, chunks?: C
   return { setup, partial: { ...partial, span, promised: true }, combine: { ...countUp(part, 0, count, merge), span } };
 }
 
-/** The integers that the loop only multiplies by its data. They may be regrouped, subject to `checkProduct`. */
+/** The integers that the loop only multiplies by its data. They may be regrouped, subject to `checkProducts`. */
 export function wholeProducts({ loop, arithmetic }: Nest): Variable[] {
   if (arraysRead(loop.body).size === 0 || arithmetic.precision === "exact") return [];
   const { folds } = findCarried(loop, { ...arithmetic, whole: new Set() });
@@ -114,12 +116,35 @@ export function wholeProducts({ loop, arithmetic }: Nest): Variable[] {
 }
 
 /** A product of integers that ends up small and not zero was never rounded, in any order. */
-export function checkProduct(product: Variable, span: Span): Stmt {
+function isExactProduct(product: Variable, span: Span): Expr {
   const size = math("abs", reference(product, span));
-  const isExact = binary(
+  return binary(
     "and",
     binary("ge", size, constant(1, span)),
     binary("le", size, constant(Number.MAX_SAFE_INTEGER, span)),
   );
-  return branch(unary("not", isExact), [{ kind: "bail", reason: "a product of integers may have been rounded", span }]);
+}
+
+export interface ProductChecks {
+  readonly before: Block;
+  /** Tested after the regrouped loop. */
+  readonly checks: readonly Expr[];
+  readonly otherwise: Block;
+}
+
+/** If a product may have been rounded, the loop runs again in order, or bails if it has already stored. */
+export function checkProducts(loop: For, products: readonly Variable[]): ProductChecks {
+  const { span, body } = loop;
+  const checks = products.map((product) => isExactProduct(product, span));
+  if (checks.length === 0 || arraysWritten(body).size > 0) {
+    const bail: Stmt = { kind: "bail", reason: "a product of integers may have been rounded", span };
+    return { before: [], checks, otherwise: [bail] };
+  }
+  const starts = [...outerAssigned(body)].map((variable) => ({ variable, start: { ...variable } }));
+  const restore = starts.map(({ variable, start }) => assign(variable, reference(start, span)));
+  return {
+    before: starts.map(({ variable, start }) => declare(start, reference(variable, span))),
+    checks,
+    otherwise: [...restore, ...copyBlock([loop])],
+  };
 }

@@ -1,7 +1,7 @@
 /** Keeps the element that each iteration hands to the next, as in `a[i] = a[i - 1] + x[i]`, in a variable. */
 import { assign, binary, constant, declare, lengthOf, reference } from "../../../ir/build.ts";
-import type { Expr } from "../../../ir/nodes.ts";
-import { mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
+import type { Expr, FoldOp } from "../../../ir/nodes.ts";
+import { mapExpressions, mapOperands, operandsOf, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
 import { Polynomial } from "../analysis/polynomial.ts";
 import { foldOf } from "../analysis/reductions.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
@@ -10,8 +10,15 @@ import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
 import { loadFrom, numberVariable, strict } from "../syntax.ts";
 
-/** A sum may wrap once, at the store, rather than at every step, as long as it stays exact. */
-function wrapsAlike(value: Expr, access: TracedAccess, nest: Nest): boolean {
+/**
+ * A sum may wrap once, at the store, rather than at every step, as long as it stays exact. An extreme among elements
+ * of one type never wraps.
+ */
+function wrapsAlike(op: FoldOp, value: Expr, access: TracedAccess, nest: Nest): boolean {
+  if (op === "min" || op === "max") {
+    return operandsOf(value).every((part) => part.kind === "load" && part.array.element === access.array.element);
+  }
+  if (op !== "add") return false;
   const multiplies = subexpressions(value).some((part) => part.kind === "binary" && part.op === "mul");
   return access.array.element !== "u8c" && !multiplies && isWhole(value, nest.arithmetic.whole);
 }
@@ -36,7 +43,7 @@ function carry(write: TracedAccess, nest: Nest): Rewrite | undefined {
   if (
     !op ||
     nest.context.precision === "exact" ||
-    (holdsIntegers(array) && !(op === "add" && wrapsAlike(store.value, write, nest)))
+    (holdsIntegers(array) && !wrapsAlike(op, store.value, write, nest))
   ) {
     return undefined;
   }
