@@ -78,6 +78,7 @@ const CASES = {
     "a test that breaks": ["p", "1", "for (let i = 0; ; i++) { if (i >= n) break; a[i] += i; }"],
     "an end that is met exactly": ["p", "1", "for (let i = 0; i !== 2 * a.length; i += 2) b[i] += i;"],
     "a counter taken apart": ["p", "2", "for (let t = 0; t < n * m; t++) b[(t % m) * n + Math.floor(t / m)] = a[t];"],
+    "a counter put together again": ["p", "2", "for (let t = 0; t < n * m; t++) a[((t / m) | 0) * m + (t % m)] *= t;"],
     "rows as views": [
       "pp",
       "",

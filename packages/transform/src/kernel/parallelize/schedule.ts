@@ -127,6 +127,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
   return (
     // A promise doesn't cover what the iterations plainly share.
     (nest.loop.promised ? unshare("all") : undefined) ??
+    after(unflattenCounter(nest)) ??
     runAsItStands(nest, false) ??
     after(orderSegments(nest)) ??
     unshare("indirect") ??
@@ -137,8 +138,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
     after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
     after(makeScatters(nest, "all")) ??
-    after(deferWrapping(nest)) ??
-    after(unflattenCounter(nest))
+    after(deferWrapping(nest))
   );
 }
 

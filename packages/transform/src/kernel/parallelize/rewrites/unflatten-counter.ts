@@ -35,7 +35,8 @@ function roundedOperand(expr: Expr): Expr | undefined {
   return isComplement(expr) && isComplement(expr.operand) ? expr.operand.operand : undefined;
 }
 
-export function unflattenCounter({ loop, context }: Nest): Rewrite | undefined {
+export function unflattenCounter(nest: Nest): Rewrite | undefined {
+  const { loop, context } = nest;
   const { counter, end, span } = loop;
   const varying = new Set([...assignedIn([loop]), ...variablesDeclared([loop])]);
   const divisorIn = (expr: Expr | undefined, op: "div" | "rem"): Expr | undefined =>
@@ -43,7 +44,8 @@ export function unflattenCounter({ loop, context }: Nest): Rewrite | undefined {
   const divisor = allExpressions(loop.body)
     .flatMap((expr) => divisorIn(roundedOperand(expr), "div") ?? [])
     .find((found) => isFixed(found, varying));
-  if (!divisor) return undefined;
+  // A loop that is parallel with no conditions gains nothing.
+  if (!divisor || independenceOf(nest.trace, nest.outermost)?.length === 0) return undefined;
 
   const [row, column] = ["row", "column"].map(numberVariable);
   const width = isWhole(divisor, context.whole) ? divisor : math("trunc", divisor);
