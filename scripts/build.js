@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildBlas } from "./build-blas.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies, optionalDependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
@@ -41,10 +42,15 @@ const results = await Promise.all([
 
 // Only what has changed is touched, so that a build doesn't disturb a program that is running from dist/.
 const dist = path.join(root, "dist");
+const blas = path.join(dist, "blas");
 const outputs = new Map(results.flatMap(({ outputFiles }) => outputFiles.map((file) => [file.path, file.text])));
 fs.mkdirSync(dist, { recursive: true });
 for (const file of fs.readdirSync(dist).map((name) => path.join(dist, name))) {
+  if (file === blas) continue;
   if (!outputs.has(file)) fs.rmSync(file);
   else if (outputs.get(file) === fs.readFileSync(file, "utf8")) outputs.delete(file);
 }
 for (const [file, text] of outputs) fs.writeFileSync(file, text);
+
+const compiler = results[1].outputFiles.filter((file) => file.path.endsWith(".js")).map((file) => file.text);
+await buildBlas(root, blas, compiler);

@@ -2,10 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { getCompilerOptionsFromTsConfig, Project, ts } from "ts-morph";
 import type { Diagnostic } from "./diagnostics.ts";
+import { LIBRARY_PATHS, libraryFormat, libraryName } from "./library.ts";
 import { findModuleFormats, type ModuleFormat } from "./module-format.ts";
 import type { Span } from "./span.ts";
 
-/** A program's own source files: the entry, and all that it imports from outside `node_modules`. */
+/** A program's own source files: the entry, all that it imports from outside `node_modules`, and `homp/blas`. */
 export interface SourceProject {
   /** Paths in output and profiles are relative to this folder. */
   readonly root: string;
@@ -49,13 +50,14 @@ export function loadProject(entryPath: string): SourceProject {
   const folder = path.dirname(entryFile);
   const configFile = findUp("tsconfig.json", folder);
   const own = configFile ? getCompilerOptionsFromTsConfig(configFile).options : {};
-  const options = { jsx: ts.JsxEmit.Preserve, ...own, ...FORCED_OPTIONS };
+  const options = { jsx: ts.JsxEmit.Preserve, ...own, ...FORCED_OPTIONS, paths: { ...own.paths, ...LIBRARY_PATHS } };
   const host = createHost();
   const program = ts.createProgram([entryFile], options, host);
   const entry = program.getSourceFile(entryFile);
   if (!entry) throw new Error(`${entryPath} can't be read`);
   const isPackage = ({ fileName }: ts.SourceFile): boolean =>
-    path.relative(folder, fileName).includes("node_modules") || isBuildOutput(path.dirname(fileName), folder);
+    !libraryName(fileName) &&
+    (path.relative(folder, fileName).includes("node_modules") || isBuildOutput(path.dirname(fileName), folder));
   const files = program
     .getSourceFiles()
     .filter((file) => !file.isDeclarationFile && !file.fileName.endsWith(".json") && !isPackage(file));
@@ -66,7 +68,7 @@ export function loadProject(entryPath: string): SourceProject {
     root: path.dirname(findUp("package.json", folder) ?? entryFile),
     entry,
     files,
-    formats: findModuleFormats(files, checker),
+    formats: formatsOf(files, checker),
     checker,
     options: syntaxOptions(own),
     syntaxErrors: files.flatMap((file) => [
@@ -78,6 +80,16 @@ export function loadProject(entryPath: string): SourceProject {
       return resolvedModule && byName.get(resolvedModule.resolvedFileName);
     },
   };
+}
+
+function formatsOf(files: readonly ts.SourceFile[], checker: ts.TypeChecker): Map<ts.SourceFile, ModuleFormat> {
+  const library = files.filter((file) => libraryName(file.fileName));
+  const formats = findModuleFormats(
+    files.filter((file) => !library.includes(file)),
+    checker,
+  );
+  for (const file of library) formats.set(file, libraryFormat(formats));
+  return formats;
 }
 
 /** ts-morph's own program would parse a file with no imports as a script, in which `await (x)` is a call. */
@@ -155,7 +167,7 @@ export function spanOf(node: ts.Node): Span {
 
 /** With forward slashes on every platform. */
 export function relativePath(project: SourceProject, file: string): string {
-  return path.relative(project.root, file).split(path.sep).join("/");
+  return libraryName(file) ?? path.relative(project.root, file).split(path.sep).join("/");
 }
 
 export function placeOf(project: SourceProject, span: Span): string {

@@ -1,6 +1,7 @@
 /** Where a build's modules go, and how they name each other. */
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { libraryName } from "../library.ts";
 import type { ModuleFormat } from "../module-format.ts";
 import { KERNELS_FILE, type SourceProject } from "../project.ts";
 
@@ -20,9 +21,13 @@ export function folderLayout(project: SourceProject, outdir: string): Layout {
   const entryFormat = project.formats.get(project.entry) ?? "module";
   const extension = (format: ModuleFormat): string =>
     format === entryFormat ? ".js" : { module: ".mjs", commonjs: ".cjs" }[format];
+  const isLibraryItself = libraryName(project.entry.fileName) !== undefined;
   const given = new Map<string, string>();
   const pathOf = (source: string, format: ModuleFormat | "json"): string => {
-    const parts = path.relative(path.dirname(project.entry.fileName), source).split(path.sep);
+    const inLibrary = isLibraryItself ? undefined : libraryName(source);
+    const parts = inLibrary
+      ? [`_${inLibrary}`]
+      : path.relative(path.dirname(project.entry.fileName), source).split(path.sep);
     const inside = path.join(outdir, ...parts.map((part) => (part === ".." ? "_parent" : part)));
     if (format === "json") return path.basename(inside) === "package.json" ? `${inside}.json` : inside;
     const usual = inside.replace(/\.[^./\\]+$/, "") + extension(format);
@@ -40,7 +45,8 @@ export function folderLayout(project: SourceProject, outdir: string): Layout {
       return relative.startsWith("../") ? escaped : `./${escaped}`;
     },
     packageSpecifier: (entry) => `homp/${entry}`,
-    traceSupport: "homp/stack-traces",
+    // How stack traces look is up to the program, not to a library that it imports.
+    traceSupport: isLibraryItself ? undefined : "homp/stack-traces",
   };
 }
 

@@ -1,0 +1,31 @@
+/** `homp/blas` is annotated source. A program that imports it is built together with it, so that data stays resident. */
+import fs from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { ts } from "ts-morph";
+import type { ModuleFormat } from "./module-format.ts";
+import { findSpecifiers } from "./output/find-specifiers.ts";
+
+const SPECIFIER = "homp/blas";
+
+/** Searched for, since this module runs both from its source and from the bundle. */
+const ENTRY = ts.findConfigFile(
+  path.dirname(fileURLToPath(import.meta.url)),
+  fs.existsSync,
+  "packages/blas/src/index.ts",
+);
+
+/** For the compiler option `paths`. */
+export const LIBRARY_PATHS: ts.MapLike<string[]> = ENTRY ? { [SPECIFIER]: [ENTRY] } : {};
+
+/** A name such as `homp/blas/kernels.ts`, wherever homp is installed. Other files have none. */
+export function libraryName(file: string): string | undefined {
+  if (!ENTRY || path.relative(path.dirname(ENTRY), path.dirname(file)) !== "") return undefined;
+  return `${SPECIFIER}/${path.basename(file)}`;
+}
+
+/** CommonJS if only such files import the library. */
+export function libraryFormat(formats: ReadonlyMap<ts.SourceFile, ModuleFormat>): ModuleFormat {
+  const importers = [...formats].filter(([file]) => findSpecifiers(file).some(({ text }) => text === SPECIFIER));
+  return importers.length > 0 && importers.every(([, format]) => format === "commonjs") ? "commonjs" : "module";
+}
