@@ -33,7 +33,7 @@ export interface VectorProduct {
 
 /** A vector with a negative stride starts at its far end. */
 function startOf(count: number, stride: number): number {
-  return stride < 0 ? (1 - count) * stride : 0;
+  return stride < 0 ? Math.max(count - 1, 0) * -stride : 0;
 }
 
 function blend(out: Floats, at: number, value: number, beta: number): void {
@@ -64,6 +64,8 @@ export function gemv(product: VectorProduct, a: Floats, x: Floats, y: Floats): v
   const startX = startOf(n, incX);
   const startY = startOf(m, incY);
   const multiply = (element: (i: number, j: number) => number): void => {
+    // `incY` is never 0, but may be negative.
+    // #pragma homp independent
     for (let i = 0; i < m; i++) {
       let sum = 0;
       for (let j = 0; j < n; j++) sum += element(i, j) * x[startX + j * incX];
@@ -76,9 +78,11 @@ export function gemv(product: VectorProduct, a: Floats, x: Floats, y: Floats): v
 
 // #pragma homp blas_axpy codelet
 export function addScaled(n: number, alpha: number, x: Floats, incX: number, y: Floats, incY: number): void {
-  const startX = startOf(n, incX);
-  const startY = startOf(n, incY);
-  for (let i = 0; i < n; i++) y[startY + i * incY] += alpha * x[startX + i * incX];
+  // Walks y forwards. A stride of 0 adds everything to one cell, so this loop can't promise to be independent.
+  const stepX = incY < 0 ? 0 - incX : incX;
+  const stepY = Math.abs(incY);
+  const startX = startOf(n, stepX);
+  for (let i = 0; i < n; i++) y[i * stepY] += alpha * x[startX + i * stepX];
 }
 
 // #pragma homp blas_dot codelet
