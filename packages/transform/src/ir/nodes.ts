@@ -15,6 +15,8 @@ export type { ElementType, ScalarType };
 export interface Variable {
   readonly name: string;
   readonly type: ScalarType;
+  /** A sum of which only the low 32 bits count. Every value that it is given ends in `| 0`, and every other use cuts it. */
+  readonly wraps?: boolean;
 }
 
 export interface ArrayVariable {

@@ -230,6 +230,20 @@ const CASES = {
       "",
       `let sum = 7; ${all} sum = (sum + Math.imul(keys[i], -1640531535)) >>> 0; return sum;`,
     ],
+    "wrapping sums": [
+      "r",
+      "10",
+      `let s = 7, u = 0xfffffff0, low = 0; ${all} { s = (s + keys[i] * 0x3fffffff) | 0; if (i > 2) u = (u - (bytes[i] << 24)) >>> 0; low = (low + bytes[i] + 1) & 0xfff; } return [s, u, low];`,
+    ],
+    "a checksum from a seed": ["r", "10", `let h = -shift; ${all} h = (h + keys[i] * counts[i] * i) >>> 0; return h;`],
+    "a checksum of each row": ["pr", "1", `${i} { let h = 0; ${j} h = (h + bytes[i * m + j]) & 255; b[i] = h; }`],
+    "a wrapping sum of fractions": ["-", "s", `let s = 0; ${all} s = (s + a[i] / 2) | 0; return s;`],
+    "a product of bytes": ["prp", "2", `${i} ${k} ${j} bytes[i * m + j] += (keys[i * p + k] & 7) * counts[k * m + j];`],
+    "a product of integer matrices": [
+      "ppr",
+      "102",
+      `${i} ${j} ${k} counts[i * m + j] += keys[i * p + k] * keys[k * m + j];`,
+    ],
     "a maximum by choice": ["r", "010", `let top = a[0]; ${all} top = top > a[i] ? top : a[i]; return top;`],
     "the largest in each bin": ["x", "1", `${all} if (a[i] > b[keys[i]]) b[keys[i]] = a[i];`],
     "bits that may stay untouched": ["r", "10", `let mask = 0xffffffff; ${i} if (i > 8) mask &= keys[i]; return mask;`],
@@ -252,6 +266,7 @@ const CASES = {
       "",
       "for (let i = 1; i < keys.length; i++) keys[i] = Math.max(keys[i], keys[i - 1]);",
     ],
+    "a running checksum": ["s", "11", `let h = -1; ${all} { b[i] = h; h = (h + (bytes[i] << 23)) >>> 0; }`],
     "forward fill": ["s", "11", `let held = 0; ${all} { if (keys[i] === 0) held = a[i]; b[i] = held; }`],
     compaction: [
       "s",
@@ -371,6 +386,20 @@ test("a fraction for a size bails before any launch", () => {
     launched: [],
     bailed: "the size `m` is not a whole number",
   });
+});
+
+test.each([
+  ["by its lengths", `let s = keys[n]; ${all} s += (i * n) * (i * 99999989); return s;`, { sequential: true }],
+  ["by its elements", `let s = keys[n]; ${all} s += keys[i] * 999999999989 * n; return s;`, { bailed: true }],
+  [
+    "in an inner loop",
+    `${i} { let s = keys[n]; ${all.replaceAll("i", "j")} s += keys[j] * 999999999989 * n; b[i] = s; }`,
+    { bailed: true },
+  ],
+])("a sum of integers that may pass 2^53 %s keeps its order", (_, body, expected) => {
+  const [kernel] = lowerBodies([body]);
+  const { launched, bailed } = checkPlan(kernel, parallelize(kernel), USUAL);
+  expect({ sequential: launched.at(-1).sequential, bailed: bailed !== undefined }).toMatchObject(expected);
 });
 
 test("with exact precision, sums of integers are regrouped and sums of floats are not", () => {

@@ -11,6 +11,7 @@ import { aliasConditions } from "./analysis/aliases.ts";
 import { independenceOf, isCounted } from "./analysis/independence.ts";
 import { findCarried } from "./analysis/reductions.ts";
 import { traceAccesses } from "./analysis/trace.ts";
+import { boundSums } from "./nests/bound-sums.ts";
 import { buildGrid, type Schedule } from "./nests/build-grid.ts";
 import { type Axes, addAllAxes, addAxis } from "./nests/lift-loops.ts";
 import { Nest } from "./nests/nest.ts";
@@ -18,7 +19,6 @@ import { prepareNest } from "./nests/prepare-nest.ts";
 import { checkProducts, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
 import { splitScan } from "./nests/split-scan.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
-import { deferWrapping } from "./rewrites/defer-wrapping.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
@@ -105,11 +105,14 @@ function onlyReduces({ axes, roles }: Grid): boolean {
 
 function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | undefined {
   const prepared = prepareNest(loop, context);
-  const schedule = prepared && strategy(prepared.nest);
+  if (!prepared) return undefined;
+  const inner: Context = { ...prepared.nest.context, sumsAreBounded: true };
+  const sums = context.sumsAreBounded ? { search: [], nest: prepared.nest, conditions: [] } : boundSums(prepared.nest);
+  const schedule = strategy(new Nest(sums.nest.loop, inner));
   if (!schedule) return undefined;
   const aliases = aliasConditions([loop], context.inputs, traceAccesses([loop], context));
-  const checks = simplifyConditions([...prepared.conditions, ...aliases, ...schedule.conditions]);
-  const prelude = prepared.prelude.map((stmt) => onHost(stmt, prepared.nest.context));
+  const checks = simplifyConditions([...prepared.conditions, ...sums.conditions, ...aliases, ...schedule.conditions]);
+  const prelude = [...prepared.prelude.map((stmt) => onHost(stmt, inner)), ...scheduleBlock(sums.search, inner)];
   return [...prelude, ...guarded(loop, checks, schedule.steps, () => runInOrder(copyBlock([loop]), context, true))];
 }
 
@@ -138,7 +141,6 @@ function findParallelism(nest: Nest): Schedule | undefined {
     after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
     after(makeScatters(nest, "all")) ??
-    after(deferWrapping(nest))
   );
 }
 

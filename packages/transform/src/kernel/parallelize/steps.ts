@@ -58,6 +58,8 @@ export interface Context extends Scope {
   /** The variables that something assigns. */
   readonly mutable: ReadonlySet<Variable>;
   readonly inHostLoop: boolean;
+  /** Set within a nest whose sums of integers the driver has checked. */
+  readonly sumsAreBounded?: boolean;
   /** The inputs that the kernel never writes. The host has their elements, so the driver reads them without waiting. */
   readonly readOnly: ReadonlySet<ArrayVariable>;
   /** The arrays that the kernel allocates and uses within one loop alone. */

@@ -1,6 +1,6 @@
 /** Recognises the variables that a loop carries from one iteration to the next in a way that may be regrouped. */
 
-import { unary } from "../../../ir/build.ts";
+import { binary, constant, unary } from "../../../ir/build.ts";
 import type { Precision } from "../../../ir/kernel.ts";
 import type { Block, Expr, FoldOp, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { applyFold } from "../../../ir/reductions.ts";
@@ -38,6 +38,11 @@ const MIRRORED: Readonly<Record<Wins, Wins>> = { lt: "gt", le: "ge", gt: "lt", g
 
 export function isBitOperation(op: string): boolean {
   return op === "bitAnd" || op === "bitOr" || op === "bitXor";
+}
+
+/** `value | 0`. */
+export function wrapped(value: Expr): Expr {
+  return binary("bitOr", value, constant(0, value.span));
 }
 
 function foldOperands(expr: Expr): { op: FoldOp; operands: readonly Expr[] } | undefined {
@@ -80,7 +85,10 @@ export function countReads(variable: Variable, block: Block): number {
 /** The one operation by which every assignment in the block folds into the variable, if it may be regrouped. */
 export function commonFold(variable: Variable, block: Block, { precision, whole }: Arithmetic): FoldOp | undefined {
   const values = assignmentsTo(variable, block).map((stmt) => stmt.value);
-  const [op, ...others] = values.map((value) => foldOf(value, (expr) => isReferenceTo(expr, variable)));
+  const isOld = (expr: Expr): boolean => isReferenceTo(expr, variable);
+  const adds = (value: Expr): boolean => value.kind === "binary" && foldOf(value.left, isOld) === "add";
+  if (variable.wraps) return values.every(adds) ? "add" : undefined;
+  const [op, ...others] = values.map((value) => foldOf(value, isOld));
   if (others.some((other) => other !== op)) return undefined;
   // A product of integers soon passes 2^53, where the order shows.
   const isExact = op === "add" ? values.every((value) => isWhole(value, whole)) : op !== "mul";

@@ -11,6 +11,10 @@ export function holdsIntegers(array: ArrayVariable): boolean {
   return array.element !== "f32" && array.element !== "f64";
 }
 
+export function wrapsOnStore(array: ArrayVariable): boolean {
+  return holdsIntegers(array) && array.element !== "u8c";
+}
+
 /** Whether the node's value is whole: always, never for sure, or when its operands are. Not for variables. */
 export function wholenessOf(expr: Expr): "always" | "unknown" | "inherited" {
   if (expr.type === "bool") return "always";

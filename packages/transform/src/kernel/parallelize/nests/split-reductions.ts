@@ -5,7 +5,7 @@ import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
 import type { Span } from "../../../span.ts";
-import { type Carried, findCarried, onTaking, pickedVariables } from "../analysis/reductions.ts";
+import { type Carried, findCarried, onTaking, pickedVariables, wrapped } from "../analysis/reductions.ts";
 import {
   allocate,
   arraysRead,
@@ -72,7 +72,8 @@ export function splitReductions(loop: For, { folds, picks }: Carried, chunks?: C
 
   for (const { op, accumulator } of folds) {
     const partial = localize(accumulator, foldIdentity(op, accumulator.type, span));
-    merge.push(assign(accumulator, applyFold(op, reference(accumulator, span), partial)));
+    const merged = applyFold(op, reference(accumulator, span), partial);
+    merge.push(assign(accumulator, accumulator.wraps ? wrapped(merged) : merged));
   }
   let { body } = loop;
   for (const pick of picks) {

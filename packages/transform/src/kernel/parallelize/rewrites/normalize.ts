@@ -11,6 +11,7 @@ import { exposeUpdates } from "./expose-updates.ts";
 import { isolateBitFolds } from "./isolate-bit-folds.ts";
 import { mergeDeclarations, privatizeScalars } from "./privatize-scalars.ts";
 import { solveInductions } from "./solve-inductions.ts";
+import { wrapSums } from "./wrap-sums.ts";
 
 /** `sizes` are the inputs that are known to be whole. */
 export function normalize(kernel: Kernel, sizes: ReadonlySet<Variable>): Block {
@@ -20,6 +21,7 @@ export function normalize(kernel: Kernel, sizes: ReadonlySet<Variable>): Block {
   const tidy = (block: Block): Block => mergeDeclarations(removeDeadCode(block, results));
   let body = exposeUpdates(rewriteBlock(nameLengths(kernel.body), nameStart));
   body = isolateBitFolds(tidy(privatizeScalars(tidy(body))));
+  body = wrapSums(body, wholeVariables(body, sizes));
   return tidy(solveInductions(body, wholeVariables(body, sizes)));
 }
 

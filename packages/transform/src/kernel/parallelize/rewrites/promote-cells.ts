@@ -1,19 +1,22 @@
 /**
  * Keeps an element that a loop accumulates into, such as `c[i * n + j]` in the loop over `k`, in a variable, which
- * makes the loop a reduction. Only floats: an integer element wraps at every store.
+ * makes the loop a reduction. An integer element wraps at every store, so only its sums of integers qualify.
  */
-import { assign, declare, reference } from "../../../ir/build.ts";
-import type { Block, Expr, Stmt, StmtOf } from "../../../ir/nodes.ts";
+import { assign, binary, declare, reference } from "../../../ir/build.ts";
+import type { Block, Expr, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, mapBlocks, mapOperands } from "../../../ir/walk.ts";
 import { accessesIn, isCounted, separate } from "../analysis/independence.ts";
+import { Magnitudes } from "../analysis/magnitudes.ts";
+import { contributionOf, wrapped } from "../analysis/reductions.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
-import { holdsIntegers } from "../analysis/wholeness.ts";
+import { holdsIntegers, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
 import {
   arraysTouched,
   type For,
   inlineConstants,
+  isShort,
   loadsIn,
   mentions,
   numberVariable,
@@ -21,6 +24,7 @@ import {
   variablesDeclared,
 } from "../syntax.ts";
 import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
+import { checkFinite } from "./wrap-sums.ts";
 
 type Store = StmtOf<"store">;
 
@@ -43,15 +47,28 @@ function outsideOf(loop: For, expr: Expr): Expr | undefined {
     : speculated(inlined);
 }
 
+function termOf({ store, old }: Accumulation): Expr {
+  return contributionOf(store.value, (expr) => expr === old);
+}
+
+function isPromotable(update: Accumulation, loop: For, nest: Nest): boolean {
+  const { op, store } = update;
+  if (!holdsIntegers(store.array))
+    return nest.context.precision !== "exact" && ["add", "mul", "min", "max"].includes(op);
+  if (op !== "add" || !wrapsOnStore(store.array) || isShort(loop)) return false;
+  const term = termOf(update);
+  return isWhole(term, nest.arithmetic.whole) && new Magnitudes([nest.loop]).isSmall(term);
+}
+
 function findCell(nest: Nest, loop: For): Cell | undefined {
   const traced = nest.traced(loop);
-  if (!isCounted(traced) || nest.context.precision === "exact") return undefined;
+  if (!isCounted(traced)) return undefined;
   const accesses = accessesIn(nest.trace, traced);
-  const accumulations = accesses.flatMap((access) => accumulationOf(access) ?? []);
+  const accumulations = accesses
+    .flatMap((access) => accumulationOf(access) ?? [])
+    .filter((update) => isPromotable(update, loop, nest));
   for (const { access, store, op } of accumulations) {
-    const isArithmetic = op === "add" || op === "mul" || op === "min" || op === "max";
-    if (holdsIntegers(store.array) || !isArithmetic || access.subscripts.some(({ depth }) => depth >= traced.depth))
-      continue;
+    if (access.subscripts.some(({ depth }) => depth >= traced.depth)) continue;
     const [index, row] = [outsideOf(loop, store.index), store.row && outsideOf(loop, store.row)];
     if (!index || (store.row && !row)) continue;
 
@@ -77,7 +94,9 @@ function findCell(nest: Nest, loop: For): Cell | undefined {
 /** The loop is at `position`. A store to the same element just before or after it is folded in. */
 function promote(block: Block, position: number, { updates, place }: Cell, nest: Nest): Block {
   const { span } = place;
-  const variable = numberVariable(`${place.array.name}Element`);
+  const wraps = holdsIntegers(place.array);
+  const variable: Variable = { ...numberVariable(`${place.array.name}Element`), wraps };
+  const start = (first: Expr): Stmt => declare(variable, wraps ? wrapped(first) : first);
   const value = reference(variable, span);
   const [{ access, old }] = updates;
   const onElement = (node: unknown): boolean =>
@@ -87,9 +106,12 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
   const isElementStore = (stmt: Stmt | undefined): stmt is Store => stmt?.kind === "store" && onElement(stmt);
 
   const replace = (statements: Block): Block =>
-    statements.map((stmt) => {
+    statements.flatMap((stmt) => {
       const update = updates.find(({ store }) => store === stmt);
-      return update ? assign(variable, withVariable(update.store.value)) : mapBlocks(stmt, replace);
+      if (!update) return mapBlocks(stmt, replace);
+      if (!wraps) return assign(variable, withVariable(update.store.value));
+      const term = termOf(update);
+      return [checkFinite(term), assign(variable, wrapped(binary("add", value, term)))];
     });
   const [loop] = replace([block[position]]);
 
@@ -98,12 +120,14 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
     .findLastIndex((stmt) => arraysTouched([stmt]).has(place.array) || "body" in stmt || stmt.kind === "if");
   const initial = block[previous];
   const before = isElementStore(initial)
-    ? block.slice(0, position).with(previous, declare(variable, initial.value))
-    : [...block.slice(0, position), declare(variable, speculated({ ...old, row: place.row, index: place.index }))];
+    ? block.slice(0, position).with(previous, start(initial.value))
+    : [...block.slice(0, position), start(speculated({ ...old, row: place.row, index: place.index }))];
 
   const next = block[position + 1];
   const finishes =
-    isElementStore(next) && loadsIn(next.value).every((load) => load.array !== place.array || onElement(load));
+    !wraps &&
+    isElementStore(next) &&
+    loadsIn(next.value).every((load) => load.array !== place.array || onElement(load));
   const finish = finishes ? { ...next, value: withVariable(next.value) } : { ...place, value };
   return [...before, loop, finish, ...block.slice(position + (finishes ? 2 : 1))];
 }
