@@ -116,6 +116,16 @@ const CASES = {
       "22",
       `${i} { ${j} c[i * m + j] *= 2; ${k} { const x = a[i * p + k]; ${j} c[i * m + j] += x * b[k * m + j]; } }`,
     ],
+    "tiled for the cache": [
+      "prpprp",
+      "2",
+      "for (let y = 0; y < n; y += shift) for (let z = 0; z < p; z += shift) for (let x = 0; x < m; x += shift) { const last = Math.min(m, x + shift); for (let i = y; i < Math.min(y + shift, n); i++) for (let k = z; k < z + shift && k < p; k++) { const f = a[i * p + k]; for (let j = x; j < last; j++) c[i * m + j] += f * b[k * m + j]; } }",
+    ],
+    "tiles whose order shows": [
+      "----",
+      "s",
+      "for (let y = 0; y < n; y += 4) for (let x = 0; x < m; x += 4) for (let i = y; i < Math.min(y + 4, n); i++) for (let j = x; j < Math.min(x + 4, m); j++) c[0] = a[i * m + j] - c[0] * (j & 1);",
+    ],
     "k-i-j": ["rpp", "2", `${k} ${i} ${j} c[i * m + j] += a[i * p + k] * b[k * m + j];`],
     "a product of rows": [
       "prp",

@@ -88,8 +88,15 @@ export function reportLoops(body: Block, steps: Steps, outer: Context): LoopRepo
   const inOrder = new Set(loopsInOrder(steps).map(({ span }) => placeOf(span)));
   const trace = traceAccesses(body, outer);
   const loops = allStatements(body).filter((stmt: Stmt) => stmt.kind === "for" || stmt.kind === "loop");
-  return uniqueBy(loops, ({ span }) => placeOf(span)).map((loop): LoopReport => {
+  const rolesOfLoop = (loop: Stmt): typeof roles => {
     const own = roles.filter(({ span }) => placeOf(span) === placeOf(loop.span));
+    if (own.length > 0 || loop.kind !== "for" || inOrder.has(placeOf(loop.span))) return own;
+    // A loop over tiles that is gone runs as the loop that it was merged with.
+    const points = loops.find((inner) => inner.kind === "for" && isReferenceTo(inner.start, loop.counter));
+    return points ? rolesOfLoop(points) : [];
+  };
+  return uniqueBy(loops, ({ span }) => placeOf(span)).map((loop): LoopReport => {
+    const own = rolesOfLoop(loop);
     const runs = PRECEDENCE.find((kind) => own.some((role) => role.runs === kind));
     if (!runs) return { span: loop.span, runs: "sequential", ...obstacleIn(loop, trace, context) };
     const detail = describeChecks(own.flatMap(({ checks }) => checks));

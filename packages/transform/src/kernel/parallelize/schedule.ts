@@ -23,6 +23,7 @@ import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
 import { makeScatters } from "./rewrites/make-scatters.ts";
+import { mergeTiles } from "./rewrites/merge-tiles.ts";
 import { orderSegments } from "./rewrites/order-segments.ts";
 import { peelFirst } from "./rewrites/peel-first.ts";
 import { privatizeScratch } from "./rewrites/privatize-scratch.ts";
@@ -69,6 +70,7 @@ function scheduleStatement(stmt: Stmt, context: Context): Steps {
   const attempt = (strategy: Strategy): Steps | undefined =>
     isNest ? scheduleNest(stmt, context, strategy) : undefined;
   return (
+    (isNest ? scheduleUntiled(stmt, context) : undefined) ??
     attempt(findParallelism) ??
     scheduleInside(stmt, context, attempt) ??
     attempt((nest) => runAsItStands(nest, true)) ??
@@ -116,6 +118,14 @@ function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | 
   return [...prelude, ...guarded(loop, checks, schedule.steps, () => runInOrder(copyBlock([loop]), context, true))];
 }
 
+function scheduleUntiled(loop: For, context: Context): Steps | undefined {
+  const rewrite = mergeTiles(loop, context);
+  const schedule = rewrite && scheduleRewrite(rewrite, new Nest(loop, context));
+  if (!schedule) return undefined;
+  const checks = simplifyConditions(schedule.conditions);
+  return guarded(loop, checks, schedule.steps, () => runInOrder(copyBlock([loop]), context, true));
+}
+
 function guarded({ span }: For, checks: readonly Expr[], steps: Steps, fallback: () => Steps): Steps {
   if (checks.length === 0) return steps;
   return [{ kind: "control", stmt: branch(allOf(checks, span), []), blocks: [steps, fallback()], checks }];
@@ -140,7 +150,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
     after(carryElement(nest)) ??
     after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
-    after(makeScatters(nest, "all")) ??
+    after(makeScatters(nest, "all"))
   );
 }
 
