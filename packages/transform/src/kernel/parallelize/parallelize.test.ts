@@ -400,6 +400,8 @@ test("a fraction for a size bails before any launch", () => {
 
 test.each([
   ["by its lengths", `let s = keys[n]; ${all} s += (i * n) * (i * 99999989); return s;`, { sequential: true }],
+  ["by its start", `let s = shift * 2 ** 52; ${all} s += bytes[i] * 3; return s;`, { sequential: true }],
+  ["by an argument", `let s = 0; ${all} s += bytes[i] * shift * 99999999977; return s;`, { sequential: true }],
   ["by its elements", `let s = keys[n]; ${all} s += keys[i] * 999999999989 * n; return s;`, { bailed: true }],
   [
     "in an inner loop",

@@ -5,9 +5,9 @@
 
 import { branch, reference, unary } from "../../ir/build.ts";
 import type { Kernel } from "../../ir/kernel.ts";
-import type { Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
-import { allStatements } from "../../ir/walk.ts";
+import { allStatements, variablesIn } from "../../ir/walk.ts";
 import { traceAccesses } from "./analysis/trace.ts";
 import { indicesIn, isWhole, sourcesOf, wholeVariables } from "./analysis/wholeness.ts";
 import { buildDriver } from "./driver/build-driver.ts";
@@ -18,17 +18,20 @@ import { normalize } from "./rewrites/normalize.ts";
 import { confinedArrays } from "./rewrites/privatize-scratch.ts";
 import { scheduleBlock } from "./schedule.ts";
 import type { Context } from "./steps.ts";
-import { arraysWritten, exitsOf, isReferenceTo } from "./syntax.ts";
+import { arraysWritten, exitsOf, isReferenceTo, loadsIn } from "./syntax.ts";
 
 export function parallelize(kernel: Kernel): Plan {
   const { span } = kernel;
-  const sizes = sizesAmongInputs(kernel);
+  const scalars = kernel.inputs.flatMap((input) => (input.kind === "scalar" ? [input.variable] : []));
+  const sizes = sizesAmong(scalars, kernel.body);
   const body = normalize(kernel, new Set(sizes));
   const inputs = kernel.inputs.flatMap((input) => (input.kind === "array" ? [input.array] : []));
   const written = arraysWritten(body);
   const context: Context = {
     precision: kernel.precision,
     inputs,
+    scalars: new Set(scalars),
+    seeds: seedsIn(body, scalars),
     rowOwners: new Map(inputs.flatMap((array) => (array.rowLengths ? [[array.rowLengths, array]] : []))),
     whole: new Set(sizes),
     mutable: new Set(),
@@ -52,9 +55,15 @@ export function parallelize(kernel: Kernel): Plan {
   };
 }
 
+function seedsIn(body: Block, scalars: readonly Variable[]): Map<Variable, Expr> {
+  const isSeed = (value: Expr): boolean =>
+    loadsIn(value).length === 0 && [...variablesIn(value)].every((variable) => scalars.includes(variable));
+  const declarations = allStatements(body).filter((stmt) => stmt.kind === "declare");
+  return new Map(declarations.filter(({ value }) => isSeed(value)).map(({ variable, value }) => [variable, value]));
+}
+
 /** The scalar inputs that indices are built from, or that loops count to. */
-function sizesAmongInputs({ inputs, body }: Kernel): Variable[] {
-  const scalars = inputs.flatMap((input) => (input.kind === "scalar" ? [input.variable] : []));
+function sizesAmong(scalars: readonly Variable[], body: Block): Variable[] {
   const among = (sources: readonly Expr[]): Variable[] =>
     scalars.filter((scalar) => sources.some((source) => isReferenceTo(source, scalar)));
   const indexing = sourcesOf(indicesIn(body), body, () => true);

@@ -55,6 +55,10 @@ export type Steps = readonly Step[];
 export interface Context extends Scope {
   readonly precision: Precision;
   readonly inputs: readonly ArrayVariable[];
+  /** The kernel's scalar inputs. */
+  readonly scalars: ReadonlySet<Variable>;
+  /** The first values of the variables that start from those inputs alone. */
+  readonly seeds: ReadonlyMap<Variable, Expr>;
   /** The variables that something assigns. */
   readonly mutable: ReadonlySet<Variable>;
   readonly inHostLoop: boolean;

@@ -122,7 +122,10 @@ export function boundSums(nest: Nest): BoundedSums {
   };
   const byType = new Magnitudes([loop]);
   const measured = new Magnitudes([loop], {
-    variable: (outer) => (context.whole.has(outer.variable) ? math("abs", outer) : undefined),
+    variable: (value) => {
+      if (context.whole.has(value.variable)) return math("abs", value);
+      return context.scalars.has(value.variable) ? math("ceil", math("abs", value)) : undefined;
+    },
     load: boundOfLoad,
   });
 
@@ -131,7 +134,12 @@ export function boundSums(nest: Nest): BoundedSums {
     if (bound && (constantOf(bound) ?? Infinity) > limit) tests.push(binary("le", bound, constant(limit, span)));
     return bound !== undefined;
   };
-  for (const sum of regroupedSums(nest, byType)) demand(measured.ofAssigned(sum), Number.MAX_SAFE_INTEGER);
+  const outer = outerAssigned([loop]);
+  for (const sum of regroupedSums(nest, byType)) {
+    const [added, seed] = [measured.ofAssigned(sum), outer.has(sum) ? context.seeds.get(sum) : undefined];
+    const start = seed && measured.of(seed);
+    demand(added && plus(added, start ?? 0), Number.MAX_SAFE_INTEGER);
+  }
   const replacements = new Map<Stmt, Block>();
   for (const { store, old } of elementSums(nest)) {
     const term = contributionOf(store.value, (expr) => expr === old);
