@@ -135,6 +135,8 @@ test("every mistake is reported in one build, with its place, code, frame and fi
     [`function third(a: Float32Array): void ${BODY}`],
     ["// #pragma homp codelet, args[b].io=inout", "unknown-argument", "`a`"],
     [`function fourth(a: Float32Array): void ${BODY}`],
+    ["// #pragma homp codelet, target=cuda", "bad-clause", "`webgpu`"],
+    ["function noise(a: Float32Array): void { a[0] = Math.random(); }", "impure-random"],
     ["// #pragma homp codlet", "unknown-directive", "`codelet`"],
     [`function misspelt(a: Float32Array): void ${BODY}`],
     ["// #pragma homp callsite"],

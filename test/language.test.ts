@@ -4,9 +4,9 @@ import { beforeAll, expect, test } from "vitest";
 import { Workspace } from "./support/homp.ts";
 
 const FOLDER = new URL("fixtures/language/", import.meta.url);
-const CALLS = 68;
+const CALLS = 69;
 /** The others need doubles, have no parallel loop, or may need integers past 32 bits. */
-const CALLS_ON_GPU = 57;
+const CALLS_ON_GPU = 58;
 const CALLS_IN_ORIGINALS = 15;
 
 let program: Workspace;

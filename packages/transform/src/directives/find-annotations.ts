@@ -72,6 +72,9 @@ class Linker {
     const directive = parseDirective(pragma.text);
     if (directive instanceof DirectiveMistake) {
       this.refuse(pragma, directive.code, directive.cause, directive.fix);
+      // The code under a bad clause may have mistakes of its own to report.
+      const { understood } = directive;
+      if (understood?.kind === "codelet" || understood?.kind === "region") return [{ ...pragma, ...understood }];
       this.refusedLabels.add(pragma.text.trim().split(/[\s,]/)[0]);
       const code = functionAfter(pragma.next) ?? loopOrBlockAfter(pragma.next);
       if (code) this.refusedCode.add(code);

@@ -36,6 +36,9 @@ export interface Directive {
 }
 
 export class DirectiveMistake {
+  /** For a mistake in a clause: the directive as far as it was understood. */
+  understood: Directive | undefined;
+
   constructor(
     readonly code: "unknown-directive" | "unknown-clause" | "bad-clause",
     readonly cause: string,
@@ -73,15 +76,17 @@ class Cursor {
 }
 
 export function parseDirective(text: string): Directive | DirectiveMistake {
+  let directive: Directive | undefined;
   try {
     const cursor = new Cursor(text);
     const head = parseHead(cursor);
-    const directive: Directive = { ...head, targets: [], claims: [], args: [], asynchronous: false, awaits: false };
+    directive = { ...head, targets: [], claims: [], args: [], asynchronous: false, awaits: false };
     for (cursor.skipCommas(); cursor.rest !== ""; cursor.skipCommas()) parseClause(cursor, directive);
     return directive;
   } catch (thrown) {
-    if (thrown instanceof DirectiveMistake) return thrown;
-    throw thrown;
+    if (!(thrown instanceof DirectiveMistake)) throw thrown;
+    thrown.understood = directive;
+    return thrown;
   }
 }
 

@@ -130,7 +130,8 @@ export function allocate(cx: Context, { element, plain }: ArrayKind, length: Exp
   const name = owner && ts.isVariableDeclaration(owner) && ts.isIdentifier(owner.name) ? owner.name.text : "array";
   const array = { name, element };
   cx.code.emit({ kind: "allocate", array, length: cx.code.keep(length, "length"), span: spanOf(node) });
-  if (element === "f64") cx.doubles.add(array);
+  // A local `number[]` stands for so many local variables. It is data, and so doubles, only if it is returned.
+  if (element === "f64" && !plain) cx.doubles.add(array);
   return { kind: "array", storage: { array, plain, home: cx.code.frame.iteration } };
 }
 

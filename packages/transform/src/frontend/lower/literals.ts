@@ -87,8 +87,6 @@ export function makeList(cx: Context, items: readonly Value[], origin: ts.Node):
       (item) => item.kind === "scalar" && item.expr.kind === "const" && Object.is(item.expr.value | 0, item.expr.value),
     );
   const table = arrayOf(cx, { element: isIntegers ? "i32" : "f64", plain: true }, items, origin);
-  // A literal stands for so many local variables. It is data, and so doubles, only if it is returned.
-  cx.doubles.delete(table.storage.array);
   return { ...table, storage: { ...table.storage, origin } };
 }
 
