@@ -16,6 +16,7 @@ const CASES = {
     map: ["p", "1", `${all} b[i] = a[i] * 2;`],
     descending: ["p", "1", "for (let i = n; i >= 1; i -= 2) a[i] = i;"],
     "a step from the arguments": ["p", "1", "for (let i = 1; i <= n; i += shift) a[i] += 1;"],
+    "a negative stride": ["p", "1", `const inc = 1 - shift; ${i} b[40 + i * inc] += a[i];`],
     "a fractional end": ["p", "1", "for (let i = 0; i < n / 2; i++) a[i] = i;"],
     "interleaved outputs": ["p", "1", `${i} { b[2 * i] = a[i]; b[2 * i + 1] = b[2 * i] + 1; }`],
     "outputs side by side": ["p", "1", `${i} { b[i] = a[i]; b[n + i] = 1; b[2 * n + i] = 2; }`],

@@ -240,6 +240,15 @@ function stridesNest(first: TracedAccess, second: TracedAccess, loop: TracedLoop
   return allOf(outruns, span);
 }
 
+/** In `start + i * step`, any step but zero keeps the iterations apart, a negative one too. */
+function stepsAway(first: TracedAccess, second: TracedAccess, loop: TracedLoop): Expr | undefined {
+  const [index, ...others] = first.subscripts;
+  if (others.length > 0 || !index.whole || index.key !== second.subscripts[0].key) return undefined;
+  const { quotient: step, remainder: start } = index.divide(loop.atom);
+  if (!step.onHost || step.constant !== undefined || start.depth >= loop.depth) return undefined;
+  return binary("ne", step.toExpr(first.span), constant(0, first.span));
+}
+
 /** The conditions under which the accesses never touch one element, or nothing if they may whatever the arguments. */
 export function keepApart(first: TracedAccess, second: TracedAccess, question: Question): Conditions | undefined {
   const meeting = new Meeting(first, second, question, exposeStrides);
@@ -248,6 +257,8 @@ export function keepApart(first: TracedAccess, second: TracedAccess, question: Q
     meeting.ruleOut(false) ??
     (hasRemainders ? new Meeting(first, second, question, exposeRemainders).ruleOut(false) : undefined);
   if (likely?.length === 0) return likely;
+  const steps = likely && question.iterations === "earlier" ? stepsAway(first, second, question.loop) : undefined;
+  if (steps) return likely?.map((condition) => binary("or", condition, steps));
   const nested = !likely && question.iterations === "earlier" ? stridesNest(first, second, question.loop) : undefined;
   const conditions = likely ?? (nested && [nested]) ?? (question.speculate ? meeting.ruleOut(true) : undefined);
   const apart = conditions && rangesApart(first, second);
