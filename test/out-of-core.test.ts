@@ -17,6 +17,12 @@ const KERNELS = {
   wrapped: `${GRID} c[y * w + x] = a[((y + h - 1) % h) * w + x] + a[((y + 70) % h) * w + ((x + 2) % w)] + y;`,
   wrappedByHand: `${GRID} { let up = y - 1; if (up < 0) up += h; c[y * w + x] = a[up * w + x]; }`,
   split: `${CELLS} { const y = Math.floor(i / w); const x = i % w; c[i] = a[(h - 1 - y) * w + x] + x; }`,
+  torus: `${GRID} { let s = 0; for (let j = -1; j <= 1; j++) for (let i = -1; i <= 1; i++) s += b[((y + j + h) % h) * w + ((x + i + w) % w)] * (3 * j + i); c[y * w + x] = s; }`,
+  ring: `${CELLS} { let s = 0; for (let d = -3; d <= 3; d++) { let at = i + d; if (at < 0) at += w * h; s += a[at % (w * h)] * d; } c[i] = s; }`,
+  butterfly: `for (let i = 0; i < 65536; i++) c[i] = a[i] - b[i ^ 4096];`,
+  flatTranspose: `for (let i = 0; i < w * h - 5; i++) c[(i % w) * h + ((i / w) | 0)] = a[i];`,
+  flatVolume: `for (let i = 0; i < w * 25 * 10; i++) c[((i % w) * 10 + Math.floor(i / (w * 25))) * 25 + (Math.floor(i / w) % 25)] = b[i];`,
+  flatColumnSums: `${CELLS} c[i % w] += a[i];`,
   reversed: `${CELLS} c[w * h - 1 - i] = a[i] + small[b[i] & 63];`,
   strided: `for (let i = 0; i < (w * h) >> 1; i++) { c[2 * i] = a[i]; c[2 * i + 1] += b[2 * i]; }`,
   pastTheEnds: `${CELLS} c[i + 3] = a[i - 2] + a[i + 5];`,
@@ -65,6 +71,13 @@ test("a stencil moves each array about once, and doesn't upload what it overwrit
   const { arrays } = app.check("webgpu", { args: ["wrapped"], env: capped() });
   expect(arrays["wrapped.c"]).toEqual({ uploadedBytes: 0, downloadedBytes: 4 * 283 * 251 });
   expect(arrays["wrapped.a"].uploadedBytes).toBeLessThan(2.2 * 283 * 251);
+});
+
+test("explain says along which loops each nest can be cut, and what stays whole", () => {
+  const { plans } = app.explain();
+  const planOf = (name) => plans.filter(({ codelet }) => codelet === name);
+  expect(planOf("product")).toMatchObject([{ along: ["y", "x"], reduction: "k", whole: [] }]);
+  expect(planOf("gather")).toMatchObject([{ along: ["i"], whole: ["b"] }]);
 });
 
 describe("which cut", () => {

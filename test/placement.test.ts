@@ -102,7 +102,7 @@ console.log(total.join(), log.join());`;
 });
 
 describe("steps 2 and 3, and downloads", () => {
-  const source = `${["twice", "often", "sometimes", "helped", "seldom", "either", "fetched"].map(codelet).join("")}
+  const source = `${["twice", "often", "sometimes", "helped", "seldom", "either", "shared", "fetched"].map(codelet).join("")}
 const total = new Int32Array(64);
 {
   const m = new Int32Array(64);
@@ -156,6 +156,21 @@ function setRow(grid: Int32Array, row: number, value: number): void {
     [front, back] = [back, front];
   }
 }
+function bump(values: Int32Array): void {
+  for (let i = 0; i < values.length; i++) values[i]++; // in a shared helper
+}
+{
+  const [m, other] = [new Int32Array(64), new Int32Array(64)];
+  for (let step = 0; step < 4; step++) {
+    if (step === 0) bump(m); // the helper's call
+    // #pragma homp callsite
+    shared(m, total);
+    m[0] = step; // before the helper writes another
+    bump(other);
+    // #pragma homp callsite
+    shared(m, total);
+  }
+}
 {
   const [m, result] = [new Int32Array(64).fill(1), new Int32Array(64)];
   let seen = 0;
@@ -193,6 +208,12 @@ console.log(total.join());`;
     expect(placed.write("in a helper")).toMatchObject({ static: 1, action: "ASAP", uploads });
   });
 
+  test("a helper's upload stands at the calls that pass the parameter, and doesn't count at the others", () => {
+    const uploads = [{ file: "app.ts", line: placed.lineOf("the helper's call") }];
+    expect(placed.write("in a shared helper")).toMatchObject({ static: 3, dynamic: 1, action: "ASAP", uploads });
+    expect(placed.write("before the helper writes another")).toMatchObject({ action: "ASAP" });
+  });
+
   test("a write that repeats many times between calls is delayed", () => {
     expect(placed.write("followed by itself")).toMatchObject({ action: "LATE", step: 3 });
   });
@@ -207,7 +228,7 @@ console.log(total.join());`;
     expect(read("scattered read").startsAfter).toBeUndefined();
     app.build("--profile", "homp.profile.json");
     expect(app.read("out/app.js")).toMatch(/prefetch\(\S+, 8, 40\)/);
-    expect(app.check("webgpu").calls).toMatchObject({ webgpu: 87, js: 0 });
+    expect(app.check("webgpu").calls).toMatchObject({ webgpu: 95, js: 0 });
   });
 });
 

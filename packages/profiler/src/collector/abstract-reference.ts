@@ -45,7 +45,7 @@ export class AbstractReference {
   }
 
   whole<Subject>(array: Subject): Subject {
-    const length = ArrayBuffer.isView(array) && "length" in array ? Number(array.length) : 0;
+    const length = ArrayBuffer.isView(array) ? array.byteLength / elementBytesOf(array) : 0;
     this.span(array, 0, length - 1, length);
     return array;
   }

@@ -1,8 +1,8 @@
 /** What lets a launch run tile by tile, on dense pieces of arrays that are too large for a device. */
 import type { StageDefinition } from "./kernel.ts";
 
-/** The least and greatest value. A boolean is 0 or 1. */
-export type Interval = readonly [least: number, greatest: number];
+/** The least and greatest value, and a half-open gap that a wrap-around leaves between them. A boolean is 0 or 1. */
+export type Interval = readonly [least: number, greatest: number, gap?: readonly [from: number, to: number]];
 
 export type IntegerType = "i32" | "u32" | "bool";
 
@@ -21,9 +21,9 @@ export type Reach = (
  * those, so its inner loops are as cheap as the original's.
  *
  * Its uniforms are the original's; then, if the reduction can be cut, the cut's start and end, whether it is the first
- * and the last, and the offset and each axis's stride in the partial results; then each access's offset and free
- * coefficients. Its arrays are the original's, then one for each of the reduction's partial results,
- * unless an output holds those.
+ * and the last, and the offset and each axis's stride in the partial results; then each access's offset, its free
+ * coefficients, and a seam and a jump for each term that wraps. Its arrays are the original's, then one for each of the
+ * reduction's partial results, unless an output holds those.
  */
 export interface TilingDefinition {
   readonly stage: StageDefinition;
@@ -31,6 +31,8 @@ export interface TilingDefinition {
   readonly accesses: readonly {
     readonly array: number;
     readonly free: number;
+    /** The terms that add their jump to the index from their seam on, which closes a gap in their values. */
+    readonly wrapping: readonly number[];
     readonly read: boolean;
     readonly written: boolean;
   }[];

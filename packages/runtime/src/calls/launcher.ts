@@ -154,7 +154,7 @@ export class Launcher {
       if (!(error instanceof DeviceFault) || error.isLoss) throw error;
       if (error.kind === "compile") uncompilable.add(stage);
       const cause = error.kind === "compile" ? "its shader did not compile" : "it does not fit in the GPU's memory";
-      warnOnce(error.kind, `${stage.place} runs on the CPU, since ${cause} (${error.message})`);
+      warnOnce(`${error.kind} ${stage.place}`, `${stage.place} runs on the CPU, since ${cause} (${error.message})`);
     }
   }
 

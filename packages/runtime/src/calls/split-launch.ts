@@ -7,6 +7,7 @@ import { type Shares, SplitModel } from "../auto/split-model.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";
+import { narrowReads } from "../planner/narrow-reads.ts";
 import { stats } from "../report/stats.ts";
 import { type Launch, type Tile, tileOf } from "./tile.ts";
 
@@ -26,7 +27,8 @@ export interface Split {
 /** Cuts fall on multiples of the first that leaves each part several, so that shaders' tiles and vectors stay whole. */
 const GRAINS = [128, 16, 4, 1];
 const GRAINS_PER_PART = 8;
-const MAX_SHARED_BYTES = 64;
+/** Taking turns gains no time, so only a list of devices, which asks for a split, does it for a whole histogram. */
+const MAX_SHARED_BYTES = settings.targets.length > 1 ? 16384 : 64;
 
 const model = new SplitModel(settings.threads, settings.cpuShare);
 
@@ -40,10 +42,11 @@ function sharesOf({ stage, arrays, extents, workPerPoint }: Launch, team: readon
 
 /** Gives nothing if no axis has a good cut. With fewer points than devices, the last devices get none. */
 export function splitLaunch(whole: Tile, memories: readonly DeviceMemory[]): Split | undefined {
-  const { extents } = whole.launch;
+  const launch = narrowReads(whole.launch);
+  const { extents } = launch;
   const axes = [...extents.keys()].filter((axis) => extents[axis] > 1);
   const isLong = (axis: number): boolean => extents[axis] >= memories.length;
-  const planned = sharesOf(whole.launch, memories);
+  const planned = sharesOf(launch, memories);
   let inTurn: Split | undefined;
   for (const axis of [...axes.filter(isLong), ...axes.filter((axis) => !isLong(axis))]) {
     const team = memories.slice(0, extents[axis]);
@@ -51,7 +54,7 @@ export function splitLaunch(whole: Tile, memories: readonly DeviceMemory[]): Spl
     const cuts = cutsOf(extents[axis], shares);
     const parts = team.map((memory, at) => ({
       memory,
-      tile: tileOf(whole.launch, whole.from.with(axis, cuts[at]), whole.to.with(axis, cuts[at + 1])),
+      tile: tileOf(launch, whole.from.with(axis, cuts[at]), whole.to.with(axis, cuts[at + 1])),
       record: record && ((ms: number) => record(at, (cuts[at + 1] - cuts[at]) / extents[axis], ms)),
     }));
     const shared = sharedWrites(parts);

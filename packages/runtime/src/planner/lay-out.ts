@@ -1,13 +1,14 @@
 /** Works out, for one launch of a packed stage, which pieces of each array it needs and the uniforms that address them. */
 import type { Interval, TilingDefinition } from "../abi/tiling.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
-import { bound, hull } from "./intervals.ts";
+import { bound, unite } from "./intervals.ts";
 import {
   type Box,
   boxOf,
   elementsIn,
   endOf,
   flatBox,
+  INDEX_LIMIT,
   join,
   overlapsItself,
   type Piece,
@@ -54,9 +55,6 @@ export interface Layout {
   readonly uniforms: readonly number[];
 }
 
-/** Past this, an index may have wrapped, and only the whole array is sure to hold it. */
-const INDEX_LIMIT = 2 ** 31;
-
 export function layOut(job: Job, points: Points, cut: Cut | undefined): Layout {
   const { tiling, arrays } = job;
   const cutUniforms = cut ? [cut.from, cut.to, Number(cut.isFirst), Number(cut.isLast)] : [];
@@ -72,18 +70,20 @@ export function layOut(job: Job, points: Points, cut: Cut | undefined): Layout {
       const some = (use: "read" | "written"): boolean => [...members.keys()].some((id) => tiling.accesses[id][use]);
       return { box, base, read: some("read"), written: some("written") };
     });
-    const key = pieces
-      .map(({ box }) => [box.start, ...box.dimensions.flatMap(({ count, stride }) => [count, stride])])
-      .join(";");
+    const key = pieces.map(({ box }) => keyOf(box)).join(";");
     return { pieces, byteLength: size * elementBytes, key };
   });
-  const accessUniforms = tiling.accesses.flatMap(({ free }, id) =>
-    Array.from({ length: 1 + free }, (_, at) => addresses[id][at] | 0),
+  const accessUniforms = tiling.accesses.flatMap(({ free, wrapping }, id) =>
+    Array.from({ length: 1 + free + 2 * wrapping.length }, (_, at) => addresses[id][at] | 0),
   );
   return {
     segments,
     uniforms: [...job.uniforms, ...cutUniforms, ...(cut ? partialAddress(points) : []), ...accessUniforms],
   };
+}
+
+function keyOf({ start, dimensions }: Box): string {
+  return [start, ...dimensions.flatMap(({ count, stride, gap }) => [count, stride, gap?.at, gap?.skipped])].join();
 }
 
 /** The offset and strides that number a tile's points from 0. */
@@ -99,7 +99,7 @@ export function countPoints({ from, to }: Points): number {
 /** An offset or coefficient is exact, unless its uniforms go through an operation that intervals can't follow. */
 export class UnknownStride extends Error {}
 
-function traceIndices(
+export function traceIndices(
   tiling: TilingDefinition,
   uniforms: readonly number[],
   { from, to }: Points,
@@ -116,9 +116,10 @@ function traceIndices(
       const earlier = reached.get(id)?.terms;
       const terms = pairs.map(([coefficient, values], at) => ({
         coefficient: exact(coefficient),
-        values: earlier ? hull(earlier[at].values, values) : values,
+        values: earlier ? unite(earlier[at].values, values) : values,
       }));
-      reached.set(id, { offset: exact(offset), terms, fixed: pairs.length - tiling.accesses[id].free });
+      const { free, wrapping } = tiling.accesses[id];
+      reached.set(id, { offset: exact(offset), terms, fixed: pairs.length - free, wrapping });
     },
     uniforms,
     axes,

@@ -2,6 +2,7 @@
  * The part of an array that a tile reaches, as a box in the array's own dimensions (Sakai), and where each of its
  * elements lies once the box is packed densely. The dimensions come from the numbers in the indices alone.
  */
+import type { StridedBox } from "../abi/kernel.ts";
 import type { Interval } from "../abi/tiling.ts";
 import { alignUp } from "../align.ts";
 
@@ -9,10 +10,14 @@ import { alignUp } from "../align.ts";
 export const ALIGNMENT = 4;
 /** Rows with a gap of at most this between them are cheaper to move as one. */
 const BRIDGED_GAP = 8;
+/** Past this, an index may have wrapped, and only the whole array is sure to hold it. */
+export const INDEX_LIMIT = 2 ** 31;
 
 export interface Dimension {
   readonly count: number;
   readonly stride: number;
+  /** Where an index wraps around: `skipped` steps are left out before the step `at`. Only what is read has one. */
+  readonly gap?: { readonly at: number; readonly skipped: number };
 }
 
 /** The elements `start + sum(k * stride)`. The first dimension has stride 1, and the strides grow. */
@@ -27,6 +32,16 @@ export interface ReachedIndex {
   readonly terms: readonly { readonly coefficient: number; readonly values: Interval }[];
   /** So many of the first terms can't be given another coefficient. */
   readonly fixed: number;
+  /** The terms whose gaps may be left out. */
+  readonly wrapping: readonly number[];
+}
+
+function lastStep({ count, gap }: Dimension): number {
+  return count - 1 + (gap?.skipped ?? 0);
+}
+
+function hasGap({ dimensions }: Box): boolean {
+  return dimensions.some(({ gap }) => gap);
 }
 
 export function elementsIn({ dimensions }: Box): number {
@@ -35,7 +50,7 @@ export function elementsIn({ dimensions }: Box): number {
 
 /** One past the last element. */
 export function endOf({ start, dimensions }: Box): number {
-  return dimensions.reduce((end, { count, stride }) => end + (count - 1) * stride, start + 1);
+  return dimensions.reduce((end, dimension) => end + lastStep(dimension) * dimension.stride, start + 1);
 }
 
 /** The strides of the packed box, and then its size. */
@@ -49,6 +64,18 @@ export function packedSize(box: Box): number {
   return packedStrides(box)[box.dimensions.length];
 }
 
+/** The same elements, in boxes that have no gaps. */
+export function stridedBoxesOf({ start, dimensions }: Box): StridedBox[] {
+  let boxes: StridedBox[] = [[start]];
+  for (const { count, stride, gap } of dimensions) {
+    boxes = boxes.flatMap(([first, ...inner]) => [
+      [first, ...inner, gap?.at ?? count, stride],
+      ...(gap ? [[first + (gap.at + gap.skipped) * stride, ...inner, count - gap.at, stride]] : []),
+    ]);
+  }
+  return boxes;
+}
+
 export function flatBox(start: number, end: number): Box {
   return { start, dimensions: [{ count: Math.max(0, end - start), stride: 1 }] };
 }
@@ -58,32 +85,50 @@ function firstValue({ coefficient, values }: ReachedIndex["terms"][number]): num
   return values[coefficient < 0 ? 1 : 0];
 }
 
-/** The index's box, and the dimension that each of its terms moves along. */
-export function boxOf(index: ReachedIndex): { box: Box; along: number[] } {
-  const { offset, terms, fixed } = index;
-  const weight = (at: number): number => (at < fixed ? 0 : Math.abs(terms[at].coefficient));
-  const dimensions = [{ count: 1, stride: 1 }];
-  const along = terms.map(() => 0);
+/** Leaves out the steps `from <= step < to`, or as many of them as keeps what follows aligned. */
+function withGap(dimension: Dimension, from: number, to: number, alignment: number): Dimension {
+  const at = alignUp(from, alignment);
+  return at < to ? { ...dimension, count: dimension.count - (to - at), gap: { at, skipped: to - at } } : dimension;
+}
+
+/** The index's box, the dimension that each of its terms moves along, and the steps that each term's gap skips. */
+export function boxOf(index: ReachedIndex): { box: Box; along: number[]; skipped: number[] } {
+  const { offset, terms, fixed, wrapping } = index;
+  const weight = (at: number): number => Math.abs(terms[at].coefficient);
+  const order = [...terms.keys()].sort((a, b) => Number(b < fixed) - Number(a < fixed) || weight(a) - weight(b));
+  const dimensions: Dimension[] = [{ count: 1, stride: 1 }];
+  const [along, skipped] = [terms.map(() => 0), terms.map(() => 0)];
   let start = offset;
-  for (const at of [...terms.keys()].sort((a, b) => weight(a) - weight(b))) {
+  for (const at of order) {
     const { coefficient, values } = terms[at];
-    const [step, steps] = [Math.abs(coefficient), values[1] - values[0]];
+    const [step, steps] = [weight(at), values[1] - values[0]];
     const outer = dimensions[dimensions.length - 1];
-    const reach = outer.count * outer.stride + (dimensions.length === 1 ? BRIDGED_GAP : 0);
-    if (at < fixed || (step % outer.stride === 0 && step <= reach)) outer.count += (steps * step) / outer.stride;
-    else dimensions.push({ count: steps + 1, stride: step });
-    along[at] = dimensions.length - 1;
+    // A gap is one run of steps only if the term is the outermost of its dimension.
+    const isOutermost = at >= fixed || (at === order[fixed - 1] && outer.count <= step);
+    const gap = wrapping.includes(at) && coefficient > 0 && isOutermost ? values[2] : undefined;
+    const reach = outer.gap ? 0 : outer.count * outer.stride + (dimensions.length === 1 ? BRIDGED_GAP : 0);
+    const extendsOuter = at < fixed || (!gap && step % outer.stride === 0 && step <= reach);
+    if (extendsOuter) dimensions.pop();
+    let dimension = extendsOuter
+      ? { ...outer, count: outer.count + (steps * step) / outer.stride }
+      : { count: steps + 1, stride: step };
+    if (gap) {
+      const [from, to] = gap.map((value) => ((value - values[0]) * step) / dimension.stride);
+      dimension = withGap(dimension, from, to, extendsOuter ? ALIGNMENT : 1);
+      skipped[at] = dimension.gap?.skipped ?? 0;
+    }
+    along[at] = dimensions.push(dimension) - 1;
     start += coefficient * firstValue(terms[at]);
   }
-  return { box: { start, dimensions }, along };
+  return { box: { start, dimensions }, along, skipped };
 }
 
 /** Whether an element lies in the box twice. A copy of such a box can be read, but not written. */
 export function overlapsItself({ dimensions }: Box): boolean {
   let span = 1;
-  for (const { count, stride } of dimensions) {
-    if (count > 1 && stride < span) return true;
-    span += (count - 1) * stride;
+  for (const dimension of dimensions) {
+    if (dimension.count > 1 && dimension.stride < span) return true;
+    span += lastStep(dimension) * dimension.stride;
   }
   return false;
 }
@@ -109,6 +154,7 @@ export interface Piece {
 export function join(a: Piece, b: Piece): Piece | undefined {
   const [left, right] = [a.box.dimensions, b.box.dimensions];
   if (left.length !== right.length || left.some(({ stride }, at) => stride !== right[at].stride)) return undefined;
+  if (hasGap(a.box) || hasGap(b.box)) return undefined;
   const steps = displacement(a.box, b.box);
   const corner = steps.map((step) => Math.min(0, step));
   const dimensions = left.map(({ count, stride }, at) => ({
@@ -121,19 +167,19 @@ export function join(a: Piece, b: Piece): Piece | undefined {
   return { box: { start, dimensions }, members: new Map([...moved(a, []), ...moved(b, steps)]) };
 }
 
-/** The offset and free coefficients that make the index address the piece, which is packed from `base` on. */
+/** The offset, free coefficients, seams and jumps that make the index address the piece, which is packed from `base` on. */
 export function translate(
   index: ReachedIndex,
   piece: Box,
   position: readonly number[] | undefined,
   base: number,
 ): number[] {
-  const { offset, terms, fixed } = index;
-  if (piece.dimensions.length === 1 || !position) {
+  const { offset, terms, fixed, wrapping } = index;
+  if ((piece.dimensions.length === 1 && !hasGap(piece)) || !position) {
     return [offset - piece.start + base, ...terms.slice(fixed).map(({ coefficient }) => coefficient)];
   }
   const strides = packedStrides(piece);
-  const { along } = boxOf(index);
+  const { along, skipped } = boxOf(index);
   const coefficients = terms.map(
     ({ coefficient }, at) => (coefficient / piece.dimensions[along[at]].stride) * strides[along[at]],
   );
@@ -141,6 +187,7 @@ export function translate(
   return [
     terms.reduce((sum, term, at) => sum - coefficients[at] * firstValue(term), first),
     ...coefficients.slice(fixed),
+    ...wrapping.flatMap((at) => [terms[at].values[2]?.[1] ?? 0, -skipped[at] * strides[along[at]]]),
   ];
 }
 
@@ -152,8 +199,13 @@ export function forEachRow(
 ): void {
   const strides = packedStrides(box);
   const walk = (at: number, start: number, packed: number): void => {
-    const { count, stride } = box.dimensions[at];
+    const { count, stride, gap } = box.dimensions[at];
+    walkSteps(at, start, packed, gap?.at ?? count);
+    if (gap) walkSteps(at, start + (gap.at + gap.skipped) * stride, packed + gap.at * strides[at], count - gap.at);
+  };
+  const walkSteps = (at: number, start: number, packed: number, count: number): void => {
     if (at > 0) {
+      const { stride } = box.dimensions[at];
       for (let step = 0; step < count; step++) walk(at - 1, start + step * stride, packed + step * strides[at]);
       return;
     }

@@ -16,6 +16,7 @@ import { isTracing, trace } from "../report/trace.ts";
 import { NoRoom, type Plan, Planner, type Room } from "./choose-plan.ts";
 import { Lane, type StreamedJob } from "./lane.ts";
 import { type Points, UnknownStride } from "./lay-out.ts";
+import { twinOf } from "./twins.ts";
 
 /** What one device has yet to do. */
 export interface Assignment {
@@ -35,23 +36,18 @@ const MAX_BACK_OFFS = 8;
 const CAP_PER_ROOM = 1.1;
 const LEAST_STAGING_BYTES = 4096;
 
-const twins = new WeakMap<object, TilingDefinition>();
 /** A time loop asks for the same plans again and again. */
 const recentPlans = new WeakMap<TilingDefinition, Map<string, Plan>>();
 const MAX_RECENT_PLANS = 16;
 
 /** The packed twin of the launch's stage, if the launch can be streamed. */
 export function tilingOf({ launch, accesses }: Tile): TilingDefinition | undefined {
-  const { stage } = launch;
   // Each array's pieces go home whole, so two that are written must not interleave.
   const written = accesses.filter((access) => access.written);
   const interleave = written.some((one, at) =>
     written.slice(0, at).some((other) => other.tracked === one.tracked && intersect(other.view, one.view).length > 0),
   );
-  if (!stage.tiling || interleave) return undefined;
-  const tiling = twins.get(stage) ?? stage.tiling();
-  twins.set(stage, tiling);
-  return tiling;
+  return interleave ? undefined : twinOf(launch.stage);
 }
 
 /** If it throws, each assignment holds the tiles that are still to do, and the others' results are home. */

@@ -9,6 +9,7 @@ import type { Action, DynamicStatus, StaticStatus } from "../placement/classify.
 import type { TransferPlan } from "../placement/place-transfers.ts";
 import { relativePath, spanOf } from "../project.ts";
 import type { Span } from "../span.ts";
+import { type Cuts, describeCuts } from "./describe-cuts.ts";
 
 export interface Place {
   readonly file: string;
@@ -39,6 +40,8 @@ export interface Explanation {
     readonly detail: string;
     readonly accesses: readonly Quotation[];
   })[];
+  /** One for each loop nest that is launched. */
+  readonly plans: readonly (Place & Cuts & { readonly codelet: string })[];
   /** One for each host write and each parameter that it may reach. */
   readonly accesses: readonly (Place & {
     readonly codelet: string;
@@ -98,6 +101,13 @@ export function explainProgram(program: AnalyzedProgram, transfers: TransferPlan
         runs,
         detail,
         accesses: accesses.map(quote),
+      })),
+    ),
+    plans: [...compiled].flatMap(([{ label, handwritten }, variants]) =>
+      describeCuts(variants[handwritten ? 1 : 0]).map(({ span, ...cuts }) => ({
+        ...at(span),
+        codelet: label,
+        ...cuts,
       })),
     ),
     accesses: transfers.writes.map(({ touch, parameter, outcome, uploads, ...statuses }) => ({

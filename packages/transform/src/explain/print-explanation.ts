@@ -26,7 +26,7 @@ export function printExplanation(explanation: Explanation, project: SourceProjec
   return `${sections.join("\n\n")}\n`;
 }
 
-function remarksOf({ codelets, loops, accesses, reads, escapes }: Explanation): Remark[] {
+function remarksOf({ codelets, loops, plans, accesses, reads, escapes }: Explanation): Remark[] {
   const remark = <Item extends Place>(items: readonly Item[], word: (item: Item) => string): Remark[] =>
     items.map((item) => ({ file: item.file, line: item.line, text: word(item) }));
   return [
@@ -40,6 +40,11 @@ function remarksOf({ codelets, loops, accesses, reads, escapes }: Explanation): 
     ...remark(loops, (loop) => {
       const quoted = loop.accesses.map((access) => `\`${access.text}\` at ${where([access], loop)}`).join(" and ");
       return `${loop.runs} loop${loop.detail ? `: ${loop.detail}` : ""}${quoted ? ` (${quoted})` : ""}`;
+    }),
+    ...remark(plans, ({ along, reduction, whole }) => {
+      const loops = [...along, ...(reduction ? [`the reduction over ${reduction}`] : [])];
+      const plan = loops.length > 0 ? `can be cut into tiles along ${loops.join(", ")}` : "can't be cut into tiles";
+      return `plan: it ${plan}${whole.length > 0 ? `; kept whole: ${whole.join(", ")}` : ""}`;
     }),
     ...remark(accesses, (access) => {
       const { codelet, parameter, action, checked, step, reason, uploads, barriers } = access;

@@ -7,7 +7,7 @@ import { type Action, chooseAction, type DynamicStatus, type StaticStatus } from
 import type { Parameter } from "./parameters.ts";
 import { Paths, type ProgramStates, type State } from "./paths.ts";
 import type { ProfileView } from "./profile-view.ts";
-import type { ArrayIdentities } from "./same-array.ts";
+import { type ArrayIdentities, mayOverlap } from "./same-array.ts";
 import type { UploadPoint } from "./upload-points.ts";
 
 export interface Upload extends UploadPoint {
@@ -83,7 +83,11 @@ function classifyWrite(
       outcome: { action: "LATE", step: 1, reason: "outside code can reach the array, so each call copies it" },
     };
   }
-  const uploads = context.uploadPointsOf(touch).map((point): Upload => ({ ...point, action, step: 1, reason }));
+  const passed = sites.flatMap((site) => context.program.facts.inputsOf(site).get(input.name) ?? []);
+  const uploads = context
+    .uploadPointsOf(touch)
+    .filter(({ target }) => passed.some((given) => mayOverlap(given, target)))
+    .map((point): Upload => ({ ...point, action, step: 1, reason }));
   const nowhere = action === "ASAP" ? "no place after it lies outside the loops that repeat it" : reason;
   return { ...decision, uploads, outcome: { action: "LATE", step: action === "ASAP" ? 2 : 1, reason: nowhere } };
 }

@@ -2,7 +2,7 @@
 import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import { withoutWrappers } from "../directives/attach.ts";
-import type { Touch } from "../host/facts.ts";
+import type { BufferSet, Touch } from "../host/facts.ts";
 import { type Routine, routineOf } from "../host/flow/control-flow.ts";
 import { readAt } from "../rewrite/read-at.ts";
 import { argumentOf, callsDirectly, mayOverlap } from "./same-array.ts";
@@ -11,12 +11,17 @@ export interface UploadPoint {
   readonly after: ts.Statement;
   /** Code that names the written array there, if any does. */
   readonly subject: string | undefined;
+  /** What the array may be there. One call of a helper writes fewer arrays than the helper does. */
+  readonly target: BufferSet;
 }
 
 const DEEPEST_CALL = 4;
 const MOST_CALLERS = 16;
 
-/** A write in a helper has a point for each call, if that is where the loop is. It has none if no place will do. */
+/**
+ * A write in a helper has a point for each call, if that is where the loop is, or if the calls pass different arrays.
+ * It has none if no place will do.
+ */
 export function findUploadPoints(touch: Touch, program: AnalyzedProgram): UploadPoint[] {
   const { facts, barriers, project } = program;
   const launchesOnIt = (code: ts.Node): boolean => {
@@ -48,6 +53,20 @@ export function findUploadPoints(touch: Touch, program: AnalyzedProgram): Upload
       );
   };
 
+  const targetOf = (subject: ts.Expression | undefined): BufferSet => {
+    const known = subject && facts.buffersOf(subject);
+    return known && (known.outside || known.buffers.size > 0) ? known : touch.target;
+  };
+
+  /** An upload within the routine would seem to follow writes to each of the arrays, at every call. */
+  const servesSeveralArrays = (routine: Routine, subject: ts.Expression | undefined, depth: number): boolean => {
+    if (!subject || !ts.isFunctionLike(routine) || !routine.body || launchesOnIt(routine.body)) return false;
+    const { nodes, unknown } = facts.callersOf(routine);
+    if (unknown || depth >= DEEPEST_CALL || nodes.length > MOST_CALLERS) return false;
+    const passed = nodes.map((call) => targetOf(subjectAtCall(subject, routine, call, project.checker)));
+    return passed.some((one) => passed.some((other) => !mayOverlap(one, other)));
+  };
+
   const place = (node: ts.Node, subject: ts.Expression | undefined, depth: number): UploadPoint[] => {
     const routine = routineOf(node);
     const around = statementsAround(node);
@@ -59,8 +78,8 @@ export function findUploadPoints(touch: Touch, program: AnalyzedProgram): Upload
           !ts.isReturnStatement(one) && !ts.isThrowStatement(one) && !barriers.forbidsUploadAfter(one, touch.target),
       );
     const returns = around.length > 0 && ts.isReturnStatement(around[0]) && outermostLoop < 0;
-    if (after && !returns && !repeatsWithoutLaunch(routine, depth)) {
-      return [{ after, subject: subject && readAt(after, subject, project.checker) }];
+    if (after && !returns && !repeatsWithoutLaunch(routine, depth) && !servesSeveralArrays(routine, subject, depth)) {
+      return [{ after, subject: subject && readAt(after, subject, project.checker), target: targetOf(subject) }];
     }
     if (!ts.isFunctionLike(routine) || !routine.body || launchesOnIt(routine.body)) return [];
     const { nodes } = facts.callersOf(routine);

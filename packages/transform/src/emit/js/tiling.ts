@@ -16,9 +16,15 @@ const SHORT_RANGES: Partial<Record<ElementType, string>> = {
   u16: "[0, 65535]",
 };
 
+const OPPOSITES: Partial<Record<string, string>> = { lt: "ge", le: "gt", gt: "le", ge: "lt" };
+
+/** Code for the narrower values that variables have under a test. */
+type Given = ReadonlyMap<Variable, string>;
+const NOTHING_GIVEN: Given = new Map();
+
 export function printTiling(packed: PackedStage): string[] {
   const printer = new TracePrinter(packed);
-  const accesses = packed.accesses.map(({ array, free, read, written }) => ({ array, free, read, written }));
+  const accesses = packed.accesses.map(({ offset: _offset, terms: _terms, ...access }) => access);
   const bounds = packed.cut && [packed.cut.start, packed.cut.end].map((bound) => printer.interval(bound));
   return [
     `accesses: ${JSON.stringify(accesses)},`,
@@ -55,18 +61,23 @@ class TracePrinter {
     }
   }
 
-  interval(expr: Expr): string {
+  interval(expr: Expr, given: Given = NOTHING_GIVEN): string {
     const unknown = expr.type === "bool" ? UNDECIDED : `bound("any", "${expr.type}")`;
     if (!operandsOf(expr).every(isInteger)) return unknown;
     const bound = (name: string): string =>
       `bound("${name}", "${expr.type}", ${operandsOf(expr)
-        .map((operand) => this.interval(operand))
+        .map((operand) => this.interval(operand, given))
         .join(", ")})`;
     switch (expr.kind) {
       case "const":
         return `[${expr.value}, ${expr.value}]`;
       case "variable":
-        return this.variable(expr.variable);
+        return given.get(expr.variable) ?? this.variable(expr.variable);
+      case "select": {
+        const { condition, whenTrue, whenFalse } = expr;
+        const arms = [whenTrue, whenFalse].map((arm, at) => this.interval(arm, this.given(condition, at === 0)));
+        return `bound("select", "${expr.type}", ${this.interval(condition)}, ${arms.join(", ")})`;
+      }
       case "load":
         return SHORT_RANGES[expr.array.element] ?? unknown;
       case "unary":
@@ -77,6 +88,15 @@ class TracePrinter {
       default:
         return bound(expr.kind);
     }
+  }
+
+  /** So that `if (at < 0) at += n` moves only the values that are negative. */
+  private given(test: Expr, outcome: boolean): Given {
+    if (test.kind !== "binary" || test.left.kind !== "variable" || !(test.op in OPPOSITES)) return NOTHING_GIVEN;
+    if (!isInteger(test.left) || !isInteger(test.right)) return NOTHING_GIVEN;
+    const operands = [test.left, test.right].map((operand) => this.interval(operand)).join(", ");
+    const relation = outcome ? test.op : OPPOSITES[test.op];
+    return new Map([[test.left.variable, `bound("given-${relation}", "${test.left.type}", ${operands})`]]);
   }
 
   private variable(variable: Variable): string {
@@ -92,17 +112,18 @@ class TracePrinter {
     return `$${this.names.of(variable)}`;
   }
 
-  private block(block: Block, certainty: string): string[] {
+  /** The test that the block stands under counts for its first statement only, since that may change its variables. */
+  private block(block: Block, certainty: string, given?: () => Given): string[] {
     this.certainties.push(certainty);
-    const lines = block.flatMap((stmt) => [
+    const lines = block.flatMap((stmt, at) => [
       ...expressionsOf(stmt).flatMap((expr) => this.loads(expr)),
-      ...this.statement(stmt),
+      ...this.statement(stmt, at === 0 ? given : undefined),
     ]);
     this.certainties.pop();
     return lines;
   }
 
-  private statement(stmt: Stmt): string[] {
+  private statement(stmt: Stmt, given: (() => Given) | undefined): string[] {
     switch (stmt.kind) {
       case "declare":
         this.declaredAt.set(stmt.variable, this.certainties.length);
@@ -110,7 +131,7 @@ class TracePrinter {
           ? [`let ${this.name(stmt.variable)} = ${this.interval(stmt.value)};`]
           : [];
       case "assign":
-        return this.needed.has(stmt.variable) ? [this.assignment(stmt)] : [];
+        return this.needed.has(stmt.variable) ? [this.assignment(stmt, given?.())] : [];
       case "store":
       case "scatter":
         return this.reach(stmt);
@@ -127,8 +148,8 @@ class TracePrinter {
   }
 
   /** Some points keep the old value, unless all of them come here. */
-  private assignment({ variable, value }: StmtOf<"assign">): string {
-    const [name, interval] = [this.name(variable), this.interval(value)];
+  private assignment({ variable, value }: StmtOf<"assign">, given: Given | undefined): string {
+    const [name, interval] = [this.name(variable), this.interval(value, given)];
     const isCertain = this.certainties.slice(this.declaredAt.get(variable)).join(" && ") || "true";
     return `${name} = ${isCertain} ? ${interval} : bound("hull", "${variable.type}", ${name}, ${interval});`;
   }
@@ -136,7 +157,10 @@ class TracePrinter {
   private branch(stmt: StmtOf<"if">): string[] {
     const test = `test${this.certainties.length}`;
     const lines = [
-      ...guarded(`${test}[1]`, this.block(stmt.whenTrue, `${test}[0]`)),
+      ...guarded(
+        `${test}[1]`,
+        this.block(stmt.whenTrue, `${test}[0]`, () => this.given(stmt.condition, true)),
+      ),
       ...guarded(`!${test}[0]`, this.block(stmt.whenFalse, `!${test}[1]`)),
     ];
     return lines.length > 0

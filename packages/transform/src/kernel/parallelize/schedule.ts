@@ -28,7 +28,7 @@ import { orderSegments } from "./rewrites/order-segments.ts";
 import { peelFirst } from "./rewrites/peel-first.ts";
 import { privatizeScratch } from "./rewrites/privatize-scratch.ts";
 import { promoteOuterCell } from "./rewrites/promote-cells.ts";
-import { unflattenCounter } from "./rewrites/unflatten-counter.ts";
+import { unflatten } from "./rewrites/unflatten.ts";
 import { runInOrder, runOnHost } from "./run-in-order.ts";
 import {
   type Context,
@@ -140,7 +140,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
   return (
     // A promise doesn't cover what the iterations plainly share.
     (nest.loop.promised ? unshare("all") : undefined) ??
-    after(unflattenCounter(nest)) ??
+    after(unflatten(nest)) ??
     runAsItStands(nest, false) ??
     after(orderSegments(nest)) ??
     unshare("indirect") ??

@@ -22,6 +22,7 @@ import { isUniform } from "./linearize.ts";
 
 export interface CutReduction {
   readonly stage: Stage;
+  readonly counter: Variable;
   /** The whole loop's bounds, in terms of the original's uniforms. */
   readonly start: Expr;
   readonly end: Expr;
@@ -78,7 +79,7 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
   ];
   const uniforms = [...stage.uniforms, from, to, first, last, offset, ...strides];
   const arrays = [...stage.arrays, ...(output ? [] : folds.map(({ array }) => array))];
-  return { stage: { ...stage, uniforms, arrays, body }, start, end, borrowed: output?.array };
+  return { stage: { ...stage, uniforms, arrays, body }, counter: loop.counter, start, end, borrowed: output?.array };
 }
 
 /** A cell that the point overwrites in the end, and that nothing reads. Using it halves the room that a tile takes. */

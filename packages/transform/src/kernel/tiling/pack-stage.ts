@@ -3,11 +3,11 @@
  * and coefficients are uniforms of its own. Given the original's numbers, it computes what the original does.
  */
 import { Names } from "../../emit/names.ts";
-import { binary, reference } from "../../ir/build.ts";
+import { binary, constant, reference, select } from "../../ir/build.ts";
 import type { Access, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";
-import { mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
+import { allStatements, mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
 import { type CutReduction, cutReduction } from "./cut-reduction.ts";
 import { type LinearIndex, linearize, times } from "./linearize.ts";
@@ -16,6 +16,8 @@ export interface PackedAccess extends LinearIndex {
   readonly array: number;
   /** So many of the last terms have a uniform for their coefficient. */
   readonly free: number;
+  /** The terms that may wrap around, and so have a seam and a jump. */
+  readonly wrapping: readonly number[];
   read: boolean;
   written: boolean;
 }
@@ -47,19 +49,37 @@ export function packStage(original: Stage): PackedStage | undefined {
   const accessOf = new Map<Variable, number>();
   const known = new Map<string, { access: PackedAccess; index: Expr }>();
 
+  const stores = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
+  const mayWrap = (source: Expr): boolean => {
+    const term = definitions.inline(source);
+    const chooses = subexpressions(term).some(
+      (part) => part.kind === "select" || (part.kind === "binary" && ["rem", "bitAnd"].includes(part.op)),
+    );
+    return isBounded(term) && (chooses || definitions.hasTemporaries(term));
+  };
+
   const addAccess = (array: number, source: Expr): { access: PackedAccess; index: Expr } => {
     const { offset, terms } = linearize(source, given, definitions);
     const isFixed = ({ coefficient }: LinearIndex["terms"][number]): boolean =>
       coefficient.kind === "const" && Math.abs(coefficient.value) <= SMALL_COEFFICIENT;
     const [fixed, free] = [terms.filter(isFixed), terms.filter((term) => !isFixed(term))];
     const { name } = original.arrays[array];
-    const own = ["Offset", ...free.map(() => "Stride")].map((role): Variable => ({ name: name + role, type: "i32" }));
+    const ordered = [...fixed, ...free];
+    const isWritten = stores.some((store) => store.array === original.arrays[array]);
+    const wrapping = [...ordered.keys()].filter((at) => !isWritten && mayWrap(ordered[at].term));
+    const roles = ["Offset", ...free.map(() => "Stride"), ...wrapping.flatMap(() => ["Seam", "Jump"])];
+    const own = roles.map((role): Variable => ({ name: name + role, type: "i32" }));
     const [start, ...strides] = own.map((variable) => reference(variable, source.span));
+    const jumps = wrapping.map((at, nth) => {
+      const [seam, jump] = strides.slice(free.length + 2 * nth);
+      return select(binary("ge", ordered[at].term, seam), jump, constant(0, source.span, "i32"));
+    });
     const products = [
       ...free.map(({ term }, at) => times(term, strides[at])),
       ...fixed.map(({ coefficient, term }) => times(coefficient, term)),
+      ...jumps,
     ];
-    const access = { array, offset, terms: [...fixed, ...free], free: free.length, read: false, written: false };
+    const access = { array, offset, terms: ordered, free: free.length, wrapping, read: false, written: false };
     uniforms.push(...own);
     accessOf.set(own[0], accesses.push(access) - 1);
     return { access, index: products.reduce((sum, product) => binary("add", sum, product), start) };
