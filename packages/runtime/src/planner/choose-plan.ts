@@ -44,6 +44,8 @@ const PARTIAL_COST = 8 / 100;
 /** A pool rounds allocations up by at most this. */
 const ROUNDING = 17 / 16;
 const MAX_LAUNCHES = 1 << 18;
+/** If parts of a reduction as short as this don't fit, something else is too large. */
+const LEAST_RETRIED_CUT = 256;
 /** A tile's side is a multiple of the first of these that is at most an eighth of it, so that workgroups are full. */
 const SIDE_MULTIPLES = [128, 16, 4, 1];
 /** Where along each axis tiles are sampled. One of them may hold the seam of a wrap-around. */
@@ -83,9 +85,22 @@ export class Planner {
     }[kind];
     const start = [...this.#extents];
     if (kind === "summa" && hasCut) start[this.#axes] = Math.ceil(start[this.#axes] / 2);
-    const shape = this.#improve(this.#shrinkToFit(start, free), start, free);
+    let shape = this.#improve(this.#shrinkToFit(start, free), start, free);
+    for (;;) {
+      try {
+        return this.#planOf(shape);
+      } catch (error) {
+        // A guard may have spared the samples a reduction that other points run.
+        if (!(error instanceof NoRoom && free.includes(this.#axes) && shape[this.#axes] > LEAST_RETRIED_CUT))
+          throw error;
+        const excess = Math.max(2, error.leastBytes / this.#room.totalBytes);
+        shape = shape.with(this.#axes, Math.ceil(shape[this.#axes] / excess));
+      }
+    }
+  }
 
-    const cuts = hasCut ? this.#cutsOf(shape[this.#axes]) : [undefined];
+  #planOf(shape: readonly number[]): Plan {
+    const cuts = shape.length > this.#axes ? this.#cutsOf(shape[this.#axes]) : [undefined];
     const tiles: Points[] = [];
     for (const tile of this.#tilesOf(shape, cuts.length)) this.#addFitting(tile, cuts, tiles);
     return { tiles, cuts, shape, predictedBytes: this.#estimate(shape).bytes };

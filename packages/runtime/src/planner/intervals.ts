@@ -58,7 +58,11 @@ function remainder(a: Interval, b: Interval): Interval {
 
 function bitAnd(a: Interval, b: Interval): Interval | undefined {
   const isMask = b[0] === b[1] && b[0] >= 0 && Number.isInteger(Math.log2(b[0] + 1));
-  if (isMask && a[0] >= 0) return remainder(a, [b[0] + 1, b[0] + 1]);
+  if (isMask) {
+    const period = b[0] + 1;
+    const shift = period * Math.floor(a[0] / period);
+    return remainder([a[0] - shift, a[1] - shift], [period, period]);
+  }
   const [least, greatest] = bitwise(a, b, (x, y) => x & y) ?? [0, Infinity];
   const limits = [a, b].filter((operand) => operand[0] >= 0).map((operand) => operand[1]);
   return limits.length > 0 ? [least, Math.min(greatest, ...limits)] : undefined;

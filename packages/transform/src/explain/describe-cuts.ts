@@ -1,4 +1,5 @@
 /** Says how each loop nest can be cut when its data outgrows a device. The tiles' sizes are chosen at the call. */
+import { isIntegerType } from "../ir/build.ts";
 import type { Expr, Variable } from "../ir/nodes.ts";
 import type { Stage } from "../ir/plan.ts";
 import { allStatements, subexpressions } from "../ir/walk.ts";
@@ -42,7 +43,10 @@ export function describeCuts({ stages }: CompiledKernel): (Cuts & { readonly spa
 function staysWhole(array: number, { stage, accesses, cut }: PackedStage): boolean {
   const isCut = (variable: Variable): boolean => stage.axes.includes(variable) || variable === cut?.counter;
   const followsTile = dependence(stage, (part) => part.kind === "variable" && isCut(part.variable));
-  const followsData = dependence(stage, (part) => part.kind === "load");
+  const followsData = dependence(
+    stage,
+    ({ kind, type }) => kind === "load" || !(isIntegerType(type) || type === "bool"),
+  );
   return accesses.some((access) => {
     const terms = access.array === array ? access.terms.map(({ term }) => term) : [];
     return terms.length > 0 && (terms.some(followsData) || !terms.some(followsTile));

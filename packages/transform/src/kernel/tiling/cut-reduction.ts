@@ -2,7 +2,7 @@
  * Lets a stage's inner fold run a part at a time, as in SUMMA: each launch folds its part into partial results that stay
  * on the device, and only the last runs what follows the loop. With one part it does what the stage did.
  */
-import { assign, binary, branch, declare, reference, select } from "../../ir/build.ts";
+import { assign, binary, branch, constant, declare, reference, select } from "../../ir/build.ts";
 import type {
   Access,
   ArrayVariable,
@@ -33,11 +33,13 @@ export interface CutReduction {
 const ELEMENTS: Partial<Record<ScalarType, ElementType>> = { i32: "i32", u32: "u32", f32: "f32", f64: "f64" };
 
 export function cutReduction(stage: Stage): CutReduction | undefined {
-  const at = stage.body.findIndex((stmt) => stmt.kind === "for");
-  const loop = stage.body[at];
-  if (loop?.kind !== "for" || !isPlainFold(loop) || writes(stage.body.slice(0, at + 1))) return undefined;
+  const { block, enclose } = withinGuards(stage.body);
+  const at = block.findIndex((stmt) => stmt.kind === "for");
+  const loop = block[at];
+  if (loop?.kind !== "for" || !isPlainFold(loop) || writes(block.slice(0, at + 1))) return undefined;
   const definitions = new Definitions(stage.body);
-  const [start, end] = [loop.start, loop.end].map((bound) => definitions.inline(bound));
+  const pastEnd = loop.test === "le" ? binary("add", loop.end, constant(1, loop.span, "i32")) : loop.end;
+  const [start, end] = [loop.start, pastEnd].map((bound) => definitions.inline(bound));
   if (![start, end].every((bound) => isUniform(bound, new Set(stage.uniforms)))) return undefined;
 
   const { span } = loop;
@@ -50,7 +52,7 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
     use(offset),
   );
 
-  const output = outputCell(stage, at, definitions);
+  const output = outputCell(stage, block.slice(at), definitions);
   const folds = (loop.parallel?.reductions ?? [])
     .filter((reduction) => reduction.kind === "fold")
     .map(({ op, accumulator }) => {
@@ -66,28 +68,36 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
         keep: { kind: "store", ...cell, value: use(accumulator), span } satisfies Stmt,
       };
     });
-  const body = [
-    ...stage.body.slice(0, at),
+  const body = enclose([
+    ...block.slice(0, at),
     ...folds.flatMap(({ before }) => before),
-    { ...loop, start: use(from), end: use(to) },
+    { ...loop, test: "lt", start: use(from), end: use(to) },
     ...folds.map(({ after }) => after),
     branch(
       use(last),
-      stage.body.slice(at + 1),
+      block.slice(at + 1),
       folds.map(({ keep }) => keep),
     ),
-  ];
+  ]);
   const uniforms = [...stage.uniforms, from, to, first, last, offset, ...strides];
   const arrays = [...stage.arrays, ...(output ? [] : folds.map(({ array }) => array))];
   return { stage: { ...stage, uniforms, arrays, body }, counter: loop.counter, start, end, borrowed: output?.array };
 }
 
+/** What a point does once it has passed its guards. They write nothing, so every part can run them again. */
+function withinGuards(body: Block): { block: Block; enclose: (block: Block) => Block } {
+  const [before, last] = [body.slice(0, -1), body.at(-1)];
+  const isPlain = !writes(before) && before.every(({ kind }) => kind !== "for");
+  if (last?.kind !== "if" || last.whenFalse.length > 0 || !isPlain) return { block: body, enclose: (block) => block };
+  const inner = withinGuards(last.whenTrue);
+  return { block: inner.block, enclose: (block) => [...before, { ...last, whenTrue: inner.enclose(block) }] };
+}
+
 /** A cell that the point overwrites in the end, and that nothing reads. Using it halves the room that a tile takes. */
-function outputCell(stage: Stage, loopAt: number, definitions: Definitions): Access | undefined {
-  const loop = stage.body[loopAt];
+function outputCell(stage: Stage, [loop, ...rest]: Block, definitions: Definitions): Access | undefined {
   const [fold, ...others] = (loop.kind === "for" && loop.parallel?.reductions) || [];
-  const store = stage.body.at(-1);
-  const isStraight = stage.body.slice(loopAt + 1, -1).every(({ kind }) => kind === "declare" || kind === "assign");
+  const store = rest.at(-1);
+  const isStraight = rest.slice(0, -1).every(({ kind }) => kind === "declare" || kind === "assign");
   if (store?.kind !== "store" || fold?.kind !== "fold" || others.length > 0 || !isStraight) return undefined;
   const index = definitions.inline(store.index);
   const isRead = allExpressions(stage.body).some((expr) => expr.kind === "load" && expr.array === store.array);
@@ -103,7 +113,7 @@ function isPlainFold({ parallel, counter, test, step }: StmtOf<"for">): boolean 
     reductions.length > 0 &&
     folds &&
     counter.type === "i32" &&
-    test === "lt" &&
+    (test === "lt" || test === "le") &&
     step.kind === "const" &&
     step.value === 1
   );

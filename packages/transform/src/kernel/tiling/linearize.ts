@@ -21,6 +21,8 @@ export function linearize(index: Expr, uniforms: ReadonlySet<Variable>, definiti
     const expr = source.kind === "variable" ? definitions.inline(source) : source;
     if (isUniform(expr, uniforms)) return { offset: expr, terms: [] };
     if (expr.kind === "unary" && expr.op === "neg") return scale(visit(expr.operand), integer(-1, expr));
+    if (expr.kind === "binary" && expr.op === "shl" && expr.left.type === "i32" && expr.right.kind === "const")
+      return scale(visit(expr.left), integer(1 << expr.right.value, expr));
     if (expr.kind === "binary" && ["add", "sub", "mul"].includes(expr.op)) {
       const [left, right] = [visit(expr.left), visit(expr.right)];
       if (expr.op !== "mul") return sum(left, expr.op === "add" ? right : scale(right, integer(-1, expr)));

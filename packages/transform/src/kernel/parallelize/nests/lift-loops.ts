@@ -117,12 +117,18 @@ function lift(nest: Nest, { wrappers, target }: Path): { loop: For; conditions: 
   return { loop: { ...loop, promised: target.promised && keepsPromise }, conditions };
 }
 
+/** Without the short loop in it, a long one may be a reduction, which can be shared out and cut. No work is repeated. */
+function freesLongLoop({ wrappers }: Path): boolean {
+  return wrappers.length > 0 && wrappers.every((stmt) => stmt.kind === "for" && !isShort(stmt));
+}
+
 /** Makes one more loop an axis. With no axes yet, that is an interchange. */
 export function addAxis({ nest, axes, conditions }: Axes, acceptShort = false): Axes | undefined {
   const block = axes === 0 ? [nest.loop] : nest.chain(axes)[axes - 1].body;
   if (outerAssigned(block).size > 0) return undefined;
   for (const path of pathsInto(block)) {
-    const lifted = path.target !== nest.loop && (acceptShort || !isShort(path.target)) && lift(nest, path);
+    const isWorthIt = acceptShort || !isShort(path.target) || (axes > 0 && freesLongLoop(path));
+    const lifted = path.target !== nest.loop && isWorthIt && lift(nest, path);
     if (!lifted) continue;
     const next = nest.withBodyAt(axes, [lifted.loop]);
     const needed = independenceOf(next.trace, next.traced(lifted.loop));
