@@ -66,6 +66,15 @@ const SOURCE = withBump(`
         console.log(sensors.map((at) => a[at]).join());
       }
     },
+    sibling() {
+      const [a, held, iterated] = [grid(), grid(), grid()];
+      const peek = new Function("box", "return box.held[5]");
+      const values = iterated.values();
+      for (let t = 0; t < steps; t++) {
+        @bump(t === 1 ? held : t === 2 ? iterated : a);
+        console.log(peek({ held }), values.next().value);
+      }
+    },
     refill() {
       const a = grid();
       for (let t = 0; t < steps; t++) {
@@ -103,6 +112,7 @@ test.each([
   ["sources", GRID_BYTES + STEPS * 3 * PAGE_BYTES, STEPS * 3 * PAGE_BYTES],
   ["column", GRID_BYTES + STEPS * 4 * 2048, STEPS * 4 * 2048 + PAGE_BYTES],
   ["sensors", GRID_BYTES, STEPS * 24 * PAGE_BYTES],
+  ["sibling", 3 * GRID_BYTES, 2 * GRID_BYTES],
   ["refill", STEPS * GRID_BYTES, PAGE_BYTES],
   ["fields", 2 * GRID_BYTES, GRID_BYTES],
 ])("%s", (scene, uploadedBytes, downloadedBytes) => {

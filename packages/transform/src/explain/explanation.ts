@@ -142,7 +142,7 @@ export function explainProgram(program: AnalyzedProgram, transfers: TransferPlan
     escapes: facts.escapes.map(({ node, reason, buffers }) => ({
       ...startOf(node),
       reason,
-      arrays: [...new Set([...buffers].map(({ creation }) => creation.node))].map(startOf),
+      arrays: [...new Set([...buffers].map(({ creation }) => creation.call ?? creation.node))].map(startOf),
     })),
   };
 }

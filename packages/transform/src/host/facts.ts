@@ -25,6 +25,8 @@ export interface Creation {
   readonly id: number;
   /** It may also give a value that is no buffer or view at all, as `list.slice()` does. */
   readonly node: ts.Expression;
+  /** Present if this stands for only the buffers that one call of the function around `node` returns. */
+  readonly call: ts.CallExpression | undefined;
   /** The `x` of `new Float32Array(x)`, if it may be an ArrayBuffer: then the result is new only when `x` is not one. */
   readonly mayView: ts.Expression | undefined;
   /** It may reach a launch, and every way to touch or expose it is among the touches and escapes. */

@@ -15,7 +15,8 @@ export function markEscapes(code: HostCode, draft: Draft): void {
 
 /** Comes last, so that a buffer is made known before any other barrier on the same expression sees it. */
 export function markCreations(code: HostCode, draft: Draft): void {
-  for (const { id, node, mayView, tracked } of code.facts.creations) {
+  for (const { id, call, node: made, mayView, tracked } of code.facts.creations) {
+    const node = call ?? made;
     if (!tracked || draft.untracked.has(id) || continuesOptionalChain(node)) continue;
     if (!mayView) {
       draft.passThrough(node, `${RUNTIME}.fresh`, { after: [`${id}`] });

@@ -13,6 +13,7 @@ import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { closureOf } from "./reach.ts";
+import { splitOrigin } from "./split-origins.ts";
 import { SuspectFinder } from "./suspect-finder.ts";
 
 type Callers = ReturnType<HostFacts["callersOf"]>;
@@ -108,13 +109,18 @@ export class CollectedFacts implements HostFacts {
     const touches = findTouches(solver, places, movable);
     const escapes = [...findEscapes(solver, movable.buffers), ...findObstacles(launched, touches, this.#index)];
 
-    const lost = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers].map((b) => b.origin))));
+    const lost = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers])));
     for (const origin of origins) {
-      const { node, mayView, buffers } = origin;
-      const tracked = !lost.has(origin) && buffers.some((buffer) => launched.buffers.has(buffer));
-      const creation = { id: this.creations.length, node, mayView, tracked };
-      this.creations.push(creation);
-      for (const buffer of buffers) this.#published.set(buffer, { creation, escapes: buffer.escapes });
+      const { node, mayView } = origin;
+      const isWorthSplitting = origin.buffers.some((buffer) => buffer.escapes || lost.has(buffer));
+      const whole = { call: undefined, buffers: origin.buffers };
+      for (const { call, buffers } of (isWorthSplitting && splitOrigin(solver, origin, this.#index)) || [whole]) {
+        const isLaunched = buffers.some((buffer) => launched.buffers.has(buffer));
+        const tracked = isLaunched && !buffers.some((buffer) => lost.has(buffer));
+        const creation = { id: this.creations.length, node, call, mayView, tracked };
+        this.creations.push(creation);
+        for (const buffer of buffers) this.#published.set(buffer, { creation, escapes: buffer.escapes });
+      }
     }
     this.touches = this.#inSourceOrder(touches).map(({ targets, ...touch }) => {
       return { ...touch, builtin: this.#builtinAt(touch.node), target: this.#publish(targets) };

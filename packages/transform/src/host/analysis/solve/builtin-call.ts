@@ -208,7 +208,9 @@ export class BuiltinCall {
   returnBuffer(kind: ViewKind, obstacle?: string): Origin {
     const { solver } = this;
     const { place, depth } = this.#call;
-    const first = solver.once(place, "buffer", () => solver.view(solver.allocate(place.node as ts.Expression), kind));
+    const first = solver.once(place, "buffer", () =>
+      solver.view(solver.allocate(place.node as ts.Expression, place.frame), kind),
+    );
     const buffer = first.buffer as NonNullable<Value["buffer"]>;
     const { origin } = buffer;
     origin.makers.add(this.#name);

@@ -27,7 +27,7 @@ export function markResident(solver: Solver, place: Place, source: Source, isTyp
     } else if (!source.node) {
       solver.unclaimed.add(place.node);
     } else {
-      const buffer = solver.allocate(source.node);
+      const buffer = solver.allocate(source.node, place.frame);
       buffer.isResident = true;
       buffer.isAdopted = true;
       solver.adopted.push(buffer);

@@ -89,13 +89,13 @@ export class Solver extends Heap {
     return value;
   }
 
-  allocate(node: ts.Expression): Allocation {
+  allocate(node: ts.Expression, frame: Frame): Allocation {
     let origin = this.origins.get(node);
     if (!origin) {
       origin = { node, buffers: [], makers: new Set(), mayView: undefined, obstacle: undefined };
       this.origins.set(node, origin);
     }
-    const buffer: Allocation = { origin, views: new Map(), escapes: false, isResident: false, isAdopted: false };
+    const buffer: Allocation = { origin, frame, views: new Map(), escapes: false, isResident: false, isAdopted: false };
     origin.buffers.push(buffer);
     return buffer;
   }

@@ -46,6 +46,7 @@ export interface Origin {
 /** The buffers of one origin in one activation. All views of one kind on them are a single value. */
 export interface Allocation {
   readonly origin: Origin;
+  readonly frame: Frame;
   readonly views: Map<ViewKind, Value>;
   escapes: boolean;
   isResident: boolean;
