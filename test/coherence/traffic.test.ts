@@ -7,7 +7,10 @@ const GRID_BYTES = 4 * 512 * 512;
 const PAGE_BYTES = 4096;
 const STEPS = 20;
 
-const SOURCE = withBump(`
+const IMPORTS = `import assert from "node:assert"; import { EventEmitter, once } from "node:events";`;
+const SOURCE =
+  IMPORTS +
+  withBump(`
   const n = 512, steps = ${STEPS};
   const grid = () => new Int32Array(n * n).fill(1);
 
@@ -75,6 +78,16 @@ const SOURCE = withBump(`
         console.log(peek({ held }), values.next().value);
       }
     },
+    async events() {
+      const solver = Object.assign(new EventEmitter(), { a: grid() });
+      for (let t = 0; t < steps; t++) {
+        const stepped = once(solver, "step");
+        assert(solver.a);
+        @bump(solver.a);
+        solver.emit("step", solver.a);
+        console.log((await stepped)[0][t]);
+      }
+    },
     refill() {
       const a = grid();
       for (let t = 0; t < steps; t++) {
@@ -113,6 +126,7 @@ test.each([
   ["column", GRID_BYTES + STEPS * 4 * 2048, STEPS * 4 * 2048 + PAGE_BYTES],
   ["sensors", GRID_BYTES, STEPS * 24 * PAGE_BYTES],
   ["sibling", 3 * GRID_BYTES, 2 * GRID_BYTES],
+  ["events", GRID_BYTES, STEPS * PAGE_BYTES],
   ["refill", STEPS * GRID_BYTES, PAGE_BYTES],
   ["fields", 2 * GRID_BYTES, GRID_BYTES],
 ])("%s", (scene, uploadedBytes, downloadedBytes) => {

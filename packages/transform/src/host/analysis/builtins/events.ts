@@ -1,6 +1,6 @@
 /** Node's EventEmitter, so that a class which extends it can keep its arrays. */
 import { EventEmitter } from "node:events";
-import { KEYS, VALUES } from "../keys.ts";
+import { ELEMENTS, KEYS, VALUES } from "../keys.ts";
 import { type Builtin, chains, each, type Summary, testsKind } from "./summary.ts";
 
 /** Listeners are kept by event. `VALUES` has those of an event that is not spelled out, and `KEYS` all of them. */
@@ -23,6 +23,20 @@ const emit: Summary = (call) => {
   call.returnNumber();
 };
 
+/** `once(emitter, event)` gives a promise of the event's arguments. */
+const awaitEvent: Summary = (call) => {
+  if (call.has(2)) call.asOutsideCode();
+  const emitter = call.arg(0);
+  const promise = call.make("promise");
+  const listener = call.makeFunction((later) => {
+    const items = later.union(...later.from(0).map(({ cell }) => cell));
+    later.resolve(promise, { cell: later.solver.cellOf(later.make("array", { [ELEMENTS]: items })) });
+  }, "listener");
+  const args = [call.arg(1), { cell: call.solver.cellOf(listener) }];
+  call.invoke(call.load(emitter, "once"), { receiver: emitter, args });
+  call.return(promise);
+};
+
 const EMITTER_PROTOTYPE: Builtin = {
   real: EventEmitter.prototype,
   members: {
@@ -37,6 +51,6 @@ export const EVENT_EMITTER: Builtin = {
   call: (call) => call.kind !== "super" && call.return(call.makeInstance(EMITTER_PROTOTYPE)),
   isExtensible: true,
   get members() {
-    return { prototype: EMITTER_PROTOTYPE, default: EVENT_EMITTER, EventEmitter: EVENT_EMITTER };
+    return { prototype: EMITTER_PROTOTYPE, default: EVENT_EMITTER, EventEmitter: EVENT_EMITTER, once: awaitEvent };
   },
 };

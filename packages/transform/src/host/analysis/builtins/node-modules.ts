@@ -1,5 +1,4 @@
 /** The parts of Node that programs use around their arrays. Whatever has no entry is outside code. */
-import type { BuiltinCall } from "../solve/builtin-call.ts";
 import { NODE_BUFFER, POOLED, returnsNodeBuffer } from "./buffers.ts";
 import { EVENT_EMITTER } from "./events.ts";
 import { returnPromise } from "./promises.ts";
@@ -193,16 +192,25 @@ const UTIL = moduleOf({
 });
 
 /** A failed assertion throws an error that holds its arguments, and with them whatever they reach. */
-function asserts(call: BuiltinCall): void {
-  inspects(call);
-  for (const arg of call.from(0)) call.throwsWith(arg);
+function assertsFrom(position: number): Summary {
+  return (call) => {
+    for (const arg of call.from(position)) {
+      call.inspect(arg);
+      call.throwsWith(arg);
+    }
+    call.returnNumber();
+  };
 }
 
-const ASSERTIONS: Table = each(
-  "ok equal notEqual strictEqual notStrictEqual deepEqual notDeepEqual deepStrictEqual notDeepStrictEqual match fail",
-  asserts,
-);
-const STRICT_ASSERT = moduleOf(ASSERTIONS, asserts);
+/** It fails for no object, so it never looks into one. */
+const assertsTruth = assertsFrom(1);
+
+const ASSERTIONS: Table = {
+  ok: assertsTruth,
+  ...each("equal notEqual strictEqual notStrictEqual match fail", assertsFrom(0)),
+  ...each("deepEqual notDeepEqual deepStrictEqual notDeepStrictEqual", assertsFrom(0)),
+};
+const STRICT_ASSERT = moduleOf(ASSERTIONS, assertsTruth);
 
 const PATH = moduleOf({
   ...each("join resolve relative normalize dirname basename extname", computesText),
@@ -213,7 +221,7 @@ const PATH = moduleOf({
 export const requires: Summary = (call) => call.require();
 
 export const NODE_MODULES: Readonly<Record<string, Builtin>> = {
-  assert: moduleOf({ ...ASSERTIONS, strict: STRICT_ASSERT }, asserts),
+  assert: moduleOf({ ...ASSERTIONS, strict: STRICT_ASSERT }, assertsTruth),
   "assert/strict": STRICT_ASSERT,
   buffer: moduleOf({ Buffer: NODE_BUFFER }),
   console: CONSOLE,
