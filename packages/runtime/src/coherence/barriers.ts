@@ -128,7 +128,8 @@ function uploadEarly(replica: Replica, ranges: Ranges): void {
 
 export function prefetch(value: unknown, from?: number, to?: number): void {
   const view = residents.staleCount > 0 && trackedView(value);
-  if (view) recovering(() => startPrefetch(view.tracked, range(startOf(view, from), endOf(view, to))));
+  if (view && view.tracked.prefetchCredit > 0)
+    recovering(() => startPrefetch(view.tracked, range(startOf(view, from), endOf(view, to))));
 }
 
 function isExact(bound: unknown): boolean {

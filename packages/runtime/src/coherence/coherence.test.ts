@@ -21,6 +21,17 @@ describe.each(["webgpu", "cpu"])("on %s", (target) => {
     expect(stats().downloadedBytes).toBe(BYTES);
   });
 
+  test("a hint to download all that the host only probes is obeyed at most once", async () => {
+    const { homp, blend, array, stats } = await load();
+    const [to, source] = [array(N, 1), array(N, 5)];
+    for (let step = 0; step < 10; step++) {
+      blend(to, source, N);
+      homp.prefetch(to);
+      expect(homp.read(to, 3, 4)[3]).toBe(13 + 9 * step);
+    }
+    expect(stats().downloadedBytes).toBeLessThanOrEqual(BYTES + 9 * PAGE);
+  });
+
   test("zeros, and what is surely overwritten, are not uploaded", async () => {
     const { homp, blend, array, stats } = await load();
     const [to, zeros] = [array(N, 1), array(N)];

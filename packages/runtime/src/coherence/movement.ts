@@ -34,6 +34,9 @@ const EXACT_MARKS = 64;
 const LONE_MISS = 1 / 8;
 /** Marks grow twice as coarse for every so many boundaries, which bounds the cost of keeping them. */
 const BOUNDARIES_PER_DOUBLING = 512;
+/** An early download was needed if the first access that waits for it is this share of its size. */
+const NEEDED_SHARE = 1 / 4;
+const MAX_PREFETCH_CREDIT = 3;
 
 /** Brings the ranges home, as far as they aren't lost. */
 export function bringHome(tracked: TrackedBuffer, wanted: Ranges, account = tracked.account): void {
@@ -81,6 +84,7 @@ export function cancelPrefetch(tracked: TrackedBuffer): void {
   const { prefetch } = tracked;
   if (!prefetch) return;
   tracked.prefetch = undefined;
+  tracked.prefetchCredit--;
   countTransfer("download", prefetch.replica.memory.device, tracked.account, prefetch.download.startedBytes, undefined);
   prefetch.download.cancel();
 }
@@ -181,6 +185,8 @@ function finishPrefetchWithin(tracked: TrackedBuffer, ranges: Ranges): void {
   const { prefetch } = tracked;
   if (!prefetch || !overlaps(prefetch.ranges, ranges[0] ?? 0, ranges.at(-1) ?? 0)) return;
   tracked.prefetch = undefined;
+  const wasNeeded = sizeOf(ranges) >= NEEDED_SHARE * sizeOf(prefetch.ranges);
+  tracked.prefetchCredit = Math.min(MAX_PREFETCH_CREDIT, tracked.prefetchCredit + (wasNeeded ? 1 : -1));
   finishDownload(prefetch, tracked.account);
 }
 

@@ -46,6 +46,8 @@ export class TrackedBuffer {
   misses = 0;
   marks = 0;
   earlyUploads = 0;
+  /** Rises with each early download that was needed, and falls with each that wasn't. At zero, hints are ignored. */
+  prefetchCredit = 1;
   /** A replica of it was evicted only to keep to the default budget. */
   crowdedOut = false;
   #buffer: ArrayBuffer | undefined;

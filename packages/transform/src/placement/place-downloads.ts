@@ -4,6 +4,8 @@
  */
 import { ts } from "ts-morph";
 import type { LaunchSite } from "../directives/annotations.ts";
+import { isAccess } from "../host/barriers/guard-accesses.ts";
+import { isRangedCall } from "../host/barriers/guard-operations.ts";
 import type { Touch } from "../host/facts.ts";
 import { isRoutine } from "../host/flow/control-flow.ts";
 import { readAt } from "../rewrite/read-at.ts";
@@ -20,6 +22,11 @@ export interface EarlyDownload {
   readonly from: number;
   readonly to: number;
   readonly read: Touch;
+}
+
+/** The profile takes a built-in to go through its whole array, even if the arguments say otherwise. */
+function isPartialCall(read: Touch): boolean {
+  return ts.isCallExpression(read.node) && read.node.arguments.length > 0 && (isRangedCall(read) || isAccess(read));
 }
 
 export function placeDownloads(
@@ -39,7 +46,9 @@ export function placeDownloads(
     // The least and greatest offsets of scattered reads span much that is never read.
     const dense = [...parameter.touches].flatMap(([read, sites]) => {
       const range =
-        read.mode === "write" || !sites.includes(site) ? undefined : profile.observe(read, site, input.name);
+        read.mode === "write" || isPartialCall(read) || !sites.includes(site)
+          ? undefined
+          : profile.observe(read, site, input.name);
       return typeof range === "object" && range.elementsPerCall > threshold * (range.to - range.from)
         ? [{ read, ...range }]
         : [];

@@ -19,6 +19,12 @@ import {
 /** Methods whose arguments say which elements they touch. */
 const RANGED_METHODS = new Set(["at", "copyWithin", "fill", "set", "slice"]);
 
+/** Whether the touch is a call such as `a.slice(0, 8)`, which may leave most of the array alone. */
+export function isRangedCall({ node, subject, builtin }: Touch): boolean {
+  const method = methodCalled(node);
+  return method !== undefined && method.receiver === subject && method.name === builtin && RANGED_METHODS.has(builtin);
+}
+
 function actionOf({ mode }: Touch): "read" | "write" {
   return mode === "read" ? "read" : "write";
 }
@@ -61,7 +67,6 @@ function elementsTaken(node: ts.Node): number | undefined {
 
 function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Expression): void {
   const { node, target } = touch;
-  const method = methodCalled(node);
   const later = ts.isTemplateExpression(node) ? [] : operandsOf(node).filter(({ pos }) => pos >= subject.end);
   const taken = elementsTaken(node);
 
@@ -71,7 +76,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
     draft.place(touch, { kind: "exposed", node, range: undefined });
     return;
   }
-  if (method?.receiver === subject && method.name === touch.builtin && RANGED_METHODS.has(method.name)) {
+  if (isRangedCall(touch)) {
     draft.passThrough(subject, `${RUNTIME}.ranged`);
   } else if (later.every((operand) => code.stretches.isQuiet(operand, target))) {
     draft.passThrough(subject, `${RUNTIME}.${actionOf(touch)}`, {
