@@ -106,6 +106,10 @@ const deaths: Record<string, [string, number]> = {
     "const next = (p: Int32Array) => { const c = p.slice(); @bump(c); return c; }; let s = new Int32Array(4); for (let t = 0; t < 5; t++) s = next(s); r = s.join();",
     5,
   ],
+  "at the end of a block that holds a shared one": [
+    "const s = new Int32Array(new SharedArrayBuffer(16)); const f = () => { const c = new Int32Array(4); @bump(s); @bump(s); @bump(c); r = c[1]; }; f();",
+    1,
+  ],
   "after being exchanged": [
     "let p = new Int32Array(4), q = new Int32Array(4); for (let t = 0; t < 3; t++) { @bump(p); [p, q] = [q, p]; } r = p[1] + q[2];",
     2,

@@ -126,7 +126,8 @@ function insertChecks(checks: readonly Check[], draft: Draft): void {
 export function insertHolds(code: HostCode, holds: readonly Hold[], draft: Draft): void {
   for (const hold of holds) {
     const [prefix, suffix] = [`${runtimeCall("hold")}; try {`, `} finally { ${runtimeCall("settle")}; }`];
-    draft.insertions.push({ kind: "run", first: hold[0], last: hold[hold.length - 1], prefix, suffix });
+    // Outermost, since what else follows the last statement may name a variable that the `try` encloses.
+    draft.insertions.unshift({ kind: "run", first: hold[0], last: hold[hold.length - 1], prefix, suffix });
     insertChecks(
       hold.flatMap((statement) => checksFor(code, statement) ?? []),
       draft,
