@@ -29,6 +29,12 @@ process.exit(5);`);
   expect(JSON.parse(app.read("s.json")).calls.webgpu).toBe(1);
 });
 
+test("a program with no directive still gets its stats", () => {
+  const app = new Workspace("console.log(1);");
+  expect(app.homp("run", "app.ts", "--stats", "s.json")).toMatchObject({ status: 0, stdout: "1\n" });
+  expect(JSON.parse(app.read("s.json"))).toMatchObject({ launches: 0, calls: { js: 0 } });
+});
+
 test("a reader that leaves early is no error, as with the plain program", async () => {
   const app = new Workspace(`${KERNEL}\nsetTimeout(() => console.log("unread"), 300);`);
   const child = spawn(process.execPath, [cli, "run", "app.ts", "--target", "webgpu"], { cwd: app.folder });

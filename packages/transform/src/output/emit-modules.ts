@@ -25,6 +25,11 @@ export function importStatement(name: string, specifier: string, format: ModuleF
   return format === "module" ? `import * as ${name} from ${quoted};` : `const ${name} = require(${quoted});`;
 }
 
+function loadStatement(specifier: string, format: ModuleFormat): string {
+  const quoted = JSON.stringify(specifier);
+  return format === "module" ? `import ${quoted};` : `require(${quoted});`;
+}
+
 export async function emitModules(
   project: SourceProject,
   edits: ProjectEdits,
@@ -46,8 +51,10 @@ export async function emitModules(
       fileEdits.import(importStatement(RUNTIME, layout.packageSpecifier("runtime", format), format));
       fileEdits.import(importStatement(KERNELS, layout.specifier(own, kernelsPath, format), format));
     }
-    if (file === project.entry && layout.traceSupport) {
-      fileEdits.import(format === "module" ? `import "${layout.traceSupport}";` : `require("${layout.traceSupport}");`);
+    if (file === project.entry) {
+      // The runtime writes `--stats` and `--trace`, also for a program that never comes to a directive.
+      if (!usesRuntime) fileEdits.import(loadStatement(layout.packageSpecifier("runtime", format), format));
+      if (layout.traceSupport) fileEdits.import(loadStatement(layout.traceSupport, format));
     }
     for (const literal of findSpecifiers(file)) {
       const target = targetOf(literal, file);
