@@ -5,10 +5,13 @@ import { generateCase } from "./generate.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 const CASES_PER_PROGRAM = 100;
+/** A read out of bounds, minus itself. */
+const ONCE_WRONG = [7028];
 
 // To see a case that fails: npm run fuzz:codelets -- --seed N --print
 test.each([1, 101])("100 random codelets from seed %i give JavaScript's answers on both back ends", async (first) => {
-  const cases = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => generateCase(first + at));
+  const seeds = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => first + at);
+  const cases = [...seeds, ...ONCE_WRONG].map((seed) => generateCase(seed));
   const outcome = { mismatches: [], calls: {} };
   await compareCases(cases, ["cpu", "webgpu"], root, outcome);
   expect(outcome.mismatches).toEqual([]);

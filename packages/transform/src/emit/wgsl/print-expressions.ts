@@ -119,10 +119,11 @@ export class ExpressionPrinter {
     return `(${this.print(left)} ${OPERATORS[op]} ${second})`;
   }
 
-  /** Drivers simplify `x - x` as if there were no NaN or infinity. */
+  /** Drivers simplify `x - x` as if there were no NaN or infinity. Each checked load has numbered temporaries of its own. */
   #floatArithmetic(op: "add" | "sub" | "mul", left: Expr, right: Expr): string {
     const [first, second] = [this.print(left), isConstant(left) ? this.atRunTime(right) : this.print(right)];
-    return `(${first} ${OPERATORS[op]} ${op === "sub" && first === second ? callRoutine("opaque", second) : second})`;
+    const mayBeSame = first.replace(/_\d+\b/g, "") === second.replace(/_\d+\b/g, "");
+    return `(${first} ${OPERATORS[op]} ${op === "sub" && mayBeSame ? callRoutine("opaque", second) : second})`;
   }
 
   #logical(op: "and" | "or", left: Expr, right: Expr): string {
