@@ -42,7 +42,8 @@ function launchAgain({ staged, accounts }: Repeatable): boolean {
   memory.beginOperation(0);
   for (let at = 0; at < replicas.length; at++) {
     const { owner } = replicas[at];
-    if (!memory.replicas.has(replicas[at]) || owner.isGone || !mayStay(owner)) return false;
+    // Only the long way claims the host's noted writes.
+    if (owner.noted || !memory.replicas.has(replicas[at]) || owner.isGone || !mayStay(owner)) return false;
     memory.use(replicas[at]);
     owner.account = accounts[at];
   }

@@ -32,6 +32,18 @@ describe.each(["webgpu", "cpu"])("on %s", (target) => {
     expect(stats().downloadedBytes).toBeLessThanOrEqual(BYTES + 9 * PAGE);
   });
 
+  test("a call that repeats its inputs sees the stores that a watched loop has only noted", async () => {
+    const { homp, blend, array } = await load();
+    const [to, source] = [array(N, 1), array(N, 5)];
+    const [plainTo, plainSource] = [to.slice(), source.slice()];
+    for (let step = 0; step < 4; step++) {
+      blend(to, source, N);
+      plainBlend(plainTo, plainSource, N, 1, 1);
+      source[homp.watch("rare stores", "write", source, 0).at(7)] = plainSource[7] = 100 * step;
+    }
+    expect(homp.read(to)[7]).toBe(plainTo[7]);
+  });
+
   test("zeros, and what is surely overwritten, are not uploaded", async () => {
     const { homp, blend, array, stats } = await load();
     const [to, zeros] = [array(N, 1), array(N)];
