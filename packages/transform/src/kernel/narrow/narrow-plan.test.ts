@@ -103,6 +103,9 @@ function dot(a: Float32Array) {
 function weigh(bins: Int32Array, where: Uint8Array, weights: Int32Array) {
   for (let i = 0; i < where.length; i++) bins[where[i] & 1] += weights[i];
 }
+function share(bins: Int32Array, where: Uint8Array, parts: Int32Array) {
+  for (let i = 0; i < where.length; i++) bins[where[i] & 1] += 7 % parts[i];
+}
 function divide(by: number, a: Int32Array, out: Float32Array, bytes: Uint8ClampedArray) {
   for (let i = 0; i < a.length; i++) {
     out[4 * i] = Math.floor(a[i] / by) % 4096;
@@ -183,7 +186,9 @@ test("a parallel loop too long for a 32-bit axis is left to the original", () =>
 test("a scatter whose order would matter bails", () => {
   const where = Uint8Array.of(0, 1, 0, 1);
   expect(run("weigh", new Int32Array(2), where, Int32Array.of(1, 2, 3, 4)).bailed).toBeUndefined();
-  expect(run("weigh", new Int32Array(2), where, Int32Array.of(1, 2)).bailed).toMatch(/order/);
+  expect(run("weigh", new Int32Array(2), where, Int32Array.of(1, 2)).bailed).toMatch(/outside/);
+  expect(run("share", new Int32Array(2), where, Int32Array.of(1, 1, 1, 1)).bailed).toBeUndefined();
+  expect(run("share", new Int32Array(2), where, Int32Array.of(1, 1, 0, 1)).bailed).toMatch(/order/);
 });
 
 test.each([1, 2, 3, 14, 2147483647, 0, -0, -1, -4, 2 ** 32])(
