@@ -14,7 +14,8 @@ const program = new Workspace({
       spin(values, turns);
     }
     const how = isMainThread ? process.argv[2] : "end";
-    step(how === "large" ? 1e5 : 1);
+    // Large enough for auto to wait for a GPU, rather than start it on the side.
+    step(how === "large" ? 5e5 : 1);
     if (how === "busy") for (let round = 0; round < 200; round++) step(100);
     if (how === "exit" || how === "busy") process.exit(7);
     if (how === "throw") throw new Error("my own error");
