@@ -1,5 +1,6 @@
 /** Finds the code that a directive stands before, from the token that follows it. */
 import { ts } from "ts-morph";
+import { unwrap } from "../wrappers.ts";
 import type { Anchor, CodeletFunction } from "./annotations.ts";
 
 /** The nodes that start with the token, outermost first. */
@@ -7,19 +8,6 @@ function nodesStartingAt(token: ts.Node): ts.Node[] {
   const nodes: ts.Node[] = [];
   for (let node = token; !ts.isSourceFile(node) && node.pos === token.pos; node = node.parent) nodes.unshift(node);
   return nodes;
-}
-
-export function withoutWrappers(expression: ts.Expression): ts.Expression {
-  let inner = expression;
-  while (
-    ts.isParenthesizedExpression(inner) ||
-    ts.isAssertionExpression(inner) ||
-    ts.isSatisfiesExpression(inner) ||
-    ts.isNonNullExpression(inner)
-  ) {
-    inner = inner.expression;
-  }
-  return inner;
 }
 
 /** The function that a declaration defines or is initialised with. */
@@ -40,13 +28,13 @@ export function functionOf(node: ts.Node): CodeletFunction | undefined {
   }
   if (ts.isVariableStatement(node)) return functionOf(node.declarationList.declarations[0]);
   if (ts.isExportAssignment(node) || ts.isReturnStatement(node) || ts.isExpressionStatement(node)) {
-    return node.expression && functionOf(withoutWrappers(node.expression));
+    return node.expression && functionOf(unwrap(node.expression));
   }
   if (ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.EqualsToken) {
-    return functionOf(withoutWrappers(node.right));
+    return functionOf(unwrap(node.right));
   }
   if (ts.isVariableDeclaration(node) || ts.isPropertyDeclaration(node) || ts.isPropertyAssignment(node)) {
-    return node.initializer && functionOf(withoutWrappers(node.initializer));
+    return node.initializer && functionOf(unwrap(node.initializer));
   }
   return undefined;
 }
@@ -62,7 +50,7 @@ export function nameOfFunction(node: CodeletFunction): string | undefined {
   let holder: ts.Node = node;
   if (ts.isExpression(node)) {
     holder = node.parent;
-    while (ts.isExpression(holder) && withoutWrappers(holder) === node) holder = holder.parent;
+    while (ts.isExpression(holder) && unwrap(holder) === node) holder = holder.parent;
   }
   const assigned = ts.isBinaryExpression(holder) ? holder.left : undefined;
   const name =

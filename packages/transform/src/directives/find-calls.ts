@@ -1,7 +1,8 @@
 /** Finds the calls that a `callsite` covers. This is only a good guess: the runtime checks which function is called. */
 import { ts } from "ts-morph";
+import { unwrap } from "../wrappers.ts";
 import type { Codelet } from "./annotations.ts";
-import { functionOf, nameOfFunction, withoutWrappers } from "./attach.ts";
+import { functionOf, nameOfFunction } from "./attach.ts";
 
 export interface CoveredCall {
   readonly call: ts.CallExpression;
@@ -44,13 +45,13 @@ export function callsIn(code: ts.Node, found: ts.CallExpression[] = []): ts.Call
 }
 
 export function calledName(call: ts.CallExpression): string | undefined {
-  const callee = withoutWrappers(call.expression);
+  const callee = unwrap(call.expression);
   const name = ts.isPropertyAccessExpression(callee) ? callee.name : callee;
   return ts.isMemberName(name) ? name.text : undefined;
 }
 
 function declarationOf(call: ts.CallExpression, checker: ts.TypeChecker): ts.Declaration | undefined {
-  const symbol = checker.getSymbolAtLocation(withoutWrappers(call.expression));
+  const symbol = checker.getSymbolAtLocation(unwrap(call.expression));
   const isAlias = symbol && (symbol.flags & ts.SymbolFlags.Alias) !== 0;
   return (isAlias ? checker.getAliasedSymbol(symbol) : symbol)?.declarations?.[0];
 }
@@ -67,5 +68,5 @@ export function knownCallee(call: ts.CallExpression, checker: ts.TypeChecker): t
 function isOwnValue(call: ts.CallExpression, checker: ts.TypeChecker): boolean {
   const declaration = declarationOf(call, checker);
   if (declaration) return !declaration.getSourceFile().isDeclarationFile;
-  return ts.isElementAccessExpression(withoutWrappers(call.expression));
+  return ts.isElementAccessExpression(unwrap(call.expression));
 }

@@ -1,9 +1,9 @@
 /** Tells a sure access to an array from a possible one. Only the choice of policy rests on this, never a barrier. */
 import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
-import { withoutWrappers } from "../directives/attach.ts";
 import type { BufferSet } from "../host/facts.ts";
 import { type Routine, routineOf } from "../host/flow/control-flow.ts";
+import { unwrap } from "../wrappers.ts";
 
 const DEEPEST = 8;
 
@@ -54,7 +54,7 @@ export class ArrayIdentities {
 
   /** The unchanging variables and fields that hold this array or its buffer, nearest first. */
   private namesOf(source: ts.Node, depth: number): ts.Declaration[] {
-    const node = ts.isExpression(source) ? withoutWrappers(source) : source;
+    const node = ts.isExpression(source) ? unwrap(source) : source;
     if (depth > DEEPEST) return [];
     if (ts.isCallExpression(node) && ts.isPropertyAccessExpression(node.expression)) {
       return node.expression.name.text === "subarray" ? this.namesOf(node.expression.expression, depth + 1) : [];

@@ -1,10 +1,10 @@
 /** The first half of step 2: moves the upload that follows a write out of every loop that launches nothing on it. */
 import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
-import { withoutWrappers } from "../directives/attach.ts";
 import type { BufferSet, Touch } from "../host/facts.ts";
 import { type Routine, routineOf } from "../host/flow/control-flow.ts";
 import { readAt } from "../rewrite/read-at.ts";
+import { unwrap } from "../wrappers.ts";
 import { argumentOf, callsDirectly, mayOverlap } from "./same-array.ts";
 
 export interface UploadPoint {
@@ -93,7 +93,7 @@ export function findUploadPoints(touch: Touch, program: AnalyzedProgram): Upload
 }
 
 function wholeArray(subject: ts.Expression): ts.Expression {
-  const node = withoutWrappers(subject);
+  const node = unwrap(subject);
   const callee = ts.isCallExpression(node) ? node.expression : undefined;
   return callee && ts.isPropertyAccessExpression(callee) && callee.name.text === "subarray"
     ? wholeArray(callee.expression)

@@ -1,7 +1,7 @@
 import { ts } from "ts-morph";
-import { withoutWrappers } from "../directives/attach.ts";
 import { routineOf } from "../host/flow/control-flow.ts";
 import { RUNTIME } from "../source-edits.ts";
+import { unwrap } from "../wrappers.ts";
 
 /** Code that reads the same variable or field at another place, if it is in scope there. It runs no getter, and never throws. */
 export function readAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker): string | undefined {
@@ -16,7 +16,7 @@ export function readAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker)
 }
 
 function pathAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker): string | undefined {
-  const node = ts.isExpression(source) ? withoutWrappers(source) : source;
+  const node = ts.isExpression(source) ? unwrap(source) : source;
   if (node.kind === ts.SyntaxKind.ThisKeyword) {
     const owner = ts.findAncestor(node, ts.isClassLike);
     return owner && owner === ts.findAncestor(place, ts.isClassLike) ? "this" : undefined;

@@ -2,10 +2,10 @@
 import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
 import type { LaunchSite } from "../directives/annotations.ts";
-import { withoutWrappers } from "../directives/attach.ts";
 import type { LoweredCodelet } from "../frontend/lowered.ts";
 import { spanOf } from "../project.ts";
 import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
+import { unwrap } from "../wrappers.ts";
 
 export function checkSite({ node }: LaunchSite, report: Report): void {
   if (!ts.isCallExpression(node) || isSimpleChain(node)) return;
@@ -36,7 +36,7 @@ function isSimpleChain(call: ts.CallExpression): boolean {
 }
 
 function rewriteCall(call: ts.CallExpression, opening: string, file: FileEdits): void {
-  const callee = withoutWrappers(call.expression);
+  const callee = unwrap(call.expression);
   const object =
     ts.isPropertyAccessExpression(callee) || ts.isElementAccessExpression(callee) ? callee.expression : undefined;
   let receiver = "undefined";

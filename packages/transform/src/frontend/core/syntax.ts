@@ -1,22 +1,8 @@
 /** Questions about the source that need no lowering. */
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../project.ts";
+import { isWrapper, unwrap } from "../../wrappers.ts";
 import type { FunctionNode } from "./values.ts";
-
-/** The expression inside any parentheses and type assertions. */
-export function unwrap(node: ts.Expression): ts.Expression {
-  return isWrapper(node) ? unwrap(node.expression) : node;
-}
-
-function isWrapper(node: ts.Node): node is ts.Expression & { readonly expression: ts.Expression } {
-  return (
-    ts.isParenthesizedExpression(node) ||
-    ts.isAssertionExpression(node) ||
-    ts.isNonNullExpression(node) ||
-    ts.isSatisfiesExpression(node) ||
-    ts.isExpressionWithTypeArguments(node)
-  );
-}
 
 export function hasBody(node: ts.Node): node is FunctionNode {
   return ts.isFunctionLike(node) && "body" in node && node.body !== undefined;

@@ -4,9 +4,10 @@ import { ts } from "ts-morph";
 import { reference } from "../../ir/build.ts";
 import type { Variable } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { quote, refuse } from "../core/refusals.ts";
-import { contains, hasBody, isReassigned, ownersAssigning, symbolOf, unwrap } from "../core/syntax.ts";
+import { contains, hasBody, isReassigned, ownersAssigning, symbolOf } from "../core/syntax.ts";
 import { type FunctionNode, type Host, list, NONE, type Value } from "../core/values.ts";
 import { inlineCall } from "../lower/calls.ts";
 import {

@@ -4,11 +4,12 @@ import { ts } from "ts-morph";
 import { reference } from "../../ir/build.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import { type Cell, cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { contains, unwrap } from "../core/syntax.ts";
+import { contains } from "../core/syntax.ts";
 import { choice, type Definite, type Host, literal, scalar, type Value } from "../core/values.ts";
 import type { ClassOptions } from "./inputs.ts";
 import {

@@ -1,7 +1,8 @@
 /** Whether the program may read what a region leaves in one of its variables. */
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../project.ts";
-import { contains, mentionsOf, unwrap } from "../core/syntax.ts";
+import { unwrap } from "../../wrappers.ts";
+import { contains, mentionsOf } from "../core/syntax.ts";
 import type { Host } from "../core/values.ts";
 
 function functionOf(node: ts.Node): ts.Node | undefined {

@@ -3,9 +3,10 @@
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import { relativePath, spanOf } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
-import { contains, hasBody, isConst, isReassigned, isVar, symbolOf, unwrap } from "../core/syntax.ts";
+import { contains, hasBody, isConst, isReassigned, isVar, symbolOf } from "../core/syntax.ts";
 import { type Host, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { lowerExpression } from "../lower/expressions.ts";
 import { getMember } from "../lower/members.ts";

@@ -18,11 +18,12 @@ import {
 } from "../../ir/fold.ts";
 import type { BinaryOp, Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { distributeEffect, giveUp, leaveToOriginal, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { mentionsOf, unwrap } from "../core/syntax.ts";
+import { mentionsOf } from "../core/syntax.ts";
 import { type ArrayValue, isList, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { requireAtCall } from "../host/host-values.ts";
 import { allocate, countOf, kindOf, loadWithin, NUMBER_ARRAY, storeWithin } from "./arrays.ts";

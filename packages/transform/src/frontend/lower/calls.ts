@@ -2,11 +2,12 @@
 
 import { ts } from "ts-morph";
 import { spanOf } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import { Cell } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { distribute, giveUp, holding, readCell } from "../core/control.ts";
 import { quote, refuse, TooLarge } from "../core/refusals.ts";
-import { findAll, unwrap } from "../core/syntax.ts";
+import { findAll } from "../core/syntax.ts";
 import {
   describe,
   type FunctionNode,

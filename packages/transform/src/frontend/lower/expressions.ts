@@ -3,10 +3,11 @@
 import { ts } from "ts-morph";
 import { constant, truth } from "../../ir/build.ts";
 import { spanOf } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, holding, narrowed } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { hasBody, unwrap } from "../core/syntax.ts";
+import { hasBody } from "../core/syntax.ts";
 import { literal, NONE, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { readOuterName, readThis, staticMemberOf } from "../host/outer-names.ts";
 import { readName } from "./bindings.ts";

@@ -3,12 +3,13 @@
  * until the last store nothing may read the old values, and nothing may throw.
  */
 import { ts } from "ts-morph";
+import { unwrap } from "../../wrappers.ts";
 import type { Touch } from "../facts.ts";
 import type { Guard } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
 import { mayOverlap } from "./stretches.ts";
 import { hasType, mathFunctionCalled } from "./symbols.ts";
-import { isOperation, someEvaluated, storeTo, unwrap, withWrapping } from "./syntax.ts";
+import { isOperation, someEvaluated, storeTo, withWrapping } from "./syntax.ts";
 
 export type Mode = "read" | "write" | "overwrite";
 

@@ -5,6 +5,7 @@
  */
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
+import { unwrap } from "../../wrappers.ts";
 import type { Touch } from "../facts.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
@@ -12,7 +13,7 @@ import { surroundingsOf } from "./loops.ts";
 import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import { mayBeExposed } from "./stretches.ts";
-import { isFunction, isWithin, someEvaluated, storeTo, unwrap } from "./syntax.ts";
+import { isFunction, isWithin, someEvaluated, storeTo } from "./syntax.ts";
 import type { Term } from "./terms.ts";
 
 export type Hold = readonly ts.Statement[];

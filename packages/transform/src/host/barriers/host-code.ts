@@ -1,12 +1,12 @@
 import type { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
 import type { SourceProject } from "../../project.ts";
+import { unwrap } from "../../wrappers.ts";
 import type { HostFacts, Touch } from "../facts.ts";
 import type { LoopCount } from "./count-loops.ts";
 import { append } from "./maps.ts";
 import { Mutations } from "./mutations.ts";
 import { Stretches } from "./stretches.ts";
-import { unwrap } from "./syntax.ts";
 
 /** A program, and what the passes of this folder know of it. */
 export interface HostCode {

@@ -1,5 +1,6 @@
 /** Finds the variables that hold the only reference to their array. */
 import { ts } from "ts-morph";
+import { unwrap } from "../../wrappers.ts";
 import type { HostCode } from "./host-code.ts";
 import { surroundingsOf } from "./loops.ts";
 import { append, remembered } from "./maps.ts";
@@ -15,7 +16,6 @@ import {
   ownerOf,
   someEvaluated,
   storeTo,
-  unwrap,
   withWrapping,
 } from "./syntax.ts";
 

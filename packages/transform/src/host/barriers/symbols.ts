@@ -1,6 +1,7 @@
 /** What names refer to, and what their types hint at. */
 import { ts } from "ts-morph";
-import { methodCalled, unwrap } from "./syntax.ts";
+import { unwrap } from "../../wrappers.ts";
+import { methodCalled } from "./syntax.ts";
 
 function declarationBehind(checker: ts.TypeChecker, found: ts.Symbol | undefined): ts.Declaration | undefined {
   if (!found) return undefined;

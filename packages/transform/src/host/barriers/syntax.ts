@@ -1,26 +1,10 @@
 /** Questions about syntax alone. */
 import { ts } from "ts-morph";
-
-/** Parentheses and type syntax, which leave a value as it is. */
-type Transparent =
-  ts.ParenthesizedExpression | ts.AsExpression | ts.SatisfiesExpression | ts.NonNullExpression | ts.TypeAssertion;
-
-function isTransparent(node: ts.Node): node is Transparent {
-  return (
-    ts.isParenthesizedExpression(node) ||
-    ts.isAssertionExpression(node) ||
-    ts.isSatisfiesExpression(node) ||
-    ts.isNonNullExpression(node)
-  );
-}
-
-export function unwrap(node: ts.Expression): ts.Expression {
-  return isTransparent(node) ? unwrap(node.expression) : node;
-}
+import { isWrapper, unwrap } from "../../wrappers.ts";
 
 /** The node with the parentheses and type syntax around it. */
 export function withWrapping(node: ts.Node): ts.Node {
-  return isTransparent(node.parent) ? withWrapping(node.parent) : node;
+  return isWrapper(node.parent) ? withWrapping(node.parent) : node;
 }
 
 export function withLabels(statement: ts.Node): ts.Node {

@@ -3,6 +3,7 @@
  * `zeros(n)` makes. Where a helper surely returns a new array that nothing has seen yet, each call of it is an origin.
  */
 import { ts } from "ts-morph";
+import { unwrap } from "../../../wrappers.ts";
 import {
   forEachNode,
   isFunction,
@@ -10,7 +11,6 @@ import {
   methodCalled,
   ownerOf,
   someEvaluated,
-  unwrap,
   withWrapping,
 } from "../../barriers/syntax.ts";
 import type { Solver } from "../solve/solver.ts";

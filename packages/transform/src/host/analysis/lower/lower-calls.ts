@@ -1,5 +1,6 @@
 /** Lowers calls and the syntax that stands for one. */
 import { ts } from "ts-morph";
+import { unwrap } from "../../../wrappers.ts";
 import { type ArgumentList, type Member, NOTHING, type Operand, OUTSIDE, type Slot, TEXT } from "../instructions.ts";
 import { ELEMENTS, PROTOTYPE } from "../keys.ts";
 import {
@@ -9,7 +10,6 @@ import {
   lowerMember,
   lowerOperand,
   lowerSpread,
-  unwrap,
 } from "./lower-expressions.ts";
 import { OWN_CLASS, type Scope } from "./scope.ts";
 

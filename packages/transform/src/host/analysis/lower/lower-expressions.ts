@@ -1,5 +1,6 @@
 /** Lowers expressions. Types play no part: a cast is its operand. */
 import { ts } from "ts-morph";
+import { unwrap } from "../../../wrappers.ts";
 import {
   isPrimitiveSlot,
   type Key,
@@ -21,21 +22,6 @@ import { assign, update } from "./lower-patterns.ts";
 import { HOME_OBJECT, type Scope } from "./scope.ts";
 
 const Kind = ts.SyntaxKind;
-
-/** Looks through parentheses and everything that only concerns types. */
-export function unwrap(expression: ts.Expression): ts.Expression {
-  let node = expression;
-  while (
-    ts.isParenthesizedExpression(node) ||
-    ts.isAssertionExpression(node) ||
-    ts.isNonNullExpression(node) ||
-    ts.isSatisfiesExpression(node) ||
-    ts.isExpressionWithTypeArguments(node)
-  ) {
-    node = node.expression;
-  }
-  return node;
-}
 
 export function lowerOperand(scope: Scope, node: ts.Expression): Operand {
   return { slot: lowerExpression(scope, node), node };

@@ -1,8 +1,9 @@
 /** Lowers what stands on the left: names, members, and destructuring in declarations and assignments alike. */
 import { ts } from "ts-morph";
+import { unwrap } from "../../../wrappers.ts";
 import type { Operand, Slot } from "../instructions.ts";
 import { ELEMENTS } from "../keys.ts";
-import { isMemberAccess, lowerExpression, lowerMember, lowerName, lowerOperand, unwrap } from "./lower-expressions.ts";
+import { isMemberAccess, lowerExpression, lowerMember, lowerName, lowerOperand } from "./lower-expressions.ts";
 import { claim, residentField } from "./lower-resident.ts";
 import type { Scope } from "./scope.ts";
 
