@@ -14,7 +14,6 @@ const program = new Workspace({
       spin(values, turns);
     }
     const how = isMainThread ? process.argv[2] : "end";
-    // Large enough for auto to wait for a GPU, rather than start it on the side.
     step(how === "large" ? 5e5 : 1);
     if (how === "busy") for (let round = 0; round < 200; round++) step(100);
     if (how === "exit" || how === "busy") process.exit(7);
@@ -91,6 +90,7 @@ describe.runIf(process.platform === "linux")("with no adapter", () => {
     });
   });
 
+  // The call is large enough for auto to wait for a GPU, rather than start it on the side.
   test("auto runs, and says so once", () => {
     const { status, stderr } = run("large", { ...noDriver, HOMP_TARGET: "auto", HOMP_THREADS: "1" });
     expect([status, stderr]).toEqual([0, "homp: warning: no WebGPU adapter was found, so codelets run on the CPU\n"]);
