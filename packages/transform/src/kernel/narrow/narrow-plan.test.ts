@@ -175,7 +175,7 @@ test("a product goes to doubles only in calls where it can pass 32 bits", () => 
 });
 
 test("partial sums are exact for integers, and f32 for floats", () => {
-  // The `i32`s serve the search for the largest element, which bounds a sum of many.
+  // The `i32` is the flag of the search for the largest element, which bounds a sum of many.
   expect(new Set(run("total", new Int32Array(9000).fill(2147483647)).temporaries)).toEqual(new Set(["f64", "i32"]));
   expect(new Set(run("dot", Float32Array.of(1.5, -2)).temporaries)).toEqual(new Set(["f32"]));
 });
