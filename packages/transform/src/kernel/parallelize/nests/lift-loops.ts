@@ -111,7 +111,7 @@ function lift(nest: Nest, { wrappers, target }: Path): { loop: For; conditions: 
   const conditions = [
     ...(range.step.constant === undefined ? [nonNegative(range.step.times(directionOf(target)).minus(1), span)] : []),
     // With no iterations, nothing would be left to bail.
-    ...(wrappers.some(canBail) ? [binary("gt", trips, constant(0, span))] : []),
+    ...([...wrappers, target].some(canBail) ? [binary("gt", trips, constant(0, span))] : []),
   ];
   const keepsPromise = wrappers.every((stmt) => stmt.kind !== "for" && !readsWritten(stmt));
   return { loop: { ...loop, promised: target.promised && keepsPromise }, conditions };
