@@ -45,6 +45,12 @@ test("a forced share holds, and the GPUs divide the rest by their speeds", () =>
   for (const [at, share] of [0.4, 0.2, 0.4].entries()) expect(shares[at]).toBeCloseTo(share, 1);
 });
 
+test("a forced share leaves one GPU exactly the rest, whatever its speed", () => {
+  for (let gpuMs = 1; gpuMs < 100; gpuMs++) {
+    expect(launch(10, () => [gpuMs, 7], { model: new SplitModel(8, 0.25) }).at(-1).shares).toEqual([0.75, 0.25]);
+  }
+});
+
 test("stages that share a buffer are cut alike, by their total time", () => {
   const [model, buffers, first, second] = [new SplitModel(8), [{}], {}, {}];
   const plans = [];

@@ -138,6 +138,6 @@ export class SplitModel {
     const { cpuShare } = this;
     if (cpuShare === undefined || !kinds.includes("cpu")) return weights.map((weight) => weight / sum(weights));
     const ofGpus = sum(weights.filter((_, at) => kinds[at] !== "cpu"));
-    return weights.map((weight, at) => (kinds[at] === "cpu" ? cpuShare : ((1 - cpuShare) * weight) / ofGpus));
+    return weights.map((weight, at) => (kinds[at] === "cpu" ? cpuShare : (1 - cpuShare) * (weight / ofGpus)));
   }
 }
