@@ -5,31 +5,72 @@ import { suggest } from "@homp/transform/suggest";
 import type { Command } from "./command-table.ts";
 import { messageOf, UsageError } from "./errors.ts";
 
-export interface Invocation {
-  readonly entry: string;
+export interface Options {
   /** A switch that was given has the value "1". */
   readonly flags: ReadonlyMap<string, string>;
   /** The run-time settings among the flags. */
   readonly variables: Readonly<Record<string, string>>;
+}
+
+export interface Invocation extends Options {
+  readonly entry: string;
   readonly programArguments: readonly string[];
 }
 
-export function parseArguments(command: Command, argv: readonly string[]): Invocation | "help" {
+/** The value of a flag that the command's table marks as required. */
+export function requiredFlag({ flags }: Options, name: string): string {
+  const value = flags.get(name);
+  if (value === undefined) throw new Error(`--${name} is not marked as required`);
+  return value;
+}
+
+/** What stands after `--` is the program's, even `--help`. */
+function split(argv: readonly string[]): { own: readonly string[]; programArguments: readonly string[] } {
   const divider = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  return { own: argv.slice(0, divider), programArguments: argv.slice(divider + 1) };
+}
+
+export function asksForHelp(argv: readonly string[]): boolean {
+  return split(argv).own.some((word) => word === "--help" || word === "-h");
+}
+
+/** For a command that takes flags alone. */
+export function parseOptions(command: Command, argv: readonly string[]): Options {
+  const { own, programArguments } = split(argv);
+  const { flags, words } = parseFlags(command, own);
+  const [extra] = [...words, ...programArguments];
+  if (extra !== undefined) {
+    throw new UsageError(`\`${extra}\` was not expected: \`homp ${command.name}\` takes only flags`);
+  }
+  return optionsOf(command, flags);
+}
+
+export function parseInvocation(command: Command, argv: readonly string[]): Invocation {
+  const { own, programArguments } = split(argv);
+  const { flags, words } = parseFlags(command, own);
+  const [entry, ...others] = words;
+  if (entry === undefined) throw new UsageError(`no program was given. For example: ${command.examples[0]}`);
+  const runsProgram = command.takes === "program and arguments";
+  const [extra] = runsProgram ? others : [...others, ...programArguments];
+  if (extra !== undefined) {
+    const fix = runsProgram ? "put the program's own arguments after `--`" : "give one program, and no arguments";
+    throw new UsageError(`\`${extra}\` was not expected: ${fix}`);
+  }
+  checkEntry(entry);
+  return { ...optionsOf(command, flags), entry, programArguments };
+}
+
+function parseFlags(command: Command, args: readonly string[]): { flags: Map<string, string>; words: string[] } {
   const options = Object.fromEntries(
     command.flags.map(({ name, value }) => [name, { type: value ? "string" : "boolean" } as const]),
   );
-  const { tokens } = parseArgs({ args: argv.slice(0, divider), options, strict: false, tokens: true });
-  if (tokens.some((token) => token.kind === "option" && ["help", "h"].includes(token.name))) return "help";
-
+  const { tokens } = parseArgs({ args: [...args], options, strict: false, tokens: true });
   const flags = new Map<string, string>();
   for (const token of tokens.filter((one) => one.kind === "option")) {
     const flag = command.flags.find(({ name }) => name === token.name);
     if (!flag) {
-      const fix = suggest(
-        token.rawName,
-        command.flags.map(({ name }) => `--${name}`),
-      );
+      const known = [...command.flags.map(({ name }) => `--${name}`), "--help"];
+      const fix = suggest(token.rawName, known);
       throw new UsageError(`\`${token.rawName}\` is not a flag of \`homp ${command.name}\`: ${fix}`);
     }
     if (flag.value ? !token.value || token.value.startsWith("--") : token.value !== undefined) {
@@ -37,23 +78,23 @@ export function parseArguments(command: Command, argv: readonly string[]): Invoc
     }
     flags.set(flag.name, token.value ?? "1");
   }
+  return { flags, words: tokens.flatMap((token) => (token.kind === "positional" ? [token.value] : [])) };
+}
 
-  const [entry, extra] = tokens.flatMap((token) => (token.kind === "positional" ? [token.value] : []));
-  if (entry === undefined) throw new UsageError(`no program was given. For example: ${command.example}`);
-  if (extra !== undefined || (!command.runsProgram && divider < argv.length - 1)) {
-    const fix = command.runsProgram
-      ? "put the program's own arguments after `--`"
-      : "give one program, and no arguments";
-    throw new UsageError(`\`${extra ?? argv[divider + 1]}\` was not expected: ${fix}`);
+function optionsOf(command: Command, flags: ReadonlyMap<string, string>): Options {
+  const missing = command.flags.find(({ name, required }) => required && !flags.has(name));
+  if (missing) {
+    throw new UsageError(
+      `\`homp ${command.name}\` needs \`--${missing.name}\`: ${missing.help}. For example: ${command.examples[0]}`,
+    );
   }
-  checkEntry(entry);
   const variables: Record<string, string> = {};
   for (const [name, variable] of Object.entries(SETTING_VARIABLES)) {
     const value = flags.get(name);
     if (value !== undefined) variables[variable] = value;
   }
-  if (command.runsProgram) checkSettings(variables);
-  return { entry, flags, variables, programArguments: argv.slice(divider + 1) };
+  if (command.flags.some(({ name }) => name in SETTING_VARIABLES)) checkSettings(variables);
+  return { flags, variables };
 }
 
 function checkEntry(entry: string): void {

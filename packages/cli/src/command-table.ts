@@ -1,21 +1,28 @@
 /** The commands and their flags. Each command loads the compiler only when it runs, so that help is instant. */
-import type { Invocation } from "./arguments.ts";
+import type { Invocation, Options } from "./arguments.ts";
 
 export interface Flag {
   readonly name: string;
   /** What the help calls its value. A flag without one is a switch. */
   readonly value?: string;
   readonly help: string;
+  readonly required?: boolean;
 }
 
-export interface Command {
+/** `load` gives the command's function, which returns the exit code. */
+export type Command = {
+  /** Two words make a subcommand, as in "cluster start". */
   readonly name: string;
   readonly summary: string;
   readonly flags: readonly Flag[];
-  readonly runsProgram: boolean;
-  readonly example: string;
-  load(): Promise<(invocation: Invocation) => Promise<number>>;
-}
+  readonly examples: readonly [string, ...string[]];
+} & (
+  | { readonly takes: "flags"; load(): Promise<(options: Options) => Promise<number>> }
+  | {
+      readonly takes: "program" | "program and arguments";
+      load(): Promise<(invocation: Invocation) => Promise<number>>;
+    }
+);
 
 const SETTINGS: readonly Flag[] = [
   { name: "target", value: "T", help: "auto (default), webgpu, cpu, js, or a list" },
@@ -51,8 +58,12 @@ export const COMMANDS: readonly Command[] = [
     name: "run",
     summary: "Build a program and run it",
     flags: [...PLACEMENT, ...SETTINGS],
-    runsProgram: true,
-    example: "homp run app.ts --target webgpu --stats stats.json -- 4096",
+    takes: "program and arguments",
+    examples: [
+      "homp run app.ts",
+      "homp run app.ts --verify",
+      "homp run app.ts --target webgpu --stats stats.json -- 4096",
+    ],
     load: async () => (await import("./commands/run.ts")).run,
   },
   {
@@ -63,16 +74,19 @@ export const COMMANDS: readonly Command[] = [
       { name: "merge", help: "add to the profile that is there" },
       ...SETTINGS,
     ],
-    runsProgram: true,
-    example: "homp profile app.ts -- 512",
+    takes: "program and arguments",
+    examples: ["homp profile app.ts -- 512", "homp profile app.ts --merge -- 4096"],
     load: async () => (await import("./commands/profile.ts")).profile,
   },
   {
     name: "build",
     summary: "Write JavaScript that runs with node",
-    flags: [{ name: "outdir", value: "D", help: "the folder to write to (required)" }, ...PLACEMENT],
-    runsProgram: false,
-    example: "homp build app.ts --profile homp.profile.json --outdir out && node out/app.js",
+    flags: [{ name: "outdir", value: "D", help: "the folder to write to", required: true }, ...PLACEMENT],
+    takes: "program",
+    examples: [
+      "homp build app.ts --outdir out && node out/app.js",
+      "homp build app.ts --profile homp.profile.json --outdir out",
+    ],
     load: async () => (await import("./commands/build.ts")).build,
   },
   {
@@ -83,24 +97,8 @@ export const COMMANDS: readonly Command[] = [
       { name: "json", help: "print JSON" },
       { name: "ir", help: "print each kernel's IR after each pass instead" },
     ],
-    runsProgram: false,
-    example: "homp explain app.ts --profile homp.profile.json",
+    takes: "program",
+    examples: ["homp explain app.ts", "homp explain app.ts --profile homp.profile.json --json"],
     load: async () => (await import("./commands/explain.ts")).explain,
   },
 ];
-
-function table(rows: readonly (readonly [string, string])[]): string {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}\n`).join("");
-}
-
-export function generalHelp(): string {
-  const commands = table(COMMANDS.map(({ name, summary }) => [name, summary]));
-  return `Usage: homp <command> <program.ts> [flags]\n\n${commands}\nRun \`homp <command> --help\` for its flags.\n`;
-}
-
-export function commandHelp({ name, summary, flags, runsProgram, example }: Command): string {
-  const usage = `homp ${name} <program.ts> [flags]${runsProgram ? " [-- the program's arguments]" : ""}`;
-  const rows = flags.map((flag) => [`--${flag.name}${flag.value ? ` ${flag.value}` : ""}`, flag.help] as const);
-  return `${summary}.\n\nUsage: ${usage}\n\n${table(rows)}\nExample: ${example}\n`;
-}

@@ -2,9 +2,10 @@ import fs from "node:fs";
 import { BuildError } from "@homp/transform/diagnostics";
 import { formatDiagnostics } from "@homp/transform/format-diagnostics";
 import { suggest } from "@homp/transform/suggest";
-import { parseArguments } from "./arguments.ts";
-import { COMMANDS, commandHelp, generalHelp } from "./command-table.ts";
+import { asksForHelp, parseInvocation, parseOptions } from "./arguments.ts";
+import { COMMANDS, type Command } from "./command-table.ts";
 import { CommandError, UsageError } from "./errors.ts";
+import { commandHelp, commandsHelp } from "./help.ts";
 
 /** Returns the exit code: 1 for a build error, 2 for a usage error, and otherwise the program's own. */
 export async function main(argv: readonly string[]): Promise<number> {
@@ -23,24 +24,46 @@ export async function main(argv: readonly string[]): Promise<number> {
   }
 }
 
-async function dispatch([name, ...rest]: readonly string[]): Promise<number> {
-  if (name === "--version" || name === "-v") {
+async function dispatch(argv: readonly string[]): Promise<number> {
+  const [first, ...rest] = argv;
+  if (first === "--version" || first === "-v") {
     const { version } = JSON.parse(fs.readFileSync(new URL("../package.json", import.meta.url), "utf8"));
     return print(`${version}\n`);
   }
-  if (name === "--help" || name === "-h" || name === "help") return print(generalHelp());
-  if (name === undefined) throw new UsageError(`no command was given.\n\n${generalHelp()}`);
-  const command = COMMANDS.find((one) => one.name === name);
+  if (first === "help") return dispatch([...rest, "--help"]);
+  if (first === "--help" || first === "-h") return print(commandsHelp(COMMANDS));
+  if (first === undefined) throw new UsageError(`no command was given.\n\n${commandsHelp(COMMANDS)}`);
+
+  const family = COMMANDS.filter((one) => wordsOf(one)[0] === first);
+  if (family.length === 0) throw notACommand(first, new Set(COMMANDS.map((one) => wordsOf(one)[0])));
+  const command = family.find((one) => wordsOf(one).every((word, at) => word === argv[at]));
   if (!command) {
-    throw new UsageError(
-      `\`${name}\` is not a command: ${suggest(
-        name,
-        COMMANDS.map((one) => one.name),
-      )}`,
-    );
+    if (asksForHelp(rest)) return print(commandsHelp(family));
+    if (rest.length > 0 && !rest[0].startsWith("-")) {
+      throw notACommand(
+        `${first} ${rest[0]}`,
+        family.map(({ name }) => name),
+      );
+    }
+    throw new UsageError(`\`homp ${first}\` needs a second word.\n\n${commandsHelp(family)}`);
   }
-  const invocation = parseArguments(command, rest);
-  return invocation === "help" ? print(commandHelp(command)) : (await command.load())(invocation);
+
+  const args = argv.slice(wordsOf(command).length);
+  if (asksForHelp(args)) return print(commandHelp(command));
+  if (command.takes === "flags") {
+    const options = parseOptions(command, args);
+    return (await command.load())(options);
+  }
+  const invocation = parseInvocation(command, args);
+  return (await command.load())(invocation);
+}
+
+function wordsOf({ name }: Command): string[] {
+  return name.split(" ");
+}
+
+function notACommand(typed: string, names: Iterable<string>): UsageError {
+  return new UsageError(`\`${typed}\` is not a command: ${suggest(typed, [...names])}`);
 }
 
 function print(text: string): number {

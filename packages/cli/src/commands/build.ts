@@ -3,14 +3,13 @@ import path from "node:path";
 import { emitProgram } from "@homp/transform/emit-program";
 import type { OutputModule } from "@homp/transform/output/emit-modules";
 import { folderLayout } from "@homp/transform/output/layout";
-import type { Invocation } from "../arguments.ts";
+import { type Invocation, requiredFlag } from "../arguments.ts";
 import { CommandError, UsageError } from "../errors.ts";
 import { prepare } from "../prepare.ts";
 import { writeFiles } from "../write-files.ts";
 
 export async function build(invocation: Invocation): Promise<number> {
-  const given = invocation.flags.get("outdir");
-  if (given === undefined) throw new UsageError("`homp build` needs a folder to write to: add `--outdir out`");
+  const given = requiredFlag(invocation, "outdir");
   const outdir = fs.existsSync(given) ? fs.realpathSync(given) : path.resolve(given);
   const { program, transfers } = await prepare(invocation);
   const modules = await emitProgram(program, transfers, folderLayout(program.project, outdir));
