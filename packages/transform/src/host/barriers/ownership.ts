@@ -30,6 +30,8 @@ export interface Owner {
   readonly replacements: readonly ts.BinaryExpression[];
 }
 
+type UsesByDeclaration = Map<ts.Node | undefined, ts.Identifier[]>;
+
 const SIZES = new Set(["length", "byteLength"]);
 const READING_METHODS = new Set(["at", "includes", "indexOf", "join", "lastIndexOf", "set", "slice", "toString"]);
 /** They return the array. */
@@ -78,6 +80,7 @@ function exchangeOf(use: ts.Node): readonly ts.Identifier[] | undefined {
 
 export class Ownership {
   private readonly namesByFile = new Map<ts.Node, Map<string, ts.Identifier[]>>();
+  private readonly usesByNamesakes = new Map<readonly ts.Identifier[], UsesByDeclaration | undefined>();
   private readonly owners = new Map<ts.Node, Owner | undefined>();
   private readonly borrowing = new Map<ts.Node, boolean>();
   private readonly making = new Map<ts.Node, boolean>();
@@ -133,11 +136,17 @@ export class Ownership {
     if (!name || !ts.isIdentifier(name) || ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export)
       return undefined;
     const namesakes = this.namesIn(name.getSourceFile()).get(name.text) ?? [];
+    const uses = remembered(this.usesByNamesakes, namesakes, () => this.sortByDeclaration(namesakes));
+    return uses && (uses.get(declaration) ?? []).filter((use) => use !== name && isWithin(use, ownerOf(declaration)));
+  }
+
+  private sortByDeclaration(namesakes: readonly ts.Identifier[]): UsesByDeclaration | undefined {
     if (namesakes.some(({ parent }) => ts.isExportSpecifier(parent))) return undefined;
-    const home = ownerOf(declaration);
-    const isUse = (use: ts.Identifier): boolean =>
-      use !== name && isWithin(use, home) && declarationOf(this.code.checker, use) === declaration;
-    return namesakes.filter((use) => isUse(use) && !ts.findAncestor(use, ts.isTypeQueryNode));
+    const uses: UsesByDeclaration = new Map();
+    for (const use of namesakes) {
+      if (!ts.findAncestor(use, ts.isTypeQueryNode)) append(uses, declarationOf(this.code.checker, use), use);
+    }
+    return uses;
   }
 
   /** Absent if the variable can be reached once its scope has been left. */
