@@ -1,4 +1,4 @@
-import type { Backend } from "../webgpu/worker/open-adapter.ts";
+import type { Backend } from "../webgpu/api/open-adapter.ts";
 import { loadQuietly } from "./quiet.ts";
 
 /** Dawn crashes if an instance is collected while its device lives. */

@@ -1,6 +1,6 @@
 /** The entry point of the thread that owns a GPU. However it ends, the status block says so. */
 import { workerData } from "node:worker_threads";
-import { Phase, StatusBlock, type WorkerSetup } from "../webgpu/protocol.ts";
+import { Phase, StatusBlock, type WorkerSetup } from "../webgpu/worker/protocol.ts";
 import { Server } from "../webgpu/worker/server.ts";
 import { openDawn } from "./open-dawn.ts";
 

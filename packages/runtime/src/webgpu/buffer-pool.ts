@@ -1,8 +1,7 @@
 import { alignDown, alignUp, clamp, powerOfTwoBelow } from "../align.ts";
 import { type Allocation, DeviceFault } from "../device.ts";
 import type { FaultInjector } from "../fault-injector.ts";
-import type { Connection } from "./connection.ts";
-import { IMPOSSIBLE_LENGTH, Op } from "./protocol.ts";
+import { type GpuLink, IMPOSSIBLE_LENGTH } from "./link.ts";
 
 export interface GpuAllocation extends Allocation {
   readonly id: number;
@@ -28,7 +27,7 @@ function sizeClass(byteLength: number): number {
 /** A GPU's storage buffers, in use or spare, kept under the cap. Only making a new one takes a round trip. */
 export class BufferPool {
   readonly maxAllocationBytes: number;
-  readonly #connection: Connection;
+  readonly #link: GpuLink;
   readonly #faults: FaultInjector;
   #roomBytes: number;
   /** By size. The last freed is reused first, since its bind groups are likely still cached. */
@@ -41,10 +40,10 @@ export class BufferPool {
   /** The device is known to hold this much. */
   #provenBytes = 0;
 
-  constructor(connection: Connection, capBytes: number, maxBindingBytes: number, faults: FaultInjector) {
-    this.#connection = connection;
+  constructor(link: GpuLink, capBytes: number, maxBindingBytes: number, faults: FaultInjector) {
+    this.#link = link;
     this.#faults = faults;
-    this.#roomBytes = Math.max(0, capBytes - connection.staging.totalBytes);
+    this.#roomBytes = Math.max(0, capBytes - link.staging.totalBytes);
     this.maxAllocationBytes = alignDown(Math.min(this.#roomBytes, maxBindingBytes), 16);
   }
 
@@ -53,7 +52,7 @@ export class BufferPool {
   }
 
   get peakBytes(): number {
-    return this.#peakTotalBytes + this.#connection.stagingBytes;
+    return this.#peakTotalBytes + this.#link.stagingBytes;
   }
 
   allocate(byteLength: number): GpuAllocation {
@@ -91,7 +90,7 @@ export class BufferPool {
         reached += size;
       }
     }
-    for (const id of trials) this.#connection.send(Op.free, id);
+    for (const id of trials) this.#link.free(id);
     this.#peakTotalBytes = Math.max(this.#peakTotalBytes, reached);
     // The driver and the staging buffers need some of what there is.
     if (reached < wanted) this.#roomBytes = Math.max(this.#usedBytes, alignDown(PROBE_HEADROOM * reached, 16));
@@ -123,14 +122,13 @@ export class BufferPool {
   }
 
   #request(id: number, size: number): string {
-    this.#connection.send(Op.allocate, id, this.#faults.strikes("memory") ? IMPOSSIBLE_LENGTH : size);
-    return this.#connection.receiveMessage();
+    return this.#link.allocate(id, this.#faults.strikes("memory") ? IMPOSSIBLE_LENGTH : size);
   }
 
   #shrinkTo(totalBytes: number): void {
     for (const [size, spare] of this.#spare) {
       while (this.#totalBytes > totalBytes && spare.length > 0) {
-        this.#connection.send(Op.free, bufferId(spare.shift() as GpuAllocation));
+        this.#link.free(bufferId(spare.shift() as GpuAllocation));
         this.#totalBytes -= size;
       }
       if (spare.length === 0) this.#spare.delete(size);

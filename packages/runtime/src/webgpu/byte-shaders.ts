@@ -1,5 +1,5 @@
 /** WebGPU moves only whole words. These shaders do the rest, and leave the neighbouring bytes alone. */
-import type { PipelineSource } from "./protocol.ts";
+import type { PipelineSource } from "./link.ts";
 
 export const PATCH_WORD: PipelineSource = {
   writable: [true],

@@ -8,13 +8,13 @@ import {
   type Piece,
 } from "../device.ts";
 import { FaultInjector } from "../fault-injector.ts";
+import { linkGpu } from "../platform/gpu.ts";
 import { BufferPool, bufferId, type GpuAllocation } from "./buffer-pool.ts";
-import { Connection } from "./connection.ts";
 import { Dispatcher, type Pipeline } from "./dispatcher.ts";
 import { LaunchSlicer, launchWork } from "./launch-slicer.ts";
+import { type AdapterFacts, type GpuLink, planStaging } from "./link.ts";
 import { type Pack, packBindings } from "./pack-bindings.ts";
 import { PreparedLaunches } from "./prepared-launches.ts";
-import { type AdapterFacts, Op, planStaging } from "./protocol.ts";
 import { Transfers } from "./transfers.ts";
 import { tunedShader, tuner } from "./tuning.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
@@ -40,24 +40,24 @@ interface ReadyShader {
   readonly slicer: LaunchSlicer;
 }
 
-/** A GPU that is starting on another thread. */
-export interface StartingDevice {
-  readonly isStarting: boolean;
-  /** Waits for it. Throws a `DeviceFault` if there is no adapter. */
+/** A GPU that is starting beside the program. */
+export interface StartingDevice extends Pick<GpuLink, "isStarting" | "started"> {
+  /** Waits for it, unless there is a promise to wait for. Throws a `DeviceFault` if there is no adapter. */
   open(): WebGpuDevice;
 }
 
 export function startWebGpuDevice(options: WebGpuOptions = {}): StartingDevice {
   const { adapter = 0, capBytes = Infinity, matrixUnits = true, faults = new FaultInjector() } = options;
-  const connection = new Connection(planStaging(capBytes), adapter);
+  const link = linkGpu(planStaging(capBytes), adapter);
   return {
     get isStarting(): boolean {
-      return connection.isStarting;
+      return link.isStarting;
     },
+    started: link.started,
     open(): WebGpuDevice {
-      const facts: AdapterFacts = JSON.parse(connection.receiveMessage());
+      const facts = link.open();
       const features = facts.features.filter((feature) => matrixUnits || !feature.endsWith("subgroup-matrix"));
-      return new WebGpuDevice(connection, { ...facts, features }, capBytes, faults);
+      return new WebGpuDevice(link, { ...facts, features }, capBytes, faults);
     },
   };
 }
@@ -66,14 +66,14 @@ export function openWebGpuDevice(options?: WebGpuOptions): WebGpuDevice {
   return startWebGpuDevice(options).open();
 }
 
-/** A GPU, driven from the program's thread by sending commands to the worker that owns it. */
+/** A GPU as a device: chooses each launch's shader, and sends the commands down a link. */
 export class WebGpuDevice implements Device {
   readonly kind = "webgpu";
   readonly name: string;
   readonly software: boolean;
   readonly maxAllocationBytes: number;
   lastSchedule = "";
-  readonly #connection: Connection;
+  readonly #link: GpuLink;
   readonly #adapter: AdapterFacts;
   readonly #faults: FaultInjector;
   readonly #pool: BufferPool;
@@ -84,13 +84,13 @@ export class WebGpuDevice implements Device {
   readonly #readyShaders = new WeakMap<ShaderDefinition, ReadyShader>();
   readonly #proofs = new Map<string, boolean>();
 
-  constructor(connection: Connection, adapter: AdapterFacts, capBytes: number, faults: FaultInjector) {
-    this.#connection = connection;
+  constructor(link: GpuLink, adapter: AdapterFacts, capBytes: number, faults: FaultInjector) {
+    this.#link = link;
     this.#adapter = adapter;
     this.#faults = faults;
-    this.#pool = new BufferPool(connection, capBytes, adapter.maxBindingBytes, faults);
-    this.#dispatcher = new Dispatcher(connection, faults);
-    this.#transfers = new Transfers(connection, this.#dispatcher);
+    this.#pool = new BufferPool(link, capBytes, adapter.maxBindingBytes, faults);
+    this.#dispatcher = new Dispatcher(link, faults);
+    this.#transfers = new Transfers(link, this.#dispatcher);
     this.#prepared = new PreparedLaunches(this, this.#dispatcher);
     this.name = adapter.name;
     this.software = adapter.software;
@@ -132,11 +132,11 @@ export class WebGpuDevice implements Device {
   }
 
   download(allocation: Allocation, offset: number, bytes: Uint8Array): void {
-    this.#transfers.download(bufferId(allocation), [{ offset, bytes }]).finish();
+    this.#link.download(bufferId(allocation), [{ offset, bytes }]).finish();
   }
 
   startDownload(allocation: Allocation, pieces: readonly Piece[]): PendingDownload {
-    return this.#transfers.download(bufferId(allocation), pieces).startEarly();
+    return this.#link.download(bufferId(allocation), pieces).startEarly();
   }
 
   copy(from: Allocation, fromOffset: number, to: Allocation, toOffset: number, byteLength: number): void {
@@ -167,18 +167,17 @@ export class WebGpuDevice implements Device {
   }
 
   finish(): void {
-    this.#connection.send(Op.finish);
-    this.#connection.receiveMessage();
+    this.#link.finish();
   }
 
   /** Like `finish`, but the event loop runs meanwhile, and other code may use the device. */
   finished(): Promise<void> {
-    return this.#connection.idle();
+    return this.#link.idle();
   }
 
-  /** Ends the worker. The end of the process does this too. */
+  /** Gives up the GPU. The end of the process does this too. */
   close(): void {
-    this.#connection.close();
+    this.#link.close();
   }
 
   #run(shader: ShaderDefinition, { pipeline, slicer }: ReadyShader, launch: DeviceLaunch, buffers: number[]): void {
@@ -267,9 +266,9 @@ export class WebGpuDevice implements Device {
   }
 
   #injectFaults(): void {
-    if (this.#faults.strikes("lost")) this.#connection.send(Op.lose);
-    if (this.#faults.strikes("crash")) this.#connection.send(Op.crash);
-    if (this.#faults.strikes("invalid")) this.#connection.send(Op.clear, 1, 1, 1);
+    if (this.#faults.strikes("lost")) this.#link.provoke("lost");
+    if (this.#faults.strikes("crash")) this.#link.provoke("crash");
+    if (this.#faults.strikes("invalid")) this.#link.clear(1, 1, 1);
   }
 }
 

@@ -2,10 +2,11 @@ import { copyBytes } from "../../platform/bytes.ts";
 import { type DirectCopier, loadDirectCopier } from "../../platform/native.ts";
 import { nextTurn } from "../../platform/process.ts";
 import type { Quietly } from "../../platform/quiet.ts";
-import { addressAt, IMPOSSIBLE_LENGTH, Op, Status } from "../protocol.ts";
-import { PIECE_BYTES } from "../ring.ts";
-import { Batch, type CompiledPipeline, type StorageBuffer } from "./batch.ts";
-import { compilePipeline } from "./compile-pipeline.ts";
+import { Batch, type CompiledPipeline, type StorageBuffer } from "../api/batch.ts";
+import { compilePipeline } from "../api/compile-pipeline.ts";
+import { createStorage } from "../api/create-storage.ts";
+import { addressAt, Op, Status } from "./protocol.ts";
+import { PIECE_BYTES } from "./ring.ts";
 import type { Server } from "./server.ts";
 import { type ReadbackSlot, Staging } from "./staging.ts";
 
@@ -109,7 +110,7 @@ export class Executor {
       case Op.collectTo:
         return this.#collectTo(a, b, c, addressAt(words, at + 4));
       case Op.allocate:
-        return this.#allocate(a, b === IMPOSSIBLE_LENGTH ? 2 ** 50 : b);
+        return this.#allocate(a, b);
       case Op.compile:
         return this.#compile(a, new TextDecoder().decode(this.#server.commands.bytes(at + 3, b).slice()));
       case Op.finish:
@@ -226,10 +227,7 @@ export class Executor {
     const device = this.#device;
     device.pushErrorScope("out-of-memory");
     device.pushErrorScope("validation");
-    const buffer = device.createBuffer({
-      size,
-      usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
-    });
+    const buffer = createStorage(device, size);
     const [invalid, outOfMemory] = await this.#server.wait(
       Promise.all([device.popErrorScope(), device.popErrorScope()]),
     );

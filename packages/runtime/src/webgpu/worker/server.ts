@@ -1,8 +1,8 @@
 import { nextTurn, now } from "../../platform/process.ts";
-import { Phase, Status, type StatusBlock, type WorkerSetup } from "../protocol.ts";
-import { Ring } from "../ring.ts";
+import { type Backend, openAdapter } from "../api/open-adapter.ts";
 import { Executor } from "./executor.ts";
-import { type Backend, openAdapter } from "./open-adapter.ts";
+import { Phase, Status, type StatusBlock, type WorkerSetup } from "./protocol.ts";
+import { Ring } from "./ring.ts";
 
 /** Past this, the thread naps between polls, for a share of the time waited. */
 const BUSY_WAIT_MS = 2;

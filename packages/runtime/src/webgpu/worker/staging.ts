@@ -1,5 +1,5 @@
 import { powerOfTwoBelow } from "../../align.ts";
-import type { StagingPlan } from "../protocol.ts";
+import type { StagingPlan } from "../link.ts";
 
 export interface ReadbackSlot {
   readonly buffer: GPUBuffer;

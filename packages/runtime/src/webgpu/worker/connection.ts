@@ -1,9 +1,10 @@
-import { DeviceFault } from "../device.ts";
-import { copyBytes } from "../platform/bytes.ts";
-import { type DirectCopier, loadDirectCopier } from "../platform/native.ts";
-import { atVeryEnd, pause } from "../platform/process.ts";
-import { startWorker } from "../platform/threads.ts";
-import { DIRECT_COPY_BYTES, Op, Phase, type StagingPlan, Status, StatusBlock, type WorkerSetup } from "./protocol.ts";
+import { DeviceFault } from "../../device.ts";
+import { copyBytes } from "../../platform/bytes.ts";
+import { type DirectCopier, loadDirectCopier } from "../../platform/native.ts";
+import { atVeryEnd, pause } from "../../platform/process.ts";
+import { startWorker } from "../../platform/threads.ts";
+import type { StagingPlan } from "../link.ts";
+import { DIRECT_COPY_BYTES, Op, Phase, Status, StatusBlock, type WorkerSetup } from "./protocol.ts";
 import { Ring, SLEEP_MS } from "./ring.ts";
 
 /** Generous, since a driver may block the worker. Counted in sleeps, so that a suspended process doesn't time out. */

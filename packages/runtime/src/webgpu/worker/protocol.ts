@@ -1,5 +1,5 @@
 /** What the program's thread and the worker that owns the GPU say to each other. */
-import { clamp, powerOfTwoBelow } from "../align.ts";
+import type { StagingPlan } from "../link.ts";
 
 /** A command's first word. The rest are listed; offsets and lengths are bytes, and multiples of 4. */
 export const Op = {
@@ -42,9 +42,6 @@ export const Op = {
   crash: 19,
 } as const;
 
-/** As the length of an allocation, asks for more than any device has. */
-export const IMPOSSIBLE_LENGTH = 0;
-
 /** From here up, the worker copies straight between the program's memory and a staging buffer, if it can. */
 export const DIRECT_COPY_BYTES = 512 << 10;
 
@@ -54,23 +51,6 @@ export function addressWords(address: number): [low: number, high: number] {
 
 export function addressAt(words: Uint32Array, at: number): number {
   return words[at] + 2 ** 32 * words[at + 1];
-}
-
-export interface PipelineSource {
-  readonly code: string;
-  /** For each storage binding. */
-  readonly writable: readonly boolean[];
-  readonly uniformWords: number;
-}
-
-/** The worker's first message. */
-export interface AdapterFacts {
-  readonly name: string;
-  readonly software: boolean;
-  readonly features: readonly string[];
-  readonly maxBindingBytes: number;
-  readonly maxBindings: number;
-  readonly maxWorkgroupBytes: number;
 }
 
 /** Words of the status block. */
@@ -105,23 +85,6 @@ export class StatusBlock {
     Atomics.store(this.words, Status.phase, phase);
     Atomics.notify(this.words, Status.phase);
   }
-}
-
-/** The device memory that is set aside for moving data, which shrinks with the cap. */
-export interface StagingPlan {
-  /** The most that one staging buffer holds. */
-  readonly chunkBytes: number;
-  /** The most staging buffers in each direction. */
-  readonly chunks: number;
-  readonly uniformBytes: number;
-  readonly totalBytes: number;
-}
-
-export function planStaging(capBytes: number): StagingPlan {
-  const chunkBytes = clamp(powerOfTwoBelow(capBytes / 64), 256, 4 << 20);
-  const chunks = clamp(Math.floor(capBytes / 32 / chunkBytes), 2, 32);
-  const uniformBytes = clamp(chunkBytes, 1024, 16 << 10);
-  return { chunkBytes, chunks, uniformBytes, totalBytes: 2 * chunks * chunkBytes + uniformBytes };
 }
 
 export interface WorkerSetup {

@@ -1,4 +1,4 @@
-import type { PipelineSource } from "../protocol.ts";
+import type { PipelineSource } from "../link.ts";
 import type { CompiledPipeline } from "./batch.ts";
 
 /** Legal, and printed code has a lot of it; Dawn would warn of each case. */

@@ -1,63 +1,26 @@
-import { alignDown, alignUp } from "../align.ts";
-import type { PendingDownload, Piece } from "../device.ts";
-import { copyBytes } from "../platform/bytes.ts";
+import type { Piece } from "../../device.ts";
+import { copyBytes } from "../../platform/bytes.ts";
+import type { LinkDownload } from "../link.ts";
+import { type Load, planLoads } from "../plan-loads.ts";
 import type { Connection } from "./connection.ts";
 import { addressWords, Op } from "./protocol.ts";
 import { PIECE_BYTES } from "./ring.ts";
 
-/** Whole words of the buffer, of which the piece's bytes start `skip` in. */
-interface Part {
-  readonly offset: number;
-  readonly length: number;
-  readonly skip: number;
-  readonly bytes: Uint8Array;
-}
-
-/** The parts that travel together in one read-back slot. */
-interface Load {
-  readonly parts: Part[];
-  length: number;
-  slot?: number;
-}
-
-/** Keeps the commands of a few loads well within the ring. */
-const MAX_PARTS = 4096;
 /** A download that is waited for keeps this many loads under way. */
 const LOADS_AHEAD = 3;
 
-function planLoads(pieces: readonly Piece[], chunkBytes: number): Load[] {
-  const loads: Load[] = [];
-  let load: Load | undefined;
-  for (const { offset, bytes } of pieces) {
-    const end = offset + bytes.length;
-    for (let at = offset; at < end; ) {
-      if (!load || load.length === chunkBytes || load.parts.length === MAX_PARTS) {
-        load = { parts: [], length: 0 };
-        loads.push(load);
-      }
-      const start = alignDown(at, 4);
-      const length = Math.min(alignUp(end, 4) - start, chunkBytes - load.length);
-      load.parts.push({
-        offset: start,
-        length,
-        skip: at - start,
-        bytes: bytes.subarray(at - offset, start + length - offset),
-      });
-      load.length += length;
-      at = start + length;
-    }
-  }
-  return loads;
+interface SlottedLoad extends Load {
+  slot?: number;
 }
 
 /** Brings pieces of one buffer home through the read-back slots, as many at a time as fit. */
-export class Download implements PendingDownload {
+export class Download implements LinkDownload {
   startedBytes = 0;
   delivering = false;
   readonly #connection: Connection;
   readonly #freeSlots: number[];
   readonly #buffer: number;
-  readonly #loads: Load[];
+  readonly #loads: SlottedLoad[];
   #started = 0;
 
   constructor(connection: Connection, freeSlots: number[], buffer: number, pieces: readonly Piece[]) {
@@ -97,7 +60,7 @@ export class Download implements PendingDownload {
     }
   }
 
-  #collect(load: Load): void {
+  #collect(load: SlottedLoad): void {
     const [{ bytes, skip }] = load.parts;
     const address = load.parts.length === 1 && this.#connection.directAddress(bytes);
     if (address) {
@@ -110,7 +73,7 @@ export class Download implements PendingDownload {
     }
   }
 
-  #end(op: number, load: Load, ...args: number[]): void {
+  #end(op: number, load: SlottedLoad, ...args: number[]): void {
     const slot = load.slot as number;
     this.#freeSlots.push(slot);
     this.#connection.send(op, slot, ...args);

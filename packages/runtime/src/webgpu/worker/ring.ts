@@ -1,4 +1,4 @@
-import { coreCount, now } from "../platform/process.ts";
+import { coreCount, now } from "../../platform/process.ts";
 
 /** The counters lie a cache line apart, so that the two threads don't fight over one. */
 const WRITTEN = 0;

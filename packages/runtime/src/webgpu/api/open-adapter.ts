@@ -1,5 +1,5 @@
 import type { Quietly } from "../../platform/quiet.ts";
-import type { AdapterFacts } from "../protocol.ts";
+import type { AdapterFacts } from "../link.ts";
 
 const RAISED_LIMITS = [
   "maxBufferSize",
