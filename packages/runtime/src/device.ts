@@ -52,6 +52,8 @@ export interface Device {
   readonly maxAllocationBytes: number;
   /** The most that all allocations may add up to, if that is not `maxAllocationBytes`. It may be too hopeful. */
   readonly roomBytes?: number;
+  /** How much the host can upload while a launch runs. Absent if launches wait. */
+  readonly aheadBytes?: number;
   /** The schedule of the shader that the last launch chose. */
   readonly lastSchedule?: string;
   /** Compiles the stage if need be, and says whether it can run here. */
@@ -64,6 +66,11 @@ export interface Device {
   clear(allocation: Allocation, offset: number, byteLength: number): void;
   /** The caller may change `bytes` as soon as this returns. */
   upload(allocation: Allocation, offset: number, bytes: Uint8Array): void;
+  /**
+   * For a device to which each upload costs time: sends ascending pieces as one stretch of whole words. What lies
+   * between them, and in the rest of the first and last word, becomes unspecified.
+   */
+  uploadRows?(allocation: Allocation, rows: readonly Piece[]): void;
   /** Waits, and fills `bytes`. */
   download(allocation: Allocation, offset: number, bytes: Uint8Array): void;
   /** For a device to which a round trip costs time: fetches many pieces at once, and doesn't wait. */

@@ -14,6 +14,8 @@ interface Backup {
 }
 
 const MAX_PARTIAL_BACKUPS = 16;
+/** A view of bytes can't span more than 4 GiB, though a buffer can. */
+const COPY_STEP_BYTES = 1 << 30;
 
 /** Keeps what a call overwrites in the program's buffers, in case the original has to run after all. */
 export class Undo {
@@ -31,7 +33,7 @@ export class Undo {
     const backup = { original, from, copy };
     if (!replica || !covers(replica.valid, from, to) || !copyOnSameDevice(backup, replica)) {
       requireHome(original, [from, to]);
-      copyBytes(copy.hostBytes(0, to - from), original.hostBytes(from, to));
+      copyOnHost(original, from, copy, 0, to - from);
     }
     this.#backups.push(backup);
     this.#saved.set(original, union(saved, [from, to]));
@@ -44,12 +46,19 @@ export class Undo {
         requireHome(copy, copy.stale);
         claimForHost(original, [from, to]);
       });
-      copyBytes(original.hostBytes(from, to), copy.hostBytes(0, copy.byteLength));
+      copyOnHost(copy, 0, original, from, copy.byteLength);
     }
   }
 
   release(): void {
     for (const { copy } of this.#backups) forgetDead(copy);
+  }
+}
+
+function copyOnHost(source: TrackedBuffer, from: number, target: TrackedBuffer, to: number, byteLength: number): void {
+  for (let at = 0; at < byteLength; at += COPY_STEP_BYTES) {
+    const end = Math.min(at + COPY_STEP_BYTES, byteLength);
+    copyBytes(target.hostBytes(to + at, to + end), source.hostBytes(from + at, from + end));
   }
 }
 

@@ -28,12 +28,13 @@ function endOfZeros(bytes: Uint8Array, from: number, to: number): number {
 
 /** Finds long runs within the ranges that hold only zeros, which a device can clear instead of being sent. */
 export function findZeros(buffer: ArrayBuffer, ranges: Ranges): Ranges {
-  const bytes = new Uint8Array(buffer);
   const zeros: number[] = [];
   forEachRange(ranges, (from, to) => {
+    // A view of the whole buffer could be longer than a typed array may be.
+    const bytes = new Uint8Array(buffer, from, to - from);
     let dataFrom = from;
     for (let at = from; at < to; ) {
-      const end = endOfZeros(bytes, at, to);
+      const end = from + endOfZeros(bytes, at - from, to - from);
       const isWhole = at === from && end === to;
       if (isWhole || end - at >= MIN_RUN_BYTES * (1 + zeros.length / 2 / RUNS_PER_STEP)) {
         append(zeros, at, end);

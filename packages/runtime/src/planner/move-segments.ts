@@ -7,15 +7,16 @@ import { findZeros } from "../coherence/find-zeros.ts";
 import { claimForHost, requireHome } from "../coherence/movement.ts";
 import { append, covers, type Ranges, range, sizeOf } from "../coherence/ranges.ts";
 import type { Allocation, Device, Piece } from "../device.ts";
-import { copyBytes } from "../platform/bytes.ts";
 import { now } from "../platform/process.ts";
 import { countTransfer } from "../report/stats.ts";
 import type { Segment } from "./lay-out.ts";
 import { type Box, elementsIn, endOf, forEachRow, overlapsItself, packedSize } from "./pieces.ts";
 
-/** Rows are gathered into this much memory, which stays in the cache, and sent together. */
-const GATHER_BYTES = 4 << 20;
-let gathered: Uint8Array | undefined;
+/** A row as long as this is worth an upload of its own, which several threads may copy. */
+const LONG_ROW_BYTES = 512 << 10;
+/** Shorter ones are sent together, until they are as many or as much as this. */
+const BATCH_ROWS = 8192;
+const BATCH_BYTES = 16 << 20;
 
 /** Each row's bytes in the array's buffer, and its place in the allocation. */
 function forEachRun(
@@ -67,25 +68,24 @@ function uploadPiece(
   array: BoundArray,
   { box, base }: Segment["pieces"][number],
 ): void {
-  gathered ??= new Uint8Array(GATHER_BYTES);
-  const [gather, startMs] = [gathered, now()];
-  let [start, length, total] = [0, 0, 0];
+  const startMs = now();
+  let rows: Piece[] = [];
+  let total = 0;
   const send = (): void => {
-    if (length > 0) device.upload(allocation, start, gather.subarray(0, length));
-    length = 0;
+    if (rows.length > 0) device.uploadRows?.(allocation, rows);
+    rows = [];
   };
-  forEachRun(array, box, base, (from, to, packed) => {
+  forEachRun(array, box, base, (from, to, offset) => {
     const bytes = array.tracked.hostBytes(from, to);
     total += bytes.length;
-    if (packed + bytes.length - start > GATHER_BYTES) send();
-    if (bytes.length > GATHER_BYTES / 8 || box.dimensions.length === 1) {
+    if (!device.uploadRows || bytes.length >= LONG_ROW_BYTES) {
       send();
-      device.upload(allocation, packed, bytes);
+      device.upload(allocation, offset, bytes);
       return;
     }
-    if (length === 0) start = packed;
-    length = packed - start + bytes.length;
-    copyBytes(gather.subarray(packed - start, length), bytes);
+    const start = rows.length > 0 ? rows[0].offset : offset;
+    if (rows.length === BATCH_ROWS || offset - start > BATCH_BYTES) send();
+    rows.push({ offset, bytes });
   });
   send();
   countTransfer("upload", device, array.tracked.account, total, startMs);

@@ -30,6 +30,8 @@ export interface GpuLink {
     uniforms: readonly number[],
   ): void;
   write(buffer: number, offset: number, bytes: Uint8Array): void;
+  /** For a link that would copy what `write` is given: lets `pack` fill the link's own memory instead. */
+  writePacked?(buffer: number, offset: number, byteLength: number, pack: Packer): void;
   clear(buffer: number, offset: number, byteLength: number): void;
   copy(from: number, fromOffset: number, to: number, toOffset: number, byteLength: number): void;
   download(buffer: number, pieces: readonly Piece[]): LinkDownload;
@@ -41,6 +43,9 @@ export interface GpuLink {
   provoke(fault: "lost" | "crash"): void;
   close(): void;
 }
+
+/** Fills the target with what belongs in the buffer from `offset` on. It is called in ascending order. */
+export type Packer = (target: Uint8Array, offset: number) => void;
 
 export interface LinkDownload extends PendingDownload {
   /** For a download that isn't needed yet. */

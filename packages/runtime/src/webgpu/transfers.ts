@@ -1,8 +1,9 @@
 import { alignDown, alignUp } from "../align.ts";
-import { DeviceFault } from "../device.ts";
+import { DeviceFault, type Piece } from "../device.ts";
+import { copyBytes } from "../platform/bytes.ts";
 import { COPY_BYTES, COPY_WORKGROUP_BYTES, PATCH_WORD } from "./byte-shaders.ts";
 import type { Dispatcher, Pipeline } from "./dispatcher.ts";
-import type { GpuLink, PipelineSource } from "./link.ts";
+import type { GpuLink, Packer, PipelineSource } from "./link.ts";
 
 /** Moves exact ranges of bytes to and between a GPU's buffers. */
 export class Transfers {
@@ -18,6 +19,19 @@ export class Transfers {
   upload(buffer: number, offset: number, bytes: Uint8Array): void {
     const [start, end] = this.#patchEdges(buffer, offset, bytes.length, bytes);
     if (start < end) this.#link.write(buffer, start, bytes.subarray(start - offset, end - offset));
+  }
+
+  uploadRows(buffer: number, rows: readonly Piece[]): void {
+    const last = rows[rows.length - 1];
+    const start = alignDown(rows[0].offset, 4);
+    const byteLength = alignUp(last.offset + last.bytes.length, 4) - start;
+    if (this.#link.writePacked) {
+      this.#link.writePacked(buffer, start, byteLength, packerOf(rows));
+    } else {
+      const packed = new Uint8Array(byteLength);
+      packerOf(rows)(packed, start);
+      this.#link.write(buffer, start, packed);
+    }
   }
 
   clear(buffer: number, offset: number, byteLength: number): void {
@@ -68,4 +82,19 @@ export class Transfers {
     this.#pipelines.set(source, pipeline);
     return pipeline;
   }
+}
+
+function packerOf(rows: readonly Piece[]): Packer {
+  let next = 0;
+  return (target, start) => {
+    const end = start + target.length;
+    for (; next < rows.length && rows[next].offset < end; next++) {
+      const { offset, bytes } = rows[next];
+      const from = Math.max(offset, start);
+      const to = Math.min(offset + bytes.length, end);
+      const part = to - from === bytes.length ? bytes : bytes.subarray(from - offset, to - offset);
+      copyBytes(target.subarray(from - start, to - start), part);
+      if (offset + bytes.length > end) return;
+    }
+  };
 }

@@ -101,6 +101,11 @@ export class WebGpuDevice implements Device {
     return this.#pool.roomBytes;
   }
 
+  get aheadBytes(): number {
+    const { chunks, chunkBytes } = this.#link.staging;
+    return chunks * chunkBytes;
+  }
+
   /** The most memory held so far, spare and staging buffers included. */
   get peakBytes(): number {
     return this.#pool.peakBytes;
@@ -129,6 +134,10 @@ export class WebGpuDevice implements Device {
 
   upload(allocation: Allocation, offset: number, bytes: Uint8Array): void {
     this.#transfers.upload(bufferId(allocation), offset, bytes);
+  }
+
+  uploadRows(allocation: Allocation, rows: readonly Piece[]): void {
+    this.#transfers.uploadRows(bufferId(allocation), rows);
   }
 
   download(allocation: Allocation, offset: number, bytes: Uint8Array): void {

@@ -1,5 +1,4 @@
 import { DeviceFault } from "../../device.ts";
-import { copyBytes } from "../../platform/bytes.ts";
 import { type DirectCopier, loadDirectCopier } from "../../platform/native.ts";
 import { atVeryEnd, pause } from "../../platform/process.ts";
 import { startWorker } from "../../platform/threads.ts";
@@ -79,12 +78,12 @@ export class Connection {
     this.commands.commit();
   }
 
-  /** Sends a command whose last arguments are the data's length and the data. */
-  sendData(op: number, args: readonly number[], data: Uint8Array): void {
-    const at = this.begin(op, args.length + 1 + Math.ceil(data.length / 4));
+  /** Sends a command whose last arguments are the data's length and the data, which `write` puts in its place. */
+  sendData(op: number, args: readonly number[], byteLength: number, write: (target: Uint8Array) => void): void {
+    const at = this.begin(op, args.length + 1 + Math.ceil(byteLength / 4));
     this.commands.words.set(args, at);
-    this.commands.words[at + args.length] = data.length;
-    copyBytes(this.commands.bytes(at + args.length + 1, data.length), data);
+    this.commands.words[at + args.length] = byteLength;
+    write(this.commands.bytes(at + args.length + 1, byteLength));
     this.commands.commit();
   }
 

@@ -54,9 +54,14 @@ export class Download implements LinkDownload {
     const slot = this.#freeSlots.pop() as number;
     load.slot = slot;
     this.#connection.send(Op.openSlot, slot, load.length);
-    for (const { offset, length, bytes } of load.parts) {
-      this.#connection.send(Op.fetch, this.#buffer, offset, length);
+    // The rows of a packed piece lie one after another, and are fetched as one.
+    let from = load.parts[0].offset;
+    for (const [at, { offset, length, bytes }] of load.parts.entries()) {
       this.startedBytes += bytes.length;
+      const next = load.parts[at + 1]?.offset;
+      if (next === offset + length) continue;
+      this.#connection.send(Op.fetch, this.#buffer, from, offset + length - from);
+      from = next;
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Piece } from "../../device.ts";
 import { copyBytes } from "../../platform/bytes.ts";
-import type { AdapterFacts, GpuLink, PipelineSource, StagingPlan } from "../link.ts";
+import type { AdapterFacts, GpuLink, Packer, PipelineSource, StagingPlan } from "../link.ts";
 import { Connection } from "./connection.ts";
 import { Download } from "./download.ts";
 import { addressWords, DIRECT_COPY_BYTES, Op } from "./protocol.ts";
@@ -50,7 +50,7 @@ export class WorkerLink implements GpuLink {
   compile(pipeline: number, source: PipelineSource): string {
     const data = new TextEncoder().encode(JSON.stringify(source));
     if (data.length > MAX_SOURCE_BYTES) return "the shader is too large";
-    this.#connection.sendData(Op.compile, [pipeline], data);
+    this.#connection.sendData(Op.compile, [pipeline], data.length, (target) => copyBytes(target, data));
     return this.#connection.receiveMessage();
   }
 
@@ -78,17 +78,29 @@ export class WorkerLink implements GpuLink {
     const connection = this.#connection;
     const { chunkBytes } = this.staging;
     const address = chunkBytes >= DIRECT_COPY_BYTES ? connection.directAddress(bytes) : undefined;
-    if (address) lent.add(bytes);
-    for (let at = 0; at < bytes.length; at += chunkBytes) {
-      const chunk = bytes.length > chunkBytes ? bytes.subarray(at, at + chunkBytes) : bytes;
-      if (address) connection.send(Op.uploadFrom, buffer, offset + at, chunk.length, ...addressWords(address + at));
-      else if (chunk.length <= QUEUE_WRITE_BYTES) connection.sendData(Op.write, [buffer, offset + at], chunk);
-      else this.#stream(buffer, offset + at, chunk);
+    if (!address) {
+      this.writePacked(buffer, offset, bytes.length, (target, at) =>
+        copyBytes(target, bytes.subarray(at - offset, at - offset + target.length)),
+      );
+      return;
     }
-    if (!address) return;
+    lent.add(bytes);
+    for (let at = 0; at < bytes.length; at += chunkBytes) {
+      const length = Math.min(chunkBytes, bytes.length - at);
+      connection.send(Op.uploadFrom, buffer, offset + at, length, ...addressWords(address + at));
+    }
     connection.send(Op.echo);
     connection.receiveMessage();
     lent.delete(bytes);
+  }
+
+  writePacked(buffer: number, offset: number, byteLength: number, pack: Packer): void {
+    const { chunkBytes } = this.staging;
+    for (let at = offset; at < offset + byteLength; at += chunkBytes) {
+      const length = Math.min(chunkBytes, offset + byteLength - at);
+      if (length > QUEUE_WRITE_BYTES) this.#stream(buffer, at, length, pack);
+      else this.#connection.sendData(Op.write, [buffer, at], length, (target) => pack(target, at));
+    }
   }
 
   clear(buffer: number, offset: number, byteLength: number): void {
@@ -120,12 +132,13 @@ export class WorkerLink implements GpuLink {
     this.#connection.close();
   }
 
-  #stream(buffer: number, offset: number, chunk: Uint8Array): void {
+  /** The worker empties the ring meanwhile, so its copy costs this thread no time. */
+  #stream(buffer: number, offset: number, byteLength: number, pack: Packer): void {
     const { commands } = this.#connection;
-    this.#connection.send(Op.upload, buffer, offset, chunk.length);
-    for (let at = 0; at < chunk.length; at += PIECE_BYTES) {
-      const piece = chunk.subarray(at, at + PIECE_BYTES);
-      copyBytes(commands.bytes(commands.reserve(piece.length / 4), piece.length), piece);
+    this.#connection.send(Op.upload, buffer, offset, byteLength);
+    for (let at = 0; at < byteLength; at += PIECE_BYTES) {
+      const length = Math.min(PIECE_BYTES, byteLength - at);
+      pack(commands.bytes(commands.reserve(length / 4), length), offset + at);
       commands.commit();
     }
   }
