@@ -33,11 +33,16 @@ const options = {
 };
 
 // These load their heavy parts only when they need them.
-const lazyEntryPoints = { cli: "packages/cli/src/index.ts", "loader-hooks": "packages/cli/src/loader/hooks.ts" };
+const lazyEntryPoints = {
+  cli: "packages/cli/src/index.ts",
+  "loader-hooks": "packages/cli/src/loader/hooks.ts",
+  unplugin: "packages/plugin/src/index.ts",
+  ...Object.fromEntries(["vite", "esbuild"].map((name) => [name, `packages/plugin/src/entries/${name}.ts`])),
+};
 
 const results = await Promise.all([
   build({ ...options, entryPoints }),
-  build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "cli-[hash]" }),
+  build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "chunk-[hash]" }),
 ]);
 
 // Only what has changed is touched, so that a build doesn't disturb a program that is running from dist/.

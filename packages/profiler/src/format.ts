@@ -1,4 +1,5 @@
 /** The stored profile. docs/formats.md describes it for users. */
+import { FileInputs } from "@homp/transform/file-inputs";
 import * as v from "valibot";
 
 export const PROFILE_VERSION = 1;
@@ -55,6 +56,12 @@ export const SECTIONS = ["sets", "references", "choices", "sites"] as const;
 
 /** The file is not a profile that this version can read. */
 export class ProfileError extends Error {}
+
+export function loadProfile(file: string, inputs: FileInputs = new FileInputs()): Profile {
+  const text = inputs.readFile(file);
+  if (text === undefined) throw new ProfileError(`the profile ${file} can't be read: record one with \`homp profile\``);
+  return parseProfile(text, file);
+}
 
 export function parseProfile(text: string, file: string): Profile {
   const refuse = (cause: string, fix = "Record it again with `homp profile`."): ProfileError =>

@@ -9,7 +9,7 @@ export { observeCalls } from "./calls/attempt.ts";
 export { capture, captured, define, field, peek } from "./calls/call.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";
-export { hold, settle } from "./coherence/residence.ts";
+export { hold, settle, stopKeepingArrays } from "./coherence/residence.ts";
 export * from "./footprints/index.ts";
 export { tuneSchedules } from "./webgpu/tuning.ts";
 

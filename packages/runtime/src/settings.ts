@@ -52,7 +52,15 @@ export const SETTING_VARIABLES = {
   "inject-faults": "HOMP_INJECT_FAULTS",
 } as const;
 
-export class SettingsError extends Error {}
+export class SettingsError extends Error {
+  constructor(
+    name: string,
+    readonly expected: string,
+    text: string,
+  ) {
+    super(`${name} takes ${expected}, not ${JSON.stringify(text)}`);
+  }
+}
 
 /** An empty variable counts as unset. Throws a `SettingsError` that names the flag, and what it takes. */
 export function parseSettings(environment: Readonly<Record<string, string | undefined>>): Settings {
@@ -65,8 +73,7 @@ export function parseSettings(environment: Readonly<Record<string, string | unde
     const text = environment[variable];
     if (!text) return undefined;
     const value = parse(text.trim().toLowerCase());
-    if (value === undefined)
-      throw new SettingsError(`--${flag} (${variable}) takes ${expected}, not ${JSON.stringify(text)}`);
+    if (value === undefined) throw new SettingsError(`--${flag} (${variable})`, expected, text);
     return value;
   };
   const size = "a size such as 1048576, 512K, 64M or 2G";

@@ -28,8 +28,8 @@ export interface AnalyzedProgram {
 }
 
 /** Throws a `BuildError` with all of the program's mistakes, if it has any. */
-export async function analyzeProgram(entry: string, dump?: Dump): Promise<AnalyzedProgram> {
-  const project = loadProject(entry);
+export async function analyzeProgram(source: string | SourceProject, dump?: Dump): Promise<AnalyzedProgram> {
+  const project = typeof source === "string" ? loadProject(source) : source;
   const diagnostics = [...project.syntaxErrors];
   const report: Report = (diagnostic) => void diagnostics.push(diagnostic);
   const stopOnErrors = (): void => {

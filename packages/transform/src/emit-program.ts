@@ -15,7 +15,11 @@ import { rewriteSite } from "./rewrite/rewrite-sites.ts";
 import { ProjectEdits } from "./source-edits.ts";
 
 /** Adds edits of its own, as the profiler does. */
-export type Instrument = (edits: ProjectEdits, exports: KernelExports, layout: Layout) => void;
+export type Instrument = (
+  edits: ProjectEdits,
+  exports: KernelExports,
+  layout: Pick<Layout, "packageSpecifier">,
+) => void;
 
 export async function emitProgram(
   program: AnalyzedProgram,
@@ -23,6 +27,17 @@ export async function emitProgram(
   layout: Layout,
   instrument?: Instrument,
 ): Promise<OutputModule[]> {
+  const { edits, kernels } = editProgram(program, transfers, layout, instrument);
+  return emitModules(program.project, edits, kernels, layout);
+}
+
+/** The edits of the source, and the text of the kernel module. */
+export function editProgram(
+  program: AnalyzedProgram,
+  transfers: TransferPlan,
+  layout: Pick<Layout, "packageSpecifier">,
+  instrument?: Instrument,
+): { edits: ProjectEdits; kernels: string } {
   const { project, annotations, lowered, compiled, facts } = program;
   const exports = nameKernelExports(annotations);
   const edits = new ProjectEdits();
@@ -59,5 +74,5 @@ export async function emitProgram(
     schedules: program.schedules,
     placeOf: (span) => placeOf(project, span),
   });
-  return emitModules(project, edits, kernels, layout);
+  return { edits, kernels };
 }

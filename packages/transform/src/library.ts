@@ -15,8 +15,11 @@ const ENTRY = ts.findConfigFile(
   "packages/blas/src/index.ts",
 );
 
-/** For the compiler option `paths`. */
-export const LIBRARY_PATHS: ts.MapLike<string[]> = ENTRY ? { [SPECIFIER]: [ENTRY] } : {};
+/** The source file that the specifier names, if it is the library's or stands in the library. */
+export function resolveLibrary(specifier: string, from: string): string | undefined {
+  if (specifier === SPECIFIER) return ENTRY;
+  return libraryName(from) && path.posix.join(path.posix.dirname(from), specifier);
+}
 
 /** A name such as `homp/blas/kernels.ts`, wherever homp is installed. Other files have none. */
 export function libraryName(file: string): string | undefined {

@@ -1,7 +1,7 @@
 /** Decides which of a project's files are CommonJS, so that each keeps the meaning that it has under Node or `tsx`. */
-import fs from "node:fs";
 import path from "node:path";
 import { ts } from "ts-morph";
+import type { FileInputs } from "./file-inputs.ts";
 
 export type ModuleFormat = "module" | "commonjs";
 
@@ -10,18 +10,29 @@ const COMMONJS_NAMES = /\b(require|module|exports|__dirname|__filename)\b/;
 export function findModuleFormats(
   files: readonly ts.SourceFile[],
   checker: ts.TypeChecker,
+  inputs: FileInputs,
 ): Map<ts.SourceFile, ModuleFormat> {
-  const declared = new Map(files.map((file) => [file, declaredFormat(file.fileName)]));
+  const declared = new Map(files.map((file) => [file, declaredFormat(file.fileName, inputs)]));
   const open = files.filter((file) => !declared.get(file));
   const asModules = open.some(hasModuleSyntax) && !open.some((file) => usesCommonJs(file, checker));
   return new Map([...declared].map(([file, format]) => [file, format ?? (asModules ? "module" : "commonjs")]));
 }
 
-function declaredFormat(file: string): ModuleFormat | undefined {
+/** Bundlers go by each file's own syntax. */
+export function findBundledFormats(
+  files: readonly ts.SourceFile[],
+  checker: ts.TypeChecker,
+): Map<ts.SourceFile, ModuleFormat> {
+  const isCommonJs = (file: ts.SourceFile): boolean =>
+    !hasModuleSyntax(file) && (/\.c[jt]s$/.test(file.fileName) || usesCommonJs(file, checker));
+  return new Map(files.map((file) => [file, isCommonJs(file) ? "commonjs" : "module"]));
+}
+
+function declaredFormat(file: string, inputs: FileInputs): ModuleFormat | undefined {
   if (/\.m[jt]s$/.test(file)) return "module";
   if (/\.c[jt]s$/.test(file)) return "commonjs";
-  const manifest = ts.findConfigFile(path.dirname(file), fs.existsSync, "package.json");
-  return manifest && /"type"\s*:\s*"module"/.test(fs.readFileSync(manifest, "utf8")) ? "module" : undefined;
+  const manifest = inputs.findUp("package.json", path.dirname(file));
+  return manifest && /"type"\s*:\s*"module"/.test(inputs.readFile(manifest) ?? "") ? "module" : undefined;
 }
 
 function hasModuleSyntax(file: ts.SourceFile): boolean {

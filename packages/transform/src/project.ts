@@ -1,21 +1,27 @@
-import fs from "node:fs";
 import path from "node:path";
-import { getCompilerOptionsFromTsConfig, Project, ts } from "ts-morph";
+import { Project, ts } from "ts-morph";
 import type { Diagnostic } from "./diagnostics.ts";
-import { LIBRARY_PATHS, libraryFormat, libraryName } from "./library.ts";
-import { findModuleFormats, type ModuleFormat } from "./module-format.ts";
+import { FileInputs } from "./file-inputs.ts";
+import { libraryFormat, libraryName } from "./library.ts";
+import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
+import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
 import type { Span } from "./span.ts";
+import { TsConfigs } from "./tsconfigs.ts";
 
 /** A program's own source files: the entry, all that it imports from outside `node_modules`, and `homp/blas`. */
 export interface SourceProject {
   /** Paths in output and profiles are relative to this folder. */
   readonly root: string;
+  /** The first of the entries. */
   readonly entry: ts.SourceFile;
+  /** The files that outside code may import. Only under a bundler are there several. */
+  readonly entries: readonly ts.SourceFile[];
   readonly files: readonly ts.SourceFile[];
   readonly formats: ReadonlyMap<ts.SourceFile, ModuleFormat>;
   readonly checker: ts.TypeChecker;
-  /** What the project's own `tsconfig.json` says about the meaning of TypeScript's syntax. */
-  readonly options: ts.CompilerOptions;
+  readonly inputs: FileInputs;
+  /** What the file's own `tsconfig.json` says about the meaning of TypeScript's syntax. */
+  optionsOf(file: ts.SourceFile): ts.CompilerOptions;
   readonly syntaxErrors: readonly Diagnostic[];
   /** The project's file that a module specifier names, if it names one. */
   resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined;
@@ -41,65 +47,81 @@ const FORCED_OPTIONS: ts.CompilerOptions = {
   types: [],
 };
 
-function findUp(name: string, from: string): string | undefined {
-  return ts.findConfigFile(from, fs.existsSync, name);
-}
-
-export function loadProject(entryPath: string): SourceProject {
-  const entryFile = fs.realpathSync(entryPath);
-  const folder = path.dirname(entryFile);
-  const configFile = findUp("tsconfig.json", folder);
-  const own = configFile ? getCompilerOptionsFromTsConfig(configFile).options : {};
-  const options = { jsx: ts.JsxEmit.Preserve, ...own, ...FORCED_OPTIONS, paths: { ...own.paths, ...LIBRARY_PATHS } };
-  const host = createHost();
-  const program = ts.createProgram([entryFile], options, host);
-  const entry = program.getSourceFile(entryFile);
-  if (!entry) throw new Error(`${entryPath} can't be read`);
-  const isPackage = ({ fileName }: ts.SourceFile): boolean =>
-    !libraryName(fileName) &&
-    (path.relative(folder, fileName).includes("node_modules") || isBuildOutput(path.dirname(fileName), folder));
-  const files = program
-    .getSourceFiles()
-    .filter((file) => !file.isDeclarationFile && !file.fileName.endsWith(".json") && !isPackage(file));
+export function loadProject(source: string | ModuleGraph, inputs: FileInputs = new FileInputs()): SourceProject {
+  const graph = typeof source === "string" ? undefined : source;
+  const entryFiles = typeof source === "string" ? [inputs.realpath(path.resolve(source))] : source.entries;
+  const folder = path.dirname(entryFiles[0]);
+  const tsconfigs = new TsConfigs(inputs);
+  const own = tsconfigs.optionsFor(entryFiles[0]);
+  const options = { jsx: own.jsx ?? ts.JsxEmit.Preserve, ...typingOptions(own), ...FORCED_OPTIONS };
+  const resolve = createResolver(tsconfigs, inputs, graph);
+  const program = ts.createProgram(entryFiles, options, createHost(inputs, resolve, graph));
+  const entries = entryFiles.map((file) => {
+    const entry = program.getSourceFile(file);
+    if (!entry) throw new Error(`${file} can't be read`);
+    return entry;
+  });
+  const isOwn = ({ fileName, isDeclarationFile }: ts.SourceFile): boolean => {
+    if (graph) return graph.modules.has(fileName);
+    if (isDeclarationFile || fileName.endsWith(".json")) return false;
+    if (libraryName(fileName)) return true;
+    const isPackage = path.relative(folder, fileName).includes("node_modules");
+    return !isPackage && !isBuildOutput(path.dirname(fileName), folder, inputs);
+  };
+  const files = program.getSourceFiles().filter(isOwn);
   const checker = program.getTypeChecker();
   const byName = new Map(files.map((file) => [file.fileName, file]));
-  const cache = ts.createModuleResolutionCache(folder, (name) => name, options);
   return {
-    root: path.dirname(findUp("package.json", folder) ?? entryFile),
-    entry,
+    root: path.dirname(inputs.findUp("package.json", folder) ?? entryFiles[0]),
+    entry: entries[0],
+    entries,
     files,
-    formats: formatsOf(files, checker),
+    formats: graph ? findBundledFormats(files, checker) : formatsOf(files, checker, inputs),
     checker,
-    options: syntaxOptions(own),
+    inputs,
+    optionsOf: (file) => syntaxOptions(libraryName(file.fileName) ? {} : tsconfigs.optionsFor(file.fileName)),
     syntaxErrors: files.flatMap((file) => [
       ...program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError),
       ...misparsed(file),
     ]),
-    resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined {
-      const { resolvedModule } = ts.resolveModuleName(specifier, from.fileName, options, host, cache);
-      return resolvedModule && byName.get(resolvedModule.resolvedFileName);
+    resolve(specifier: string, { fileName }: ts.SourceFile): ts.SourceFile | undefined {
+      const target = graph
+        ? graph.modules.get(fileName)?.imports.get(specifier)
+        : resolve(specifier, fileName)?.resolvedFileName;
+      return target === undefined ? undefined : byName.get(target);
     },
   };
 }
 
-function formatsOf(files: readonly ts.SourceFile[], checker: ts.TypeChecker): Map<ts.SourceFile, ModuleFormat> {
+function formatsOf(
+  files: readonly ts.SourceFile[],
+  checker: ts.TypeChecker,
+  inputs: FileInputs,
+): Map<ts.SourceFile, ModuleFormat> {
   const library = files.filter((file) => libraryName(file.fileName));
   const formats = findModuleFormats(
     files.filter((file) => !library.includes(file)),
     checker,
+    inputs,
   );
   for (const file of library) formats.set(file, libraryFormat(formats));
   return formats;
 }
 
 /** ts-morph's own program would parse a file with no imports as a script, in which `await (x)` is a call. */
-function createHost(): ts.CompilerHost {
-  const files = new Project().getModuleResolutionHost();
-  const readFile = (name: string): string | undefined =>
-    files.fileExists(name) ? files.readFile(name)?.replace(/^\uFEFF/, "") : undefined;
+function createHost(inputs: FileInputs, resolve: Resolver, graph: ModuleGraph | undefined): ts.CompilerHost {
+  const bundled = new Project().getModuleResolutionHost();
+  const readFile = (name: string): string | undefined => {
+    if (name.startsWith(BUNDLED_LIBRARIES)) return bundled.fileExists(name) ? bundled.readFile(name) : undefined;
+    return graph?.modules.get(name)?.text ?? inputs.readFile(name);
+  };
   return {
-    ...files,
     readFile,
+    fileExists: (name) => (name.startsWith(BUNDLED_LIBRARIES) ? bundled : inputs).fileExists(name),
+    directoryExists: inputs.directoryExists,
+    realpath: inputs.realpath,
+    resolveModuleNameLiterals: (literals, from) =>
+      literals.map(({ text }) => ({ resolvedModule: resolve(text, from) })),
     getSourceFile(name: string, settings: ts.ScriptTarget | ts.CreateSourceFileOptions): ts.SourceFile | undefined {
       const text = readFile(name);
       return text === undefined ? undefined : ts.createSourceFile(name, text, settings, !name.endsWith(".d.ts"));
@@ -113,10 +135,19 @@ function createHost(): ts.CompilerHost {
   };
 }
 
+/** The options that change the types which the checker infers. */
+function typingOptions(options: ts.CompilerOptions): ts.CompilerOptions {
+  const { strict, strictNullChecks, noImplicitAny, noImplicitThis, noUncheckedIndexedAccess } = options;
+  return { strict, strictNullChecks, noImplicitAny, noImplicitThis, noUncheckedIndexedAccess };
+}
+
 /** A library that homp has built already is outside code like any other. */
-function isBuildOutput(folder: string, entryFolder: string): boolean {
+function isBuildOutput(folder: string, entryFolder: string, inputs: FileInputs): boolean {
   if (!path.relative(folder, entryFolder).startsWith("..") || folder === path.dirname(folder)) return false;
-  return fs.existsSync(path.join(folder, `${KERNELS_FILE}.js`)) || isBuildOutput(path.dirname(folder), entryFolder);
+  return (
+    inputs.fileExists(path.join(folder, `${KERNELS_FILE}.js`)) ||
+    isBuildOutput(path.dirname(folder), entryFolder, inputs)
+  );
 }
 
 function syntaxOptions(options: ts.CompilerOptions): ts.CompilerOptions {

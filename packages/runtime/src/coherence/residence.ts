@@ -17,6 +17,7 @@ const held = new Set<TrackedBuffer>();
 let holdDepth = 0;
 let suspensions = 0;
 let sweepIsDue = false;
+let keepsArrays = settings.transfers !== "naive";
 
 const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forgetDead(tracked)));
 
@@ -48,9 +49,15 @@ function releaseHeld(): void {
   sendHome(buffers);
 }
 
+/** Code that the analysis did not foresee has joined the program: from now on every array comes home after each call. */
+export function stopKeepingArrays(): void {
+  keepsArrays = false;
+  sendHome([...residents.all]);
+}
+
 /** Says whether the buffer may be left on a device, and if so, sees to it that it leaves in time. */
 export function mayStay(tracked: TrackedBuffer): boolean {
-  if (settings.transfers === "naive") return false;
+  if (!keepsArrays) return false;
   if (!isPrivate(tracked)) {
     if (holdDepth === 0 || suspensions > 0) return false;
     if (held.size > 2 * residents.count) pruneHeld();

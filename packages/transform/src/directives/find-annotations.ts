@@ -1,5 +1,4 @@
 /** Ties every directive of a project to its code and to its label's codelet, or reports why it can't be. */
-import fs from "node:fs";
 import path from "node:path";
 import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
@@ -148,12 +147,10 @@ class Linker {
 
   private readShader(directive: Parsed): Codelet["handwritten"] {
     const file = path.resolve(path.dirname(directive.span.file), directive.wgsl ?? "");
-    try {
-      return { path: file, source: fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "") };
-    } catch {
-      const fix = "give its path relative to this source file";
-      return this.refuse(directive, "missing-wgsl", `the file \`${directive.wgsl}\` can't be read`, fix);
-    }
+    const source = this.project.inputs.readFile(file);
+    if (source !== undefined) return { path: file, source };
+    const fix = "give its path relative to this source file";
+    return this.refuse(directive, "missing-wgsl", `the file \`${directive.wgsl}\` can't be read`, fix);
   }
 
   private conditionOf(directive: Parsed, place: ts.Node): string | undefined {

@@ -1,11 +1,10 @@
 /** Applies the edits, points imports at the build's own modules, and strips the types. */
-import fs from "node:fs";
 import path from "node:path";
 import { ts } from "ts-morph";
 import type { ModuleFormat } from "../module-format.ts";
 import type { SourceProject } from "../project.ts";
 import { KERNELS } from "../rewrite/kernel-exports.ts";
-import { type ProjectEdits, RUNTIME } from "../source-edits.ts";
+import { type FileEdits, type ProjectEdits, RUNTIME } from "../source-edits.ts";
 import { findSpecifiers } from "./find-specifiers.ts";
 import type { Layout } from "./layout.ts";
 import { inlineMapComment, stripTypes } from "./strip-types.ts";
@@ -23,6 +22,12 @@ export interface OutputModule {
 export function importStatement(name: string, specifier: string, format: ModuleFormat): string {
   const quoted = JSON.stringify(specifier);
   return format === "module" ? `import * as ${name} from ${quoted};` : `const ${name} = require(${quoted});`;
+}
+
+/** Gives an edited file the two modules that its new code uses. */
+export function importRuntime(edits: FileEdits, runtime: string, kernels: string, format: ModuleFormat): void {
+  edits.import(importStatement(RUNTIME, runtime, format));
+  edits.import(importStatement(KERNELS, kernels, format));
 }
 
 function loadStatement(specifier: string, format: ModuleFormat): string {
@@ -48,8 +53,12 @@ export async function emitModules(
     const usesRuntime = edits.isEdited(file);
     const fileEdits = edits.of(file);
     if (usesRuntime) {
-      fileEdits.import(importStatement(RUNTIME, layout.packageSpecifier("runtime", format), format));
-      fileEdits.import(importStatement(KERNELS, layout.specifier(own, kernelsPath, format), format));
+      importRuntime(
+        fileEdits,
+        layout.packageSpecifier("runtime", format),
+        layout.specifier(own, kernelsPath, format),
+        format,
+      );
     }
     if (file === project.entry) {
       // The runtime writes `--stats` and `--trace`, also for a program that never comes to a directive.
@@ -73,8 +82,8 @@ export async function emitModules(
     }
     const edited = fileEdits.apply();
     const { code, map } = usesRuntime
-      ? transpileEdited(edited, file.fileName, format, project.options)
-      : await stripTypes(edited.code + inlineMapComment(edited.map), file.fileName, format, project.options);
+      ? transpileEdited(edited, file.fileName, format, project.optionsOf(file))
+      : await stripTypes(edited.code + inlineMapComment(edited.map), file.fileName, format, project.optionsOf(file));
     return { path: own, format, code, source: file.fileName, map };
   };
 
@@ -82,10 +91,10 @@ export async function emitModules(
     const imported = project.resolve(text, from);
     if (imported) return layout.pathOf(imported.fileName, formats.get(imported) ?? "module");
     const source = path.resolve(path.dirname(from.fileName), text);
-    if (!text.startsWith(".") || !fs.statSync(source, { throwIfNoEntry: false })?.isFile()) return undefined;
+    if (!text.startsWith(".") || !project.inputs.fileExists(source)) return undefined;
     if (!source.endsWith(".json")) return source;
     const copy = layout.pathOf(source, "json");
-    data.set(copy, { path: copy, format: "json", code: fs.readFileSync(source, "utf8"), source });
+    data.set(copy, { path: copy, format: "json", code: project.inputs.readFile(source) ?? "", source });
     return copy;
   };
 

@@ -107,7 +107,9 @@ export function lowerJsx(scope: Scope, node: ts.JsxElement | ts.JsxSelfClosingEl
   visit(node);
   // The factory may be the program's own function.
   const pragma = /@jsx\s+([\w$]+)/.exec(node.getSourceFile().text.slice(0, 2000))?.[1];
-  const factory = scope.variable(pragma ?? scope.lowering.project.options.jsxFactory?.split(".")[0] ?? "React");
+  const factory = scope.variable(
+    pragma ?? scope.lowering.project.optionsOf(node.getSourceFile()).jsxFactory?.split(".")[0] ?? "React",
+  );
   if (factory !== undefined) fixed.push({ slot: factory });
   return scope.produce(node, { op: "call", callee: OUTSIDE, args: { fixed } });
 }

@@ -25,9 +25,11 @@ export function openModules(solver: Solver): void {
     solver.modules.set(file, { frame: openFrame(solver, routine, []), namespace, commonjs });
   }
   // Plain code may import what was built.
-  const { namespace, commonjs } = moduleOf(solver, solver.project.entry);
-  solver.add(solver.escaped, namespace);
-  if (namespace.fields.has(PROTOTYPE)) solver.add(solver.escaped, commonjs);
+  for (const entry of solver.project.entries) {
+    const { namespace, commonjs } = moduleOf(solver, entry);
+    solver.add(solver.escaped, namespace);
+    if (namespace.fields.has(PROTOTYPE)) solver.add(solver.escaped, commonjs);
+  }
 }
 
 export function moduleOf(solver: Solver, file: ts.SourceFile): Module {

@@ -1,0 +1,96 @@
+/** Builds one program for a bundler. Its files stay TypeScript, so that the bundler treats their syntax as it always does. */
+import path from "node:path";
+import { applyProfile } from "@homp/profiler/apply-profile";
+import { loadProfile, ProfileError } from "@homp/profiler/format";
+import { type AnalyzedProgram, analyzeProgram } from "@homp/transform/analyze-program";
+import type { Config } from "@homp/transform/config";
+import { BuildError, type Diagnostic } from "@homp/transform/diagnostics";
+import { editProgram, type Instrument } from "@homp/transform/emit-program";
+import { digestOf, type FileInput, FileInputs } from "@homp/transform/file-inputs";
+import { formatDiagnostics } from "@homp/transform/format-diagnostics";
+import { libraryName } from "@homp/transform/library";
+import { importRuntime } from "@homp/transform/output/emit-modules";
+import { findSpecifiers } from "@homp/transform/output/find-specifiers";
+import { type MappedCode, transpileEdited } from "@homp/transform/output/transpile-edited";
+import { loadProject, type SourceProject } from "@homp/transform/project";
+import type { ModuleGraph } from "@homp/transform/resolve-modules";
+import type { ProjectEdits } from "@homp/transform/source-edits";
+
+export const VIRTUAL_PREFIX = "virtual:homp/";
+export const RUNTIME_SPECIFIER = "homp/runtime";
+
+export interface Message {
+  readonly severity: "error" | "warning";
+  readonly message: string;
+  /** The column counts from 0, as bundlers do. */
+  readonly loc?: { readonly file: string; readonly line: number; readonly column: number };
+}
+
+export interface BuiltGraph {
+  /** The files that homp has changed. */
+  readonly edited: ReadonlyMap<string, MappedCode>;
+  /** The code of the modules that are no file of the user's, by specifier. */
+  readonly virtual: ReadonlyMap<string, string>;
+  readonly messages: readonly Message[];
+  /** What it depends on besides the graph. */
+  readonly inputs: readonly FileInput[];
+}
+
+export interface BuildOptions extends Config {
+  /** Adds edits of its own, as the profiler does. */
+  readonly instrument?: (program: AnalyzedProgram) => Instrument;
+}
+
+export async function buildGraph(graph: ModuleGraph, options: BuildOptions): Promise<BuiltGraph> {
+  const inputs = new FileInputs();
+  try {
+    const profile = options.profile === undefined ? undefined : loadProfile(options.profile, inputs);
+    const analyzed = await analyzeProgram(loadProject(graph, inputs));
+    const { program, transfers, warning } = applyProfile(analyzed, profile, options.threshold);
+    const layout = { packageSpecifier: (entry: string) => `homp/${entry}` };
+    const { edits, kernels } = editProgram(program, transfers, layout, options.instrument?.(program));
+    const messages = messagesOf(program.warnings);
+    if (warning) messages.push({ severity: "warning", message: `${options.profile} ${warning}` });
+    return { ...linkModules(program.project, edits, kernels), messages, inputs: inputs.list() };
+  } catch (error) {
+    if (!(error instanceof BuildError || error instanceof ProfileError)) throw error;
+    const messages: Message[] =
+      error instanceof BuildError ? messagesOf(error.diagnostics) : [{ severity: "error", message: error.message }];
+    return { edited: new Map(), virtual: new Map(), messages, inputs: inputs.list() };
+  }
+}
+
+function messagesOf(diagnostics: readonly Diagnostic[]): Message[] {
+  return diagnostics.map((diagnostic) => {
+    const { file, line, column } = diagnostic.span;
+    const message = formatDiagnostics([diagnostic], process.cwd()).trimEnd();
+    return { severity: diagnostic.severity, message, loc: { file, line, column: column - 1 } };
+  });
+}
+
+/** A virtual module's name holds a digest of its code, so no cache of the bundler's can serve an old one. */
+function linkModules(
+  project: SourceProject,
+  edits: ProjectEdits,
+  kernels: string,
+): Pick<BuiltGraph, "edited" | "virtual"> {
+  const library = project.files.filter(({ fileName }) => libraryName(fileName));
+  const digest = digestOf([kernels, ...library.map((file) => edits.of(file).apply().code)].join()).slice(0, 12);
+  const specifierOf = (file: string): string => `${VIRTUAL_PREFIX}${digest}/${path.parse(file).name}.js`;
+  const kernelsSpecifier = specifierOf("homp-kernels");
+  const virtual = new Map([[kernelsSpecifier, kernels]]);
+  const edited = new Map<string, MappedCode>();
+  for (const [file, format] of project.formats) {
+    if (edits.isEdited(file)) importRuntime(edits.of(file), RUNTIME_SPECIFIER, kernelsSpecifier, format);
+    for (const literal of findSpecifiers(file)) {
+      const target = project.resolve(literal.text, file);
+      if (!target || !library.includes(target)) continue;
+      edits.of(file).replace(literal.getStart(file), literal.end, JSON.stringify(specifierOf(target.fileName)));
+    }
+    if (!edits.isEdited(file)) continue;
+    const applied = edits.of(file).apply();
+    if (!library.includes(file)) edited.set(file.fileName, applied);
+    else virtual.set(specifierOf(file.fileName), transpileEdited(applied, file.fileName, format, {}).code);
+  }
+  return { edited, virtual };
+}

@@ -1,0 +1,51 @@
+/** Code that makes every array come home after each call, for a program that the analysis has not seen whole. */
+import { digestOf } from "@homp/transform/file-inputs";
+import { importStatement } from "@homp/transform/output/emit-modules";
+import type { MappedCode } from "@homp/transform/output/transpile-edited";
+import { FileEdits, RUNTIME } from "@homp/transform/source-edits";
+import remapping from "@jridgewell/remapping";
+import { ts } from "ts-morph";
+import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "./build-graph.ts";
+
+function parse(file: string, text: string): ts.SourceFile {
+  return ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true);
+}
+
+function isCommonJs(source: ts.SourceFile): boolean {
+  return !ts.isExternalModule(source) && /\brequire\s*\(|\bexports\b/.test(source.text);
+}
+
+function guardFor(source: ts.SourceFile): string {
+  const name = `${RUNTIME}Guard`;
+  return `${importStatement(name, RUNTIME_SPECIFIER, isCommonJs(source) ? "commonjs" : "module")} ${name}.stopKeepingArrays();`;
+}
+
+/** The file, with the guard before its first statement. */
+export function guardCode(file: string, text: string, edited: MappedCode | undefined): MappedCode {
+  const source = parse(file, edited?.code ?? text);
+  const edits = new FileEdits(source);
+  edits.import(guardFor(source));
+  const { code, map } = edits.apply();
+  return { code, map: edited ? remapping([map, edited.map], () => null).toString() : map };
+}
+
+/** A module that stands in for the file, and has the guard. */
+export function guardModule(file: string, text: string): { specifier: string; code: string } {
+  const source = parse(file, text);
+  const quoted = JSON.stringify(file);
+  const forwarding = isCommonJs(source)
+    ? `module.exports = require(${quoted});`
+    : `export * from ${quoted};${source.statements.some(exportsDefault) ? ` export { default } from ${quoted};` : ""}`;
+  const code = `${guardFor(source)}\n${forwarding}\n`;
+  return { specifier: `${VIRTUAL_PREFIX}${digestOf(code).slice(0, 12)}/guard.js`, code };
+}
+
+function exportsDefault(statement: ts.Statement): boolean {
+  if (ts.isExportAssignment(statement)) return true;
+  if (ts.isExportDeclaration(statement) && statement.exportClause && !statement.isTypeOnly) {
+    const clause = statement.exportClause;
+    return (ts.isNamedExports(clause) ? clause.elements : [clause]).some(({ name }) => name.text === "default");
+  }
+  const modifiers = ts.isFunctionDeclaration(statement) || ts.isClassDeclaration(statement) ? statement.modifiers : [];
+  return modifiers?.some(({ kind }) => kind === ts.SyntaxKind.DefaultKeyword) ?? false;
+}
