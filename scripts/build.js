@@ -12,6 +12,9 @@ const entryPoints = {
   loader: "packages/cli/src/loader/register.ts",
   "stack-traces": "packages/cli/src/loader/stack-traces.ts",
   "profile-collector": "packages/profiler/src/collector/collector.ts",
+  "report-recorder": "packages/report/src/recorder/recorder.ts",
+  "report-script": "packages/report/src/client/main.ts",
+  "report-style": "packages/report/src/client/style.css",
   "cpu-worker": "packages/runtime/src/cpu/node-worker.ts",
 
   runtime: "packages/runtime/src/index.ts",

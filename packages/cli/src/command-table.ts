@@ -101,4 +101,20 @@ export const COMMANDS: readonly Command[] = [
     examples: ["homp explain app.ts", "homp explain app.ts --profile homp.profile.json --json"],
     load: async () => (await import("./commands/explain.ts")).explain,
   },
+  {
+    name: "report",
+    summary: "Run a program, and write an HTML page of where its time and bytes went",
+    flags: [
+      { name: "out", value: "F", help: "where to write it (default: homp-report.html)" },
+      { name: "no-run", help: "don't run the program: report only what the build knows" },
+      ...PLACEMENT,
+      ...SETTINGS,
+    ],
+    takes: "program and arguments",
+    examples: [
+      "homp report app.ts -- 512",
+      "homp report app.ts --profile homp.profile.json --target webgpu --out gpu.html",
+    ],
+    load: async () => (await import("./commands/report.ts")).report,
+  },
 ];

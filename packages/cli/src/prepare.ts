@@ -6,13 +6,14 @@ import { dropStale, viewProfile } from "@homp/profiler/read-profile";
 import { type AnalyzedProgram, analyzeProgram } from "@homp/transform/analyze-program";
 import { formatDiagnostics } from "@homp/transform/format-diagnostics";
 import { DEFAULT_THRESHOLD, placeTransfers, type TransferPlan } from "@homp/transform/placement/place-transfers";
+import type { ProfileView } from "@homp/transform/placement/profile-view";
 import type { Invocation } from "./arguments.ts";
 import { CommandError, messageOf, UsageError, warn } from "./errors.ts";
 
 export async function prepare({
   entry,
   flags,
-}: Invocation): Promise<{ program: AnalyzedProgram; transfers: TransferPlan }> {
+}: Invocation): Promise<{ program: AnalyzedProgram; transfers: TransferPlan; profile?: ProfileView }> {
   const threshold = parseThreshold(flags.get("threshold"));
   const file = flags.get("profile");
   const stored = file === undefined ? undefined : { file, profile: readProfile(file) };
@@ -22,7 +23,7 @@ export async function prepare({
   const probes = findProbes(program);
   const view = viewProfile(currentPart(stored.profile, stored.file, probes), probes);
   const { schedules } = stored.profile;
-  return { program: { ...program, schedules }, transfers: placeTransfers(program, view, threshold) };
+  return { program: { ...program, schedules }, transfers: placeTransfers(program, view, threshold), profile: view };
 }
 
 export function readProfile(file: string): Profile {

@@ -81,7 +81,7 @@ export function placeOfAccess({ node, whole }: Pick<AccessProbe, "node" | "whole
 }
 
 /** A call around a link of an optional chain would end the chain there. */
-function canWrap(node: ts.Expression): boolean {
+export function canWrap(node: ts.Expression): boolean {
   const isLink = ts.isOptionalChain(node) && ts.isOptionalChain(node.parent);
   return !isLink && node.kind !== ts.SyntaxKind.SuperKeyword && !ts.isShorthandPropertyAssignment(node.parent);
 }

@@ -9,12 +9,18 @@ import { ts } from "ts-morph";
 import { enclosingLoop, loopOverOneArray } from "./enclosing-loops.ts";
 import type { AccessProbe, Probes } from "./find-probes.ts";
 
-const COLLECTOR = `${RUNTIME}Profiler`;
+export const COLLECTOR = `${RUNTIME}Profiler`;
 
-export function instrument(program: AnalyzedProgram, probes: Probes, counted: readonly FlowEdge[]): Instrument {
+/** `collector` is the entry of the package that the program will call. */
+export function instrument(
+  program: AnalyzedProgram,
+  probes: Pick<Probes, "sites" | "deaths" | "accesses" | "creations">,
+  counted: readonly FlowEdge[],
+  collector = "profile-collector",
+): Instrument {
   return (edits, exports, layout) => {
     for (const [file, format] of program.project.formats) {
-      edits.of(file).import(importStatement(COLLECTOR, layout.packageSpecifier("profile-collector", format), format));
+      edits.of(file).import(importStatement(COLLECTOR, layout.packageSpecifier(collector, format), format));
     }
     for (const [id, site] of probes.sites.entries()) {
       edits.of(site.node).declare(`${COLLECTOR}.watchSite(${id}, ${referTo(site, exports)});`);

@@ -11,6 +11,7 @@ export { directive, lastPassed, synchronize, synchronized } from "./calls/direct
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";
 export { hold, settle, stopKeepingArrays } from "./coherence/residence.ts";
 export * from "./footprints/index.ts";
+export { observeRun } from "./report/trace.ts";
 export { tuneSchedules } from "./webgpu/tuning.ts";
 
 export const call = outOfLine(calls.call);

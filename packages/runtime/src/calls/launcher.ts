@@ -7,6 +7,7 @@ import { devices } from "../devices.ts";
 import { type Assignment, stream, tilingOf } from "../planner/stream.ts";
 import { now } from "../platform/process.ts";
 import { checkpointIfDue, recovering } from "../recovery/recover.ts";
+import { observer } from "../report/observer.ts";
 import { countLaunches, scheduleOf } from "../report/stats.ts";
 import { isTracing, trace } from "../report/trace.ts";
 import { warnOnce } from "../report/warnings.ts";
@@ -170,7 +171,8 @@ export class Launcher {
     }
   }
 
-  #count({ device }: DeviceMemory, { launch, from, to, accesses }: Tile, launches = 1): void {
+  #count({ device }: DeviceMemory, tile: Tile, launches = 1): void {
+    const { launch, from, to, accesses } = tile;
     if (device.kind === "webgpu") this.usedGpu = true;
     else this.usedCpu = true;
     if (!this.#undo && accesses.some(({ array, writeHull }) => array.isDirect && writeHull.length > 0))
@@ -178,6 +180,7 @@ export class Launcher {
     this.#tiles++;
     countLaunches(device, launches);
     if (!isTracing) return;
+    observer?.launched(tile, device);
     const source = launch.stage.place;
     trace("launch", `launch ${source}`, this.#startMs, {
       source,

@@ -7,6 +7,7 @@ import { settings } from "../current-settings.ts";
 import type { PendingDownload, Piece } from "../device.ts";
 import { now } from "../platform/process.ts";
 import { replayLog } from "../recovery/replay-log.ts";
+import { observer } from "../report/observer.ts";
 import { type Account, countTransfer } from "../report/stats.ts";
 import { findZeros } from "./find-zeros.ts";
 import {
@@ -86,12 +87,14 @@ export function cancelPrefetch(tracked: TrackedBuffer): void {
   tracked.prefetch = undefined;
   tracked.prefetchCredit--;
   countTransfer("download", prefetch.replica.memory.device, tracked.account, prefetch.download.startedBytes, undefined);
+  observer?.abandonedDownload(prefetch.download.startedBytes);
   prefetch.download.cancel();
 }
 
 /** The host is about to change these bytes, so only it will have them. */
 export function claimForHost(tracked: TrackedBuffer, ranges: Ranges): void {
   finishPrefetchWithin(tracked, ranges);
+  observer?.claimed(tracked, ranges);
   replayLog.preserve(tracked, ranges);
   for (const replica of tracked.replicas) replica.valid = subtract(replica.valid, ranges);
   setStale(tracked, subtract(tracked.stale, ranges));
@@ -157,6 +160,7 @@ function upload(replica: Replica, ranges: Ranges): void {
   replayLog.loaded(replica, data, zeros);
   replica.valid = union(replica.valid, ranges);
   if (data.length > 0) countTransfer("upload", device, tracked.account, sizeOf(data), startMs);
+  observer?.uploaded(tracked, device, data);
 }
 
 function fetchable(replica: Replica, wanted: Ranges): Ranges {
@@ -206,4 +210,5 @@ function finishDownload({ replica, ranges, download }: Prefetch, account: Accoun
   setStale(tracked, stale);
   if (isLast) replayLog.restart();
   countTransfer("download", replica.memory.device, account, sizeOf(ranges), startMs);
+  observer?.downloaded(tracked, replica.memory.device, ranges);
 }

@@ -2,11 +2,17 @@
 
 import { settings } from "../current-settings.ts";
 import { now } from "../platform/process.ts";
+import { observer, type RunObserver, setObserver } from "./observer.ts";
 
 /** Viewers can't open much more. */
 const MAX_EVENTS = 500_000;
 
-export const isTracing = settings.tracePath !== undefined;
+export let isTracing = settings.tracePath !== undefined;
+
+export function observeRun(listener: RunObserver): void {
+  setObserver(listener);
+  isTracing = true;
+}
 
 const events: object[] = [];
 let droppedEvents = 0;
@@ -17,6 +23,8 @@ export function trace(
   startMs: number,
   args: object,
 ): void {
+  observer?.traced(category, name, startMs, args);
+  if (settings.tracePath === undefined) return;
   if (events.length >= MAX_EVENTS) droppedEvents++;
   else
     events.push({

@@ -2,7 +2,8 @@
 import { relativePath, type SourceProject } from "../project.ts";
 import type { Barrier, Explanation, Place } from "./explanation.ts";
 
-type Remark = Place & { readonly text: string };
+/** `about` is the entry of the explanation that it puts into words. */
+export type Remark = Place & { readonly text: string; readonly about: Place };
 
 export function printExplanation(explanation: Explanation, project: SourceProject): string {
   const remarks = remarksOf(explanation);
@@ -26,9 +27,9 @@ export function printExplanation(explanation: Explanation, project: SourceProjec
   return `${sections.join("\n\n")}\n`;
 }
 
-function remarksOf({ codelets, loops, plans, accesses, reads, escapes }: Explanation): Remark[] {
+export function remarksOf({ codelets, loops, plans, accesses, reads, escapes }: Explanation): Remark[] {
   const remark = <Item extends Place>(items: readonly Item[], word: (item: Item) => string): Remark[] =>
-    items.map((item) => ({ file: item.file, line: item.line, text: word(item) }));
+    items.map((item) => ({ file: item.file, line: item.line, text: word(item), about: item }));
   return [
     ...remark(codelets, (codelet) => {
       const { label, precision, targets, schedules, sites } = codelet;

@@ -1,0 +1,75 @@
+/** The run in a few figures, and where each call ran. */
+import { formatBytes, formatCount, formatShare, formatTime, plural } from "../format.ts";
+import type { Run } from "../read-run.ts";
+import type { Direction } from "../recorder/recording.ts";
+import { type Content, type Html, html, longTable, note } from "./html.ts";
+import type { Links } from "./links.ts";
+import { groupBy, sum } from "./subject.ts";
+
+export function summary(run: Run, links: Links): Content {
+  // As in `--stats`, partial sums and checkpoints are not the arrays' data.
+  const traffic = run.traffic.filter(({ array }) => !array.startsWith("("));
+  const moved = (direction: Direction, title: string): Html => {
+    const own = traffic.filter((one) => one.direction === direction);
+    const detail = plural(
+      sum(own, ({ transfers }) => transfers),
+      "transfer",
+    );
+    return figure(direction, title, formatBytes(sum(own, ({ bytes }) => bytes)), detail);
+  };
+  const [wasted, total] = [sum(run.waste, ({ bytes }) => bytes), sum(traffic, ({ bytes }) => bytes)];
+  const byDevice = groupBy(run.calls, ({ device }) => device).map(
+    (calls) => `${formatCount(sum(calls, ({ count }) => count))} on ${calls[0].device}`,
+  );
+  const launches = plural(
+    sum(run.launches, ({ count }) => count),
+    "launch",
+  );
+  const calls = run.calls
+    .toSorted((a, b) => b.ms - a.ms)
+    .map(({ codelet, place, device, count, ms }) => [
+      html`<code>${codelet}</code>`,
+      links.to(run.placeOf(place)),
+      device === "js" ? "js (the original)" : device,
+      formatCount(count),
+      formatTime(ms),
+      formatTime(ms / count),
+    ]);
+  return [
+    warnings(run, links).map((text) => html`<p class="warning">${text}</p>`),
+    html`<dl class="figures">${[
+      figure("", "Time", formatTime(run.endMs - run.startMs), `${formatTime(run.overheadMs)} of it for recording`),
+      figure("launch", "Calls", formatCount(sum(run.calls, ({ count }) => count)), [...byDevice, launches].join(", ")),
+      moved("upload", "Uploaded"),
+      moved("download", "Downloaded"),
+      figure(
+        wasted > 0 ? "wasted" : "",
+        "Wasted",
+        formatBytes(wasted),
+        total > 0 && `${formatShare(wasted / total)} of the bytes moved`,
+      ),
+    ]}</dl>`,
+    calls.length > 0 && longTable(["Codelet", "Called at", "Ran on", "Calls#", "Time#", "Each#"], calls),
+    devices(run),
+  ];
+}
+
+function figure(style: string, title: string, value: string, detail: Content): Html {
+  return html`<div class="${style}"><dt>${title}</dt><dd><strong>${value}</strong>${detail}</dd></div>`;
+}
+
+function warnings({ ending, isWhole, stats, placeOf }: Run, links: Links): Content[] {
+  const fallbacks = Object.entries(stats?.fallbacks ?? {}).map(([key, count]) => {
+    const [, place = "", reason = key] = /^(.*?:\d+): (.*)$/s.exec(key) ?? [];
+    return html`${links.to(placeOf(place))} ran as plain JavaScript ${plural(count, "time")}, since ${reason}.`;
+  });
+  if (!isWhole) return [`The program was stopped by ${ending}. This is the run until shortly before that.`];
+  return ending === 0 ? fallbacks : [`The program ended with exit code ${ending}.`, ...fallbacks];
+}
+
+function devices({ stats }: Run): Content {
+  if (!stats || stats.devices.length === 0) return false;
+  const names = stats.devices.map(({ kind, name }) => `${kind}: ${name}`).join("; ");
+  const peak = stats.peakDeviceBytes > 0 ? ` At most ${formatBytes(stats.peakDeviceBytes)} was on a GPU.` : "";
+  return note(`Devices: ${names}.${peak}`);
+}
