@@ -61,16 +61,21 @@ async function record(
   const variables = { ...invocation.variables, [FOLDER_VARIABLE]: cache.folder, [SETTING_VARIABLES.stats]: statsPath };
 
   let [recording, stats]: (string | undefined)[] = [];
-  const { project } = program;
-  const ending = await cache.run(project.entry.fileName, modules, invocation.programArguments, variables, () => {
-    [recording, stats] = [inCache(RECORDING_FILE), statsPath].map(textOf);
-  });
+  const ending = await cache.run(
+    program.project.entry.fileName,
+    modules,
+    invocation.programArguments,
+    variables,
+    () => {
+      [recording, stats] = [inCache(RECORDING_FILE), statsPath].map(textOf);
+    },
+  );
   if (recording === undefined) {
     warn("the program was stopped before its first call, so the report has no run.");
     return { run: undefined, ending };
   }
   const outcome = { ending, stats: stats === undefined || typeof ending === "string" ? undefined : JSON.parse(stats) };
-  return { run: readRun(JSON.parse(recording), outcome, project, modules, watch.counted), ending };
+  return { run: readRun(JSON.parse(recording), outcome, program, modules, watch.counted), ending };
 }
 
 function textOf(file: string): string | undefined {

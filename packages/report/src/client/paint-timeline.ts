@@ -49,7 +49,7 @@ export function paintTimeline(
     context.fillStyle = wastedColour;
     for (const { from, width, wasted } of bars) {
       const part = Math.max(4, wasted * height);
-      if (wasted > 0) context.fillRect(from, barTop + height - part, width > 4 ? width - 1 : width, part);
+      if (wasted > 0) context.fillRect(from, barTop + height - part, Math.max(3, width - 1), part);
     }
     context.fillStyle = ground;
     for (const { from, width, strength, name } of bars) {

@@ -4,8 +4,8 @@ import type { FlowEdge } from "@homp/transform/host/flow/control-flow";
 import { ts } from "ts-morph";
 import { formatCount, formatShare } from "../format.ts";
 import { type Html, html } from "../page/html.ts";
-import { ROLES } from "./choose-flows.ts";
 import type { Block, Way } from "./find-blocks.ts";
+import { ROLES } from "./find-marks.ts";
 
 /** Of the 12-pixel monospaced font of the style sheet. */
 const CHARACTER_WIDTH = 7.25;
@@ -53,14 +53,40 @@ export function drawFlow(blocks: readonly Block[], name: string, drawing: Drawin
       return { text, route, count: drawing.counts.size > 0 ? countOf(way) : undefined };
     });
   });
+  // Edges that aren't drawn keep what follows a loop below it. Beside it, a row of loops would drift off the page.
+  for (const [last, after] of findLoopEnds(blocks)) {
+    if (!graph.hasEdge(idOf(last), idOf(after))) graph.setEdge(idOf(last), idOf(after), { weight: 2 });
+  }
   layout(graph);
 
   const [width, height] = [Math.ceil(graph.graph().width ?? 0), Math.ceil(graph.graph().height ?? 0)];
   return html`<svg class="flow" role="img" aria-label="The control flow of ${name}" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
 ${arrows.map(({ route, count }) => drawArrow(route.points ?? [], count, most))}
 ${boxes.map(({ block, rows, size }) => drawBlock(block, rows, size, drawing))}
-${arrows.map(({ text, route: { x = 0, y = 0 } }) => text && html`<text class="odds" x="${round(x)}" y="${round(y + 4)}">${text}</text>`)}
+${arrows.map(({ text, route }) => text && drawLabel(text, route))}
 </svg>`;
+}
+
+/** Pairs of a block that jumps back to a loop's test, and the block that the test leaves the loop for. */
+function findLoopEnds([entry]: readonly Block[]): [last: Block, after: Block][] {
+  const ends: [Block, Block][] = [];
+  const [seen, path] = [new Set<Block>(), new Set<Block>()];
+  const visit = (block: Block): void => {
+    seen.add(block);
+    path.add(block);
+    for (const { to } of block.next) {
+      const after =
+        path.has(to) &&
+        to.next.find(
+          ({ edges }) => edges[0].choice?.name === "false" && ts.isIterationStatement(edges[0].choice.node, false),
+        )?.to;
+      if (after && !path.has(after)) ends.push([block, after]);
+      if (!seen.has(to)) visit(to);
+    }
+    path.delete(block);
+  };
+  visit(entry);
+  return ends;
 }
 
 function nameOf({ edges }: Way): string {
@@ -74,11 +100,10 @@ function nameOf({ edges }: Way): string {
 function rowsOf({ kind, code, marks }: Block, { lineOf }: Drawing): Row[] {
   if (kind !== "code") return [{ style: "more", text: kind === "entry" ? "start" : "end" }];
   const steps = code.filter(isStep);
-  const rows: Row[] = [
+  return [
     ...fewOf(steps.length > 0 ? steps : code, (node) => ({ style: "code", line: lineOf(node), text: textOf(node) })),
     ...fewOf(marks, ({ text }) => ({ style: "mark", text: shorten(text, MOST_CHARACTERS) })),
   ];
-  return rows;
 }
 
 function fewOf<Item>(items: readonly Item[], rowOf: (item: Item) => Row): Row[] {
@@ -145,6 +170,10 @@ function drawArrow(points: readonly Point[], count: number | undefined, most: nu
   });
   const thickness = 1 + 1.5 * Math.sqrt((count ?? 0) / most);
   return html`<path class="way ${count === 0 && "never"}" stroke-width="${round(thickness)}" d="M${at(points[0])}${bends.join("")}"/>`;
+}
+
+function drawLabel(text: string, { x = 0, y = 0, width = 0 }: EdgeLabel): Html {
+  return html`<rect class="backing" x="${round(x - width / 2)}" y="${round(y - 7)}" width="${round(width)}" height="14"/><text class="odds" x="${round(x)}" y="${round(y + 4)}">${text}</text>`;
 }
 
 function round(length: number): number {

@@ -1,7 +1,8 @@
 /** Boils a routine's graph, which has several nodes for each statement, down to the blocks that a person would draw. */
 import type { FlowEdge } from "@homp/transform/host/flow/control-flow";
 import { ts } from "ts-morph";
-import type { Mark, MarkedFlow } from "./choose-flows.ts";
+import type { MarkedFlow } from "./choose-flows.ts";
+import type { Mark } from "./find-marks.ts";
 
 /** In a routine with more choices than this, a statement with no mark in it is drawn as one step. */
 const MOST_CHOICES = 12;
@@ -67,9 +68,8 @@ function chooseFolds({ flow, marks }: MarkedFlow): (code: ts.Node) => ts.Node | 
     all.filter(({ role, node }) => role === "launch" && ts.isStatement(node)).map(({ node }) => node),
   );
   const aroundMarks = new Set<ts.Node>();
-  for (const { node, role } of all) {
-    const isAfter = role === "upload" || role === "download";
-    for (let at = isAfter ? node.parent : node; at && at !== flow.routine; at = at.parent) aroundMarks.add(at);
+  for (const { node, beside } of all) {
+    for (let at = beside ? node.parent : node; at && at !== flow.routine; at = at.parent) aroundMarks.add(at);
   }
   return (code) => {
     let fold: ts.Node | undefined;

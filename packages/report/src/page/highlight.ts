@@ -2,6 +2,7 @@ import { ts } from "ts-morph";
 import { type Content, html } from "./html.ts";
 
 const { SyntaxKind } = ts;
+const LONGEST_LINE = 2000;
 
 /** The file's lines, in colour. The parser's own tokens tell a regular expression or a template from what it holds. */
 export function highlight(file: ts.SourceFile): (line: number) => Content {
@@ -35,8 +36,6 @@ export function highlight(file: ts.SourceFile): (line: number) => Content {
     return [pieces, whole.length > LONGEST_LINE && html`<i class="c"> …</i>`];
   };
 }
-
-const LONGEST_LINE = 2000;
 
 /** The style sheet's names: a keyword, a number or a string. A comment is `c`, and a directive `p`. */
 function styleOf({ kind }: ts.Node): string | undefined {

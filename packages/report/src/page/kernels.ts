@@ -2,14 +2,16 @@
 import type { Codelet } from "@homp/transform/directives/annotations";
 import { printDriver } from "@homp/transform/emit/js/driver";
 import { writeWat } from "@homp/transform/emit/wasm/emit-wasm";
+import type { Precision } from "@homp/transform/ir/kernel";
 import type { Stage } from "@homp/transform/ir/plan";
 import type { CompiledKernel, StageCode } from "@homp/transform/kernel/compile-kernel";
-import { relativePath } from "@homp/transform/project";
+import { placeOf, relativePath } from "@homp/transform/project";
 import { plural } from "../format.ts";
+import type { Recording } from "../recorder/recording.ts";
 import { stageKey } from "../recorder/stage-key.ts";
 import { type Content, type Html, html, note } from "./html.ts";
 import type { Links } from "./links.ts";
-import { type Subject, sum } from "./subject.ts";
+import { groupBy, type Subject, sum } from "./subject.ts";
 
 /** Past this many characters, only code that ran is included. */
 const MOST_TEXT = 3_000_000;
@@ -26,11 +28,18 @@ export function kernelsSection(subject: Subject, links: Links): Content {
 
 class KernelListing {
   #room = MOST_TEXT;
+  #hasOpened = false;
+  readonly #launches = new Map<StageCode, Recording["launches"]>();
 
   constructor(
     private readonly subject: Subject,
     private readonly links: Links,
-  ) {}
+  ) {
+    const { program, run } = subject;
+    const byKey = new Map(groupBy(run?.launches ?? [], ({ stage }) => stage).map((group) => [group[0].stage, group]));
+    for (const [stage, code] of [...program.compiled.values()].flat().flatMap(({ stages }) => [...stages]))
+      this.#launches.set(code, byKey.get(stageKey(placeOf(program.project, stage.span), code)) ?? []);
+  }
 
   all(): Html[] {
     return [...this.subject.program.compiled]
@@ -49,12 +58,18 @@ class KernelListing {
     const order = [...stages.keys()];
     const arrays = plan.driver.inputs.flatMap((input) => (input.kind === "scalar" ? [] : [input.array.element]));
     const driver = (): string => printDriver(plan, (stage) => `stages[${order.indexOf(stage)}]`).join("\n");
+    const drawn = (didRun: boolean): Html[] =>
+      [...stages].flatMap(([stage, code], at) =>
+        this.#launchesOf(code) > 0 === didRun ? [this.#stage(stage, code, at, plan.driver.precision)] : [],
+      );
+    const [launched, others] = [drawn(true), drawn(false)];
+    const hasRun = (this.subject.run?.launches.length ?? 0) > 0;
     return html`<div class="variant">${isOneOfSeveral && html`<h3>${codelet.label}(${arrays.join(", ")})</h3>`}
 <div class="stage"><span>Driver</span><div>${this.#text("JavaScript", 0, driver)}</div></div>
-${[...stages].map(([stage, code], at) => this.#stage(stage, code, at, plan.driver.precision))}</div>`;
+${launched}${hasRun && others.length > 0 ? html`<details><summary class="others">${plural(others.length, "stage")} that did not run</summary>${others}</details>` : others}</div>`;
   }
 
-  #stage(stage: Stage, code: StageCode, at: number, precision: Parameters<typeof writeWat>[1]): Html {
+  #stage(stage: Stage, code: StageCode, at: number, precision: Precision): Html {
     const place = { file: relativePath(this.subject.program.project, stage.span.file), line: stage.span.line };
     const shaders = code.shaders.map(({ schedule, code: text, preparation }) =>
       this.#text(`WGSL: ${schedule}`, this.#launchesOf(code, schedule), () =>
@@ -71,13 +86,13 @@ ${[...stages].map(([stage, code], at) => this.#stage(stage, code, at, plan.drive
       return html`<p class="faint">${title} is left out, to keep the page small.</p>`;
     const text = print();
     this.#room -= text.length;
-    return html`<details class="code"><summary>${title} ${ran(launches)}</summary><pre>${text}</pre></details>`;
+    const isOpen = launches > 0 && !this.#hasOpened;
+    this.#hasOpened ||= isOpen;
+    return html`<details ${isOpen && "open"}><summary>${title} ${ran(launches)}</summary><pre>${text}</pre></details>`;
   }
 
   #launchesOf(code: StageCode, schedule?: string): number {
-    const key = stageKey(code);
-    const launches = this.subject.run?.launches ?? [];
-    return sum(launches, (one) => (one.stage === key && (schedule ?? one.schedule) === one.schedule ? one.count : 0));
+    return sum(this.#launches.get(code) ?? [], (one) => ((schedule ?? one.schedule) === one.schedule ? one.count : 0));
   }
 }
 

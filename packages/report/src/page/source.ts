@@ -26,7 +26,7 @@ interface Listing {
 export function sourceSection(project: SourceProject, notes: readonly LineNote[], links: Links): Content {
   const notesOf = new Map(groupBy(notes, ({ file }) => file).map((group) => [group[0].file, group]));
   const weightOf = (listing: Listing): number =>
-    sum(listing.notes, ({ style, badge }) => (style === "wasted" || badge === "ran" ? 1000 : 1));
+    sum(listing.notes, ({ style, badge }) => (badge === "ran" ? 1e6 : style === "wasted" ? 1e3 : 1));
   const listings = project.files
     .map((file) => ({ file, name: relativePath(project, file.fileName) }))
     .map(({ file, name }): Listing => ({ file, name, notes: notesOf.get(name) ?? [] }))

@@ -32,17 +32,22 @@ export function explainWaste(run: Run, subject: Subject, links: Links): Finding[
 
 function wordsFor({ kind, array, line, writer }: Waste, run: Run, subject: Subject, links: Links): Words {
   const [moved, written] = [run.placeOf(line), run.placeOf(writer)];
+  const directive = html`<code>${moved?.directive}</code>`;
   const byProfile = subject.profile ? "Profile a run like this one" : "Build with a profile";
   const words: Record<WasteKind, () => Words> = {
     overwritten: () => ({
       cause: moved,
       what: html`Uploaded early, and then written at ${links.to(written)} before any kernel had used it.`,
-      fix: html`${byProfile}, or move any <code>advancedload</code> after that write.`,
+      fix: moved?.directive
+        ? html`Move this ${directive} after that write.`
+        : `${byProfile}: an upload is delayed if another nearly always follows.`,
     }),
     unused: () => ({
       cause: moved,
       what: "Uploaded, and no kernel used it afterwards.",
-      fix: html`Move or remove any <code>advancedload</code> here.`,
+      fix: moved?.directive
+        ? html`Move this ${directive} to where a call is sure to follow.`
+        : html`It was sent early, for a call that never came. <code>--transfers late</code> waits for the call.`,
     }),
     rewritten: () => ({
       cause: written,
@@ -70,7 +75,7 @@ function wordsFor({ kind, array, line, writer }: Waste, run: Run, subject: Subje
     unread: () => ({
       cause: moved,
       what: "Downloaded, and the host never read it.",
-      fix: html`Move or remove any <code>delegatedstore</code> or <code>release</code> here. A read fetches what it needs.`,
+      fix: moved?.directive && html`Move or remove this ${directive}: a read fetches what it needs.`,
     }),
     unchanged: () => ({
       cause: moved,

@@ -18,6 +18,7 @@ export interface TraceEvent {
   readonly endMs: number;
   readonly source: string;
   readonly device?: string;
+  readonly schedule?: string;
   readonly bytes?: number;
 }
 
@@ -46,9 +47,9 @@ export class RunLog {
   }
 
   traced(event: TraceEvent): void {
-    const { category, name, startMs, endMs, source, device = "" } = event;
+    const { category, name, startMs, endMs, source, device = "", schedule = "" } = event;
     if (category === "upload" || category === "download") this.#transferred(category, event);
-    else if (category === "launch") this.#spansOf(category, device).add("launch", source, startMs, endMs, 0);
+    else if (category === "launch") this.#spansOf(category, device).add(schedule, source, startMs, endMs, 0);
     else if (category === "call") {
       const zero = { codelet: name, place: source, device, count: 0, ms: 0 };
       const total = this.#calls.of([name, source, device], () => zero);
@@ -68,7 +69,7 @@ export class RunLog {
   }
 
   launched(tile: Tile, device: Device): void {
-    const stage = this.#stageKeys.get(tile.launch.stage) ?? stageKey(tile.launch.stage);
+    const stage = this.#stageKeys.get(tile.launch.stage) ?? stageKey(tile.launch.stage.place, tile.launch.stage);
     this.#stageKeys.set(tile.launch.stage, stage);
     const schedule = device.lastSchedule ?? "wasm";
     this.#launches.of([stage, schedule], () => ({ stage, schedule, count: 0 })).count++;
