@@ -1,7 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { compareCases } from "./compare.ts";
+import { compareCases, newOutcome } from "./compare.ts";
 import { generateCase } from "./generate.ts";
+import { BOTH_BACK_ENDS, scaledRun } from "./runs.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 const CASES_PER_PROGRAM = 100;
@@ -12,9 +13,18 @@ const ONCE_WRONG = [7028];
 test.each([1, 101])("100 random codelets from seed %i give JavaScript's answers on both back ends", async (first) => {
   const seeds = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => first + at);
   const cases = [...seeds, ...ONCE_WRONG].map((seed) => generateCase(seed));
-  const outcome = { mismatches: [], calls: {} };
-  await compareCases(cases, ["cpu", "webgpu"], root, outcome);
+  const outcome = newOutcome();
+  await compareCases(cases, BOTH_BACK_ENDS, root, outcome);
   expect(outcome.mismatches).toEqual([]);
   expect(outcome.calls.cpu.cpu).toBeGreaterThan(260);
   expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(80);
+});
+
+test("60 small random codelets give JavaScript's answers under random caps and device lists", async () => {
+  const cases = Array.from({ length: 60 }, (_, at) => generateCase(201 + at, "small"));
+  const outcome = newOutcome();
+  await compareCases(cases, [1, 2, 3, 4, 5].map(scaledRun), root, outcome);
+  expect(outcome.mismatches).toEqual([]);
+  expect(outcome.tiled).toBeGreaterThan(10);
+  expect(outcome.split).toBeGreaterThan(10);
 });

@@ -6,14 +6,8 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { type Case, printProgram } from "./generate.ts";
+import type { Run } from "./runs.ts";
 
-/** The settings of each way to run a program. */
-const RUNS: Record<string, Record<string, string>> = {
-  cpu: { HOMP_TARGET: "cpu" },
-  webgpu: { HOMP_TARGET: "webgpu" },
-  tiled: { HOMP_TARGET: "webgpu", HOMP_DEVICE_MEMORY: "16K" },
-  split: { HOMP_TARGET: "webgpu,cpu" },
-};
 const RUN_LIMIT_MS = 150_000;
 
 const REPORTER = `function text(value) {
@@ -38,21 +32,30 @@ export interface Outcome {
   mismatches: Mismatch[];
   /** By run, then by where they ran: how many calls. */
   calls: Record<string, Record<string, number>>;
+  /** How many callsites were streamed in tiles, and how many were split between devices. */
+  tiled: number;
+  split: number;
 }
+
+export const newOutcome = (): Outcome => ({ mismatches: [], calls: {}, tiled: 0, split: 0 });
 
 type Results = [name: string, values: string][];
 
 /** `root` is homp's own folder, already built. */
 export async function compareCases(
   cases: readonly Case[],
-  runs: readonly string[],
+  runs: readonly Run[],
   root: string,
   outcome: Outcome,
 ): Promise<void> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "homp-fuzz-"));
   try {
-    const outputs = await buildAndRun(printProgram(cases), runs, folder, root);
-    for (const target of runs) judge(cases, target, outputs[target], outputs.plain, outcome);
+    const { plain, outputs } = await buildAndRun(printProgram(cases), runs, folder, root);
+    for (const { run, stdout, stats } of outputs) {
+      judge(cases, run, stdout, plain, outcome);
+      outcome.tiled += Object.keys(stats.plans ?? {}).length;
+      outcome.split += Object.keys(stats.splits ?? {}).length;
+    }
   } catch (error) {
     // A crash says nothing of which case caused it.
     if (cases.length === 1) outcome.mismatches.push({ seed: cases[0].seed, message: describeCrash(error) });
@@ -70,12 +73,7 @@ function describeCrash(error): string {
   return `${error.killed ? "timed out" : "crashed"}: ${String(error.stderr || error.stack).slice(0, 1200)}`;
 }
 
-async function buildAndRun(
-  source: string,
-  runs: readonly string[],
-  folder: string,
-  root: string,
-): Promise<Record<string, string>> {
+async function buildAndRun(source: string, runs: readonly Run[], folder: string, root: string) {
   const files = { "package.json": '{"type":"module"}', "app.ts": source, "observer.js": OBSERVER };
   const plain = REPORTER + transformSync(source, { loader: "ts" }).code;
   for (const [name, text] of Object.entries({ ...files, "plain.js": plain }))
@@ -91,14 +89,16 @@ async function buildAndRun(
     });
 
   await node([path.join(root, "bin/homp.js"), "build", "app.ts", "--outdir", "out"]);
-  const outputs = { plain: (await node(["plain.js"])).stdout };
-  for (const target of runs) {
-    const { stdout, stderr } = await node(["--import", "./observer.js", "out/app.js"], RUNS[target]);
+  const outputs = [];
+  const statsFile = path.join(folder, "stats.json");
+  for (const run of runs) {
+    const settings = { ...run.settings, HOMP_STATS: statsFile };
+    const { stdout, stderr } = await node(["--import", "./observer.js", "out/app.js"], settings);
     // The runtime survives a shader or a module that fails, but the compiler should make none.
-    if (/fail|lost|invalid/i.test(stderr)) throw new Error(stderr);
-    outputs[target] = stdout;
+    if (/fail|lost|invalid/i.test(stderr)) throw new Error(`${JSON.stringify(run.settings)}\n${stderr}`);
+    outputs.push({ run, stdout, stats: JSON.parse(fs.readFileSync(statsFile, "utf8")) });
   }
-  return outputs;
+  return { plain: (await node(["plain.js"])).stdout, outputs };
 }
 
 function parse(output: string): Map<string, { ranOn: string; results: Results }> {
@@ -112,7 +112,8 @@ function parse(output: string): Map<string, { ranOn: string; results: Results }>
   return calls;
 }
 
-function judge(cases: readonly Case[], target: string, output: string, plain: string, outcome: Outcome): void {
+function judge(cases: readonly Case[], run: Run, output: string, plain: string, outcome: Outcome): void {
+  const target = run.name;
   const [actual, expected] = [parse(output), parse(plain)];
   outcome.calls[target] ??= {};
   for (const testCase of cases) {
@@ -124,8 +125,8 @@ function judge(cases: readonly Case[], target: string, output: string, plain: st
         ranOn === "js" ? !testCase.mayBail : target === "webgpu" && call.suitsGpu && !ranOn.includes("webgpu");
       const fault =
         findDifference(testCase, results, expected.get(name).results) ?? (isMisplaced && "it left its target");
-      if (fault)
-        outcome.mismatches.push({ seed: testCase.seed, message: `call ${at} for ${target} ran on ${ranOn}: ${fault}` });
+      const message = `call ${at} with ${JSON.stringify(run.settings)} ran on ${ranOn}: ${fault}`;
+      if (fault) outcome.mismatches.push({ seed: testCase.seed, message });
     }
   }
 }

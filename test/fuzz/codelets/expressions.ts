@@ -33,7 +33,11 @@ export class Expressions {
   integerArrays = ["a", "b"];
   floatArrays = ["x", "y"];
 
-  constructor(private readonly dice: Dice) {}
+  /** `leafChance` is how often an expression ends before its depth is used up. */
+  constructor(
+    private readonly dice: Dice,
+    private readonly leafChance: number,
+  ) {}
 
   index(scope: Scope, depth = 1): string {
     const { dice } = this;
@@ -66,7 +70,7 @@ export class Expressions {
 
   integer(scope: Scope, depth: number): string {
     const { dice } = this;
-    if (depth <= 0 || dice.chance(0.15)) return this.#integerLeaf(scope, depth);
+    if (depth <= 0 || dice.chance(this.leafChance)) return this.#integerLeaf(scope, depth);
     const any = () => this.integer(scope, depth - 1);
     const number = () => this.number(scope, depth - 1);
     const rounding = () => `Math.${dice.pick(["floor", "ceil", "round", "trunc"])}`;
@@ -140,7 +144,9 @@ export class Expressions {
 
   float(scope: Scope, depth: number): Float {
     const float =
-      depth <= 0 || this.dice.chance(0.15) ? this.#floatLeaf(scope, depth) : this.#floatOperation(scope, depth);
+      depth <= 0 || this.dice.chance(this.leafChance)
+        ? this.#floatLeaf(scope, depth)
+        : this.#floatOperation(scope, depth);
     return float.bits + float.fraction <= F32_BITS ? float : this.#floatLeaf({ ...scope, floats: [] }, 0);
   }
 

@@ -1,4 +1,4 @@
-/** A random codelet with a few calls, as TypeScript. It depends on its seed alone. */
+/** A random codelet with a few calls, as TypeScript. It depends on its seed and size alone. */
 import { Dice } from "./dice.ts";
 import { Statements } from "./statements.ts";
 
@@ -52,15 +52,16 @@ function data(length: number, seed: number, kind: string): number[] {
 }
 `;
 
-export function generateCase(seed: number): Case {
+/** A small case has one nest with one effect and shallow expressions. More of its calls suit a GPU. */
+export function generateCase(seed: number, size: "full" | "small" = "full"): Case {
   const dice = new Dice(seed);
-  const statements = new Statements(dice);
+  const statements = new Statements(dice, size === "small");
   const isMap = dice.chance(0.25);
   if (!isMap && dice.chance(0.35)) statements.expressions.integerArrays.push("p", "q");
   if (!isMap && dice.chance(0.25)) statements.expressions.floatArrays.push("u");
   const nests = isMap
     ? statements.map()
-    : Array.from({ length: dice.pick([1, 1, 1, 2, 3]) }, () => statements.nest()).flat();
+    : Array.from({ length: size === "small" ? 1 : dice.pick([1, 1, 1, 2, 3]) }, () => statements.nest()).flat();
   const repeated = !isMap && dice.chance(0.12) ? ["for (let step = 0; step < 3; step++) {", ...nests, "}"] : nests;
   const result = statements.results.length > 0 ? [`return [${statements.results.join(", ")}];`] : [];
   const body = [...statements.header, ...repeated, ...result].join("\n");

@@ -1,16 +1,13 @@
 /**
  * The long run: `npm run fuzz:codelets -- --count 20000 --seed 1 --processes 16`. After `--seconds` it starts no more
- * programs. `--runs cpu,tiled` picks the ways to run them, and `--print` shows the case of one seed.
+ * programs. `--small` makes codelets of one short nest, `--scaled N` also runs each program under N random caps and
+ * device lists, and `--print` shows the case of one seed.
  */
 import os from "node:os";
 import { parseArgs } from "node:util";
-import { compareCases, type Outcome } from "./compare.ts";
+import { compareCases, newOutcome } from "./compare.ts";
 import { generateCase, printProgram } from "./generate.ts";
-
-const CASES_PER_PROGRAM = 125;
-
-/** Programs take turns at these. */
-const EXTRA_RUNS = [["tiled"], [], [], ["split"], [], []];
+import { BOTH_BACK_ENDS, scaledRun } from "./runs.ts";
 
 const { values } = parseArgs({
   options: {
@@ -18,7 +15,8 @@ const { values } = parseArgs({
     seed: { type: "string", default: "1" },
     processes: { type: "string", default: `${os.availableParallelism()}` },
     seconds: { type: "string", default: "86400" },
-    runs: { type: "string" },
+    scaled: { type: "string", default: "0" },
+    small: { type: "boolean", default: false },
     print: { type: "boolean", default: false },
   },
 });
@@ -28,33 +26,30 @@ if (![count, first, processes, seconds].every((value) => Number.isSafeInteger(va
   process.exit(2);
 }
 
+const size = values.small ? "small" : "full";
+const casesPerProgram = values.small ? 500 : 125;
+
 if (values.print) {
-  console.log(printProgram([generateCase(first)]));
+  console.log(printProgram([generateCase(first, size)]));
 } else {
   process.env.HOMP_THREADS = "2";
-  const total: Outcome = { mismatches: [], calls: {} };
-  let [started, finished] = [0, 0];
+  const total = newOutcome();
+  let [started, finished, printed] = [0, 0, 0];
   async function work(): Promise<void> {
     while (started < count && process.uptime() < seconds) {
-      const length = Math.min(CASES_PER_PROGRAM, count - started);
-      const cases = Array.from({ length }, (_, at) => generateCase(first + started + at));
-      const runs = values.runs?.split(",") ?? [
-        "cpu",
-        "webgpu",
-        ...EXTRA_RUNS[(started / CASES_PER_PROGRAM) % EXTRA_RUNS.length],
-      ];
+      const [seed, length] = [first + started, Math.min(casesPerProgram, count - started)];
       started += length;
-      const outcome: Outcome = { mismatches: [], calls: total.calls };
-      await compareCases(cases, runs, process.cwd(), outcome);
-      for (const { seed, message } of outcome.mismatches) console.log(`seed ${seed}: ${message}`);
-      total.mismatches.push(...outcome.mismatches);
+      const cases = Array.from({ length }, (_, at) => generateCase(seed + at, size));
+      const scaled = Array.from({ length: Number(values.scaled) }, (_, at) => scaledRun(seed + at));
+      await compareCases(cases, [...BOTH_BACK_ENDS, ...scaled], process.cwd(), total);
+      for (const { seed, message } of total.mismatches.slice(printed)) console.log(`seed ${seed}: ${message}`);
+      printed = total.mismatches.length;
       finished += length;
-      if (finished % 1000 === 0) console.error(`${finished} of ${count}`);
+      console.error(`${finished} of ${count}`);
     }
   }
   await Promise.all(Array.from({ length: processes }, work));
-  console.log(
-    `${finished} codelets, ${total.mismatches.length} mismatches; calls by run: ${JSON.stringify(total.calls)}`,
-  );
-  process.exitCode = total.mismatches.length > 0 ? 1 : 0;
+  const { mismatches, ...counts } = total;
+  console.log(`${finished} codelets, ${mismatches.length} mismatches; ${JSON.stringify(counts)}`);
+  process.exitCode = mismatches.length > 0 ? 1 : 0;
 }

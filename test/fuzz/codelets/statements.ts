@@ -9,14 +9,17 @@ export class Statements {
   readonly results: string[] = [];
   #names = 0;
 
-  constructor(private readonly dice: Dice) {
-    this.expressions = new Expressions(dice);
+  constructor(
+    private readonly dice: Dice,
+    private readonly isSmall: boolean,
+  ) {
+    this.expressions = new Expressions(dice, isSmall ? 0.5 : 0.15);
   }
 
   /** Writes its own element of one array, and so must run on a GPU if its precision allows. */
   map(): string[] {
     const scope = this.#scope(["i"], "i");
-    const body = [...this.#locals(scope, this.dice.between(0, 3), 1), this.#store(scope, "i")];
+    const body = [...this.#locals(scope, this.#count(this.dice.between(0, 3), 0), 1), this.#store(scope, "i")];
     return ["for (let i = 0; i < n; i++) {", ...body, "}"];
   }
 
@@ -83,12 +86,12 @@ export class Statements {
 
   #body(scope: Scope, mayJump = true): string[] {
     const { dice, expressions } = this;
-    const locals = this.#locals(scope, dice.between(0, 2), 2);
+    const locals = this.#locals(scope, this.#count(dice.between(0, 2), 0), 2);
     const jump =
       mayJump && dice.chance(0.15)
         ? [`if (${expressions.boolean(scope, 1)}) ${dice.pick(["continue", "continue", "break"])};`]
         : [];
-    const effects = Array.from({ length: dice.pick([1, 1, 2, 2, 3]) }, () => this.#effect(scope, 1));
+    const effects = Array.from({ length: this.#count(dice.pick([1, 1, 2, 2, 3]), 1) }, () => this.#effect(scope, 1));
     return [...locals, ...jump, ...effects.flat()];
   }
 
@@ -273,7 +276,7 @@ export class Statements {
     };
     const [declarations, results]: string[][] = [[], []];
     const loop = this.#loop(t, start, end, () => [
-      ...this.#locals(inner, dice.between(0, 1), depth - 1),
+      ...this.#locals(inner, this.#count(dice.between(0, 1), 0), depth - 1),
       ...(dice.chance(0.2) ? [`if (${expressions.boolean(inner, 1)}) ${dice.pick(["break", "continue"])};`] : []),
       ...this.#reduction(inner, declarations, results),
     ]);
@@ -323,6 +326,11 @@ export class Statements {
   /** A multiple of 1/4, of at most 16. */
   #floatTerm(scope: Scope): string {
     return `(${this.expressions.storable(scope, 1)})`;
+  }
+
+  /** A small case has the least, and now and then one more. */
+  #count(full: number, least: number): number {
+    return this.isSmall ? least + Number(this.dice.chance(0.15)) : full;
   }
 
   #scope(counters: string[], own: string): Scope {

@@ -1,0 +1,28 @@
+/** The ways to run a program of random codelets. */
+import { Dice } from "./dice.ts";
+
+export interface Run {
+  /** What the calls are counted under. */
+  name: string;
+  settings: Record<string, string>;
+}
+
+export const BOTH_BACK_ENDS: Run[] = [
+  { name: "cpu", settings: { HOMP_TARGET: "cpu" } },
+  { name: "webgpu", settings: { HOMP_TARGET: "webgpu" } },
+];
+
+const DEVICE_LISTS = ["webgpu", "webgpu", "webgpu,webgpu", "webgpu,cpu", "cpu,webgpu,webgpu", "webgpu,webgpu,webgpu"];
+
+/** Random devices, each under a random cap that many of the calls exceed. */
+export function scaledRun(seed: number): Run {
+  const dice = new Dice(seed);
+  const target = dice.pick(DEVICE_LISTS);
+  const settings: Record<string, string> = { HOMP_TARGET: target };
+  if (target === "webgpu" || dice.chance(0.6))
+    settings.HOMP_DEVICE_MEMORY = `${dice.between(1024, 2048) << dice.between(2, 5)}`;
+  if (dice.chance(0.4)) settings.HOMP_PLAN = dice.pick(["rows", "pumma", "summa"]);
+  if (dice.chance(0.2)) settings.HOMP_OVERLAP = "0";
+  if (target.includes("cpu") && dice.chance(0.5)) settings.HOMP_CPU_SHARE = `0.${dice.between(1, 9)}`;
+  return { name: "scaled", settings };
+}
