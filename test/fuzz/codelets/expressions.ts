@@ -111,7 +111,11 @@ export class Expressions {
 
   boolean(scope: Scope, depth: number): string {
     const { dice } = this;
-    const compare = (left: string, right: string) => `(${left} ${dice.pick(COMPARISONS)} ${right})`;
+    const compare = (left: string, right: string) => {
+      const operator = dice.pick(COMPARISONS);
+      // TypeScript takes `a < (b > (` for the start of type arguments.
+      return operator === "<" && /^\(*\w+ > /.test(right) ? `(${right} > ${left})` : `(${left} ${operator} ${right})`;
+    };
     const counter = dice.pick(scope.counters);
     const predicate = () => `Number.${dice.pick(["isNaN", "isFinite", "isInteger"])}`;
     const float = () => `(${this.float(scope, depth - 1).code} * 1)`;

@@ -20,7 +20,7 @@ export function scaledRun(seed: number): Run {
   const target = dice.pick(DEVICE_LISTS);
   const settings: Record<string, string> = { HOMP_TARGET: target };
   if (target === "webgpu" || dice.chance(0.6))
-    settings.HOMP_DEVICE_MEMORY = `${dice.between(1024, 2048) << dice.between(2, 5)}`;
+    settings.HOMP_DEVICE_MEMORY = `${dice.between(1024, 2048) << dice.pick([2, 2, 3, 5])}`;
   if (dice.chance(0.4)) settings.HOMP_PLAN = dice.pick(["rows", "pumma", "summa"]);
   if (dice.chance(0.2)) settings.HOMP_OVERLAP = "0";
   if (target.includes("cpu") && dice.chance(0.5)) settings.HOMP_CPU_SHARE = `0.${dice.between(1, 9)}`;

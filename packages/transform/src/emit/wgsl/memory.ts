@@ -5,6 +5,7 @@ import { type Binding, type Bindings, ELEMENT_BITS } from "./bindings.ts";
 import { callRoutine, UnsupportedOnGpu } from "./link-routines.ts";
 import type { ShaderNames } from "./shader-names.ts";
 import { reinterpret } from "./types.ts";
+import type { UnsafeFolds } from "./unsafe-folds.ts";
 
 export type ScatterOp = StmtOf<"scatter">["op"];
 
@@ -124,6 +125,7 @@ export function addFloatAtomically(word: string, value: string): string {
 export interface Locator {
   readonly bindings: Bindings;
   readonly names: ShaderNames;
+  readonly unsafeFolds: UnsafeFolds;
   /** Set while printing loads that the original might not perform. They are kept within their buffer. */
   readonly speculative: boolean;
 }

@@ -119,11 +119,15 @@ export class ExpressionPrinter {
     return `(${this.print(left)} ${OPERATORS[op]} ${second})`;
   }
 
-  /** Drivers simplify `x - x` as if there were no NaN or infinity. Each checked load has numbered temporaries of its own. */
+  /** Hides from the driver the operands that would let it lose a NaN or an infinity. */
   #floatArithmetic(op: "add" | "sub" | "mul", left: Expr, right: Expr): string {
-    const [first, second] = [this.print(left), isConstant(left) ? this.atRunTime(right) : this.print(right)];
-    const mayBeSame = first.replace(/_\d+\b/g, "") === second.replace(/_\d+\b/g, "");
-    return `(${first} ${OPERATORS[op]} ${op === "sub" && mayBeSame ? callRoutine("opaque", second) : second})`;
+    const { unsafeFolds } = this.#scope;
+    const isHidden =
+      op === "mul"
+        ? [left, right].map((factor) => unsafeFolds.mayBeZero(factor))
+        : [false, unsafeFolds.mayCancel(op, left, right)];
+    const operands = [this.print(left), isConstant(left) ? this.atRunTime(right) : this.print(right)];
+    return `(${operands.map((code, at) => (isHidden[at] ? callRoutine("opaque", code) : code)).join(` ${OPERATORS[op]} `)})`;
   }
 
   #logical(op: "and" | "or", left: Expr, right: Expr): string {

@@ -8,6 +8,7 @@ import { routinesFor } from "./link-routines.ts";
 import type { Locator } from "./memory.ts";
 import { ShaderNames } from "./shader-names.ts";
 import { indentByBraces } from "./text.ts";
+import { UnsafeFolds } from "./unsafe-folds.ts";
 
 export interface ShaderParts {
   readonly schedule: string;
@@ -46,10 +47,12 @@ export class ShaderBuilder implements Locator {
   readonly speculative = false;
   readonly stage: Stage;
   readonly bindings: Bindings;
+  readonly unsafeFolds: UnsafeFolds;
 
   constructor(stage: Stage) {
     this.stage = stage;
     this.bindings = new Bindings(stage, this.names);
+    this.unsafeFolds = new UnsafeFolds(stage.body);
   }
 
   /** The axes as a function's parameters. */

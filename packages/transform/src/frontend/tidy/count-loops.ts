@@ -139,6 +139,13 @@ function demanding(condition: Expr, reason: string): Stmt[] {
   return isConstant(condition, 1) ? [] : [branch(not(condition), [{ kind: "bail", reason, span: condition.span }])];
 }
 
+/** `++i` in a test is `const next = i + 1; i = next`, in which the step doesn't show. */
+function assigningDirectly(stmt: Stmt, position: number, block: Block): Stmt {
+  const copy = block[position - 1];
+  if (stmt.kind !== "assign" || stmt.value.kind !== "variable" || copy?.kind !== "declare") return stmt;
+  return stmt.value.variable === copy.variable ? { ...stmt, value: copy.value } : stmt;
+}
+
 /** A closing test of `++i` reads a copy of the new value. Afterwards it reads `i`. */
 function steppingDirectly(body: Block): Block {
   const [copy, stepping, test] = body.slice(-3);
@@ -171,7 +178,7 @@ function countLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Blo
   if (!isExit(exit, loop)) return undefined;
 
   // What the test computes first, as in `while (n-- > 0)`, is written in terms of the values at the loop's head.
-  const lead = loop.body.slice(0, position);
+  const lead = loop.body.slice(0, position).map(assigningDirectly);
   const leading = new Map<Variable, Expr>();
   for (const stmt of lead) if ("variable" in stmt) leading.set(stmt.variable, substitute(stmt.value, leading));
   const isLive = (variable: Variable): boolean => liveness.after.get(loop.label)?.has(variable) !== false;

@@ -66,8 +66,8 @@ export class TileSide implements Cut {
 
   /** Loads this thread's share of the next iterations. `declareCounter` takes an offset from the first of them. */
   fetch(declareCounter: (offset: string) => string): string {
-    const { names, bindings } = this.#shader;
-    const printer = new StatementPrinter({ names, bindings, speculative: this.#contraction.conditional });
+    const { names, bindings, unsafeFolds } = this.#shader;
+    const printer = new StatementPrinter({ names, bindings, unsafeFolds, speculative: this.#contraction.conditional });
     return this.#eachFetch((name, operand, fetch) => {
       const { quad, k } = this.#slot(operand, fetch);
       return `{

@@ -4,7 +4,7 @@ import { branch, math, unary } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Stmt } from "../../../ir/nodes.ts";
 import { allStatements, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
 import { accessesIn, examineLoop } from "../analysis/independence.ts";
-import { contributionOf } from "../analysis/reductions.ts";
+import { contributionOf, wrapped } from "../analysis/reductions.ts";
 import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
@@ -15,6 +15,9 @@ function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
   const { store, old, op } = accumulation;
   const value = contributionOf(store.value, (expr) => expr === old);
   if (op === "mul" || op === "and" || op === "or" || store.array.element === "u8c") return undefined;
+  const outside = old.outside === "bail" ? "bail" : store.outside;
+  if (holdsIntegers(store.array) && (op === "bitAnd" || op === "bitOr" || op === "bitXor"))
+    return { ...store, kind: "scatter", op, value: wrapped(value), outside };
   const { precision, whole } = nest.arithmetic;
   const isRegroupable = holdsIntegers(store.array)
     ? isWhole(value, whole)
@@ -22,7 +25,7 @@ function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {
   if (!isRegroupable) return undefined;
   // A NaN resets an integer element, so the order would show.
   const operand = holdsIntegers(store.array) ? strict(value) : value;
-  return { ...store, kind: "scatter", op, value: operand, outside: old.outside === "bail" ? "bail" : store.outside };
+  return { ...store, kind: "scatter", op, value: operand, outside };
 }
 
 /** The scatters that replace the array's stores, if the loop does nothing else to it. */
