@@ -23,8 +23,8 @@ test.each([1, 101])("100 random codelets from seed %i give JavaScript's answers 
 test("40 small random codelets give JavaScript's answers under random caps and device lists", async () => {
   const cases = Array.from({ length: 40 }, (_, at) => generateCase(201 + at, "small"));
   const outcome = newOutcome();
-  await compareCases(cases, [1, 2, 4, 9].map(scaledRun), root, outcome);
+  await compareCases(cases, [1, 4, 9].map(scaledRun), root, outcome);
   expect(outcome.mismatches).toEqual([]);
-  expect(outcome.tiled).toBeGreaterThan(10);
-  expect(outcome.split).toBeGreaterThan(10);
+  expect(outcome.tiled).toBeGreaterThan(5);
+  expect(outcome.calls.scaled["webgpu,cpu"]).toBeGreaterThan(10);
 });

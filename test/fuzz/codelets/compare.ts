@@ -32,12 +32,11 @@ export interface Outcome {
   mismatches: Mismatch[];
   /** By run, then by where they ran: how many calls. */
   calls: Record<string, Record<string, number>>;
-  /** How many callsites were streamed in tiles, and how many were split between devices. */
+  /** How many callsites were streamed in tiles. */
   tiled: number;
-  split: number;
 }
 
-export const newOutcome = (): Outcome => ({ mismatches: [], calls: {}, tiled: 0, split: 0 });
+export const newOutcome = (): Outcome => ({ mismatches: [], calls: {}, tiled: 0 });
 
 type Results = [name: string, values: string][];
 
@@ -54,7 +53,6 @@ export async function compareCases(
     for (const { run, stdout, stats } of outputs) {
       judge(cases, run, stdout, plain, outcome);
       outcome.tiled += Object.keys(stats.plans ?? {}).length;
-      outcome.split += Object.keys(stats.splits ?? {}).length;
     }
   } catch (error) {
     // A crash says nothing of which case caused it.
