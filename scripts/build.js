@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildBlas } from "./build-blas.js";
+import { buildForBrowsers } from "./build-browser.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies, optionalDependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
@@ -15,7 +16,7 @@ const entryPoints = {
   "report-recorder": "packages/report/src/recorder/recorder.ts",
   "report-script": "packages/report/src/client/main.ts",
   "report-style": "packages/report/src/client/style.css",
-  "cpu-worker": "packages/runtime/src/cpu/node-worker.ts",
+  "cpu-worker": "packages/runtime/src/platform/cpu-worker.ts",
 
   runtime: "packages/runtime/src/index.ts",
   "webgpu-worker": "packages/runtime/src/platform/webgpu-worker.ts",
@@ -46,6 +47,7 @@ const lazyEntryPoints = {
 const results = await Promise.all([
   build({ ...options, entryPoints }),
   build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "chunk-[hash]" }),
+  buildForBrowsers(options),
 ]);
 
 // Only what has changed is touched, so that a build doesn't disturb a program that is running from dist/.

@@ -3,10 +3,10 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { run, unpackPackages } from "./debian.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const cache = path.join(root, ".cache", "vulkan");
-const FETCH_TIMEOUT_MS = 600_000;
 
 const PROBE = `
   const { create } = await import("webgpu");
@@ -34,29 +34,9 @@ const DRIVERS = [
   {
     name: "swiftshader",
     manifest: /^vk_swiftshader_icd\.json$/,
-    fetch(folder) {
-      // With package lists of its own, apt needs no root.
-      const apt = path.join(folder, "apt");
-      fs.mkdirSync(path.join(apt, "partial"), { recursive: true });
-      const options = ["-o", `Dir::State::Lists=${apt}`, "-o", `Dir::Cache=${apt}`];
-      run("apt-get", [...options, "update"], apt);
-      run("apt-get", [...options, "download", "chromium-common", "libvulkan1"], apt);
-      for (const file of fs.readdirSync(apt)) if (file.endsWith(".deb")) run("dpkg", ["-x", file, folder], apt);
-      fs.rmSync(apt, { recursive: true });
-    },
+    fetch: (folder) => unpackPackages(["chromium-common", "libvulkan1"], folder),
   },
 ];
-
-function run(command, args, cwd = root) {
-  const { error, status, stderr } = spawnSync(command, args, {
-    cwd,
-    encoding: "utf8",
-    timeout: FETCH_TIMEOUT_MS,
-    maxBuffer: Infinity,
-  });
-  if (error?.code === "ENOENT") throw new Error(`${command} is not on PATH`);
-  if (status !== 0) throw new Error(`${command} failed: ${error?.message ?? stderr.trim().split("\n").at(-1)}`);
-}
 
 function hasAdapter(variables) {
   const env = { ...process.env, ...variables };

@@ -11,8 +11,8 @@ export async function loadRuntime(environment: Record<string, string> = {}) {
     environment: { HOMP_TARGET: "webgpu", ...environment },
     writeError: (text: string) => warnings.push(text.trim()),
     atVeryEnd: (action: () => void) => exitActions.unshift(action),
-    exit: (code: number) => {
-      throw new Error(`exit ${code}: ${warnings.at(-1)}`);
+    abort: (message: string, code: number) => {
+      throw new Error(`exit ${code}: ${message}`);
     },
   }));
   onTestFinished(() => {

@@ -1,10 +1,11 @@
 /** Opens each device when it is first needed. The GPUs of a target list start, and are given up, together. */
 import { DeviceMemory } from "./coherence/device-memory.ts";
 import { openCpuDevice } from "./cpu/cpu-device.ts";
+import type { WasmDevice } from "./cpu/wasm-device.ts";
 import { settings } from "./current-settings.ts";
 import { DeviceFault } from "./device.ts";
 import { FaultInjector } from "./fault-injector.ts";
-import { now } from "./platform/process.ts";
+import { IN_BROWSER, now } from "./platform/process.ts";
 import type { DeviceReport } from "./report/stats.ts";
 import { ExitCode, fail, warnOnce } from "./report/warnings.ts";
 import { type StartingDevice, startWebGpuDevice, type WebGpuDevice } from "./webgpu/webgpu-device.ts";
@@ -20,6 +21,7 @@ class Devices {
   #startMs = 0;
   #losses = 0;
   #cpu: DeviceMemory | undefined;
+  #wasm: WasmDevice | undefined;
   /** Why the CPU did not open. V8 collects garbage for half a second before it gives up, so it isn't asked twice. */
   #cpuFault: unknown;
   readonly #faults = new FaultInjector(settings.faults);
@@ -47,10 +49,13 @@ class Devices {
     );
   }
 
-  /** Waits for the GPUs that the settings allow. There may be none. */
+  /** Waits for the GPUs that the settings allow. There may be none, or in a browser, none yet. */
   gpus(): readonly DeviceMemory[] {
     this.startGpus();
-    if (this.#starting.length > 0) this.#waitForGpus();
+    if (IN_BROWSER && this.gpuState === "starting") {
+      const fix = "To wait for it, put `// #pragma homp synchronize, await` before the first call";
+      warnOnce("GPU starting", `codelets run on the CPU until the GPU has started. ${fix}`);
+    } else if (this.#starting.length > 0) this.#waitForGpus();
     return this.openedGpus;
   }
 
@@ -63,14 +68,30 @@ class Devices {
     if (this.#cpuFault) throw this.#cpuFault;
     const startMs = now();
     try {
-      this.#cpu = new DeviceMemory(openCpuDevice(settings.threads));
+      this.#wasm = openCpuDevice(settings.threads);
     } catch (error) {
       this.#cpuFault = error;
       throw error;
     }
-    const report = { kind: "cpu", name: this.#cpu.device.name, startupMs: now() - startMs };
-    this.#reports.push(() => report);
+    const device = this.#wasm;
+    const report = { kind: "cpu", name: device.name, startupMs: now() - startMs };
+    this.#reports.push(() => ({ ...report, tilesOnOtherThreads: device.tilesOnOtherThreads }));
+    this.#cpu = new DeviceMemory(device);
     return this.#cpu;
+  }
+
+  /** Starts the devices that the settings allow, in a browser, where a call can't wait for them. */
+  async started(): Promise<void> {
+    const { targets, threads } = settings;
+    if (!IN_BROWSER || targets[0] === "js") return;
+    if (targets.length === 0 || targets.includes("webgpu")) this.startGpus();
+    try {
+      if (threads > 1) this.cpu();
+    } catch (error) {
+      // The first call that needs the CPU will say so.
+      if (!(error instanceof DeviceFault)) throw error;
+    }
+    await Promise.all([this.#wasm?.startThreads(), ...this.#starting.map(({ started }) => started)]);
   }
 
   /** Resolves when each GPU is idle, or lost; its next use then meets the loss again, and recovers. */
@@ -117,7 +138,7 @@ class Devices {
     this.hasGpuLeft = false;
     if (this.#losses > 0) return;
     if (settings.targets.length > 0) {
-      const fix = "Install a GPU driver, or use --target auto or cpu.";
+      const fix = IN_BROWSER ? "Use the target auto or cpu." : "Install a GPU driver, or use --target auto or cpu.";
       fail(`--target webgpu needs a GPU, but ${reason}. ${fix}`, ExitCode.noDevice);
     }
     warnOnce("no GPU", `${reason}, so codelets run on the CPU`);

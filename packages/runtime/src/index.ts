@@ -2,7 +2,7 @@
 import * as calls from "./calls/call.ts";
 import * as barriers from "./coherence/barriers.ts";
 import { outOfLine } from "./platform/out-of-line.ts";
-import { writeReportsAtExit } from "./report/write-reports.ts";
+import { startUp } from "./platform/start-up.ts";
 
 export { ABI_VERSION } from "./abi/kernel.ts";
 export { observeCalls } from "./calls/attempt.ts";
@@ -12,6 +12,7 @@ export { expose, overwrite, read, touchOrigins, write } from "./coherence/barrie
 export { hold, settle, stopKeepingArrays } from "./coherence/residence.ts";
 export * from "./footprints/index.ts";
 export { observeRun } from "./report/trace.ts";
+export { ready, stats, trace } from "./status.ts";
 export { tuneSchedules } from "./webgpu/tuning.ts";
 
 export const call = outOfLine(calls.call);
@@ -22,4 +23,4 @@ export const discard = outOfLine(barriers.discard);
 export const upload = outOfLine(barriers.upload);
 export const prefetch = outOfLine(barriers.prefetch);
 
-writeReportsAtExit();
+startUp();

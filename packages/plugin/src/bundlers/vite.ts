@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import type { PluginContext } from "rollup";
 import type { DevEnvironment, Environment, Plugin } from "vite";
-import { RUNTIME_SPECIFIER } from "../build-graph.ts";
 import { fileOf, type Resolve, withSlashes } from "../crawl.ts";
 import type { Options } from "../options.ts";
 import { Session } from "../session.ts";
@@ -30,7 +29,7 @@ export function viteHooks(options: Options): Omit<Plugin, "name"> {
       return {
         worker: { plugins: () => [{ name: "homp", ...viteHooks(options) }] },
         // Found late, it would be pre-bundled after the page has started, with a reload.
-        optimizeDeps: { exclude: [RUNTIME_SPECIFIER] },
+        optimizeDeps: { exclude: ["homp"] },
       };
     },
     configResolved({ command }) {

@@ -1,5 +1,6 @@
 /** What the cost model believes until it has measured better. Times are in milliseconds. */
 import type { DeviceKind } from "../abi/kernel.ts";
+import { IN_BROWSER } from "../platform/process.ts";
 
 /** `both` shares each launch between the CPU and the GPU. */
 export type Target = DeviceKind | "js" | "both";
@@ -19,7 +20,8 @@ export const START_MS: Readonly<Record<DeviceKind, number>> = { cpu: 4, webgpu: 
 /** What a codelet's first call spends on compiling it, or in JavaScript, before V8 has. */
 export const COMPILE_MS: Readonly<Record<Target, number>> = { js: 2, cpu: 3, webgpu: 60, both: 3 };
 
-export const TRANSFER_LATENCY_MS: Readonly<Record<DeviceKind, number>> = { cpu: 0.001, webgpu: 0.04 };
+/** A browser's GPU is in another process, and is read by way of a canvas. */
+export const TRANSFER_LATENCY_MS: Readonly<Record<DeviceKind, number>> = { cpu: 0.001, webgpu: IN_BROWSER ? 1 : 0.04 };
 export const TRANSFER_MS_PER_BYTE: Readonly<Record<DeviceKind, number>> = { cpu: 2.5e-7, webgpu: 3e-7 };
 
 /** How many times faster than JavaScript the target gets through operations. */

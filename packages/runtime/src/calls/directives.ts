@@ -1,14 +1,16 @@
 /** The data directives. They are hints: each only moves bytes sooner than the barriers would. */
 import type { Hints, Site } from "../abi/host.ts";
 import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
+import { forEachLikelyRead } from "../coherence/awaited-reads.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
-import { bringHome, fill } from "../coherence/movement.ts";
+import { bringHome, fill, startPrefetch } from "../coherence/movement.ts";
 import { range, sizeOf } from "../coherence/ranges.ts";
 import { type TrackedView, trackedView } from "../coherence/registry.ts";
 import { mayStay, sendHome } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
 import { DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
+import { IN_BROWSER } from "../platform/process.ts";
 import { recovering } from "../recovery/recover.ts";
 import { accountFor } from "../report/stats.ts";
 import { forcedDevice, isAuto } from "./choose-target.ts";
@@ -56,7 +58,13 @@ export function synchronize(): void {
 }
 
 export function synchronized(): Promise<void> {
-  return devices.gpusFinished();
+  return IN_BROWSER ? fetchWhileWaiting() : devices.gpusFinished();
+}
+
+/** Brings the arrays that the host tends to read, and waits for devices that are still starting. */
+async function fetchWhileWaiting(): Promise<void> {
+  recovering(() => forEachLikelyRead(startPrefetch));
+  await Promise.all([devices.gpusFinished(), devices.started()]);
 }
 
 function bytesOf({ byteOffset, elements, elementBytes }: TrackedView): readonly number[] {

@@ -5,10 +5,11 @@
 import { alignDown, alignUp } from "../align.ts";
 import { settings } from "../current-settings.ts";
 import type { PendingDownload, Piece } from "../device.ts";
-import { now } from "../platform/process.ts";
+import { IN_BROWSER, now } from "../platform/process.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { observer } from "../report/observer.ts";
 import { type Account, countTransfer } from "../report/stats.ts";
+import { noteFetch } from "./awaited-reads.ts";
 import { findZeros } from "./find-zeros.ts";
 import {
   bridge,
@@ -209,6 +210,7 @@ function finishDownload({ replica, ranges, download }: Prefetch, account: Accoun
   }
   setStale(tracked, stale);
   if (isLast) replayLog.restart();
+  if (IN_BROWSER && replica.memory.device.startDownload && account === tracked.account) noteFetch(tracked, ranges);
   countTransfer("download", replica.memory.device, account, sizeOf(ranges), startMs);
   observer?.downloaded(tracked, replica.memory.device, ranges);
 }

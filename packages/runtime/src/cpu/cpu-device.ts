@@ -1,8 +1,7 @@
-import type { Device } from "../device.ts";
-import { nodePlatform } from "./node-platform.ts";
+import { cpuPlatform } from "../platform/cpu.ts";
 import { WasmDevice } from "./wasm-device.ts";
 
 /** `threads` counts the calling one. No other is started until a launch has work for it. */
-export function openCpuDevice(threads: number): Device {
-  return new WasmDevice(nodePlatform(threads));
+export function openCpuDevice(threads: number): WasmDevice {
+  return new WasmDevice(cpuPlatform(threads));
 }

@@ -5,7 +5,7 @@
  * others' when its own is empty. A thread reads the job only once it holds a tile. The job can't end while it does, so
  * a thread that wakes late never mixes two jobs, and nobody waits for a thread that holds nothing.
  */
-import { now } from "../platform/process.ts";
+import { CAN_BLOCK, now } from "../platform/process.ts";
 import type { SharedState } from "./platform.ts";
 
 export type StageEntry = (args: number, workspace: number, ...box: number[]) => void;
@@ -50,8 +50,10 @@ export function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memo
   return new WebAssembly.Instance(module, imports).exports.run as StageEntry;
 }
 
-export function allocateControl(threads: number): SharedArrayBuffer {
-  return new SharedArrayBuffer((QUEUES + threads * SPACING) * Int32Array.BYTES_PER_ELEMENT);
+/** A page that is limited to one thread has no `SharedArrayBuffer`. */
+export function allocateControl(threads: number): ArrayBufferLike {
+  const byteLength = (QUEUES + threads * SPACING) * Int32Array.BYTES_PER_ELEMENT;
+  return threads > 1 ? new SharedArrayBuffer(byteLength) : new ArrayBuffer(byteLength);
 }
 
 /** One thread's view of the board. */
@@ -103,8 +105,8 @@ export class JobBoard {
     this.wakeOthers();
   }
 
-  /** Runs tiles until none is left to take. */
-  work(afterTile?: () => void): void {
+  /** Runs tiles until none is left to take, and returns how many. */
+  work(afterTile?: () => void): number {
     const { words, threads } = this;
     let finished = 0;
     for (let turn = 0; turn < threads; turn++) {
@@ -118,13 +120,14 @@ export class JobBoard {
       }
     }
     if (finished > 0 && Atomics.sub(words, UNFINISHED, finished) === finished) Atomics.notify(words, UNFINISHED);
+    return finished;
   }
 
   /** Waits for the tiles that other threads hold, and says whether all ran to their end. */
   join(): boolean {
     const { words } = this;
     for (let left = Atomics.load(words, UNFINISHED); left > 0; left = Atomics.load(words, UNFINISHED)) {
-      if (!this.changesSoon(UNFINISHED, left)) Atomics.wait(words, UNFINISHED, left);
+      if (!this.changesSoon(UNFINISHED, left) && CAN_BLOCK) Atomics.wait(words, UNFINISHED, left);
     }
     return words[FAILED] === 0;
   }

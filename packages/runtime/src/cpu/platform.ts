@@ -3,7 +3,7 @@
 /** What every thread of a pool shares. */
 export interface SharedState {
   readonly memory: WebAssembly.Memory;
-  readonly control: SharedArrayBuffer;
+  readonly control: ArrayBufferLike;
   /** The calling thread included, which is thread 0. */
   readonly threads: number;
 }
@@ -17,4 +17,6 @@ export interface CpuPlatform {
    * queues a module for all of them, to be taken without an event loop.
    */
   startThreads(shared: SharedState): (module: WebAssembly.Module) => void;
+  /** Resolves when the threads have started or failed to. Present where they can't start while the caller is busy. */
+  threadsStarted?(): Promise<unknown>;
 }

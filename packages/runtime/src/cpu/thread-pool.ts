@@ -7,6 +7,7 @@ const START_AFTER_MS = 4;
 
 /** The calling thread's side of the pool. It works too, and alone until the other threads arrive. */
 export class ThreadPool {
+  tilesOnOtherThreads = 0;
   private readonly shared: SharedState;
   private readonly board: JobBoard;
   private readonly modules: WebAssembly.Module[] = [];
@@ -44,7 +45,7 @@ export class ThreadPool {
 
   run(job: Job): void {
     this.board.post(job);
-    this.board.work(this.send ? undefined : this.startWhenBusy());
+    this.tilesOnOtherThreads += job.tiles - this.board.work(this.send ? undefined : this.startWhenBusy());
     if (!this.board.join()) throw new Error("homp has a bug: a kernel failed on the CPU");
   }
 

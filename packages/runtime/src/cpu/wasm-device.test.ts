@@ -4,8 +4,8 @@ import { seededRandom } from "../../../../test/support/random.ts";
 import { runStage } from "../../../../test/support/run-shader.ts";
 import { defineWasmStage } from "../../../../test/support/run-wasm.ts";
 import { DeviceFault } from "../device.ts";
+import { cpuPlatform } from "../platform/cpu.ts";
 import { Heap } from "./heap.ts";
-import { nodePlatform } from "./node-platform.ts";
 import { countTiles, tileSizes } from "./tiles.ts";
 import { WasmDevice } from "./wasm-device.ts";
 
@@ -20,7 +20,7 @@ const faultOf = (action) => {
 
 /** A device whose threads have all arrived. */
 async function warmDevice(threads) {
-  const device = new WasmDevice(nodePlatform(threads));
+  const device = new WasmDevice(cpuPlatform(threads));
   const stage = await define("(i: axis, a: i32[]) => { a[i] = i; }");
   runStage(device, stage, { arrays: [new Int32Array(999)], extents: [999], workPerPoint: 1e9 });
   await expect.poll(() => device.runningThreads, { timeout: 60_000 }).toBe(threads);
@@ -54,7 +54,7 @@ describe("the heap", () => {
 });
 
 test("bytes are cleared and copied at any offset", () => {
-  const device = new WasmDevice(nodePlatform(1));
+  const device = new WasmDevice(cpuPlatform(1));
   const wanted = Uint8Array.from({ length: 70_001 }, (_, index) => index % 251);
   const [first, second] = [device.allocate(wanted.length), device.allocate(wanted.length + 1)];
   device.upload(first, 0, wanted);
@@ -68,7 +68,7 @@ test("bytes are cleared and copied at any offset", () => {
 });
 
 test("arrays work past 2 GiB, and with an origin before the start of memory", async () => {
-  const device = new WasmDevice(nodePlatform(2));
+  const device = new WasmDevice(cpuPlatform(2));
   const stage = await define("(i: axis, a: i32[]) => { a[i] = i; }");
   for (const gap of [0, 2 ** 31]) {
     device.allocate(gap);
@@ -84,19 +84,19 @@ test("arrays work past 2 GiB, and with an origin before the start of memory", as
 test("a damaged module is a compile fault", async () => {
   const stage = await define("(i: axis, a: i32[]) => { a[i] = i; }");
   const damaged = { ...stage, wasm: { ...stage.wasm, code: stage.wasm.code.slice(0, 40) } };
-  expect(faultOf(() => new WasmDevice(nodePlatform(1)).prepare(damaged))).toBe("compile");
+  expect(faultOf(() => new WasmDevice(cpuPlatform(1)).prepare(damaged))).toBe("compile");
 });
 
 describe("threads", () => {
   test("are not started for little work", async () => {
-    const platform = { ...nodePlatform(8), startThreads: () => expect.unreachable() };
+    const platform = { ...cpuPlatform(8), startThreads: () => expect.unreachable() };
     const stage = await define("(i: axis, a: i32[]) => { a[i] = i; }");
     const [a] = runStage(new WasmDevice(platform), stage, { arrays: [new Int32Array(60)], extents: [60] });
     expect(a[59]).toBe(59);
   });
 
   test("that never arrive leave their share to the caller", async () => {
-    const device = new WasmDevice({ ...nodePlatform(8), startThreads: () => () => {} });
+    const device = new WasmDevice({ ...cpuPlatform(8), startThreads: () => () => {} });
     const stage = await define("(i: axis, a: i32[]) => { a[i] += 1; }");
     const [a] = runStage(device, stage, { arrays: [new Int32Array(9999)], extents: [9999], workPerPoint: 1e9 });
     expect(a.every((count) => count === 1)).toBe(true);
@@ -141,7 +141,7 @@ describe("threads", () => {
   });
 
   test("scatter on one thread where there is no room for copies", async () => {
-    const device = new WasmDevice(nodePlatform(2), new Heap(4));
+    const device = new WasmDevice(cpuPlatform(2), new Heap(4));
     const stage = await define("(i: axis, bins: i32[]) => { add(bins[i % 7], 1); }");
     const [bins] = runStage(device, stage, { arrays: [new Int32Array(25_000)], extents: [7000], workPerPoint: 1e3 });
     expect([...bins.subarray(5, 8)]).toEqual([1000, 1000, 0]);

@@ -60,6 +60,16 @@ export class WasmDevice implements Device {
     return this.pool.runningThreads;
   }
 
+  get tilesOnOtherThreads(): number {
+    return this.pool.tilesOnOtherThreads;
+  }
+
+  /** Starts the threads before there is work for them. */
+  async startThreads(): Promise<void> {
+    this.pool.start();
+    await this.platform.threadsStarted?.();
+  }
+
   prepare(stage: StageDefinition): boolean {
     if (!stage.wasm || stage.axes > MAX_AXES) return false;
     this.load(stage);

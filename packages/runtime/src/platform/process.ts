@@ -5,6 +5,12 @@ import { performance } from "node:perf_hooks";
 import { setImmediate, setTimeout } from "node:timers";
 import { isMainThread } from "node:worker_threads";
 
+/** There, devices start only while the event loop runs, and a read from the GPU is slow unless it is awaited. */
+export const IN_BROWSER: boolean = false;
+
+/** Whether this thread may call `Atomics.wait`. */
+export const CAN_BLOCK: boolean = true;
+
 /** Milliseconds since the process started. */
 export const now: () => number = performance.now.bind(performance);
 
@@ -48,7 +54,9 @@ export function isTerminal(): boolean {
   return fs.fstatSync(2).isCharacterDevice() && environment.TERM !== "dumb";
 }
 
-export function exit(code: number): never {
+/** Ends the process, since the program might catch an exception and go on as if all were well. */
+export function abort(message: string, code: number): never {
+  writeError(`${message}\n`);
   return process.exit(code);
 }
 

@@ -5,4 +5,4 @@ export const isProxy: (value: unknown) => boolean = types.isProxy;
 export const isArrayBuffer: (value: unknown) => value is ArrayBuffer = types.isArrayBuffer;
 
 /** The prototype of the platform's own kind of `Uint8Array`. */
-export const PLATFORM_BYTES_PROTOTYPE: object = Buffer.prototype;
+export const PLATFORM_BYTES_PROTOTYPE: object | undefined = Buffer.prototype;

@@ -93,6 +93,7 @@ export interface DeviceReport {
   readonly name: string;
   readonly startupMs: number;
   readonly peakBytes?: number;
+  readonly tilesOnOtherThreads?: number;
 }
 
 export function statsReport(devices: readonly DeviceReport[]): object {

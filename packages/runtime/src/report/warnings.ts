@@ -1,4 +1,4 @@
-import { exit, writeError } from "../platform/process.ts";
+import { abort, writeError } from "../platform/process.ts";
 
 export const ExitCode = { noDevice: 1, usage: 2, mismatch: 3 } as const;
 
@@ -12,8 +12,6 @@ export function warnOnce(key: unknown, message: string): void {
   writeError(`homp: warning: ${message.replace(/\s+/g, " ").slice(0, MAX_MESSAGE_LENGTH)}\n`);
 }
 
-/** Ends the process, since the program might catch an exception and go on as if all were well. */
 export function fail(message: string, code: number): never {
-  writeError(`homp: error: ${message}\n`);
-  return exit(code);
+  return abort(`homp: error: ${message}`, code);
 }

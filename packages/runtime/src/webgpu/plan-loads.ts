@@ -42,3 +42,14 @@ export function planLoads(pieces: readonly Piece[], chunkBytes: number): Load[] 
   }
   return loads;
 }
+
+/** Parts that lie one after another, as the rows of a packed piece do, are fetched as one. */
+export function forEachStretch({ parts }: Load, fetch: (offset: number, length: number) => void): void {
+  let from = parts[0].offset;
+  for (const [at, { offset, length }] of parts.entries()) {
+    const next = parts[at + 1]?.offset;
+    if (next === offset + length) continue;
+    fetch(from, offset + length - from);
+    from = next;
+  }
+}

@@ -32,12 +32,15 @@ export class Batch {
   readonly #uniformBuffer: GPUBuffer;
   readonly #uniforms: Uint32Array<ArrayBuffer>;
   readonly #bindGroups = new Map<string, GPUBindGroup>();
+  readonly #closingStep: Step | undefined;
   #uniformsUsed = 0;
   /** How many words differ from the GPU's copy, counted from the start. A loop often repeats the same ones. */
   #uniformsChanged = 0;
   #steps: Step[] = [];
 
-  constructor(device: GPUDevice, uniformBuffer: GPUBuffer) {
+  /** `closingStep` ends every submit. */
+  constructor(device: GPUDevice, uniformBuffer: GPUBuffer, closingStep?: Step) {
+    this.#closingStep = closingStep;
     this.foresight = new Foresight(device);
     this.#device = device;
     this.#queue = device.queue;
@@ -76,6 +79,7 @@ export class Batch {
 
   submit(): void {
     if (this.#steps.length === 0) return;
+    if (this.#closingStep) this.#steps.push(this.#closingStep);
     const changed = this.#uniformsChanged;
     if (changed > 0) this.#queue.writeBuffer(this.#uniformBuffer, 0, this.#uniforms, 0, changed);
     this.#queue.submit([this.foresight.take(this.#steps)]);

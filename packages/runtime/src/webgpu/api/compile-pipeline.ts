@@ -10,27 +10,40 @@ export async function compilePipeline(
   id: number,
   source: PipelineSource,
 ): Promise<CompiledPipeline | string> {
+  device.pushErrorScope("validation");
+  const { descriptor, ...rest } = describe(device, source);
+  const error = await device.popErrorScope();
+  if (error) return error.message;
+  try {
+    return { id, pipeline: await device.createComputePipelineAsync(descriptor), ...rest };
+  } catch (failure) {
+    return (failure as Error).message || "the driver refused the shader";
+  }
+}
+
+/** Returns at once. If the shader doesn't compile, the pipeline is invalid, and so is any submit that uses it. */
+export function compileUnchecked(device: GPUDevice, id: number, source: PipelineSource): CompiledPipeline {
+  const { descriptor, ...rest } = describe(device, source);
+  return { id, pipeline: device.createComputePipeline(descriptor), ...rest };
+}
+
+function describe(
+  device: GPUDevice,
+  source: PipelineSource,
+): Omit<CompiledPipeline, "id" | "pipeline"> & { descriptor: GPUComputePipelineDescriptor } {
   const buffers: GPUBufferBindingLayout[] = [
     { type: "uniform", hasDynamicOffset: true },
     ...source.writable.map(
       (writable): GPUBufferBindingLayout => ({ type: writable ? "storage" : "read-only-storage" }),
     ),
   ];
-  device.pushErrorScope("validation");
   const module = device.createShaderModule({ code: PRELUDE + source.code });
   const layout = device.createBindGroupLayout({
     entries: buffers.map((buffer, binding) => ({ binding, buffer, visibility: GPUShaderStage.COMPUTE })),
   });
-  const pipelineLayout = device.createPipelineLayout({ bindGroupLayouts: [layout] });
-  const error = await device.popErrorScope();
-  if (error) return error.message;
-  try {
-    const pipeline = await device.createComputePipelineAsync({
-      layout: pipelineLayout,
-      compute: { module, entryPoint: "main" },
-    });
-    return { id, pipeline, layout, bindingCount: source.writable.length, uniformWords: source.uniformWords };
-  } catch (failure) {
-    return (failure as Error).message || "the driver refused the shader";
-  }
+  const descriptor = {
+    layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+    compute: { module, entryPoint: "main" },
+  };
+  return { descriptor, layout, bindingCount: source.writable.length, uniformWords: source.uniformWords };
 }

@@ -30,7 +30,7 @@ export async function openAdapter({ gpu, quietly }: Backend): Promise<{ device: 
   const device = await quietly(() => adapter.requestDevice({ requiredFeatures: features, requiredLimits }));
   const facts: AdapterFacts = {
     name: adapterName(info),
-    software: info.isFallbackAdapter,
+    software: info.isFallbackAdapter === true,
     features: [...features, ...matrixUnits(info)],
     maxBindingBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize, MAX_BINDING_BYTES),
     maxBindings: limits.maxStorageBuffersPerShaderStage,
@@ -53,7 +53,7 @@ function matrixUnits(info: GPUAdapterInfo & { readonly subgroupMatrixConfigs?: I
   );
 }
 
-/** Dawn gives the device's name in lower case, with hyphens for everything else. */
-function adapterName({ device, description }: GPUAdapterInfo): string {
-  return device.replace(/-+/g, " ").trim() || description;
+/** Dawn gives the device's name in lower case, with hyphens for everything else. A browser tells less. */
+function adapterName({ device, description, vendor, architecture }: GPUAdapterInfo): string {
+  return device.replace(/-+/g, " ").trim() || description || `${vendor} ${architecture}`.trim() || "GPU";
 }

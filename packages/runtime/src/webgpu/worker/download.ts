@@ -1,7 +1,7 @@
 import type { Piece } from "../../device.ts";
 import { copyBytes } from "../../platform/bytes.ts";
 import type { LinkDownload } from "../link.ts";
-import { type Load, planLoads } from "../plan-loads.ts";
+import { forEachStretch, type Load, planLoads } from "../plan-loads.ts";
 import type { Connection } from "./connection.ts";
 import { addressWords, Op } from "./protocol.ts";
 import { PIECE_BYTES } from "./ring.ts";
@@ -54,15 +54,8 @@ export class Download implements LinkDownload {
     const slot = this.#freeSlots.pop() as number;
     load.slot = slot;
     this.#connection.send(Op.openSlot, slot, load.length);
-    // The rows of a packed piece lie one after another, and are fetched as one.
-    let from = load.parts[0].offset;
-    for (const [at, { offset, length, bytes }] of load.parts.entries()) {
-      this.startedBytes += bytes.length;
-      const next = load.parts[at + 1]?.offset;
-      if (next === offset + length) continue;
-      this.#connection.send(Op.fetch, this.#buffer, from, offset + length - from);
-      from = next;
-    }
+    forEachStretch(load, (offset, length) => this.#connection.send(Op.fetch, this.#buffer, offset, length));
+    for (const { bytes } of load.parts) this.startedBytes += bytes.length;
   }
 
   #collect(load: SlottedLoad): void {

@@ -1,7 +1,7 @@
 /** The entry point of a pool thread under Node. */
 import { receiveMessageOnPort, workerData } from "node:worker_threads";
-import { instantiate, JobBoard, type StageEntry } from "./job-board.ts";
-import { startThread, type ThreadData } from "./node-threads.ts";
+import { instantiate, JobBoard, type StageEntry } from "../cpu/job-board.ts";
+import { startThread, type ThreadData } from "./cpu-threads.ts";
 
 const { shared, seats } = workerData as ThreadData;
 const [own, ...others] = seats;

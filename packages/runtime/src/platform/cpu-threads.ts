@@ -1,6 +1,6 @@
 import type { MessagePort } from "node:worker_threads";
-import { startWorker } from "../platform/threads.ts";
-import type { SharedState } from "./platform.ts";
+import type { SharedState } from "../cpu/platform.ts";
+import { startWorker } from "./threads.ts";
 
 /** A thread's number, and the port on which its modules arrive. */
 export interface Seat {

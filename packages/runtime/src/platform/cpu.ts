@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import { setFlagsFromString } from "node:v8";
 import { MessageChannel } from "node:worker_threads";
-import { startThread } from "./node-threads.ts";
-import type { CpuPlatform, SharedState } from "./platform.ts";
+import type { CpuPlatform, SharedState } from "../cpu/platform.ts";
+import { startThread } from "./cpu-threads.ts";
 
-export function nodePlatform(threads: number): CpuPlatform {
+export function cpuPlatform(threads: number): CpuPlatform {
   return { threads, compile, startThreads };
 }
 

@@ -1,0 +1,1 @@
+export { writeReportsAtExit as startUp } from "../report/write-reports.ts";

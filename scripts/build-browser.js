@@ -1,0 +1,16 @@
+// The entry points that have a twin for browsers. The `browser` field of a workspace says which files are swapped.
+import { build } from "esbuild";
+
+const entryPoints = { "runtime.browser": "packages/runtime/src/index.ts" };
+
+export async function buildForBrowsers(nodeOptions) {
+  const options = { ...nodeOptions, platform: "browser", target: "es2023", external: ["homp/*"] };
+  const { outputFiles } = await build({
+    ...options,
+    entryPoints: ["packages/runtime/src/platform/browser/cpu-worker.ts"],
+    format: "iife",
+    minify: true,
+    sourcemap: false,
+  });
+  return build({ ...options, entryPoints, define: { CPU_WORKER_SOURCE: JSON.stringify(outputFiles[0].text) } });
+}
