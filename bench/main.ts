@@ -13,6 +13,7 @@ import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
 import { scale } from "./suites/scale.ts";
 import { split } from "./suites/split.ts";
+import { suggest } from "./suites/suggest.ts";
 import { traffic } from "./suites/traffic.ts";
 import { tuning } from "./suites/tuning.ts";
 
@@ -30,6 +31,7 @@ const SUITES: readonly Suite[] = [
   scale,
   hostLoops,
   traffic,
+  suggest,
 ];
 
 const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]

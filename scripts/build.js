@@ -17,6 +17,8 @@ const entryPoints = {
   "report-script": "packages/report/src/client/main.ts",
   "report-style": "packages/report/src/client/style.css",
   "cpu-worker": "packages/runtime/src/platform/cpu-worker.ts",
+  "loop-collector": "packages/profiler/src/suggest/collector/loop-collector.ts",
+  "suggest-trial": "packages/profiler/src/suggest/trial-process.ts",
 
   runtime: "packages/runtime/src/index.ts",
   "webgpu-worker": "packages/runtime/src/platform/webgpu-worker.ts",

@@ -55,6 +55,23 @@ const PLACEMENT: readonly Flag[] = [
 
 export const COMMANDS: readonly Command[] = [
   {
+    name: "suggest",
+    summary: "Run a program, and say where directives would pay",
+    flags: [
+      { name: "write", help: "add the comments to the source files" },
+      { name: "json", help: "print JSON; the program's own output then goes to stderr" },
+      { name: "target", value: "T", help: "where to try the loops: auto (the CPU, and a real GPU), cpu or webgpu" },
+      ...SETTINGS.filter(({ name }) => name === "threads"),
+    ],
+    takes: "program and arguments",
+    examples: [
+      "homp suggest app.ts",
+      "homp suggest app.ts --write -- 4096",
+      "homp suggest app.ts --json > advice.json",
+    ],
+    load: async () => (await import("./commands/suggest.ts")).suggest,
+  },
+  {
     name: "run",
     summary: "Build a program and run it",
     flags: [...PLACEMENT, ...SETTINGS],

@@ -18,6 +18,9 @@ export class BuildCache {
   readonly folder: string = path.join(os.tmpdir(), `homp-${crypto.randomUUID()}`);
   readonly layout: Layout = inPlaceLayout(this.folder, fileURLToPath(new URL(".", import.meta.url)));
 
+  /** `output` is where the program's stdout goes. */
+  constructor(private readonly output: "stdout" | "stderr" = "stdout") {}
+
   /** `collect` may read what the program left in the folder. */
   async run(
     entry: string,
@@ -33,7 +36,8 @@ export class BuildCache {
       const loader = new URL("loader.js", import.meta.url);
       loader.searchParams.set("manifest", this.write(modules));
       const args = ["--enable-source-maps", "--import", loader.href, entry, ...programArguments];
-      const child = spawn(process.execPath, args, { stdio: "inherit", env: { ...process.env, ...variables } });
+      const stdio = [0, this.output === "stdout" ? 1 : 2, 2];
+      const child = spawn(process.execPath, args, { stdio, env: { ...process.env, ...variables } });
       // A terminal's Ctrl-C reaches the program by itself, and must not reach it twice.
       forward = (signal) => void (signal === "SIGINT" && process.stdin.isTTY ? undefined : child.kill(signal));
       const ending = await new Promise<Ending>((resolve, reject) => {

@@ -5,15 +5,19 @@ import { CommandError, messageOf } from "./errors.ts";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Writes all of the files or none: each is written beside its place first, and Ctrl-C waits until all have moved in. */
-export function writeFiles(files: ReadonlyMap<string, string>): void {
+export function writeFiles(files: ReadonlyMap<string, string | Uint8Array>): void {
   const staged = [...files].map(([file, text]) => ({ file, text, temporary: `${file}.${process.pid}.tmp` }));
   const postpone = (): void => {};
   for (const signal of SIGNALS) process.on(signal, postpone);
   try {
     for (const { file, text, temporary } of staged) {
       fs.mkdirSync(path.dirname(file), { recursive: true });
-      if (fs.statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${file} is a folder`);
-      fs.writeFileSync(temporary, text);
+      const old = fs.statSync(file, { throwIfNoEntry: false });
+      if (old?.isDirectory()) throw new Error(`${file} is a folder`);
+      fs.writeFileSync(temporary, text, { mode: old?.mode });
+      if (old) fs.chmodSync(temporary, old.mode);
+      // Under `sudo`, a user's file must stay theirs.
+      if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
     }
     for (const { file, temporary } of staged) fs.renameSync(temporary, file);
   } catch (error) {

@@ -44,8 +44,11 @@ const ASK: Record<Question, (file: string) => string> = {
 export class FileInputs {
   private readonly answers = new Map<string, FileInput>();
 
+  /** `unsaved` stands in for what the disk has at those paths. */
+  constructor(private readonly unsaved: ReadonlyMap<string, string> = new Map()) {}
+
   readonly readFile = (file: string): string | undefined => {
-    const text = readText(file);
+    const text = this.unsaved.get(file) ?? readText(file);
     this.keep("text", file, describeText(text));
     return text;
   };

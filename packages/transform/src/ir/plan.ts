@@ -63,6 +63,8 @@ export interface LoopReport {
   readonly detail: string;
   /** The accesses that `detail` names. */
   readonly accesses: readonly Span[];
+  /** Present if something holds the loop, or a part of it, in order. */
+  readonly fix?: string;
 }
 
 export interface Plan {

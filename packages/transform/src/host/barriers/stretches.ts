@@ -24,7 +24,7 @@ export function originsOf(buffers: BufferSet["buffers"]): number[] {
   return [...new Set(tracked.map(({ creation }) => creation.id))].sort((a, b) => a - b);
 }
 
-function isSuspension(node: ts.Node): boolean {
+export function isSuspension(node: ts.Node): boolean {
   if (ts.isForOfStatement(node)) return node.awaitModifier !== undefined;
   return ts.isAwaitExpression(node) || ts.isYieldExpression(node);
 }

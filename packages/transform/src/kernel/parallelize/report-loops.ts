@@ -11,7 +11,7 @@ import { wholeVariables } from "./analysis/wholeness.ts";
 import type { Context, Grid, Role, Steps } from "./steps.ts";
 import { exitsOf, isLoop, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
 
-type Finding = Pick<LoopReport, "detail" | "accesses">;
+type Finding = Pick<LoopReport, "detail" | "accesses" | "fix">;
 
 /** A loop that was split in several goes by the first of these that one of its parts has. */
 const PRECEDENCE: readonly Role["runs"][] = ["scan", "scatter", "reduction", "parallel"];
@@ -59,10 +59,14 @@ function describeChecks(checks: readonly Expr[]): string {
 function obstacleIn(loop: StmtOf<"for" | "loop">, trace: Trace, context: Context): Finding {
   const traced = trace.loops.get(loop);
   if (loop.kind === "loop" || !traced?.range) {
-    return { detail: "its number of iterations isn't known when it starts", accesses: [] };
+    const fix = "count with a whole number, up to a bound that the loop doesn't change";
+    return { detail: "its number of iterations isn't known when it starts", accesses: [], fix };
   }
   const [exit] = exitsOf(loop.body);
-  if (exit) return { detail: "an iteration may end it early", accesses: [exit.span] };
+  if (exit) {
+    const fix = "find the end in a loop of its own, then loop up to it";
+    return { detail: "an iteration may end it early", accesses: [exit.span], fix };
+  }
 
   const [variable] = findCarried(loop, context).recurrences;
   const [dependence] = examineLoop(trace, traced).dependences;
@@ -70,12 +74,15 @@ function obstacleIn(loop: StmtOf<"for" | "loop">, trace: Trace, context: Context
     const { earlier, later } = dependence;
     const [first, second] = [earlier, later].map(({ kind }) => (kind === "load" ? "read" : "write"));
     const detail = `an iteration may ${first} an element of \`${earlier.array.name}\` that a later one ${second}s`;
-    return { detail, accesses: [earlier.span, later.span] };
+    const fix =
+      "if the old values are meant, write to a second array; if no two iterations ever meet, promise so with `// #pragma homp independent`";
+    return { detail, accesses: [earlier.span, later.span], fix };
   }
   if (variable) {
     const read = allExpressions(loop.body).find((expr) => isReferenceTo(expr, variable));
     const accesses = [assignmentsTo(variable, loop.body)[0], read].flatMap((node) => node?.span ?? []);
-    return { detail: `an iteration writes \`${variable.name}\`, and the next one reads it`, accesses };
+    const fix = `compute \`${variable.name}\` from the loop's counter, or in a loop of its own`;
+    return { detail: `an iteration writes \`${variable.name}\`, and the next one reads it`, accesses, fix };
   }
   const reason = isShort(loop) ? "too few to share out" : "run within one thread of the loops around it";
   return { detail: `its iterations are independent, but ${reason}`, accesses: [] };

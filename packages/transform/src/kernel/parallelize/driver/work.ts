@@ -10,7 +10,7 @@ import { atLeast, ceilingOfQuotient, constantOf, directionOf, plus, times } from
 /** For a loop whose length depends on the data. */
 const GUESSED_TRIPS = 16;
 const TRANSCENDENTAL_COST = 16;
-const CHEAP_FUNCTIONS: ReadonlySet<MathFunction> = new Set([
+const CHEAP_FUNCTIONS: ReadonlySet<string> = new Set<MathFunction>([
   "abs",
   "sign",
   "min",
@@ -25,8 +25,12 @@ const CHEAP_FUNCTIONS: ReadonlySet<MathFunction> = new Set([
   "sqrt",
 ]);
 
+export function costOfMath(name: string): number {
+  return CHEAP_FUNCTIONS.has(name) ? 1 : TRANSCENDENTAL_COST;
+}
+
 function costOf(expr: Expr): number {
-  if (expr.kind === "math") return CHEAP_FUNCTIONS.has(expr.name) ? 1 : TRANSCENDENTAL_COST;
+  if (expr.kind === "math") return costOfMath(expr.name);
   return expr.kind === "const" || expr.kind === "variable" || expr.kind === "extent" ? 0 : 1;
 }
 
