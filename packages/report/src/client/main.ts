@@ -18,6 +18,7 @@ document.getElementById("theme")?.addEventListener("click", () => {
 
 const filter = document.querySelector<HTMLInputElement>("#source input");
 filter?.addEventListener("input", () => {
+  document.querySelector("#source > .rest")?.setAttribute("open", "");
   for (const file of document.querySelectorAll<HTMLElement>(".file"))
     file.hidden = !file.querySelector("code")?.textContent?.toLowerCase().includes(filter.value.toLowerCase());
 });

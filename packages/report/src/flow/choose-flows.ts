@@ -5,7 +5,7 @@ import type { TransferPlan } from "@homp/transform/placement/place-transfers";
 import { findMarks, type Mark, ROLES } from "./find-marks.ts";
 
 /** Each takes some time to lay out, and nobody reads more. */
-const MOST_FLOWS = 40;
+const MOST_FLOWS = 100;
 
 export interface MarkedFlow {
   readonly flow: ControlFlow;

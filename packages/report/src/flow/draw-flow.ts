@@ -47,7 +47,7 @@ export function drawFlow(blocks: readonly Block[], name: string, drawing: Drawin
     const total = block.next.reduce((sum, way) => sum + countOf(way), 0);
     return block.next.map((way) => {
       const share = total > 0 ? `${formatShare(countOf(way) / total)} (${formatCount(countOf(way))})` : "";
-      const text = block.next.length > 1 ? `${nameOf(way)} ${share}`.trim() : "";
+      const text = block.next.length > 1 ? [nameOf(way), share].filter(Boolean).join(": ") : "";
       const route: EdgeLabel = text ? { width: CHARACTER_WIDTH * text.length, height: 14, labelpos: "c" } : {};
       graph.setEdge(idOf(block), idOf(way.to), route);
       return { text, route, count: drawing.counts.size > 0 ? countOf(way) : undefined };
@@ -59,8 +59,12 @@ export function drawFlow(blocks: readonly Block[], name: string, drawing: Drawin
   }
   layout(graph);
 
-  const [width, height] = [Math.ceil(graph.graph().width ?? 0), Math.ceil(graph.graph().height ?? 0)];
-  return html`<svg class="flow" role="img" aria-label="The control flow of ${name}" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
+  // dagre's own width leaves out the edges that pass around everything.
+  const xs = arrows.flatMap(({ route }) => route.points ?? []).map(({ x }) => x);
+  const left = Math.floor(Math.min(0, ...xs.map((x) => x - PADDING)));
+  const width = Math.ceil(Math.max(graph.graph().width ?? 0, ...xs.map((x) => x + PADDING))) - left;
+  const height = Math.ceil(graph.graph().height ?? 0);
+  return html`<svg class="flow" role="img" aria-label="The control flow of ${name}" width="${width}" height="${height}" viewBox="${left} 0 ${width} ${height}">
 ${arrows.map(({ route, count }) => drawArrow(route.points ?? [], count, most))}
 ${boxes.map(({ block, rows, size }) => drawBlock(block, rows, size, drawing))}
 ${arrows.map(({ text, route }) => text && drawLabel(text, route))}

@@ -30,8 +30,8 @@ export function findBlocks(marked: MarkedFlow): Block[] {
   for (const node of graph.nodes()) {
     const exits = exitsOf(node);
     const chooser = exits.find(({ edge }) => edge.choice)?.edge.choice?.node;
-    const code = graph.node(node).code ?? chooser;
     const marks = marked.marks.get(node) ?? [];
+    const code = graph.node(node).code ?? chooser ?? marks.find(({ role }) => role === "launch")?.node;
     if (!code && marks.length === 0 && node !== entry && node !== exit) continue;
     const fold = code && foldOf(code);
     const kind = node === entry ? "entry" : node === exit ? "exit" : "code";

@@ -1,7 +1,7 @@
 /** How many bytes of each array moved, and from which lines. */
 import { formatBytes, formatTime, plural } from "../format.ts";
 import type { Run } from "../read-run.ts";
-import type { Direction, Traffic } from "../recorder/recording.ts";
+import { type Direction, isProgramData, type Traffic } from "../recorder/recording.ts";
 import { type Content, type Html, html, joined, longTable, note } from "./html.ts";
 import type { Links } from "./links.ts";
 import { groupBy, sum } from "./subject.ts";
@@ -41,7 +41,11 @@ export function arraysSection(run: Run, links: Links): Content {
   });
   return [
     longTable(["Array", "", "Uploaded#", "Downloaded#", "Wasted#", "Time#", "Moved at"], rows),
-    note("An array counts under the codelet's input that it was last passed as. Pages of zeros are not sent."),
+    note([
+      "An array counts under the codelet's input that it was last passed as. Pages of zeros are not sent.",
+      !run.traffic.every(isProgramData) &&
+        " Names in parentheses are homp's own: partial sums and returned numbers, and checkpoints against a lost GPU.",
+    ]),
   ];
 }
 

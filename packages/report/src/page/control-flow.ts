@@ -5,7 +5,7 @@ import { ts } from "ts-morph";
 import { drawFlow } from "../flow/draw-flow.ts";
 import { findBlocks } from "../flow/find-blocks.ts";
 import { plural } from "../format.ts";
-import { type Content, html, note } from "./html.ts";
+import { type Content, html, longList, note } from "./html.ts";
 import type { Links } from "./links.ts";
 import type { Subject } from "./subject.ts";
 
@@ -34,7 +34,7 @@ export function controlFlowSection(subject: Subject, links: Links): Content {
   return [
     note(originOfCounts(subject)),
     html`<svg width="0" height="0" class="shared"><marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="9" markerHeight="9" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z"/></marker></svg>`,
-    graphs,
+    longList(graphs),
     leftOut > 0 &&
       note(
         `${plural(leftOut, "more function")} with less bearing on transfers ${leftOut === 1 ? "is" : "are"} left out.`,

@@ -30,7 +30,7 @@ export function joined(contents: readonly Content[], separator: string): Content
 }
 
 /** A heading that ends in `#` stands over numbers. */
-export function table(headings: readonly string[], rows: readonly (readonly Content[])[]): Html {
+function table(headings: readonly string[], rows: readonly (readonly Content[])[]): Html {
   const alignment = (column: number): string => (headings[column].endsWith("#") ? "number" : "");
   return html`<div class="scrolls"><table><thead><tr>${headings.map(
     (heading, column) => html`<th class="${alignment(column)}">${heading.replace(/#$/, "")}</th>`,
@@ -39,16 +39,23 @@ export function table(headings: readonly string[], rows: readonly (readonly Cont
   )}</tbody></table></div>`;
 }
 
-const ROWS_IN_VIEW = 12;
-
-/** Like `table`, with all but the first rows folded away. */
-export function longTable(headings: readonly string[], rows: readonly (readonly Content[])[]): Content {
-  const rest = rows.length > ROWS_IN_VIEW + 3 ? rows.slice(ROWS_IN_VIEW) : [];
+/** Shows about so many items, and folds the rest away. */
+function firstFew<Item>(items: readonly Item[], most: number, show: (part: readonly Item[]) => Content): Content {
+  const rest = items.length > most + 2 ? items.slice(most) : [];
   return [
-    table(headings, rows.slice(0, rows.length - rest.length)),
-    rest.length > 0 &&
-      html`<details class="rest"><summary>${rest.length} more</summary>${table(headings, rest)}</details>`,
+    show(items.slice(0, items.length - rest.length)),
+    rest.length > 0 && html`<details class="rest"><summary>${rest.length} more</summary>${show(rest)}</details>`,
   ];
+}
+
+const ITEMS_IN_VIEW = 8;
+
+export function longTable(headings: readonly string[], rows: readonly (readonly Content[])[]): Content {
+  return firstFew(rows, ITEMS_IN_VIEW, (part) => table(headings, part));
+}
+
+export function longList(items: readonly Content[]): Content {
+  return firstFew(items, ITEMS_IN_VIEW, (part) => part);
 }
 
 export function note(text: Content): Html {

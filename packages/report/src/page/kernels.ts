@@ -9,7 +9,7 @@ import { placeOf, relativePath } from "@homp/transform/project";
 import { plural } from "../format.ts";
 import type { Recording } from "../recorder/recording.ts";
 import { stageKey } from "../recorder/stage-key.ts";
-import { type Content, type Html, html, note } from "./html.ts";
+import { type Content, type Html, html, longList, note } from "./html.ts";
 import type { Links } from "./links.ts";
 import { groupBy, type Subject, sum } from "./subject.ts";
 
@@ -22,7 +22,7 @@ export function kernelsSection(subject: Subject, links: Links): Content {
     note(
       "A codelet becomes a driver, which runs in JavaScript, and the stages that it launches. The driver picks among versions of a stage by the call's arguments, and the GPU among a stage's schedules by size.",
     ),
-    new KernelListing(subject, links).all(),
+    longList(new KernelListing(subject, links).all()),
   ];
 }
 

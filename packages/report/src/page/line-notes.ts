@@ -4,6 +4,7 @@ import { remarksOf } from "@homp/transform/explain/print-explanation";
 import { relativePath } from "@homp/transform/project";
 import { formatBytes, formatTime, plural } from "../format.ts";
 import type { Run } from "../read-run.ts";
+import { isProgramData } from "../recorder/recording.ts";
 import type { Content } from "./html.ts";
 import { groupBy, type Subject, sum } from "./subject.ts";
 import type { Finding } from "./waste.ts";
@@ -55,7 +56,9 @@ function ofBuild({ program, transfers }: Subject): LineNote[] {
 }
 
 function ofRun({ calls, traffic, placeOf }: Run): LineNote[] {
-  const moves = groupBy(traffic, ({ array, direction, line }) => JSON.stringify([array, direction, placeOf(line)]));
+  const moves = groupBy(traffic.filter(isProgramData), ({ array, direction, line }) =>
+    JSON.stringify([array, direction, placeOf(line)]),
+  );
   return [
     ...calls.flatMap(({ place, codelet, device, count, ms }) =>
       noteAt(placeOf(place), "launch", "ran", `${codelet} on ${device}: ${plural(count, "call")}, ${formatTime(ms)}`),

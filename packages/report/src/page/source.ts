@@ -3,7 +3,7 @@ import { relativePath, type SourceProject } from "@homp/transform/project";
 import type { ts } from "ts-morph";
 import { plural } from "../format.ts";
 import { highlight } from "./highlight.ts";
-import { type Content, type Html, html, note } from "./html.ts";
+import { type Content, type Html, html, longList, note } from "./html.ts";
 import type { LineNote } from "./line-notes.ts";
 import type { Links } from "./links.ts";
 import { groupBy, sum } from "./subject.ts";
@@ -13,7 +13,6 @@ const LONGEST_QUIET_STRETCH = 8;
 const CONTEXT_LINES = 3;
 /** Past this many lines in all, folded stretches are left out, to keep the page light. */
 const MOST_LINES = 20_000;
-const MOST_NOTES_IN_VIEW = 4;
 const OPEN_FILES = 3;
 
 interface Listing {
@@ -40,9 +39,11 @@ export function sourceSection(project: SourceProject, notes: readonly LineNote[]
     ),
     listings.length > 2 * OPEN_FILES &&
       html`<input type="search" placeholder="Filter files" aria-label="Filter files">`,
-    listings.map(
-      (listing, at) =>
-        html`<details class="card file" ${at < OPEN_FILES && "open"}><summary><code>${listing.name}</code><span class="aside">${listing.notes.some(({ badge }) => badge === "wasted") && html`<b class="badge wasted">wasted</b>`} ${plural(listing.notes.length, "note")}</span></summary><div class="listing">${list(listing, isWhole, links)}</div></details>`,
+    longList(
+      listings.map(
+        (listing, at) =>
+          html`<details class="card file" ${at < OPEN_FILES && "open"}><summary><code>${listing.name}</code><span class="aside">${listing.notes.some(({ badge }) => badge === "wasted") && html`<b class="badge wasted">wasted</b>`} ${plural(listing.notes.length, "note")}</span></summary><div class="listing">${list(listing, isWhole, links)}</div></details>`,
+      ),
     ),
     others > 0 &&
       note(`${plural(others, "other file")} of the project ${others === 1 ? "has" : "have"} nothing to show.`),
@@ -84,6 +85,5 @@ function showNotes(notes: readonly LineNote[]): Content {
   const all = notes.map(
     ({ style, badge, text }) => html`<p><b class="badge ${style}">${badge}</b><span>${text}</span></p>`,
   );
-  const rest = all.length > MOST_NOTES_IN_VIEW + 1 ? all.splice(MOST_NOTES_IN_VIEW) : [];
-  return html`<div class="notes">${all}${rest.length > 0 && html`<details class="rest"><summary>${rest.length} more</summary>${rest}</details>`}</div>`;
+  return html`<div class="notes">${longList(all)}</div>`;
 }

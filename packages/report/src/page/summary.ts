@@ -1,14 +1,13 @@
 /** The run in a few figures, and where each call ran. */
 import { formatBytes, formatCount, formatShare, formatTime, plural } from "../format.ts";
 import type { Run } from "../read-run.ts";
-import type { Direction } from "../recorder/recording.ts";
+import { type Direction, isProgramData } from "../recorder/recording.ts";
 import { type Content, type Html, html, longTable, note } from "./html.ts";
 import type { Links } from "./links.ts";
 import { groupBy, sum } from "./subject.ts";
 
 export function summary(run: Run, links: Links): Content {
-  // As in `--stats`, partial sums and checkpoints are not the arrays' data.
-  const traffic = run.traffic.filter(({ array }) => !array.startsWith("("));
+  const traffic = run.traffic.filter(isProgramData);
   const moved = (direction: Direction, title: string): Html => {
     const own = traffic.filter((one) => one.direction === direction);
     const detail = plural(

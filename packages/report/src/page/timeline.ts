@@ -3,7 +3,7 @@ import type { Run } from "../read-run.ts";
 import type { Span } from "../recorder/recording.ts";
 import type { SpanData, TimelineData } from "../timeline-data.ts";
 import { type Content, Html, html, note } from "./html.ts";
-import { type Links, shortName } from "./links.ts";
+import type { Links } from "./links.ts";
 
 const TITLES: Readonly<Record<string, string>> = {
   call: "Calls",
@@ -37,7 +37,7 @@ function timelineData(run: Run, links: Links): TimelineData {
   const labelOf = ({ name, line }: Span): number => {
     const [key, place] = [`${line} ${name}`, run.placeOf(line)];
     if (!numbers.has(key))
-      numbers.set(key, labels.push({ name, place: shortName(place), href: links.hrefOf(place) }) - 1);
+      numbers.set(key, labels.push({ name, place: links.nameOf(place), href: links.hrefOf(place) }) - 1);
     return numbers.get(key) ?? 0;
   };
   const dataOf = (span: Span): SpanData => [

@@ -28,6 +28,11 @@ export interface Traffic {
   ms: number;
 }
 
+/** As in `--stats`, partial sums and checkpoints are counted apart, under names in parentheses. */
+export function isProgramData({ array }: { readonly array: string }): boolean {
+  return !array.startsWith("(");
+}
+
 export type WasteKind =
   /** Uploads that no launch used. */
   | "overwritten"

@@ -6,7 +6,14 @@ import type { TrackedBuffer } from "@homp/runtime/coherence/tracked-buffer";
 import type { Device } from "@homp/runtime/device";
 import type { Callers } from "./callers.ts";
 import { type Surroundings, type Transfer, WasteFinder } from "./find-waste.ts";
-import type { Direction, Recording, Traffic, Waste, WasteKind } from "./recording.ts";
+import {
+  type Direction,
+  isProgramData,
+  type Recording,
+  type Traffic,
+  type Waste,
+  type WasteKind,
+} from "./recording.ts";
 import { Spans } from "./spans.ts";
 import { stageKey } from "./stage-key.ts";
 import { Tally } from "./tally.ts";
@@ -96,8 +103,7 @@ export class RunLog {
     total.ms += endMs - startMs;
     const spans = this.#spansOf(direction, device);
     spans.add(array, line, startMs, endMs, bytes);
-    // Partial sums and checkpoints, whose names are in parentheses, are not the program's to save.
-    this.#lastTransfer = array.startsWith("(") ? undefined : { array, line, startMs, spans, countedIn: [] };
+    this.#lastTransfer = isProgramData(total) ? { array, line, startMs, spans, countedIn: [] } : undefined;
   }
 
   #spansOf(category: string, device: string): Spans {
