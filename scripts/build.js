@@ -43,7 +43,9 @@ const lazyEntryPoints = {
   cli: "packages/cli/src/index.ts",
   "loader-hooks": "packages/cli/src/loader/hooks.ts",
   unplugin: "packages/plugin/src/index.ts",
-  ...Object.fromEntries(["vite", "esbuild"].map((name) => [name, `packages/plugin/src/entries/${name}.ts`])),
+  ...Object.fromEntries(
+    ["vite", "esbuild", "rollup", "webpack"].map((name) => [name, `packages/plugin/src/entries/${name}.ts`]),
+  ),
 };
 
 const results = await Promise.all([

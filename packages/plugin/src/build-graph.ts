@@ -16,7 +16,7 @@ import { loadProject, type SourceProject } from "@homp/transform/project";
 import type { ModuleGraph } from "@homp/transform/resolve-modules";
 import type { ProjectEdits } from "@homp/transform/source-edits";
 
-export const VIRTUAL_PREFIX = "virtual:homp/";
+export const VIRTUAL_PREFIX = "homp-virtual:";
 export const RUNTIME_SPECIFIER = "homp/runtime";
 
 export interface Message {

@@ -22,6 +22,12 @@ export const SOURCE = /(?<!\.d)\.(?:[cm]?[jt]s|[jt]sx)$/;
 const MARKUP = /\.(?:html?|vue|svelte|astro|mdx|marko)$/;
 const IMPORT_IN_MARKUP = /(?:\b(?:from|import|require)\s*\(?|<script\b[^>]*\bsrc\s*=)\s*["']([^"'\n]+)["']/g;
 const WORKER = /\bnew\s+(?:Shared)?Worker\s*\(\s*new\s+URL\s*\(\s*["']([^"'\n]+)["']/g;
+const MOCKED_MODULE =
+  /\b(?:vi|vitest)\s*\.\s*(?:mock|doMock|importMock|importActual)\b[^(\n]*\(\s*(?:import\s*\(\s*)?["'`]([^"'`]+)/g;
+
+export function mockedModules(text: string): string[] {
+  return [...text.matchAll(MOCKED_MODULE)].map(([, specifier]) => specifier);
+}
 
 export function withSlashes(file: string): string {
   return file.replaceAll(path.sep, "/");
@@ -79,7 +85,7 @@ export class Crawler {
     const known = this.scanned.get(file);
     if (known?.text === text) return known.specifiers;
     const specifiers = SOURCE.test(file)
-      ? ts.preProcessFile(text, true, true).importedFiles.map(({ fileName }) => fileName)
+      ? [...ts.preProcessFile(text, true, true).importedFiles.map(({ fileName }) => fileName), ...mockedModules(text)]
       : [...text.matchAll(IMPORT_IN_MARKUP)].map(([, one]) => one);
     this.scanned.set(file, { text, specifiers });
     return specifiers;

@@ -2,26 +2,20 @@
  * homp's side of one bundler's run. The analysis needs the whole program, but a bundler asks for one file at a time, and
  * may load modules that no crawl foresaw. So the session notes what it has served and every import that the bundler
  * resolves. While nothing of a program is served, a surprise only means another analysis. After that, the code which
- * brings the surprise turns off the keeping of arrays on devices, and the next round is built with full knowledge.
+ * brings the surprise gets a guard, and the next round is built with full knowledge.
  */
+import fs from "node:fs";
 import path from "node:path";
-import { type Config, checkConfig, findConfig, loadConfig, mergeConfigs } from "@homp/transform/config";
-import { digestOf, filesRead, stillHold, withoutBom } from "@homp/transform/file-inputs";
+import { CONFIG_FILE } from "@homp/transform/config";
+import { withoutBom } from "@homp/transform/file-inputs";
 import { libraryName } from "@homp/transform/library";
 import type { MappedCode } from "@homp/transform/output/transpile-edited";
-import type { ModuleGraph } from "@homp/transform/resolve-modules";
-import { type BuildOptions, type BuiltGraph, buildGraph, type Message } from "./build-graph.ts";
-import { type CrawledFile, Crawler, filesIn, isOwnFile, type Resolve, SOURCE, splitIntoPrograms } from "./crawl.ts";
-import { guardCode, guardModule } from "./guards.ts";
+import type { Message } from "./build-graph.ts";
+import { type CrawledFile, isOwnFile, type Resolve, SOURCE, withSlashes } from "./crawl.ts";
+import { GUARD_MODULES, type Guard, guardCode, guardModule } from "./guards.ts";
+import { guardForMocks } from "./mocks.ts";
 import type { Options } from "./options.ts";
-
-interface Program {
-  readonly graph: ModuleGraph;
-  readonly key: string;
-  readonly built: BuiltGraph;
-  /** The file with which its messages are reported: the first that is asked for. */
-  reporter?: string;
-}
+import { type Program, Survey, type SurveyOptions } from "./survey.ts";
 
 export interface ServedFile {
   /** Absent if the file stays as it is. */
@@ -30,63 +24,82 @@ export interface ServedFile {
   readonly watchFiles: readonly string[];
 }
 
+const UNTOUCHED: ServedFile = { messages: [], watchFiles: [] };
+
 export class Session {
-  instrument: BuildOptions["instrument"];
   /** Whether this round's code comes from analyses that disagree, and so copies its arrays at every call. */
   isGuarded = false;
 
-  private readonly crawler = new Crawler();
-  private readonly entries = new Set<string>();
-  private readonly virtual = new Map<string, string>();
+  private readonly survey: Survey;
+  private readonly virtual = new Map(GUARD_MODULES);
   /** Imports that the bundler has resolved since the last look at them. */
   private readonly resolved: [importer: string, target: string][] = [];
   /** For each file whose code the bundler holds, that code if homp edited it. */
-  private readonly served = new Map<string, string>();
-  private files = new Map<string, CrawledFile>();
-  private programs = new Map<string, Program>();
-  private config: Config = { variables: {} };
+  private readonly served = new Map<string, string | undefined>();
+  /** A program's messages come with the first of its files that is asked for, since some may never be. */
+  private readonly reporters = new WeakMap<Program, string>();
   private isCurrent = false;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly root: string,
-    private readonly options: Options,
-  ) {}
+    options: Options,
+    extras: SurveyOptions = {},
+  ) {
+    this.survey = new Survey(root, options, extras);
+  }
 
-  addEntries(files: Iterable<string>): void {
-    for (const file of files) {
-      if (!this.entries.has(file)) this.isCurrent = false;
-      this.entries.add(file);
+  /** What is not a file's path is passed over: the bundler will ask for whatever it stands for. */
+  addEntries(files: readonly string[]): void {
+    for (const file of files.filter((one) => !this.survey.entries.has(one) && fs.existsSync(one))) {
+      const real = withSlashes(fs.realpathSync(file));
+      this.isCurrent &&= this.survey.entries.has(real);
+      this.survey.entries.add(real);
     }
   }
 
-  /** Reads everything again at the next request, and takes it that the bundler will ask for every file that is stale. */
+  /** Reads everything again at the next request, and takes it that the bundler will ask for every file. */
   startRound(): void {
+    if (this.isCurrent) this.takeSurprises();
     this.isCurrent = false;
     this.isGuarded = false;
     this.served.clear();
   }
 
-  /** For a dev server, whose modules live on: reads everything again, and gives the served files whose code has changed. */
-  update(resolve: Resolve): Promise<string[]> {
+  /** For a dev server, whose modules live on: gives the served files whose code is out of date after a file's change. */
+  update(changed: string, resolve: Resolve): Promise<string[]> {
     return this.inTurn(async () => {
+      const { files, programs } = this.survey;
+      const isInput = [...new Set(programs.values())].some(({ watchFiles }) => watchFiles.includes(changed));
+      if (!isInput && !files.has(changed) && !SOURCE.test(changed) && path.basename(changed) !== CONFIG_FILE) return [];
+      if (this.isCurrent) this.takeSurprises();
       this.isCurrent = false;
       await this.catchUp(resolve);
-      const stale = this.staleFiles();
+      const stale = this.staleFiles(this.served.keys());
       for (const file of stale) this.served.delete(file);
       return stale;
     });
   }
 
   /** `code` is what the bundler has for the file, if it has read it. */
-  serve(file: string, code: string | undefined, resolve: Resolve): Promise<ServedFile> {
-    if (!isOwnFile(file) || !SOURCE.test(file) || libraryName(file))
-      return Promise.resolve({ messages: [], watchFiles: [] });
+  async serve(file: string, code: string | undefined, resolve: Resolve): Promise<ServedFile> {
+    if (!isOwnFile(file) || !SOURCE.test(file) || libraryName(file)) return UNTOUCHED;
     return this.inTurn(async () => {
-      await this.catchUp(resolve, file);
-      // Imports are resolved during each crawl too.
-      while (this.takeSurprises()) await this.crawl(resolve);
-      return this.hand(file, code);
+      await this.catchUp(resolve);
+      const { survey } = this;
+      if (!survey.files.has(file)) {
+        this.takeSurprises();
+        survey.entries.add(file);
+        await survey.extend(resolve);
+      }
+      const text = code ?? survey.files.get(file)?.text ?? "";
+      const mayNeedGuard = survey.programs.size > 0;
+      const guard = mayNeedGuard
+        ? await guardForMocks(file, text, resolve, (one) => survey.mayBeInlined(one))
+        : undefined;
+      // The bundler goes on resolving imports during each of these waits.
+      while (this.takeSurprises()) await survey.extend(resolve);
+      return this.hand(file, text, guard);
     });
   }
 
@@ -94,7 +107,7 @@ export class Session {
   noteImport(importer: string, target: string): { specifier: string; warning: Message } | undefined {
     if (!isOwnFile(target) || !SOURCE.test(target)) return undefined;
     this.resolved.push([importer, target]);
-    const graph = this.programs.get(target)?.graph;
+    const graph = this.survey.programs.get(target)?.graph;
     if (!graph || importsFrom(graph.modules.get(importer), target)) return undefined;
     const files = [...graph.modules.keys()];
     const isLate = graph.entries.includes(target)
@@ -107,25 +120,14 @@ export class Session {
     return { specifier, warning: this.surpriseAt(target) };
   }
 
-  /** The text that the analysis saw, if the file belongs to a program with directives. */
-  analyzedText(file: string): string | undefined {
-    return this.programs.get(file)?.graph.modules.get(file)?.text;
-  }
-
-  isEdited(file: string): boolean {
-    return this.programs.get(file)?.built.edited.has(file) ?? false;
+  /** Whether another plugin has changed a file since the analysis read it. */
+  isAltered(file: string, code: string): boolean {
+    const analyzed = this.survey.programs.get(file)?.graph.modules.get(file)?.text;
+    return analyzed !== undefined && analyzed !== withoutBom(code);
   }
 
   virtualCode(specifier: string): string | undefined {
     return this.virtual.get(specifier);
-  }
-
-  /** The warning for a file that was imported in a way that no crawl foresaw. */
-  private surpriseAt(file: string): Message {
-    const name = path.relative(this.root, file);
-    const cause = `${name} is loaded in a way that homp could not foresee, so arrays are copied to and from the device at every call`;
-    const message = `warning unforeseen-import: ${cause}\n  fix: list it, or its folder, under \`entries\` in homp's options`;
-    return { severity: "warning", message };
   }
 
   private inTurn<T>(action: () => Promise<T>): Promise<T> {
@@ -134,96 +136,65 @@ export class Session {
     return result;
   }
 
-  private async catchUp(resolve: Resolve, file?: string): Promise<void> {
-    if (!this.isCurrent) {
-      this.isCurrent = true;
-      try {
-        this.config = mergeConfigs(checkConfig(this.options, this.root, "homp's options"), loadConfig(this.root));
-      } catch (error) {
-        this.isCurrent = false;
-        throw error;
-      }
-      this.files = new Map();
-      await this.crawl(resolve);
-    }
-    if (file === undefined || this.files.has(file)) return;
-    this.entries.add(file);
-    this.takeSurprises();
-    await this.crawl(resolve);
+  private async catchUp(resolve: Resolve): Promise<void> {
+    if (this.isCurrent) return;
+    this.isCurrent = true;
+    await this.survey.renew(resolve).catch((error: unknown) => {
+      this.isCurrent = false;
+      throw error;
+    });
   }
 
   /** Makes an entry of each file that is imported in a way that the crawl missed, and says whether there was one. */
   private takeSurprises(): boolean {
-    const before = this.entries.size;
+    const { entries, files } = this.survey;
+    const before = entries.size;
     for (const [importer, target] of this.resolved.splice(0)) {
-      if (!importsFrom(this.files.get(importer), target)) this.entries.add(target);
+      if (!importsFrom(files.get(importer), target)) entries.add(target);
     }
-    return this.entries.size > before;
+    return entries.size > before;
   }
 
-  private async crawl(resolve: Resolve): Promise<void> {
-    const entries = new Set([...this.entries, ...(this.config.entries ?? []).flatMap(filesIn)]);
-    const files = new Map(this.files);
-    await this.crawler.crawl(entries, this.config.exclude ?? [], resolve, files);
-    for (const entry of entries) this.entries.add(entry);
-    const programs = new Map<string, Program>();
-    for (const graph of splitIntoPrograms(files, entries)) {
-      const isAnnotated = [...graph.modules.values()].some(({ text }) => /#\s*pragma\s+homp/i.test(text));
-      const program = isAnnotated && (await this.programOf(graph));
-      if (program) for (const file of graph.modules.keys()) programs.set(file, program);
-    }
-    [this.files, this.programs] = [files, programs];
-  }
+  private hand(file: string, text: string, forMocks: Guard | undefined): ServedFile {
+    const program = this.survey.programs.get(file);
+    const edited = program?.built.edited.get(file);
+    this.served.set(file, edited?.code);
+    if (!program) return { ...UNTOUCHED, output: forMocks && guardCode(forMocks, file, text, undefined) };
 
-  private async programOf(graph: ModuleGraph): Promise<Program> {
-    const modules = [...graph.modules].map(([file, { text, imports }]) => [file, text, [...imports].sort()]);
-    const key = digestOf(JSON.stringify([graph.entries, modules, this.config, this.instrument !== undefined]));
-    const known = this.programs.get(graph.entries[0]);
-    if (known?.key === key && stillHold(known.built.inputs)) return known;
-    const built = await buildGraph(graph, { ...this.config, instrument: this.instrument });
-    for (const [specifier, code] of built.virtual) this.virtual.set(specifier, code);
-    return { graph, key, built };
-  }
-
-  private hand(file: string, code: string | undefined): ServedFile {
-    const program = this.programs.get(file);
-    const config = findConfig(this.root);
-    const messages: Message[] = [];
-    const watchFiles = config ? [config] : [];
-    this.served.delete(file);
-    if (!program) {
-      this.served.set(file, this.signature(file));
-      return { messages, watchFiles: [] };
+    for (const [specifier, code] of program.built.virtual) this.virtual.set(specifier, code);
+    if (!this.reporters.has(program)) this.reporters.set(program, file);
+    const isReporter = this.reporters.get(program) === file;
+    const messages = isReporter ? [...program.built.messages] : [];
+    const watchFiles = isReporter ? program.watchFiles : [];
+    if (this.isAltered(file, text)) {
+      const cause = `another plugin has changed ${this.nameOf(file)}, so its program runs as plain JavaScript`;
+      messages.push(warning("altered-source", cause, "put homp's plugin first"));
+      return { output: guardCode("original", file, text, undefined), messages, watchFiles };
     }
-    program.reporter ??= file;
-    if (program.reporter === file) {
-      messages.push(...program.built.messages);
-      watchFiles.push(...program.graph.modules.keys(), ...filesRead(program.built.inputs));
-    }
-    const text = this.analyzedText(file) ?? "";
-    const isAltered = code !== undefined && withoutBom(code) !== text;
     const isMixed = this.staleFiles(program.graph.modules.keys()).length > 0;
-    if (isAltered) {
-      const cause = `another plugin has changed ${path.relative(this.root, file)}, so its directives are ignored, and arrays are copied to and from the device at every call`;
-      messages.push({
-        severity: "warning",
-        message: `warning altered-source: ${cause}\n  fix: let homp's plugin run first`,
-      });
-    } else if (isMixed && this.entries.has(file)) messages.push(this.surpriseAt(file));
-    const edited = isAltered ? undefined : program.built.edited.get(file);
-    this.served.set(file, isAltered ? "altered" : this.signature(file));
-    if (!isAltered && !isMixed) return { output: edited, messages, watchFiles };
+    if (isMixed && program.graph.entries.includes(file)) messages.push(this.surpriseAt(file));
     this.isGuarded ||= isMixed;
-    return { output: guardCode(file, code ?? text, edited), messages, watchFiles };
+    const guard = forMocks ?? (isMixed ? "copy" : undefined);
+    return { output: guard ? guardCode(guard, file, text, edited) : edited, messages, watchFiles };
   }
 
-  private signature(file: string): string {
-    return this.programs.get(file)?.built.edited.get(file)?.code ?? "";
+  private staleFiles(files: Iterable<string>): string[] {
+    const current = (file: string): string | undefined => this.survey.programs.get(file)?.built.edited.get(file)?.code;
+    return [...files].filter((file) => this.served.has(file) && this.served.get(file) !== current(file));
   }
 
-  private staleFiles(files: Iterable<string> = this.served.keys()): string[] {
-    return [...files].filter((file) => this.served.has(file) && this.served.get(file) !== this.signature(file));
+  private surpriseAt(file: string): Message {
+    const cause = `homp could not foresee how ${this.nameOf(file)} is loaded, so arrays are copied at every call`;
+    return warning("unforeseen-import", cause, "list it, or its folder, under `entries` in homp's options");
   }
+
+  private nameOf(file: string): string {
+    return path.relative(this.root, file);
+  }
+}
+
+function warning(code: string, cause: string, fix: string): Message {
+  return { severity: "warning", message: `warning ${code}: ${cause}\n  fix: ${fix}` };
 }
 
 function importsFrom(importer: Pick<CrawledFile, "imports"> | undefined, target: string): boolean {

@@ -5,7 +5,7 @@ import { outOfLine } from "./platform/out-of-line.ts";
 import { startUp } from "./platform/start-up.ts";
 
 export { ABI_VERSION } from "./abi/kernel.ts";
-export { observeCalls } from "./calls/attempt.ts";
+export { observeCalls, stopOffloading } from "./calls/attempt.ts";
 export { capture, captured, define, field, peek } from "./calls/call.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";

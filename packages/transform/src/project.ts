@@ -6,7 +6,7 @@ import { libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
 import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
 import type { Span } from "./span.ts";
-import { TsConfigs } from "./tsconfigs.ts";
+import { syntaxOptions, TsConfigs } from "./tsconfigs.ts";
 
 /** A program's own source files: the entry, all that it imports from outside `node_modules`, and `homp/blas`. */
 export interface SourceProject {
@@ -148,16 +148,6 @@ function isBuildOutput(folder: string, entryFolder: string, inputs: FileInputs):
     inputs.fileExists(path.join(folder, `${KERNELS_FILE}.js`)) ||
     isBuildOutput(path.dirname(folder), entryFolder, inputs)
   );
-}
-
-function syntaxOptions(options: ts.CompilerOptions): ts.CompilerOptions {
-  const { experimentalDecorators, verbatimModuleSyntax, jsx, jsxFactory, jsxFragmentFactory, jsxImportSource } =
-    options;
-  return {
-    ...{ experimentalDecorators, verbatimModuleSyntax, jsx, jsxFactory, jsxFragmentFactory, jsxImportSource },
-    alwaysStrict: options.alwaysStrict ?? options.strict ?? false,
-    useDefineForClassFields: options.useDefineForClassFields ?? (options.target ?? Infinity) >= ts.ScriptTarget.ES2022,
-  };
 }
 
 function syntaxError({ file, start, length, messageText }: ts.DiagnosticWithLocation): Diagnostic {

@@ -100,3 +100,14 @@ function patternOf(pattern: string): RegExp {
   const parts = pattern.replaceAll(path.sep, "/").replace(/\*\*\/|[^\w/]/g, (part) => WILDCARDS[part] ?? `\\${part}`);
   return new RegExp(`^${parts}(/|$)`);
 }
+
+/** The options that change what syntax means. */
+export function syntaxOptions(options: ts.CompilerOptions): ts.CompilerOptions {
+  const { experimentalDecorators, verbatimModuleSyntax, jsx, jsxFactory, jsxFragmentFactory, jsxImportSource } =
+    options;
+  return {
+    ...{ experimentalDecorators, verbatimModuleSyntax, jsx, jsxFactory, jsxFragmentFactory, jsxImportSource },
+    alwaysStrict: options.alwaysStrict ?? options.strict ?? false,
+    useDefineForClassFields: options.useDefineForClassFields ?? (options.target ?? Infinity) >= ts.ScriptTarget.ES2022,
+  };
+}

@@ -24,7 +24,7 @@ export function setUpEsbuild(build: PluginBuild, options: Options): void {
 
   build.onStart(() => {
     session.startRound();
-    session.addEntries(entriesOf(build.initialOptions).map((entry) => fileOf(path.resolve(root, entry))));
+    session.addEntries(entriesOf(build.initialOptions).map((entry) => path.resolve(root, entry)));
   });
   build.onResolve({ filter: /./ }, async ({ path: specifier, pluginData, ...from }) => {
     if (pluginData === ASKED_BY_HOMP || from.kind === "entry-point") return undefined;

@@ -1,68 +1,106 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { PluginContext } from "rollup";
 import type { DevEnvironment, Environment, Plugin } from "vite";
-import { fileOf, type Resolve, withSlashes } from "../crawl.ts";
+import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";
+import { fileOf } from "../crawl.ts";
 import type { Options } from "../options.ts";
+import { isNodeRuntime } from "../runtime-file.ts";
 import { Session } from "../session.ts";
-import { resolverOf, sharedHooks } from "./rollup-hooks.ts";
+import { isVirtual, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
+import { joinVitest, type TestRun, type VitestContext } from "./vitest.ts";
 
-export function viteHooks(options: Options): Omit<Plugin, "name"> {
+export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureVitest(context: VitestContext): void } {
+  let testRun: TestRun | undefined;
   /** The client and the server are programs of their own. */
   const sessions = new WeakMap<Environment, Session>();
   const sessionIn = (environment: Environment): Session => {
-    const session = sessions.get(environment) ?? new Session(environment.config.root, options);
+    const { root, consumer } = environment.config;
+    const opensEveryFile = environment.mode === "dev" && consumer === "server" && !testRun;
+    const session = sessions.get(environment) ?? new Session(root, options, { opensEveryFile });
     sessions.set(environment, session);
     return session;
   };
-  let isBuild = false;
-  const sessionOf = (context: PluginContext): Session => sessionIn(Reflect.get(context, "environment"));
-  // Vite's hooks are Rollup's, with types of their own.
-  const shared = sharedHooks(sessionOf, () => isBuild) as unknown as Pick<Plugin, "resolveId" | "load" | "transform">;
+  const reloaded = new WeakSet<Environment>();
 
   return {
-    ...shared,
     enforce: "pre",
     perEnvironmentStartEndDuringDev: true,
-    config(_config, { command }) {
-      isBuild = command === "build";
-      return {
-        worker: { plugins: () => [{ name: "homp", ...viteHooks(options) }] },
-        // Found late, it would be pre-bundled after the page has started, with a reload.
-        optimizeDeps: { exclude: ["homp"] },
-      };
+    perEnvironmentWatchChangeDuringDev: true,
+    config: () => ({
+      worker: { plugins: () => [{ name: "homp", ...viteHooks(options) }] },
+      // Found late, it would be pre-bundled after the page has started, with a reload.
+      optimizeDeps: { exclude: ["homp"] },
+    }),
+    configureVitest(context) {
+      testRun = joinVitest(context);
     },
-    configResolved({ command }) {
-      isBuild = command === "build";
-    },
-    async buildStart({ input }) {
+    buildStart({ input }) {
       const { environment } = this;
-      const session = sessionIn(environment);
       const { root, consumer } = environment.config;
-      session.startRound();
-      const pages =
-        !isBuild && consumer === "client" ? fs.readdirSync(root).filter((name) => name.endsWith(".html")) : [];
-      const entries = isBuild ? Object.values(input ?? {}) : pages;
-      session.addEntries(entries.map((entry) => withSlashes(path.resolve(root, entry))));
+      const pages = consumer === "client" ? fs.readdirSync(root).filter((name) => name.endsWith(".html")) : [];
+      const entries: string[] = environment.mode === "build" ? Object.values(input ?? {}) : pages;
+      sessionIn(environment).startRound();
+      sessionIn(environment).addEntries(entries.map((entry) => path.resolve(root, entry)));
     },
-    async hotUpdate({ file, modules }) {
+    resolveId: {
+      order: "pre",
+      async handler(specifier, importer, hookOptions) {
+        const { environment } = this;
+        if (specifier === RUNTIME_SPECIFIER && testRun?.runtime) return testRun.runtime;
+        // The dev server looks up each URL as if the page imported it, and its scan for packages loads nothing.
+        const isImport =
+          environment.mode === "build" || !(importer?.endsWith(".html") || Reflect.get(hookOptions, "scan"));
+        if (!isImport && !specifier.startsWith(VIRTUAL_PREFIX)) return null;
+        const found = await resolveAndNote(this, sessionIn(environment), specifier, importer, hookOptions);
+        const staysOutside =
+          environment.mode === "build" && specifier === RUNTIME_SPECIFIER && isNodeRuntime(found?.id ?? "");
+        return staysOutside ? { id: specifier, external: true } : found;
+      },
+    },
+    load(id) {
+      return isVirtual(id) ? sessionIn(this.environment).virtualCode(id.slice(1)) : null;
+    },
+    transform: {
+      order: "pre",
+      async handler(code, id) {
+        const { environment } = this;
+        const session = sessionIn(environment);
+        if (testRun) session.addEntries(await testRun.files());
+        const { output, messages, watchFiles } = await session.serve(fileOf(id), code, resolverOf(this));
+        if (environment.mode === "build") for (const file of watchFiles) this.addWatchFile(file);
+        report(this, messages);
+        // A test run has many programs under way at once, and none can be reloaded.
+        if (environment.mode === "dev" && session.isGuarded && !testRun) startAnew(environment, session);
+        return output;
+      },
+    },
+    async watchChange(changed) {
       const { environment } = this;
+      if (environment.mode !== "dev") return;
       const session = sessionIn(environment);
-      const wasEdited = session.isEdited(file);
-      const stale = await session.update(resolverIn(environment));
-      if (stale.length === 0 && !wasEdited) return modules;
+      reloaded.delete(environment);
+      if (testRun) {
+        // At once, since Vitest does not wait for this hook before it runs the tests again.
+        testRun.forgetFiles();
+        startAnew(environment, session);
+        return;
+      }
+      const stale = await session.update(fileOf(changed), resolverOf(this));
+      if (stale.length === 0) return;
       // Modules that are swapped one by one would meet arrays that were made under other assumptions.
-      reload(environment, stale);
+      for (const file of stale) environment.moduleGraph.onFileChange(file);
+      reloaded.add(environment);
+    },
+    hotUpdate() {
+      if (!reloaded.delete(this.environment)) return undefined;
+      this.environment.hot.send({ type: "full-reload" });
       return [];
     },
   };
 }
 
-function resolverIn({ pluginContainer }: DevEnvironment): Resolve {
-  return resolverOf({ resolve: pluginContainer.resolveId.bind(pluginContainer) });
-}
-
-function reload({ moduleGraph, hot }: DevEnvironment, files: readonly string[]): void {
-  for (const file of files) moduleGraph.onFileChange(fileOf(file));
+function startAnew({ moduleGraph, hot }: DevEnvironment, session: Session): void {
+  session.startRound();
+  moduleGraph.invalidateAll();
   hot.send({ type: "full-reload" });
 }

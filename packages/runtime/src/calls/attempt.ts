@@ -26,6 +26,13 @@ export function isObserved(): boolean {
   return observers.length > 0;
 }
 
+let offloads = true;
+
+/** A mock or a bundler's plugin may have changed code that a kernel holds, so from now on the originals run. */
+export function stopOffloading(): void {
+  offloads = false;
+}
+
 export function checkAbi({ abi, name }: CodeletDefinition): void {
   if (abi !== ABI_VERSION)
     throw new Error(`homp: \`${name}\` was built by another version of homp. Build the program again.`);
@@ -49,8 +56,8 @@ export class Attempt {
   tryDevice(): unknown[] | undefined {
     if (settings.targets[0] === "js") return undefined;
     const { site, inputs } = this;
-    let refusal: string | undefined;
-    for (const variant of site.codelet.variants) {
+    let refusal = offloads ? undefined : "a mock or a plugin may have changed its code";
+    for (const variant of offloads ? site.codelet.variants : []) {
       const shapes = fitInputs(variant, inputs);
       if (typeof shapes === "number") {
         refusal ??= `\`${variant.inputs[shapes].name}\` is not what its type says`;

@@ -2,6 +2,7 @@
 import { ts } from "ts-morph";
 import { spanAt } from "../project.ts";
 import type { Span } from "../span.ts";
+import { MARKER } from "./marker.ts";
 
 export interface Pragma {
   /** What follows `#pragma homp`. */
@@ -12,7 +13,6 @@ export interface Pragma {
   readonly trailing: boolean;
 }
 
-const MARKER = /#\s*pragma\s+homp(?![\p{ID_Continue}$])/giu;
 const LINE = new RegExp(String.raw`^([\s*/]*)${MARKER.source}(.*)`, "iu");
 const BLOCK_LINE = new RegExp(String.raw`^((?:/\*)?[\s*]*)${MARKER.source}(.*)`, "iu");
 const CLAUSE_START = /^[\s*]*((?:target|precision|wgsl|cond)\s*=.*|args\s*\[.*|asynchronous\s*(?:,.*)?$)/i;

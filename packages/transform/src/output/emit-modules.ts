@@ -30,7 +30,7 @@ export function importRuntime(edits: FileEdits, runtime: string, kernels: string
   edits.import(importStatement(KERNELS, kernels, format));
 }
 
-function loadStatement(specifier: string, format: ModuleFormat): string {
+export function loadStatement(specifier: string, format: ModuleFormat): string {
   const quoted = JSON.stringify(specifier);
   return format === "module" ? `import ${quoted};` : `require(${quoted});`;
 }

@@ -1,0 +1,12 @@
+/** Rollup and webpack read no TypeScript by themselves. Where no plugin or loader of the user's does, homp strips the types. */
+import { FileInputs } from "@homp/transform/file-inputs";
+import { inlineMapComment, stripTypes } from "@homp/transform/output/strip-types";
+import type { MappedCode } from "@homp/transform/output/transpile-edited";
+import { syntaxOptions, TsConfigs } from "@homp/transform/tsconfigs";
+
+export const TYPESCRIPT = /\.(?:[cm]?ts|tsx)$/;
+
+export function stripOwnTypes(file: string, code: string, map?: string): Promise<MappedCode> {
+  const options = syntaxOptions(new TsConfigs(new FileInputs()).optionsFor(file));
+  return stripTypes(map ? code + inlineMapComment(map) : code, file, "module", options);
+}
