@@ -13,3 +13,7 @@ export function clamp(value: number, least: number, most: number): number {
 export function powerOfTwoBelow(value: number): number {
   return 2 ** Math.floor(Math.log2(value));
 }
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}

@@ -4,6 +4,7 @@ import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { settings } from "../current-settings.ts";
 import { DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
+import { cutIntoSlabs } from "../planner/slabs.ts";
 import { type Assignment, stream, tilingOf } from "../planner/stream.ts";
 import { now } from "../platform/process.ts";
 import { checkpointIfDue, recovering } from "../recovery/recover.ts";
@@ -113,15 +114,34 @@ export class Launcher {
   /** Parts that don't fit their devices take turns, a tile each. */
   #streamTogether(parts: readonly Assignment[]): void {
     const busy = parts.filter(({ memory, pending }) => pending.length > 0 && isAlive(memory));
-    if (busy.length > 1) this.#stream(busy);
+    if (busy.length > 1) this.#runInPieces(busy);
   }
 
-  /** Says whether the stage can be streamed. */
-  #stream(assignments: readonly Assignment[]): boolean {
-    const tiling = tilingOf(assignments[0].pending[0]);
-    if (tiling)
-      stream(assignments, tiling, this.#undo, (memory, tile, launches) => this.#count(memory, tile, launches));
+  /** What can stay on its device does, and the rest is streamed. Says whether that could be done. */
+  #runInPieces(assignments: readonly Assignment[]): boolean {
+    const rest = assignments
+      .map((assignment) => this.#runSlabs(assignment))
+      .filter(({ pending }) => pending.length > 0);
+    if (rest.length === 0) return true;
+    const tiling = tilingOf(rest[0].pending[0]);
+    if (tiling) stream(rest, tiling, this.#undo, (memory, tile, launches) => this.#count(memory, tile, launches));
     return tiling !== undefined;
+  }
+
+  /** Returns what is left. */
+  #runSlabs({ memory, pending }: Assignment): Assignment {
+    const slabs =
+      pending.length === 1 && memory.device.prepare(pending[0].launch.stage) && cutIntoSlabs(memory, pending[0]);
+    if (!slabs) return { memory, pending };
+    pending.splice(0, 1, ...slabs.staying, ...slabs.streamed);
+    unlessRefused(() => {
+      for (const slab of slabs.staying) {
+        runTile(memory, slab, this.#undo);
+        pending.shift();
+        this.#count(memory, slab);
+      }
+    });
+    return { memory, pending, preferredBytes: slabs.spareBytes };
   }
 
   /** A tile leaves `pending` once it has run, so that none runs twice after a fault. */
@@ -141,7 +161,7 @@ export class Launcher {
       }
     } catch (error) {
       const isTooLarge = error instanceof DeviceFault && error.kind === "memory";
-      if (!isTooLarge || !this.#stream([{ memory, pending }])) throw error;
+      if (!isTooLarge || !this.#runInPieces([{ memory, pending }])) throw error;
     }
   }
 

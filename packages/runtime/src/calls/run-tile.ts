@@ -26,6 +26,7 @@ export function runTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined
 export function stageTile(memory: DeviceMemory, tile: Tile, undo: Undo | undefined): StagedTile {
   const { accesses } = tile;
   memory.beginOperation(accesses.reduce((total, { view }) => total + sizeOf(view), 0));
+  memory.requireRoomFor(accesses);
   const replicas = memory.device.kind === "cpu" ? acquireShared(memory, accesses) : acquireApart(memory, accesses);
   const staged = { memory, tile, replicas, launch: describeLaunch(tile, replicas) };
   fillTile(staged);

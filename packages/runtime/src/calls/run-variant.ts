@@ -1,13 +1,10 @@
 /** Runs one call's driver, from binding its inputs to handing over its outputs. */
 import type { Site } from "../abi/host.ts";
 import type { DeviceKind, DriverValue, KernelVariant } from "../abi/kernel.ts";
-import { forgetDead } from "../coherence/device-memory.ts";
-import { requireHome } from "../coherence/movement.ts";
 import { makePrivate, register } from "../coherence/registry.ts";
 import { mayStay, sendHome } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
-import { recovering } from "../recovery/recover.ts";
-import { accountFor, stats } from "../report/stats.ts";
+import { accountFor, settleAccount, stats } from "../report/stats.ts";
 import { isTracing } from "../report/trace.ts";
 import { Bindings } from "./bindings.ts";
 import { BoundArray } from "./bound-array.ts";
@@ -60,7 +57,7 @@ export function runVariant(
     return result;
   } finally {
     undo?.release();
-    for (const tracked of call.allocated) forgetDead(tracked);
+    call.end();
     bindings.release();
   }
 }
@@ -78,14 +75,15 @@ function outputOf(result: DriverValue, kind: KernelVariant["outputs"][number], s
   if (!(result instanceof BoundArray)) return result;
   if (result.value !== undefined) return result.value;
   const { tracked } = result;
-  tracked.account = accountFor(`${site.codelet.name}.(returned)`);
+  tracked.account = settleAccount(tracked.account, accountFor(`${site.codelet.name}.(returned)`));
   tracked.account.place = site.place;
+  call.keep(tracked);
   if (kind === "plain") {
-    recovering(() => requireHome(tracked, tracked.stale));
+    sendHome([tracked]);
     result.value = Array.from(result.hostView());
   } else {
     result.value = result.hostView();
-    call.keep(register(tracked));
+    register(tracked);
     if (site.resultOrigins && !settings.verify) makePrivate(tracked, site.resultOrigins);
     if (settings.verify || !mayStay(tracked)) sendHome([tracked]);
   }

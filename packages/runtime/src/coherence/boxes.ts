@@ -6,6 +6,9 @@ import type { Extent } from "./views.ts";
 
 /** A box of more runs than this is rounded outwards if it may be touched, and dropped if it surely is. */
 const MAX_RUNS = 4096;
+/** Runs this long are worth listing in greater numbers, as a device's columns of a large matrix are. */
+const LONG_RUN_BYTES = 4096;
+const MAX_LONG_RUNS = 1 << 16;
 /** Tracking a smaller gap would cost more than moving it. */
 const NEGLIGIBLE_GAP_BYTES = 256;
 
@@ -89,7 +92,7 @@ function runsOf(box: StridedBox, array: Extent, rounding: "outwards" | "never"):
   let runLength = 1;
   for (let inner = dimensions.at(-1); inner; inner = dimensions.at(-1)) {
     if (inner.stride > runLength + gap) {
-      if (runs <= MAX_RUNS) break;
+      if (runs <= (runLength * array.elementBytes >= LONG_RUN_BYTES ? MAX_LONG_RUNS : MAX_RUNS)) break;
       if (rounding === "never") return undefined;
     }
     runLength += (inner.count - 1) * inner.stride;

@@ -51,9 +51,28 @@ export class DeviceMemory {
     return this.device.probe?.(totalBytes) ?? Math.min(totalBytes, this.device.maxAllocationBytes);
   }
 
+  /** Several operations in a row are about to use this much, all of which should stay. */
+  expect(totalBytes: number): void {
+    this.#baseBudgetBytes = Math.max(this.#baseBudgetBytes, BUDGET_IN_LAUNCHES * totalBytes);
+  }
+
+  /** Throws at once if these can't be on the device together, so that nothing is evicted in vain. */
+  requireRoomFor(needs: readonly Need[]): void {
+    if (!this.#isTight) return;
+    const largest = new Map<TrackedBuffer, number>();
+    for (const { tracked, touched } of needs)
+      largest.set(tracked, Math.max(largest.get(tracked) ?? 0, sizeOf(touched)));
+    const totalBytes = [...largest.values()].reduce((sum, bytes) => sum + bytes, 0);
+    if (totalBytes > this.#roomBytes) throw new DeviceFault("memory", `it needs ${totalBytes} bytes at once`);
+  }
+
+  get #roomBytes(): number {
+    return this.device.roomBytes ?? this.device.maxAllocationBytes;
+  }
+
   /** The replicas that are acquired from now until the next operation can't be evicted. */
   beginOperation(viewBytes: number): void {
-    this.#isTight = viewBytes > TIGHT_SHARE * (this.device.roomBytes ?? this.device.maxAllocationBytes);
+    this.#isTight = viewBytes > TIGHT_SHARE * this.#roomBytes;
     this.#operation++;
     this.#operationBytes = 0;
   }

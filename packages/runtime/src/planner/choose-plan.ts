@@ -1,14 +1,12 @@
 /**
- * Chooses how to cut a launch so that each tile fits a device and the fewest bytes move. Cutting only the axes is the
- * inner-product plan (PUMMA); cutting the reduction too makes room for larger tiles (SUMMA).
+ * Chooses how to cut a launch so that each tile fits a device and the whole takes the least time. Cutting only the axes
+ * is the inner-product plan (PUMMA); cutting the reduction too makes room for larger tiles (SUMMA).
  */
-import { elementBytes } from "../abi/elements.ts";
 import { alignUp } from "../align.ts";
-import type { BoundArray } from "../calls/bound-array.ts";
 import type { PlanKind } from "../settings.ts";
-import { bound } from "./intervals.ts";
-import { type Cut, countPoints, type Job, type Layout, layOut, type Points, UnknownStride } from "./lay-out.ts";
-import { elementsIn } from "./pieces.ts";
+import { bytesMovedBy, Estimator, type Room } from "./estimate.ts";
+import { type Cut, layOut, type Points, type StreamedJob } from "./lay-out.ts";
+import { type Effort, type Machine, predictMs, usualMs } from "./time-model.ts";
 
 export interface Plan {
   /** In an order in which each shares as much as it can with the one before. */
@@ -17,12 +15,7 @@ export interface Plan {
   readonly cuts: readonly (Cut | undefined)[];
   /** A tile's size along each axis, and then along the reduction. */
   readonly shape: readonly number[];
-  readonly predictedBytes: number;
-}
-
-export interface Room {
-  readonly totalBytes: number;
-  readonly allocationBytes: number;
+  readonly effort: Effort;
 }
 
 /** No plan fits. `leastBytes` would have been enough. */
@@ -36,42 +29,42 @@ export class NoRoom extends Error {
   }
 }
 
-/** Other costs, as the bytes that could be moved in their time. */
-const LAUNCH_COST = 4096;
-const ROW_COST = 64;
-/** Reading and writing one point's partial result, in the device's own memory. */
-const PARTIAL_COST = 8 / 100;
-/** A pool rounds allocations up by at most this. */
-const ROUNDING = 17 / 16;
+/** Bytes are certain and times are not, so a quicker plan may move only this many times what the most frugal does. */
+const MOST_EXTRA_BYTES = 1.2;
+/** So that the most frugal plan isn't a silly one, a launch and a row count as this many bytes. */
+const LAUNCH_BYTES = 4096;
+const ROW_BYTES = 64;
 const MAX_LAUNCHES = 1 << 18;
 /** If parts of a reduction as short as this don't fit, something else is too large. */
 const LEAST_RETRIED_CUT = 256;
 /** A tile's side is a multiple of the first of these that is at most an eighth of it, so that workgroups are full. */
 const SIDE_MULTIPLES = [128, 16, 4, 1];
-/** Where along each axis tiles are sampled. One of them may hold the seam of a wrap-around. */
-const SAMPLES = [0.37, 0.71];
+
+type Cost = (effort: Effort) => number;
+
+function frugality(effort: Effort): number {
+  return (
+    bytesMovedBy(effort) + ROW_BYTES * (effort.uploads.rows + effort.downloads.rows) + LAUNCH_BYTES * effort.launches
+  );
+}
 
 export class Planner {
-  readonly #job: Job;
+  readonly #job: StreamedJob;
   readonly #room: Room;
-  /** The axes, and then the reduction if it can be cut. */
+  readonly #machine: Machine;
+  readonly #estimator: Estimator;
   readonly #whole: Points;
   readonly #extents: readonly number[];
   readonly #axes: number;
-  readonly #partialBytes: number;
-  readonly #estimates = new Map<string, { load: number; cost: number; bytes: number }>();
 
-  constructor(job: Job, points: Points, room: Room) {
+  constructor(job: StreamedJob, points: Points, room: Room, machine: Machine) {
     this.#job = job;
     this.#room = room;
-    this.#axes = points.from.length;
-    const reduction = job.tiling.reduction?.(bound, job.uniforms);
-    if (reduction?.some(([least, greatest]) => least !== greatest)) throw new UnknownStride();
-    const [start, end] = reduction?.map(([value]) => value) ?? [];
-    this.#whole = reduction ? { from: [...points.from, start], to: [...points.to, Math.max(start, end)] } : points;
-    this.#extents = this.#whole.from.map((from, at) => Math.max(1, this.#whole.to[at] - from));
-    const partials = job.tiling.stage.arrays.slice(job.arrays.length);
-    this.#partialBytes = partials.reduce((sum, { element }) => sum + elementBytes(element), 0);
+    this.#machine = machine;
+    this.#estimator = new Estimator(job, points, room);
+    this.#whole = this.#estimator.whole;
+    this.#extents = this.#estimator.extents;
+    this.#axes = this.#estimator.axes;
   }
 
   plan(kind: PlanKind): Plan {
@@ -85,7 +78,11 @@ export class Planner {
     }[kind];
     const start = [...this.#extents];
     if (kind === "summa" && hasCut) start[this.#axes] = Math.ceil(start[this.#axes] / 2);
-    let shape = this.#improve(this.#shrinkToFit(start, free), start, free);
+    const frugal = this.#improve(this.#shrinkToFit(start, free), start, free, frugality);
+    const mostBytes = MOST_EXTRA_BYTES * bytesMovedBy(this.#estimator.of(frugal).effort);
+    let shape = this.#improve(frugal, start, free, (effort) =>
+      bytesMovedBy(effort) <= mostBytes ? this.#avoidableMs(effort) : Infinity,
+    );
     for (;;) {
       try {
         return this.#planOf(shape);
@@ -103,87 +100,36 @@ export class Planner {
     const cuts = shape.length > this.#axes ? this.#cutsOf(shape[this.#axes]) : [undefined];
     const tiles: Points[] = [];
     for (const tile of this.#tilesOf(shape, cuts.length)) this.#addFitting(tile, cuts, tiles);
-    return { tiles, cuts, shape, predictedBytes: this.#estimate(shape).bytes };
+    return { tiles, cuts, shape, effort: this.#estimator.of(shape).effort };
   }
 
-  /** The share of the room that a launch takes. Past 1 it doesn't fit. */
-  #load(layout: Layout, tile: Points, isCut: boolean): number {
-    const sizes = [
-      ...layout.segments.map(({ byteLength }) => byteLength),
-      isCut ? this.#partialBytes * countPoints(tile) : 0,
-    ];
-    const total = sizes.reduce((sum, size) => sum + alignUp(Math.max(size, 1) * ROUNDING, 16), 0);
-    return Math.max(total / this.#room.totalBytes, Math.max(...sizes) / this.#room.allocationBytes);
-  }
-
-  #sample(shape: readonly number[], position: number, shifted = -1): { layout: Layout; tile: Points } {
-    const from = shape.map((size, at) => {
-      const start = Math.floor(position * (this.#extents[at] - size));
-      return this.#whole.from[at] + (at === shifted ? start + 1 : start);
-    });
-    const to = from.map((start, at) => start + shape[at]);
-    const tile = { from: from.slice(0, this.#axes), to: to.slice(0, this.#axes) };
-    const cut =
-      from.length > this.#axes
-        ? { from: from[this.#axes], to: to[this.#axes], isFirst: true, isLast: true }
-        : undefined;
-    return { layout: layOut(this.#job, tile, cut), tile };
-  }
-
-  /** An array moves again whenever the innermost loop over tiles that it depends on takes a step. */
-  #estimate(shape: readonly number[]): { load: number; cost: number; bytes: number } {
-    const known = this.#estimates.get(shape.join());
-    if (known) return known;
-    const counts = shape.map((size, at) => Math.ceil(this.#extents[at] / size));
-    const stepsTo = (depth: number): number => counts.slice(0, depth).reduce((product, count) => product * count, 1);
-    const isCut = counts[this.#axes] > 1;
-    const samples = SAMPLES.map((position) => {
-      const { layout, tile } = this.#sample(shape, position);
-      return { position, layout, load: this.#load(layout, tile, isCut), points: countPoints(tile) };
-    });
-    const { position, layout, load, points } = samples.reduce((a, b) => (b.load < a.load ? b : a));
-    const neighbours = counts.map((count, at) => (count > 1 ? this.#sample(shape, position, at).layout : layout));
-    let [bytes, rows] = [0, 0];
-    for (const [array, { key, pieces }] of layout.segments.entries()) {
-      const depth = 1 + neighbours.findLastIndex(({ segments }) => segments[array].key !== key);
-      // The last tile along an axis is a smaller one.
-      const filled = counts.slice(0, depth).reduce((share, count, at) => {
-        const moves = neighbours[at].segments[array].key !== key;
-        return moves ? (share * this.#extents[at]) / (count * shape[at]) : share;
-      }, 1);
-      for (const { box, read, written } of pieces) {
-        const trips = stepsTo(depth) * filled * (Number(read) + Number(written));
-        bytes += trips * elementsIn(box) * this.#job.arrays[array].elementBytes;
-        rows += (trips * elementsIn(box)) / Math.max(1, box.dimensions[0].count);
-      }
-    }
-    const perLaunch = LAUNCH_COST + (isCut ? points * PARTIAL_COST : 0);
-    const estimate = { load, bytes, cost: bytes + rows * ROW_COST + stepsTo(shape.length) * perLaunch };
-    this.#estimates.set(shape.join(), estimate);
-    return estimate;
+  /** Every plan has the same operations to do, whose time would hide the differences between plans. */
+  #avoidableMs(effort: Effort): number {
+    const { kind, pace } = this.#machine;
+    const operationsMs = usualMs({ ...effort, launches: 0, partials: 0 }, kind).compute * pace.compute;
+    return predictMs(effort, this.#machine).totalMs - operationsMs;
   }
 
   /** Halves the side that frees the most room, until the tile fits. */
   #shrinkToFit(start: readonly number[], free: readonly number[]): readonly number[] {
     let shape = start;
-    while (this.#estimate(shape).load > 1) {
+    while (this.#estimator.of(shape).load > 1) {
       const options = free.filter((at) => shape[at] > 1).map((at) => shape.with(at, Math.ceil(shape[at] / 2)));
       if (options.length === 0)
-        throw new NoRoom(this.#estimate(shape).load * this.#room.totalBytes, this.#culprit(shape));
-      shape = options.reduce((a, b) => (this.#estimate(b).load < this.#estimate(a).load ? b : a));
+        throw new NoRoom(this.#estimator.of(shape).load * this.#room.totalBytes, this.#estimator.culprit(shape));
+      shape = options.reduce((a, b) => (this.#estimator.of(b).load < this.#estimator.of(a).load ? b : a));
     }
     return shape;
   }
 
-  #culprit(shape: readonly number[]): string | undefined {
-    const { segments } = this.#sample(shape, SAMPLES[0]).layout;
-    const isTooLarge = ({ elements, elementBytes }: BoundArray, at: number): boolean =>
-      segments[at].byteLength >= Math.max(elements * elementBytes, this.#room.allocationBytes) / 2;
-    return this.#job.arrays.find(isTooLarge)?.tracked.account?.name;
-  }
-
   /** For each pair of sides, tries sizes of one with the largest that then fits of the other. */
-  #improve(start: readonly number[], largest: readonly number[], free: readonly number[]): readonly number[] {
+  #improve(
+    start: readonly number[],
+    largest: readonly number[],
+    free: readonly number[],
+    cost: Cost,
+  ): readonly number[] {
+    const costOf = (shape: readonly number[]): number => cost(this.#estimator.of(shape).effort);
     let best = start;
     for (let previous: readonly number[] | undefined; previous !== best; ) {
       previous = best;
@@ -195,7 +141,7 @@ export class Planner {
             : this.#sidesOf(varied, largest[varied]).filter((side) => side <= 4 * current && 16 * side >= current);
         for (const side of sides) {
           const shape = this.#growToFit(best.with(varied, side), grown, largest[grown]);
-          if (shape && this.#estimate(shape).cost < 0.99 * this.#estimate(best).cost) best = shape;
+          if (shape && costOf(shape) < 0.99 * costOf(best)) best = shape;
         }
       }
     }
@@ -207,7 +153,7 @@ export class Planner {
     let [low, high] = [0, sides.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (this.#estimate(shape.with(at, sides[middle])).load <= 1) high = middle;
+      if (this.#estimator.of(shape.with(at, sides[middle])).load <= 1) high = middle;
       else low = middle + 1;
     }
     return low < sides.length ? shape.with(at, sides[low]) : undefined;
@@ -257,7 +203,10 @@ export class Planner {
   /** A tile that is larger than the samples, such as one across a seam, is halved until its parts fit. */
   #addFitting(tile: Points, cuts: Plan["cuts"], tiles: Points[]): void {
     const loadOf = (part: Points): number =>
-      cuts.reduce((most, cut) => Math.max(most, this.#load(layOut(this.#job, part, cut), part, cuts.length > 1)), 0);
+      cuts.reduce(
+        (most, cut) => Math.max(most, this.#estimator.load(layOut(this.#job, part, cut), part, cuts.length > 1)),
+        0,
+      );
     const load = loadOf(tile);
     if (load <= 1) {
       tiles.push(tile);

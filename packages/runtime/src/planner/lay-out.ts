@@ -1,4 +1,5 @@
 /** Works out, for one launch of a packed stage, which pieces of each array it needs and the uniforms that address them. */
+import type { FootprintFunction } from "../abi/kernel.ts";
 import type { Interval, TilingDefinition } from "../abi/tiling.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import { bound, unite } from "./intervals.ts";
@@ -35,6 +36,11 @@ export interface Job {
   readonly tiling: TilingDefinition;
   readonly arrays: readonly BoundArray[];
   readonly uniforms: readonly number[];
+}
+
+export interface StreamedJob extends Job {
+  readonly workPerPoint: number;
+  readonly footprint: FootprintFunction;
 }
 
 /** One array's pieces, packed one after another into one allocation. */

@@ -1,16 +1,15 @@
 /** Copies an array's pieces between the host's memory and their packed place on a device. */
-import type { StridedBox } from "../abi/kernel.ts";
-import { clamp } from "../align.ts";
+import type { Region, StridedBox } from "../abi/kernel.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
-import { atMost } from "../coherence/boxes.ts";
+import { atMost, hullOf } from "../coherence/boxes.ts";
 import { findZeros } from "../coherence/find-zeros.ts";
 import { claimForHost, requireHome } from "../coherence/movement.ts";
-import { append, covers, type Ranges, range, sizeOf } from "../coherence/ranges.ts";
+import { append, covers, type Ranges, sizeOf } from "../coherence/ranges.ts";
 import type { Allocation, Device, Piece } from "../device.ts";
 import { now } from "../platform/process.ts";
 import { countTransfer } from "../report/stats.ts";
 import type { Segment } from "./lay-out.ts";
-import { type Box, elementsIn, endOf, forEachRow, overlapsItself, packedSize } from "./pieces.ts";
+import { type Box, elementsIn, forEachRow, overlapsItself, packedSize, stridedBoxesOf } from "./pieces.ts";
 
 /** A row as long as this is worth an upload of its own, which several threads may copy. */
 const LONG_ROW_BYTES = 512 << 10;
@@ -44,22 +43,27 @@ export function rangesOf(array: BoundArray, pieces: Segment["pieces"]): Ranges {
   return ranges;
 }
 
-/** Leaves out the pieces that are only written, and surely all over. */
+/** Leaves out the pieces that are only written, and surely all over. Returns what is left. */
 export function uploadSegment(
   device: Device,
   allocation: Allocation,
   array: BoundArray,
   segment: Segment,
-  mustWrite: readonly StridedBox[],
-): void {
-  for (const piece of segment.pieces) {
-    const { box, base, read } = piece;
-    if (!read && isCovered(box, array, mustWrite)) continue;
-    if (array.tracked.stale.length > 0) requireHome(array.tracked, hullOfBox(array, box));
+  [mayRead, , mustWrite]: Region,
+): Segment["pieces"] {
+  // The driver knows of tests on floats, which intervals don't follow.
+  const isRead = hullOf(mayRead, array).length > 0;
+  const needed = segment.pieces.filter(({ box, read }) => (read && isRead) || !isCovered(box, array, mustWrite));
+  for (const piece of needed) {
+    const { box, base } = piece;
+    if (array.tracked.stale.length > 0) {
+      for (const part of stridedBoxesOf(box)) requireHome(array.tracked, hullOf([part], array));
+    }
     if (isAllZeros(array, piece))
       device.clear(allocation, base * array.elementBytes, packedSize(box) * array.elementBytes);
     else uploadPiece(device, allocation, array, piece);
   }
+  return needed;
 }
 
 function uploadPiece(
@@ -110,17 +114,10 @@ export function downloadSegment(device: Device, allocation: Allocation, array: B
   );
 }
 
-function hullOfBox({ byteOffset, elementBytes, elements }: BoundArray, box: Box): Ranges {
-  return range(
-    byteOffset + clamp(box.start, 0, elements) * elementBytes,
-    byteOffset + clamp(endOf(box), 0, elements) * elementBytes,
-  );
-}
-
 function isAllZeros(array: BoundArray, piece: Segment["pieces"][number]): boolean {
   const { tracked } = array;
   if (!tracked.hasBuffer) return true;
-  const [from = 0, to = 0] = hullOfBox(array, piece.box);
+  const [from = 0, to = 0] = hullOf(stridedBoxesOf(piece.box), array);
   const opening = tracked.hostBytes(from, Math.min(from + 64, to));
   if (opening.some((byte) => byte !== 0) || overlapsItself(piece.box)) return false;
   const ranges = rangesOf(array, [piece]);

@@ -3,6 +3,7 @@
  * so the host packs the next piece, or serves another device, while a device computes.
  */
 import type { TilingDefinition } from "../abi/tiling.ts";
+import { clamp } from "../align.ts";
 import { type Launch, type Tile, tileOf } from "../calls/tile.ts";
 import type { Undo } from "../calls/undo.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
@@ -10,18 +11,22 @@ import { intersect } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";
 import { DeviceFault } from "../device.ts";
 import { now } from "../platform/process.ts";
-import { Progress } from "../report/progress.ts";
-import { stats } from "../report/stats.ts";
 import { isTracing, trace } from "../report/trace.ts";
-import { NoRoom, type Plan, Planner, type Room } from "./choose-plan.ts";
-import { Lane, type StreamedJob } from "./lane.ts";
-import { type Points, UnknownStride } from "./lay-out.ts";
+import { NoRoom, type Plan, Planner } from "./choose-plan.ts";
+import type { Room } from "./estimate.ts";
+import { Forecast } from "./forecast.ts";
+import { Lane } from "./lane.ts";
+import { type Points, type StreamedJob, UnknownStride } from "./lay-out.ts";
+import { type Stopwatch, stopwatchFor } from "./stopwatch.ts";
+import { type Machine, type Phase, USUAL_PACE } from "./time-model.ts";
 import { twinOf } from "./twins.ts";
 
 /** What one device has yet to do. */
 export interface Assignment {
   readonly memory: DeviceMemory;
   readonly pending: Tile[];
+  /** If tiles can do with this much of the device, the rest is left to what stays there. */
+  readonly preferredBytes?: number;
 }
 
 /** Told of each tile once it has been launched. */
@@ -29,6 +34,8 @@ export type OnTile = (memory: DeviceMemory, tile: Tile, launches: number) => voi
 
 /** With no cap, tiles stay within this many of the largest allocation. */
 const ALLOCATIONS_IN_USE = 4;
+/** The CPU's tiles gain nothing from being larger, and each new page of its memory costs a fault. */
+const PREFERRED_CPU_BYTES = 256 << 20;
 /** After an allocation fails, the room shrinks to this share. */
 const BACK_OFF = 0.5;
 const MAX_BACK_OFFS = 8;
@@ -87,32 +94,25 @@ function attempt(assignments: readonly Assignment[], job: StreamedJob & Launch, 
     const { memory, pending } = assignment;
     if (!memory.device.prepare(job.tiling.stage)) throw new DeviceFault("compile", "no shader fits this device");
     memory.beginOperation(0);
-    const plans = pending.map((tile) => planFor(job, tile, roomOn(memory, job, share)));
-    const lane = new Lane(memory, job, lanes);
+    const stopwatch = stopwatchFor(job, memory.device);
+    const plans = pending.map((tile) => planWithin(assignment, job, tile, share, machineToPlanFor(stopwatch)));
+    const lane = new Lane(memory, job, lanes, stopwatch);
     lanes.push(lane);
-    return {
-      assignment,
-      lane,
-      next: 0,
-      steps: plans.flatMap(({ tiles, cuts }) => tiles.map((tile) => ({ tile, cuts }))),
-    };
+    const steps = plans.flatMap((plan) => plan.tiles.map((tile) => ({ tile, plan })));
+    return { assignment, lane, stopwatch, plans, steps, next: 0 };
   });
 
-  const progress = new Progress(
-    job.stage.place,
-    queues.reduce((sum, { steps }) => sum + steps.length, 0),
-  );
+  const forecast = new Forecast(job.stage.place, queues);
   const doneShare = ({ next, steps }: (typeof queues)[number]): number =>
     next < steps.length ? next / steps.length : Infinity;
   try {
     for (;;) {
       const queue = queues.reduce((a, b) => (doneShare(b) < doneShare(a) ? b : a));
       if (doneShare(queue) === Infinity) break;
-      const { tile, cuts } = queue.steps[queue.next];
-      queue.lane.run(tile, cuts);
+      const { tile, plan } = queue.steps[queue.next];
+      queue.lane.run(tile, plan, () => forecast.advance());
       queue.next++;
-      onTile(queue.lane.memory, tileOf(job, tile.from, tile.to), cuts.length);
-      progress.advance();
+      onTile(queue.lane.memory, tileOf(job, tile.from, tile.to), plan.cuts.length);
     }
     for (const lane of lanes) lane.save();
   } catch (error) {
@@ -120,7 +120,7 @@ function attempt(assignments: readonly Assignment[], job: StreamedJob & Launch, 
     else if (lanes.some((lane) => lane.isHalfSaved) && !canRepeat(job)) throw lostHalfway(job);
     throw error;
   } finally {
-    progress.end();
+    forecast.end();
     for (const { assignment, lane, steps, next } of queues) {
       const left = [...lane.unsaved, ...steps.slice(next).map(({ tile }) => tile)];
       assignment.pending.length = 0;
@@ -130,33 +130,50 @@ function attempt(assignments: readonly Assignment[], job: StreamedJob & Launch, 
   }
 }
 
-function roomOn(memory: DeviceMemory, { arrays }: Launch, share: number): Room {
-  const { maxAllocationBytes } = memory.device;
-  const wholeBytes = arrays.reduce((sum, { elements, elementBytes }) => sum + elements * elementBytes, 0);
-  const totalBytes =
-    share * memory.capacityFor(Math.min(2 * wholeBytes + LEAST_STAGING_BYTES, ALLOCATIONS_IN_USE * maxAllocationBytes));
-  return { totalBytes, allocationBytes: Math.min(totalBytes, maxAllocationBytes) };
+/**
+ * The cut decides the order of a sum. Only `auto` may round differently from run to run, so only it chooses by the times
+ * of this run. They are rounded to powers of two, so that a time loop keeps its plan.
+ */
+function machineToPlanFor({ machine }: Stopwatch): Machine {
+  if (settings.targets.length > 0) return { ...machine, pace: USUAL_PACE };
+  const rounded = (phase: Phase): number => 2 ** Math.round(Math.log2(machine.pace[phase]));
+  return { ...machine, pace: { pack: rounded("pack"), compute: rounded("compute"), unpack: rounded("unpack") } };
 }
 
-function planFor(job: StreamedJob & Launch, { from, to }: Points, room: Room): Plan {
-  const key = JSON.stringify([from, to, job.uniforms, job.arrays.map(({ elements }) => elements), room]);
+function planWithin(
+  { memory, preferredBytes = memory.device.kind === "cpu" ? PREFERRED_CPU_BYTES : Infinity }: Assignment,
+  job: StreamedJob & Launch,
+  points: Points,
+  share: number,
+  machine: Machine,
+): Plan {
+  const { maxAllocationBytes } = memory.device;
+  const wholeBytes = job.arrays.reduce((sum, { elements, elementBytes }) => sum + elements * elementBytes, 0);
+  const wantedBytes = Math.min(2 * wholeBytes + LEAST_STAGING_BYTES, ALLOCATIONS_IN_USE * maxAllocationBytes);
+  const planIn = (bytes: number): Plan => {
+    // A cap may leave nothing beside the staging buffers, and loads are shares of the room.
+    const totalBytes = Math.max(1, share * memory.capacityFor(bytes));
+    return planFor(job, points, { totalBytes, allocationBytes: clamp(maxAllocationBytes, 1, totalBytes) }, machine);
+  };
+  try {
+    return planIn(Math.min(preferredBytes, wantedBytes));
+  } catch (error) {
+    if (error instanceof NoRoom && preferredBytes < wantedBytes) return planIn(wantedBytes);
+    throw error;
+  }
+}
+
+function planFor(job: StreamedJob & Launch, { from, to }: Points, room: Room, machine: Machine): Plan {
+  const key = JSON.stringify([from, to, job.uniforms, job.arrays.map(({ elements }) => elements), room, machine]);
   const recent = recentPlans.get(job.tiling) ?? new Map<string, Plan>();
   recentPlans.set(job.tiling, recent);
+  const known = recent.get(key);
+  if (known) return known;
   const startMs = now();
-  const plan = recent.get(key) ?? new Planner(job, { from, to }, room).plan(settings.plan);
+  const plan = new Planner(job, { from, to }, room, machine).plan(settings.plan);
   if (recent.size >= MAX_RECENT_PLANS) recent.clear();
   recent.set(key, plan);
-
-  const { tiles, cuts, shape, predictedBytes } = plan;
-  const summary = {
-    kind: cuts.length > 1 ? "summa" : "pumma",
-    tiles: tiles.length,
-    cuts: cuts.length,
-    shape,
-    predictedBytes: Math.round(predictedBytes),
-  };
-  stats.plans[job.stage.place] = summary;
-  if (isTracing) trace("plan", `plan ${job.stage.place}`, startMs, { source: job.stage.place, ...summary });
+  if (isTracing) trace("plan", `choose a plan for ${job.stage.place}`, startMs, { source: job.stage.place });
   return plan;
 }
 

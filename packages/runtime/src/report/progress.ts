@@ -5,21 +5,17 @@ const EVERY_MS = 200;
 
 /** One line on a terminal, for a call that takes long. It is gone when the call ends. */
 export class Progress {
-  #done = 0;
   #dueMs = now() + FIRST_MS;
   #isShown = false;
 
-  constructor(
-    private readonly place: string,
-    private readonly tiles: number,
-  ) {}
+  constructor(private readonly place: string) {}
 
-  advance(): void {
-    this.#done++;
+  show(doneShare: number, leftMs: number | undefined): void {
     if (now() < this.#dueMs || !isTerminal()) return;
     this.#dueMs = now() + EVERY_MS;
     this.#isShown = true;
-    writeError(`\r\x1b[Khomp: ${this.place}: tile ${this.#done} of ${this.tiles}`);
+    const left = leftMs === undefined ? "" : `, about ${Math.ceil(leftMs / 1000)} s left`;
+    writeError(`\r\x1b[Khomp: ${this.place}: ${Math.floor(100 * doneShare)}% of its tiles done${left}`);
   }
 
   end(): void {

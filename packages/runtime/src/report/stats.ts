@@ -25,6 +25,20 @@ export function accountFor(name: string): Account {
   return account;
 }
 
+/** For an array that a call allocates, until it is known whether the call returns it. */
+export function provisionalAccount(): Account {
+  return newAccount(TEMPORARIES.name);
+}
+
+/** Moves what the first has counted so far to the second, which it returns. */
+export function settleAccount(provisional: Account | undefined, final: Account): Account {
+  if (provisional && provisional !== final) {
+    final.uploadedBytes += provisional.uploadedBytes;
+    final.downloadedBytes += provisional.downloadedBytes;
+  }
+  return final;
+}
+
 export const stats = {
   calls: { webgpu: 0, cpu: 0, js: 0, cluster: 0 },
   launchesByDevice: { webgpu: 0, cpu: 0 },

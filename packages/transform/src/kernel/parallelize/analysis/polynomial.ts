@@ -41,7 +41,8 @@ export interface Remainder {
 
 export interface Fact {
   readonly polynomial: Polynomial;
-  readonly is: "nonNegative" | "nonZero";
+  /** What is `true` or `false` is a boolean that the nest is given. */
+  readonly is: "nonNegative" | "nonZero" | "true" | "false";
   /** It comes from a comparison that was false, so it holds only if no atom of it is NaN. */
   readonly unlessNaN: boolean;
 }

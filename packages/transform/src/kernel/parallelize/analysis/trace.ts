@@ -62,6 +62,8 @@ export interface TracedAccess {
   /** Each is at least zero whenever the access touches an element. */
   readonly facts: readonly Polynomial[];
   readonly nonZero: readonly Polynomial[];
+  /** The booleans from outside the nest that must be true, and false, for the access to take place. */
+  readonly switches: Readonly<Record<"true" | "false", readonly Polynomial[]>>;
   /** What a load gives. */
   readonly value?: Polynomial;
   readonly loops: readonly TracedLoop[];
@@ -138,6 +140,8 @@ class Tracer implements Trace {
 
   #assume(condition: Polynomial, outcome: boolean): void {
     this.#facts = [...this.#facts, ...implied(condition, outcome)];
+    if (condition.soleAtom?.host?.kind === "variable")
+      this.#facts = [...this.#facts, { polynomial: condition, is: `${outcome}`, unlessNaN: false }];
   }
 
   #know(...polynomials: Polynomial[]): void {
@@ -253,6 +257,7 @@ class Tracer implements Trace {
       value,
       facts,
       nonZero: this.#holding("nonZero", subscripts),
+      switches: { true: this.#holding("true", []), false: this.#holding("false", []) },
       loops: [...this.#enclosing],
       path: [...this.#path],
     });

@@ -1,6 +1,6 @@
 /** The elements that a box of a stage's points may read, may write, and surely writes. */
 
-import { binary, constant, reference } from "../../../ir/build.ts";
+import { binary, constant, reference, select } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Label, Stmt } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
 import type { Span } from "../../../span.ts";
@@ -126,11 +126,10 @@ class Regions {
     const sure = this.#sure
       .filter((access) => access.array === array)
       .flatMap((access) => this.#exactLattice(access) ?? []);
+    const reads = accesses.filter((access) => access.kind !== "store");
+    const switched = this.#switchesOfReads(array);
     return {
-      mayRead: this.#cover(
-        array,
-        accesses.filter((access) => access.kind !== "store"),
-      ),
+      mayRead: this.#cover(array, reads).map((box) => ({ ...box, dimensions: [...box.dimensions, ...switched] })),
       mayWrite: this.#cover(
         array,
         accesses.filter((access) => access.kind !== "load"),
@@ -139,6 +138,27 @@ class Regions {
         .slice(0, MOST_BOXES)
         .map((lattice) => this.#box(lattice)),
     };
+  }
+
+  /**
+   * Dimensions that empty the reads of an update such as `c[i] = beta === 0 ? x : x + beta * c[i]`. A device may load
+   * what it then ignores, so only cells that are stored too, and so have memory behind them, are left out.
+   */
+  #switchesOfReads(array: ArrayVariable): Box["dimensions"] {
+    const span = this.#span;
+    const cellOf = ({ subscripts }: TracedAccess): string => subscripts.map(({ key }) => key).join();
+    const stored = this.#sure.filter((access) => access.array === array).map(cellOf);
+    const reads = this.#trace.accesses.filter((access) => access.array === array && access.kind !== "store");
+    if (reads.length === 0 || !reads.every((read) => stored.includes(cellOf(read)))) return [];
+    const [one, zero] = [1, 0].map((count) => constant(count, span));
+    return (["true", "false"] as const).flatMap((value) =>
+      reads[0].switches[value]
+        .filter(({ key }) => reads.every(({ switches }) => switches[value].some((other) => other.key === key)))
+        .map((test) => ({
+          count: value === "true" ? select(test.toExpr(span), one, zero) : select(test.toExpr(span), zero, one),
+          stride: zero,
+        })),
+    );
   }
 
   #flatIndex({ array, subscripts: [first, column] }: TracedAccess): Polynomial {
