@@ -5,7 +5,7 @@
 import { alignUp } from "../align.ts";
 import type { PlanKind } from "../settings.ts";
 import { bytesMovedBy, Estimator, type Room } from "./estimate.ts";
-import { type Cut, layOut, type Points, type StreamedJob } from "./lay-out.ts";
+import { type Cut, type Job, layOut, type Points } from "./lay-out.ts";
 import { type Effort, type Machine, predictMs, usualMs } from "./time-model.ts";
 
 export interface Plan {
@@ -48,26 +48,31 @@ function frugality(effort: Effort): number {
   );
 }
 
+/** Every plan has the same operations to do, whose time would hide the differences between plans. */
+function avoidableMs(effort: Effort, machine: Machine): number {
+  const operationsMs = usualMs({ ...effort, launches: 0, partials: 0 }, machine.kind).compute * machine.pace.compute;
+  return predictMs(effort, machine).totalMs - operationsMs;
+}
+
 export class Planner {
-  readonly #job: StreamedJob;
+  readonly #job: Job;
   readonly #room: Room;
-  readonly #machine: Machine;
   readonly #estimator: Estimator;
   readonly #whole: Points;
   readonly #extents: readonly number[];
   readonly #axes: number;
 
-  constructor(job: StreamedJob, points: Points, room: Room, machine: Machine) {
+  constructor(job: Job, points: Points, room: Room) {
     this.#job = job;
     this.#room = room;
-    this.#machine = machine;
     this.#estimator = new Estimator(job, points, room);
     this.#whole = this.#estimator.whole;
     this.#extents = this.#estimator.extents;
     this.#axes = this.#estimator.axes;
   }
 
-  plan(kind: PlanKind): Plan {
+  /** With no machine to predict times for, it is the plan that moves the fewest bytes. */
+  plan(kind: PlanKind, machine?: Machine): Plan {
     const dimensions = [...this.#extents.keys()];
     const hasCut = dimensions.length > this.#axes;
     const free = {
@@ -80,9 +85,11 @@ export class Planner {
     if (kind === "summa" && hasCut) start[this.#axes] = Math.ceil(start[this.#axes] / 2);
     const frugal = this.#improve(this.#shrinkToFit(start, free), start, free, frugality);
     const mostBytes = MOST_EXTRA_BYTES * bytesMovedBy(this.#estimator.of(frugal).effort);
-    let shape = this.#improve(frugal, start, free, (effort) =>
-      bytesMovedBy(effort) <= mostBytes ? this.#avoidableMs(effort) : Infinity,
-    );
+    let shape = frugal;
+    if (machine) {
+      const cost: Cost = (effort) => (bytesMovedBy(effort) <= mostBytes ? avoidableMs(effort, machine) : Infinity);
+      shape = this.#improve(frugal, start, free, cost);
+    }
     for (;;) {
       try {
         return this.#planOf(shape);
@@ -101,13 +108,6 @@ export class Planner {
     const tiles: Points[] = [];
     for (const tile of this.#tilesOf(shape, cuts.length)) this.#addFitting(tile, cuts, tiles);
     return { tiles, cuts, shape, effort: this.#estimator.of(shape).effort };
-  }
-
-  /** Every plan has the same operations to do, whose time would hide the differences between plans. */
-  #avoidableMs(effort: Effort): number {
-    const { kind, pace } = this.#machine;
-    const operationsMs = usualMs({ ...effort, launches: 0, partials: 0 }, kind).compute * pace.compute;
-    return predictMs(effort, this.#machine).totalMs - operationsMs;
   }
 
   /** Halves the side that frees the most room, until the tile fits. */

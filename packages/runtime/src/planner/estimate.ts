@@ -3,7 +3,7 @@ import { elementBytes } from "../abi/elements.ts";
 import { alignUp } from "../align.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import { bound } from "./intervals.ts";
-import { countPoints, type Layout, layOut, type Points, type StreamedJob, UnknownStride } from "./lay-out.ts";
+import { countPoints, type Job, type Layout, layOut, type Points, UnknownStride } from "./lay-out.ts";
 import { type Box, elementsIn } from "./pieces.ts";
 import { addTraffic, type Effort, NO_TRAFFIC, type Traffic } from "./time-model.ts";
 
@@ -19,7 +19,7 @@ export interface Estimate {
 }
 
 /** A pool rounds allocations up by at most this. */
-export const ROUNDING = 17 / 16;
+const ROUNDING = 17 / 16;
 /** Where along each axis tiles are sampled. One of them may hold the seam of a wrap-around. */
 const SAMPLES = [0.37, 0.71];
 
@@ -38,13 +38,13 @@ export class Estimator {
   readonly whole: Points;
   readonly extents: readonly number[];
   readonly axes: number;
-  readonly #job: StreamedJob;
+  readonly #job: Job;
   readonly #room: Room;
   readonly #points: number;
   readonly #partialBytes: number;
   readonly #known = new Map<string, Estimate>();
 
-  constructor(job: StreamedJob, points: Points, room: Room) {
+  constructor(job: Job, points: Points, room: Room) {
     this.#job = job;
     this.#room = room;
     this.#points = countPoints(points);
@@ -118,7 +118,7 @@ export class Estimator {
         if (written) downloads = addTraffic(downloads, traffic, stepsTo(depth) * filled);
       }
     }
-    const operations = this.#points * this.#job.workPerPoint;
+    const operations = this.#points * (this.#job.workPerPoint ?? 0);
     const partials = cuts > 1 ? this.#points * cuts : 0;
     return { load, effort: { launches: stepsTo(shape.length), operations, partials, uploads, downloads } };
   }

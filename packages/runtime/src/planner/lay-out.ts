@@ -36,6 +36,7 @@ export interface Job {
   readonly tiling: TilingDefinition;
   readonly arrays: readonly BoundArray[];
   readonly uniforms: readonly number[];
+  readonly workPerPoint?: number;
 }
 
 export interface StreamedJob extends Job {

@@ -1,15 +1,16 @@
 /** Copies an array's pieces between the host's memory and their packed place on a device. */
 import type { Region, StridedBox } from "../abi/kernel.ts";
+import { clamp } from "../align.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import { atMost, hullOf } from "../coherence/boxes.ts";
 import { findZeros } from "../coherence/find-zeros.ts";
 import { claimForHost, requireHome } from "../coherence/movement.ts";
-import { append, covers, type Ranges, sizeOf } from "../coherence/ranges.ts";
+import { append, covers, type Ranges, range, sizeOf } from "../coherence/ranges.ts";
 import type { Allocation, Device, Piece } from "../device.ts";
 import { now } from "../platform/process.ts";
 import { countTransfer } from "../report/stats.ts";
 import type { Segment } from "./lay-out.ts";
-import { type Box, elementsIn, forEachRow, overlapsItself, packedSize, stridedBoxesOf } from "./pieces.ts";
+import { type Box, elementsIn, endOf, forEachRow, overlapsItself, packedSize, stridedBoxesOf } from "./pieces.ts";
 
 /** A row as long as this is worth an upload of its own, which several threads may copy. */
 const LONG_ROW_BYTES = 512 << 10;
@@ -114,10 +115,17 @@ export function downloadSegment(device: Device, allocation: Allocation, array: B
   );
 }
 
+function hullOfBox({ byteOffset, elementBytes, elements }: BoundArray, box: Box): Ranges {
+  return range(
+    byteOffset + clamp(box.start, 0, elements) * elementBytes,
+    byteOffset + clamp(endOf(box), 0, elements) * elementBytes,
+  );
+}
+
 function isAllZeros(array: BoundArray, piece: Segment["pieces"][number]): boolean {
   const { tracked } = array;
   if (!tracked.hasBuffer) return true;
-  const [from = 0, to = 0] = hullOf(stridedBoxesOf(piece.box), array);
+  const [from = 0, to = 0] = hullOfBox(array, piece.box);
   const opening = tracked.hostBytes(from, Math.min(from + 64, to));
   if (opening.some((byte) => byte !== 0) || overlapsItself(piece.box)) return false;
   const ranges = rangesOf(array, [piece]);

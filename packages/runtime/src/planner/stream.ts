@@ -170,7 +170,7 @@ function planFor(job: StreamedJob & Launch, { from, to }: Points, room: Room, ma
   const known = recent.get(key);
   if (known) return known;
   const startMs = now();
-  const plan = new Planner(job, { from, to }, room, machine).plan(settings.plan);
+  const plan = new Planner(job, { from, to }, room).plan(settings.plan, machine);
   if (recent.size >= MAX_RECENT_PLANS) recent.clear();
   recent.set(key, plan);
   if (isTracing) trace("plan", `choose a plan for ${job.stage.place}`, startMs, { source: job.stage.place });
