@@ -18,6 +18,8 @@ const entryPoints = {
   "report-style": "packages/report/src/client/style.css",
   "cpu-worker": "packages/runtime/src/platform/cpu-worker.ts",
   "loop-collector": "packages/profiler/src/suggest/collector/loop-collector.ts",
+  "doctor-adapters": "packages/cli/src/doctor/adapters-process.ts",
+  "doctor-rates": "packages/cli/src/doctor/rates-process.ts",
   "suggest-trial": "packages/profiler/src/suggest/trial-process.ts",
 
   runtime: "packages/runtime/src/index.ts",

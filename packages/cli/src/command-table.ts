@@ -134,4 +134,16 @@ export const COMMANDS: readonly Command[] = [
     ],
     load: async () => (await import("./commands/report.ts")).report,
   },
+  {
+    name: "doctor",
+    summary: "List the devices, measure them, and say how to mend a missing driver",
+    flags: [
+      { name: "brief", help: "leave out the measurements" },
+      { name: "json", help: "print JSON" },
+      ...SETTINGS.filter(({ name }) => name === "threads"),
+    ],
+    takes: "flags",
+    examples: ["homp doctor", "homp doctor --brief --json"],
+    load: async () => (await import("./commands/doctor.ts")).doctor,
+  },
 ];

@@ -15,7 +15,7 @@ export async function runHelper<Message>(
   patienceMs: number,
 ): Promise<HelperOutcome<Message>> {
   // The settings that are meant for the user's program, such as a file for its stats, aren't meant for this.
-  const inherited = Object.entries(process.env).filter(([key]) => !key.startsWith("HOMP_") || key === "HOMP_THREADS");
+  const inherited = Object.entries(process.env).filter(([key]) => !key.startsWith("HOMP_"));
   const child = fork(new URL(`${name}.js`, import.meta.url), {
     env: { ...Object.fromEntries(inherited), ...variables },
     execArgv: [],

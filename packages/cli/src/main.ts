@@ -1,4 +1,3 @@
-import fs from "node:fs";
 import { BuildError } from "@homp/transform/diagnostics";
 import { formatDiagnostics } from "@homp/transform/format-diagnostics";
 import { suggest } from "@homp/transform/suggest";
@@ -6,6 +5,8 @@ import { asksForHelp, parseInvocation, parseOptions } from "./arguments.ts";
 import { COMMANDS, type Command } from "./command-table.ts";
 import { CommandError, UsageError } from "./errors.ts";
 import { commandHelp, commandsHelp } from "./help.ts";
+import { paintFor } from "./paint.ts";
+import { hompVersion } from "./version.ts";
 
 /** Returns the exit code: 1 for a build error, 2 for a usage error, and otherwise the program's own. */
 export async function main(argv: readonly string[]): Promise<number> {
@@ -14,7 +15,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   } catch (error) {
     if (error instanceof BuildError) {
       const errors = error.diagnostics.filter(({ severity }) => severity === "error").length;
-      process.stderr.write(formatDiagnostics(error.diagnostics, process.cwd()));
+      process.stderr.write(formatDiagnostics(error.diagnostics, process.cwd(), paintFor(process.stderr)));
       process.stderr.write(`homp: the build stopped with ${errors === 1 ? "1 error" : `${errors} errors`}.\n`);
       return 1;
     }
@@ -26,10 +27,7 @@ export async function main(argv: readonly string[]): Promise<number> {
 
 async function dispatch(argv: readonly string[]): Promise<number> {
   const [first, ...rest] = argv;
-  if (first === "--version" || first === "-v") {
-    const { version } = JSON.parse(fs.readFileSync(new URL("../package.json", import.meta.url), "utf8"));
-    return print(`${version}\n`);
-  }
+  if (first === "--version" || first === "-v") return print(`${hompVersion()}\n`);
   if (first === "help") return dispatch([...rest, "--help"]);
   if (first === "--help" || first === "-h") return print(commandsHelp(COMMANDS));
   if (first === undefined) throw new UsageError(`no command was given.\n\n${commandsHelp(COMMANDS)}`);

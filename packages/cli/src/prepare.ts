@@ -9,6 +9,7 @@ import { DEFAULT_THRESHOLD, placeTransfers, type TransferPlan } from "@homp/tran
 import type { ProfileView } from "@homp/transform/placement/profile-view";
 import type { Invocation } from "./arguments.ts";
 import { CommandError, messageOf, UsageError, warn } from "./errors.ts";
+import { paintFor } from "./paint.ts";
 
 export async function prepare({
   entry,
@@ -18,7 +19,7 @@ export async function prepare({
   const file = flags.get("profile");
   const stored = file === undefined ? undefined : { file, profile: readProfile(file) };
   const program = await analyzeProgram(entry);
-  process.stderr.write(formatDiagnostics(program.warnings, process.cwd()));
+  process.stderr.write(formatDiagnostics(program.warnings, process.cwd(), paintFor(process.stderr)));
   if (!stored) return { program, transfers: placeTransfers(program, undefined, threshold) };
   const probes = findProbes(program);
   const view = viewProfile(currentPart(stored.profile, stored.file, probes), probes);

@@ -4,14 +4,19 @@ import type { Diagnostic } from "./diagnostics.ts";
 import type { Span } from "./span.ts";
 
 const FRAME_WIDTH = 160;
+const COLORS = { error: "red", warning: "yellow" } as const;
 
 /** In source order, each with its place, a code frame, the cause and the fix. Paths are relative to `folder`. */
-export function formatDiagnostics(diagnostics: readonly Diagnostic[], folder: string): string {
+export function formatDiagnostics(
+  diagnostics: readonly Diagnostic[],
+  folder: string,
+  paint = (_color: "red" | "yellow", text: string): string => text,
+): string {
   const place = ({ file, line, column }: Span): string => `${path.relative(folder, file)}:${line}:${column}`;
   const inOrder = diagnostics.toSorted((a, b) => a.span.file.localeCompare(b.span.file) || a.span.start - b.span.start);
   const texts = inOrder.map(({ severity, code, span, cause, fix, notes = [] }) =>
     [
-      `${place(span)}: ${severity} ${code}: ${cause}`,
+      `${place(span)}: ${paint(COLORS[severity], `${severity} ${code}`)}: ${cause}`,
       ...codeFrame(span),
       `  fix: ${fix}`,
       ...notes.map((note) => `  note: ${note.text} (${place(note.span)})`),

@@ -1,34 +1,46 @@
 import type { Backend } from "../webgpu/api/open-adapter.ts";
 import { loadQuietly } from "./quiet.ts";
 
+/** Generated shaders check their own bounds and divisors. Results never depend on these. */
+const DAWN_TOGGLES = ["disable_robustness", "disable_polyfills_on_integer_div_and_mod"];
+/** These make Dawn offer the matrix units. */
+const MATRIX_TOGGLES = ["allow_unsafe_apis", "vulkan_enable_f16_on_nvidia"];
+
 /** Dawn crashes if an instance is collected while its device lives. */
 const instances: GPU[] = [];
 
 /** Adapter 0 is the best. The others of its kind follow, and then it comes round again. */
-export async function openDawn(toggles: readonly string[], adapter: number): Promise<Backend> {
+export async function openDawn(adapter: number): Promise<Backend> {
+  if (adapter === 0) return createInstance();
+  const all = await listAdapters();
+  const choices = all.filter(({ info }) => info.isFallbackAdapter === all[0].info.isFallbackAdapter);
+  return choices[adapter % choices.length] ?? createInstance();
+}
+
+/** An instance for each adapter, the best first. */
+export async function listAdapters(): Promise<(Backend & { readonly info: GPUAdapterInfo })[]> {
+  const request = ({ gpu, quietly }: Backend): Promise<GPUAdapter | null> =>
+    quietly(() => gpu.requestAdapter({ powerPreference: "high-performance" }));
+  const best = await createInstance();
+  const bestInfo = (await request(best))?.info;
+  if (!bestInfo) return [];
+  // Dawn lists its adapters only in the error for a name that none has, and can't tell apart two of one name.
+  const listing = await request(await createInstance("adapter=\n")).then(String, String);
+  const names = new Set(Array.from(listing.matchAll(/name: '(.+)'/g), ([, name]) => name));
+  const found = [{ ...best, info: bestInfo }];
+  for (const name of names.size > 1 ? names : []) {
+    const backend = await createInstance(`adapter=${name}`);
+    const info = (await request(backend))?.info;
+    if (info && info.device !== bestInfo.device) found.push({ ...backend, info });
+  }
+  return found;
+}
+
+async function createInstance(...flags: string[]): Promise<Backend> {
   const { create, globals } = await import("webgpu");
   Object.assign(globalThis, globals, { instances });
   const quietly = loadQuietly();
-  const open = (...flags: string[]): GPU => {
-    const gpu = quietly(() => create([`enable-dawn-features=${toggles.join(",")}`, ...flags]));
-    instances.push(gpu);
-    return gpu;
-  };
-  const best = open();
-  if (adapter === 0) return { gpu: best, quietly };
-
-  const request = (gpu: GPU): Promise<GPUAdapter | null> =>
-    quietly(() => gpu.requestAdapter({ powerPreference: "high-performance" }));
-  // Dawn lists its adapters only in the error for a name that none has, and can't tell apart two of one name.
-  const listing = await request(open("adapter=\n")).then(String, String);
-  const names = new Set(Array.from(listing.matchAll(/name: '(.+)'/g), ([, name]) => name));
-  const bestInfo = (await request(best))?.info;
-  const choices = [best];
-  for (const name of names.size > 1 ? names : []) {
-    const gpu = open(`adapter=${name}`);
-    const info = (await request(gpu))?.info;
-    if (info && info.device !== bestInfo?.device && info.isFallbackAdapter === bestInfo?.isFallbackAdapter)
-      choices.push(gpu);
-  }
-  return { gpu: choices[adapter % choices.length], quietly };
+  const gpu = quietly(() => create([`enable-dawn-features=${[...DAWN_TOGGLES, ...MATRIX_TOGGLES]}`, ...flags]));
+  instances.push(gpu);
+  return { gpu, quietly };
 }

@@ -54,6 +54,6 @@ function matrixUnits(info: GPUAdapterInfo & { readonly subgroupMatrixConfigs?: I
 }
 
 /** Dawn gives the device's name in lower case, with hyphens for everything else. A browser tells less. */
-function adapterName({ device, description, vendor, architecture }: GPUAdapterInfo): string {
+export function adapterName({ device, description, vendor, architecture }: GPUAdapterInfo): string {
   return device.replace(/-+/g, " ").trim() || description || `${vendor} ${architecture}`.trim() || "GPU";
 }
