@@ -23,6 +23,8 @@ test("doctor lists the adapter with its limits, and measures every target", () =
 test.runIf(process.platform === "linux")("with no driver, doctor says what hides it, and that homp still works", () => {
   expect(folder.node([cli, "doctor", "--brief"], { VK_DRIVER_FILES: "/nonexistent.json" })).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/nonexistent\.json, which doesn't exist.*fix: unset VK_DRIVER_FILES.*run on the CPU/s),
+    stdout: expect.stringMatching(
+      /nonexistent\.json, which doesn't exist.*fix: unset VK_DRIVER_FILES.*run on the CPU/s,
+    ),
   });
 });

@@ -31,8 +31,12 @@ describe.each(COMMANDS)("homp $name", (command) => {
   });
 
   test.each(command.examples)("accepts its example: %s", (example) => {
-    const [, line] = example.split(/(?:^|&& )homp /).find((part, at) => at > 0 && part.startsWith(command.name)).match(/^([^&|>]*)/);
-    const args = line.trim().split(/ +/).slice(words.length).map((word) => (word.endsWith(".ts") ? app.path("app.js") : word));
+    const [, line] = example.match(new RegExp(`homp (${command.name}[^&|>#]*)`));
+    const args = line
+      .trim()
+      .split(/ +/)
+      .slice(words.length)
+      .map((word) => (word.endsWith(".ts") ? app.path("app.js") : word));
     const { flags } = (command.takes === "flags" ? parseOptions : parseInvocation)(command, args);
     expect(flags.size).toBe(args.filter((word) => /^--\w/.test(word)).length);
   });
@@ -67,7 +71,7 @@ test.each([
 });
 
 test.each([
-  ["SIGUSR2", "SIGUSR2", [42, null]],
+  ["SIGHUP", "SIGHUP", [42, null]],
   ["SIGTERM", "SIGHUP", [null, "SIGTERM"]],
 ])("%s goes to a program that handles %s, and homp ends as the program does", async (signal, handled, ending) => {
   const child = spawn(process.execPath, [cli, "run", "app.js", "--", handled], { cwd: app.folder });

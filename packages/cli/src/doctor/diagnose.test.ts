@@ -29,7 +29,9 @@ test.each([
 test("a GPU that opens needs nothing, whatever else is odd, and one that doesn't is named", () => {
   const gpu = { name: "radeon", software: false, driver: "" };
   expect(diagnose([gpu], undefined, { ...LINUX, closedDevice: "/dev/dri/renderD129" })).toEqual([]);
-  expect(diagnose([{ ...gpu, failure: "lost" }], undefined, LINUX)).toMatchObject([{ cause: "radeon doesn't open: lost" }]);
+  expect(diagnose([{ ...gpu, failure: "lost" }], undefined, LINUX)).toMatchObject([
+    { cause: "radeon doesn't open: lost" },
+  ]);
 });
 
 test("a library that doesn't load is not blamed on the driver", () => {
