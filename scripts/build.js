@@ -1,4 +1,5 @@
 // Bundles the workspaces into dist/, so that users install one package.
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,7 +11,9 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies, optionalDependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
 
 const entryPoints = {
-  loader: "packages/cli/src/loader/register.ts",
+  register: "packages/cli/src/loader/register.ts",
+  "loader-hooks": "packages/cli/src/loader/hooks.ts",
+  unforeseen: "packages/cli/src/loader/unforeseen.ts",
   "stack-traces": "packages/cli/src/loader/stack-traces.ts",
   "profile-collector": "packages/profiler/src/collector/collector.ts",
   "report-recorder": "packages/report/src/recorder/recorder.ts",
@@ -43,7 +46,7 @@ const options = {
 // These load their heavy parts only when they need them.
 const lazyEntryPoints = {
   cli: "packages/cli/src/index.ts",
-  "loader-hooks": "packages/cli/src/loader/hooks.ts",
+  builder: "packages/cli/src/cache/builder.ts",
   unplugin: "packages/plugin/src/index.ts",
   ...Object.fromEntries(
     ["vite", "esbuild", "rollup", "webpack"].map((name) => [name, `packages/plugin/src/entries/${name}.ts`]),
@@ -60,6 +63,9 @@ const results = await Promise.all([
 const dist = path.join(root, "dist");
 const blas = path.join(dist, "blas");
 const outputs = new Map(results.flatMap(({ outputFiles }) => outputFiles.map((file) => [file.path, file.text])));
+// Builds in the cache of `homp run` belong to one state of homp.
+const digest = [...outputs.values()].reduce((hash, text) => hash.update(text), createHash("sha256")).digest("hex");
+outputs.set(path.join(dist, "digest"), digest);
 fs.mkdirSync(dist, { recursive: true });
 for (const file of fs.readdirSync(dist).map((name) => path.join(dist, name))) {
   if (file === blas) continue;

@@ -1,7 +1,10 @@
 import fs from "node:fs";
+import path from "node:path";
 import { parseArgs } from "node:util";
 import { parseSettings, SETTING_VARIABLES } from "@homp/runtime/settings";
+import { type Config, ConfigError, loadConfig, parseThreshold } from "@homp/transform/config";
 import { suggest } from "@homp/transform/suggest";
+import type { BuildRequest } from "./cache/build-store.ts";
 import type { Command } from "./command-table.ts";
 import { messageOf, UsageError } from "./errors.ts";
 
@@ -15,6 +18,17 @@ export interface Options {
 export interface Invocation extends Options {
   readonly entry: string;
   readonly programArguments: readonly string[];
+  /** Its run-time settings are among the variables, unless a flag or the environment overrides them. */
+  readonly config: Config;
+}
+
+export function requestOf({ entry, flags, config }: Invocation): BuildRequest {
+  const given = flags.get("threshold");
+  const threshold = given === undefined ? config.threshold : parseThreshold(given);
+  if (given !== undefined && threshold === undefined) {
+    throw new UsageError(`\`--threshold ${given}\` is not a probability: write it as 0.8 or 80%`);
+  }
+  return { entry, profile: flags.get("profile") ?? config.profile, threshold };
 }
 
 /** The value of a flag that the command's table marks as required. */
@@ -57,7 +71,18 @@ export function parseInvocation(command: Command, argv: readonly string[]): Invo
     throw new UsageError(`\`${extra}\` was not expected: ${fix}`);
   }
   checkEntry(entry);
-  return { ...optionsOf(command, flags), entry, programArguments };
+  const { variables } = optionsOf(command, flags);
+  const config = readConfig(entry);
+  const defaults = Object.entries(config.variables).filter(([variable]) => !process.env[variable]);
+  return { flags, variables: { ...Object.fromEntries(defaults), ...variables }, entry, programArguments, config };
+}
+
+function readConfig(entry: string): Config {
+  try {
+    return loadConfig(path.dirname(fs.realpathSync(entry)));
+  } catch (error) {
+    throw error instanceof ConfigError ? new UsageError(error.message) : error;
+  }
 }
 
 function parseFlags(command: Command, args: readonly string[]): { flags: Map<string, string>; words: string[] } {

@@ -1,11 +1,8 @@
-import { BuildError } from "@homp/transform/diagnostics";
-import { formatDiagnostics } from "@homp/transform/format-diagnostics";
 import { suggest } from "@homp/transform/suggest";
 import { asksForHelp, parseInvocation, parseOptions } from "./arguments.ts";
 import { COMMANDS, type Command } from "./command-table.ts";
-import { CommandError, UsageError } from "./errors.ts";
+import { reportFailure, UsageError } from "./errors.ts";
 import { commandHelp, commandsHelp } from "./help.ts";
-import { paintFor } from "./paint.ts";
 import { hompVersion } from "./version.ts";
 
 /** Returns the exit code: 1 for a build error, 2 for a usage error, and otherwise the program's own. */
@@ -13,15 +10,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   try {
     return await dispatch(argv);
   } catch (error) {
-    if (error instanceof BuildError) {
-      const errors = error.diagnostics.filter(({ severity }) => severity === "error").length;
-      process.stderr.write(formatDiagnostics(error.diagnostics, process.cwd(), paintFor(process.stderr)));
-      process.stderr.write(`homp: the build stopped with ${errors === 1 ? "1 error" : `${errors} errors`}.\n`);
-      return 1;
-    }
-    if (!(error instanceof CommandError)) throw error;
-    process.stderr.write(`homp: ${error.message}\n`);
-    return error instanceof UsageError ? 2 : 1;
+    return reportFailure(error);
   }
 }
 

@@ -1,6 +1,7 @@
 /** Rollup and webpack read no TypeScript by themselves. Where no plugin or loader of the user's does, homp strips the types. */
 import { FileInputs } from "@homp/transform/file-inputs";
-import { inlineMapComment, stripTypes } from "@homp/transform/output/strip-types";
+import { inlineMapComment } from "@homp/transform/output/inline-map";
+import { stripTypes } from "@homp/transform/output/strip-types";
 import type { MappedCode } from "@homp/transform/output/transpile-edited";
 import { syntaxOptions, TsConfigs } from "@homp/transform/tsconfigs";
 

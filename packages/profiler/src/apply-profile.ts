@@ -1,6 +1,7 @@
 /** Places a program's transfers by a stored profile, if it has one. */
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
 import { DEFAULT_THRESHOLD, placeTransfers, type TransferPlan } from "@homp/transform/placement/place-transfers";
+import type { ProfileView } from "@homp/transform/placement/profile-view";
 import { findProbes } from "./find-probes.ts";
 import type { Profile } from "./format.ts";
 import { dropStale, viewProfile } from "./read-profile.ts";
@@ -8,6 +9,7 @@ import { dropStale, viewProfile } from "./read-profile.ts";
 export interface PlacedProgram {
   readonly program: AnalyzedProgram;
   readonly transfers: TransferPlan;
+  readonly profile?: ProfileView;
   /** Says which of the profile's entries were stale. It reads on from the file's name. */
   readonly warning?: string;
 }
@@ -20,6 +22,7 @@ export function applyProfile(
   if (!stored) return { program, transfers: placeTransfers(program, undefined, threshold) };
   const probes = findProbes(program);
   const { profile, warning } = dropStale(stored, probes);
-  const transfers = placeTransfers(program, viewProfile(profile, probes), threshold);
-  return { program: { ...program, schedules: stored.schedules }, transfers, warning };
+  const view = viewProfile(profile, probes);
+  const transfers = placeTransfers(program, view, threshold);
+  return { program: { ...program, schedules: stored.schedules }, transfers, profile: view, warning };
 }

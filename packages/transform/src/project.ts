@@ -4,6 +4,7 @@ import type { Diagnostic } from "./diagnostics.ts";
 import { FileInputs } from "./file-inputs.ts";
 import { libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
+import { KERNELS_FILE } from "./output/kernels-file.ts";
 import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
 import type { Span } from "./span.ts";
 import { syntaxOptions, TsConfigs } from "./tsconfigs.ts";
@@ -26,9 +27,6 @@ export interface SourceProject {
   /** The project's file that a module specifier names, if it names one. */
   resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined;
 }
-
-/** The module of a build that holds its compiled codelets, without its extension. */
-export const KERNELS_FILE = "homp-kernels";
 
 /** Where ts-morph's file system keeps its copy of TypeScript's declarations. */
 const BUNDLED_LIBRARIES = "/node_modules/typescript/lib";

@@ -11,7 +11,8 @@ import type { OutputModule } from "@homp/transform/output/emit-modules";
 import type { Invocation } from "../arguments.ts";
 import { UsageError, warn } from "../errors.ts";
 import { prepare } from "../prepare.ts";
-import { BuildCache, type Ending, exitCodeOf } from "../run-program.ts";
+import { type Ending, exitCodeOf } from "../run-program.ts";
+import { TemporaryBuild } from "../temporary-build.ts";
 import { writeFiles } from "../write-files.ts";
 
 type Prepared = Awaited<ReturnType<typeof prepare>>;
@@ -49,19 +50,19 @@ async function record(
   { program, transfers }: Prepared,
   watch: RunWatch,
 ): Promise<{ run: Run | undefined; ending: Ending }> {
-  const cache = new BuildCache();
-  const inCache = (name: string): string => path.join(cache.folder, name);
+  const build = new TemporaryBuild();
+  const inCache = (name: string): string => path.join(build.folder, name);
   const settings = parseSettings({ ...process.env, ...invocation.variables });
   const request: Request = { ...watch.request, parent: process.pid, isNaive: settings.transfers === "naive" };
   const modules: OutputModule[] = [
-    ...(await emitProgram(program, transfers, cache.layout, watch.instrument)),
+    ...(await emitProgram(program, transfers, build.layout, watch.instrument)),
     { path: inCache(REQUEST_FILE), format: "json", code: JSON.stringify(request) },
   ];
   const statsPath = settings.statsPath ?? inCache("stats.json");
-  const variables = { ...invocation.variables, [FOLDER_VARIABLE]: cache.folder, [SETTING_VARIABLES.stats]: statsPath };
+  const variables = { ...invocation.variables, [FOLDER_VARIABLE]: build.folder, [SETTING_VARIABLES.stats]: statsPath };
 
   let [recording, stats]: (string | undefined)[] = [];
-  const ending = await cache.run(
+  const ending = await build.run(
     program.project.entry.fileName,
     modules,
     invocation.programArguments,

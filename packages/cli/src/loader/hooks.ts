@@ -1,24 +1,20 @@
-/** Node's module hooks for `homp run`. */
-import fs from "node:fs";
+/** Node's module hooks, which serve `import`. */
 import type { InitializeHook, LoadHook } from "node:module";
 import { fileURLToPath } from "node:url";
-import { type Manifest, readManifest } from "./manifest.ts";
+import { type LoaderState, ServedBuilds } from "./served-builds.ts";
 
-let manifest: Manifest = {};
+const GUARD = `import ${JSON.stringify(new URL("unforeseen.js", import.meta.url).href)};`;
 
-export const initialize: InitializeHook<string> = (file) => {
-  manifest = readManifest(file);
+let builds: ServedBuilds;
+
+export const initialize: InitializeHook<LoaderState> = (state) => {
+  builds = new ServedBuilds(state);
 };
 
 export const load: LoadHook = async (url, context, nextLoad) => {
-  const file = url.startsWith("file:") ? fileURLToPath(url) : "";
-  const built = manifest[file];
-  if (built)
-    return { format: built.format, source: built.format === "module" ? built.code : undefined, shortCircuit: true };
-  if (!/\.(m?ts|[jt]sx)$/.test(file)) return nextLoad(url, context);
-
-  // TypeScript that no import names, such as a worker's entry, runs as plain code.
-  const { inlineMapComment, stripTypes } = await import("@homp/transform/output/strip-types");
-  const { code, map } = await stripTypes(fs.readFileSync(file, "utf8"), file, "module", {});
-  return { format: "module", source: code + inlineMapComment(map), shortCircuit: true };
+  const built = url.startsWith("file:") ? builds.moduleAt(fileURLToPath(url)) : undefined;
+  if (!built) return nextLoad(url, context);
+  const { format, code, isUnforeseen } = built;
+  if (format === "commonjs") return { format, shortCircuit: true };
+  return { format, source: isUnforeseen ? GUARD + code.replace(/^#!/, "//") : code, shortCircuit: true };
 };

@@ -10,7 +10,8 @@ import {
   sampleFile,
 } from "@homp/profiler/suggest/collector/loop-recording";
 import { emitCountingProgram } from "@homp/profiler/suggest/instrument-loops";
-import { BuildCache, type Ending } from "../run-program.ts";
+import type { Ending } from "../run-program.ts";
+import { TemporaryBuild } from "../temporary-build.ts";
 
 export interface RecordedRun {
   readonly ending: Ending;
@@ -24,24 +25,24 @@ export async function recordLoops(
   programArguments: readonly string[],
   output: "stdout" | "stderr",
 ): Promise<RecordedRun> {
-  const cache = new BuildCache(output);
-  const modules = await emitCountingProgram(candidates, cache.layout);
+  const build = new TemporaryBuild(output);
+  const modules = await emitCountingProgram(candidates, build.layout);
   const request: LoopRequest = {
     candidates: candidates.all.length,
     calls: candidates.calls.length,
     sampled: candidates.all.flatMap(({ lowered }, id) => (lowered ? [id] : [])),
-    folder: cache.folder,
+    folder: build.folder,
     parent: process.pid,
   };
   let recording: LoopRecording | undefined;
   const samples = new Map<number, Uint8Array>();
   const collect = (): void => {
-    const names = new Set(fs.readdirSync(cache.folder));
-    const read = (name: string): Buffer => fs.readFileSync(path.join(cache.folder, name));
+    const names = new Set(fs.readdirSync(build.folder));
+    const read = (name: string): Buffer => fs.readFileSync(path.join(build.folder, name));
     if (names.has(LOOP_RECORDING_FILE)) recording = JSON.parse(read(LOOP_RECORDING_FILE).toString());
     for (const id of request.sampled) if (names.has(sampleFile(id))) samples.set(id, read(sampleFile(id)));
   };
   const variables = { [LOOP_REQUEST_VARIABLE]: JSON.stringify(request) };
-  const ending = await cache.run(candidates.project.entry.fileName, modules, programArguments, variables, collect);
+  const ending = await build.run(candidates.project.entry.fileName, modules, programArguments, variables, collect);
   return { ending, recording, samples };
 }

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { inlineMapComment } from "@homp/transform/output/strip-types";
+import { inlineMapComment } from "@homp/transform/output/inline-map";
 import type { BuildOptions, Loader, PartialMessage, PluginBuild } from "esbuild";
 import { type Message, RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";
 import { fileOf, type Resolve, SOURCE } from "../crawl.ts";

@@ -4,6 +4,7 @@ import { settings } from "../current-settings.ts";
 import { later } from "../platform/process.ts";
 import { recovering } from "../recovery/recover.ts";
 import { replayLog } from "../recovery/replay-log.ts";
+import { warnOnce } from "../report/warnings.ts";
 import { forget, forgetDead } from "./device-memory.ts";
 import { requireHome, startPrefetch } from "./movement.ts";
 import { forgetRecentViews, isPrivate } from "./registry.ts";
@@ -17,6 +18,7 @@ const held = new Set<TrackedBuffer>();
 let holdDepth = 0;
 let suspensions = 0;
 let sweepIsDue = false;
+let whyNotKept: string | undefined;
 let keepsArrays = settings.transfers !== "naive";
 
 const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forgetDead(tracked)));
@@ -50,14 +52,18 @@ function releaseHeld(): void {
 }
 
 /** Code that the analysis did not foresee has joined the program: from now on every array comes home after each call. */
-export function stopKeepingArrays(): void {
+export function stopKeepingArrays(warning?: string): void {
+  whyNotKept ??= warning;
   keepsArrays = false;
   sendHome([...residents.all]);
 }
 
 /** Says whether the buffer may be left on a device, and if so, sees to it that it leaves in time. */
 export function mayStay(tracked: TrackedBuffer): boolean {
-  if (!keepsArrays) return false;
+  if (!keepsArrays) {
+    if (whyNotKept) warnOnce(whyNotKept, whyNotKept);
+    return false;
+  }
   if (!isPrivate(tracked)) {
     if (holdDepth === 0 || suspensions > 0) return false;
     if (held.size > 2 * residents.count) pruneHeld();

@@ -6,8 +6,9 @@ import type { SourceProject } from "../project.ts";
 import { KERNELS } from "../rewrite/kernel-exports.ts";
 import { type FileEdits, type ProjectEdits, RUNTIME } from "../source-edits.ts";
 import { findSpecifiers } from "./find-specifiers.ts";
+import { inlineMapComment } from "./inline-map.ts";
 import type { Layout } from "./layout.ts";
-import { inlineMapComment, stripTypes } from "./strip-types.ts";
+import { stripTypes } from "./strip-types.ts";
 import { transpileEdited } from "./transpile-edited.ts";
 
 export interface OutputModule {

@@ -3,7 +3,8 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { libraryName } from "../library.ts";
 import type { ModuleFormat } from "../module-format.ts";
-import { KERNELS_FILE, type SourceProject } from "../project.ts";
+import type { SourceProject } from "../project.ts";
+import { KERNELS_FILE } from "./kernels-file.ts";
 
 export interface Layout {
   /** The path that a source or JSON file has in the build. */

@@ -1,0 +1,117 @@
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { PROGRAM, RESIDENT, STEPS, sumAfter } from "./bundlers/program.ts";
+import { cli, Workspace } from "./support/homp.ts";
+
+const REGISTER = ["--import", "homp/register"];
+const statsOf = (app) => JSON.parse(app.read("stats.json"));
+const ON_CPU = { HOMP_TARGET: "cpu", HOMP_STATS: "stats.json" };
+const ran = { status: 0, stdout: `${sumAfter()}\n`, stderr: "" };
+
+describe("the cache", () => {
+  const app = new Workspace({
+    ...PROGRAM,
+    "homp.config.json": '{ "target": "webgpu", "stats": "stats.json" }',
+  });
+  const env = { HOMP_CACHE: app.path("cache") };
+  const builds = () =>
+    fs.readdirSync(app.path("cache"), { recursive: true }).filter((name) => name.endsWith("record.json"));
+
+  test("register and `homp run` share one build, and both obey the config file", () => {
+    for (const command of [REGISTER, [cli, "run"]]) {
+      expect(app.node([...command, "src/app.ts"], env)).toEqual(ran);
+      expect(statsOf(app)).toMatchObject(RESIDENT);
+      fs.rmSync(app.path("stats.json"));
+    }
+    expect(builds()).toHaveLength(1);
+  });
+
+  test("the environment overrides the config file, and a flag both", () => {
+    app.node([...REGISTER, "src/app.ts"], { ...env, HOMP_TARGET: "js" });
+    expect(statsOf(app).calls.js).toBe(STEPS);
+    app.node([cli, "run", "src/app.ts", "--target", "cpu"], { ...env, HOMP_TARGET: "js" });
+    expect(statsOf(app).calls.cpu).toBe(STEPS);
+  });
+
+  test("an edit that keeps a file's size and time is seen, and undoing it needs no build", () => {
+    const file = app.path("src/report.ts");
+    const { atime, mtime } = fs.statSync(file);
+    app.write({ "src/report.ts": PROGRAM["src/report.ts"].replace("sum = 0", "sum = 1") });
+    fs.utimesSync(file, atime, mtime);
+    expect(app.node([cli, "run", "src/app.ts", "--target", "js"], env).stdout).toBe(`${sumAfter() + 1}\n`);
+    app.write(PROGRAM);
+    expect(app.node([cli, "run", "src/app.ts", "--target", "js"], env)).toEqual(ran);
+    expect(builds()).toHaveLength(2);
+  });
+
+  test("a damaged build is made again", () => {
+    for (const record of builds()) app.write({ [`cache/${record.replace("record.json", "homp-kernels.mjs")}`]: "" });
+    expect(app.node([cli, "run", "src/app.ts", "--target", "js"], env)).toEqual(ran);
+  });
+});
+
+test("a new file that takes over an import spoils the cached build", () => {
+  const app = new Workspace({
+    "app.ts": 'import { n } from "./n";\nconsole.log(n);',
+    "n/index.ts": "export const n = 1;",
+  });
+  expect(app.homp("run", "app.ts").stdout).toBe("1\n");
+  app.write({ "n.ts": "export const n = 2;" });
+  expect(app.homp("run", "app.ts").stdout).toBe("2\n");
+});
+
+test("a CommonJS project with paths and an unbuilt referenced project runs, with nowhere to cache", () => {
+  const app = new Workspace({
+    "app/main.ts": `${PROGRAM["src/app.ts"].replace("./sim", "sim").replace("./report", "@/report")}\nrequire("node:assert")(__dirname);`,
+    "app/lib/report.ts": PROGRAM["src/report.ts"],
+    "app/tsconfig.json": '{ "files": [], "references": [{ "path": "./tsconfig.app.json" }] }',
+    "app/tsconfig.app.json":
+      '{ "extends": "../base.json", "include": ["**/*.ts"], "references": [{ "path": "../sim" }] }',
+    "base.json": '// shared\n{ "compilerOptions": { "paths": { "@/*": ["./app/lib/*"] } } }',
+    "sim/src/index.ts": PROGRAM["src/sim.ts"],
+    "sim/package.json": '{ "name": "sim", "main": "dist/index.js", "types": "dist/index.d.ts" }',
+    "sim/tsconfig.json": '{ "compilerOptions": { "composite": true, "rootDir": "src", "outDir": "dist" } }',
+    "package.json": "{}",
+    "tmp/.keep": "",
+  });
+  fs.symlinkSync(app.path("sim"), app.path("node_modules/sim"));
+  const env = { ...ON_CPU, HOMP_CACHE: app.path("package.json"), TMPDIR: app.path("tmp") };
+  expect(app.node([...REGISTER, "app/main.ts"], env)).toEqual(ran);
+  expect(statsOf(app)).toMatchObject({ ...RESIDENT, calls: { cpu: STEPS, js: 0 } });
+  expect(fs.readdirSync(app.path("tmp"))).toEqual([".keep"]);
+});
+
+test("a file that no import names sees current data, and a worker gets a build of its own", () => {
+  const app = new Workspace({
+    ...PROGRAM,
+    "src/app.ts": `import { Worker } from "node:worker_threads";\nimport { loadPlugin } from "host";\n${PROGRAM["src/app.ts"]}
+await loadPlugin(new URL("plugin.js", import.meta.url));
+new Worker(new URL("worker.ts", import.meta.url));`,
+    "src/plugin.js": `import { advance, grid } from "./sim.ts";\nadvance();\nconsole.log(grid.reduce((sum, cell) => sum + cell));`,
+    "src/worker.ts": `import { advance, grid } from "./sim";\nadvance();\nconsole.log(grid[7]);`,
+    "node_modules/host/index.js": "exports.loadPlugin = (url) => import(url);",
+  });
+  expect(app.node([...REGISTER, "src/app.ts"], ON_CPU)).toEqual({
+    status: 0,
+    stdout: `${sumAfter()}\n${sumAfter(STEPS + 1)}\n10\n`,
+    stderr: expect.stringMatching(/^homp: warning: .* arrays are copied at every call\n$/),
+  });
+  expect(statsOf(app).calls).toMatchObject({ cpu: STEPS + 1, js: 0 });
+});
+
+test("register reports a mistake as the CLI does", () => {
+  const app = new Workspace("// #pragma homp codlet\nfunction f() {}");
+  const failed = {
+    status: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/^app\.ts:1:4: error [\s\S]*with 1 error\.\n$/),
+  };
+  expect(app.node([...REGISTER, "app.ts"])).toEqual(failed);
+  app.write({ "homp.config.json": '{ "taget": "cpu" }' });
+  for (const command of [REGISTER, [cli, "run"]]) {
+    expect(app.node([...command, "app.ts"])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("did you mean `target`?"),
+    });
+  }
+});
