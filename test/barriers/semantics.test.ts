@@ -5,6 +5,22 @@ import { type Outcome, runCases } from "./run-cases.ts";
 const STEP = "const step = () => { @bump(a); return 3; };";
 const CAUGHT = (code) => `try { ${code} } catch (error) { r += error.constructor.name; }`;
 
+/** What to declare, and an expression whose type says that it can't throw. */
+const FAILING: Record<string, [string, string]> = {
+  "a missing object": ["const o: { p: { x: number } } = {} as any", "o.p.x"],
+  "a missing array": ["const o: { g: Int32Array } = r ? { g: b } : ({} as any)", "o.g[1]"],
+  "a missing object in a helper": ["const f = (o: { x: number }) => o.x, none: any = null", "f(none)"],
+  "a missing function": ["const o: { f(): number } = r ? { f: () => 1 } : ({} as any)", "o.f()"],
+  "a built-in that is given a callback": ["const none: number[] = []", "none.reduce((p, q) => p + q)"],
+  "a BigInt": ["const list: number[] = [1n as any]", "list[0] + 1"],
+  "an object with no conversion": ["const x: number = Object.create(null)", "x + 1"],
+  "a frozen object": ["const o: { n: number } = Object.freeze({ n: 0 })", "o.n++"],
+  "a getter": ["const o = { p: null as any, get x(): number { return this.p.x; } }", "o.x"],
+  "an outside number": ["const x: number = new Function('return Symbol()')()", "x + 1"],
+  "an outside array": ["const g: Int32Array = new Function('return [Symbol()]')()", "g[0]"],
+  "endless recursion": ["const f = (): number => f()", "f()"],
+};
+
 const cases: Record<string, string> = {
   "a launch in the value of a store": `${STEP} a[1] = step(); a[2] += step(); a[3] ||= step();`,
   "a launch in an index": `${STEP} r = a[step()]; a[step()]++;`,
@@ -33,6 +49,41 @@ const cases: Record<string, string> = {
   "a throw in an overwriting loop": CAUGHT("for (let i = 0; i < 9; i++) { if (i === 4) throw new Error(); a[i] = 0; }"),
   "a throw in a helper": `const f = (i: number) => { if (i > 3) throw new Error(); return i; }; ${CAUGHT("for (let i = 0; i < 9; i++) a[i] = f(i);")}`,
   "a missing row": `const rows = [[1], [2]]; ${CAUGHT("for (let i = 0; i < 9; i++) a[i] = rows[i][0];")}`,
+  ...Object.fromEntries(
+    Object.entries(FAILING).map(([name, [setUp, value]]) => [
+      `an overwriting loop that ends at ${name}`,
+      `${setUp}; ${CAUGHT(`for (let i = 0; i < 9; i++) a[i] = i < 4 ? i : ${value};`)} ${CAUGHT(`b[3] = ${value};`)}`,
+    ]),
+  ),
+  "an overwriting loop that ends at a variable before its declaration": `${CAUGHT("for (let i = 0; i < 9; i++) a[i] = i < 4 ? i : late;")} const late = 1;`,
+  "a number stored among BigInts": `const c: any = new BigInt64Array(a.buffer); ${CAUGHT("for (let i = 0; i < 9; i++) c[i] = i;")} ${CAUGHT("c[20] = 1;")}`,
+  "a missing link in an optional chain": [
+    "o?.g.fill(0)",
+    "o?.g[1]",
+    "o?.p?.g.at(2)",
+    "o?.p.f?.().join()",
+    "o.p.f?.()[3]",
+    "delete o?.g[500]",
+    "f?.().at(1)",
+    "o?.[none?.g.at(1) ?? 'g'].at(4)",
+  ]
+    .map(
+      (chain) => `for (const g of [a, undefined]) for (const isThere of [true, false]) {
+        const p = isThere ? { g, f() { return this.g; } } : {}, o: any = isThere ? { g, p } : undefined, f = p.f?.bind(p);
+        const none: any = r === 0.5 ? o : undefined;
+        try { r += " " + ${chain}; } catch (error) { r += error.message; }
+      }`,
+    )
+    .join("\n"),
+  "an outside valueOf that swaps the array": `
+    let c = a;
+    const o = { g: a }, spy = new Function("f", "return { valueOf: () => (f(), 1) }");
+    const k: number = spy(() => { c = b; }), m: number[] = [spy(() => { o.g = b; })];
+    for (let i = 0; i < 9; i++) c[i] = i * k;
+    @bump(a); @bump(b);
+    for (let i = 0; i < 9; i++) r += o.g[i + 20] * m[i & 0];`,
+  "a bound that a resize raises":
+    "const s = new Uint8Array(new ArrayBuffer(4, { maxByteLength: 9 })); for (let i = 0; i < s.length; i++) { s.buffer.resize(9); r += a[i]; }",
   "a read of what is being overwritten":
     "const c = a.subarray(1); for (let i = 0; i < 9; i++) a[i] = c[i]; for (let i = 0; i < 9; i++) b[i] = i % 2 ? b[(i * 5) % 9] : 0;",
   "a read in a helper of what is being overwritten":

@@ -1,4 +1,6 @@
 /** `homp/runtime`: all that a built program loads. `abi/host.ts` and `abi/footprints.ts` say what each export does. */
+import type { FootprintBarriers } from "./abi/footprints.ts";
+import type { Barriers, Calls, Hints } from "./abi/host.ts";
 import * as calls from "./calls/call.ts";
 import * as barriers from "./coherence/barriers.ts";
 import { outOfLine } from "./platform/out-of-line.ts";
@@ -22,5 +24,9 @@ export const fresh = outOfLine(barriers.fresh);
 export const discard = outOfLine(barriers.discard);
 export const upload = outOfLine(barriers.upload);
 export const prefetch = outOfLine(barriers.prefetch);
+
+type Implementing<Exports extends Barriers & FootprintBarriers & Hints & Calls> = Exports;
+/** The type checker holds these exports to the ABI. */
+export type Runtime = Implementing<typeof import("./index.ts")>;
 
 startUp();

@@ -43,14 +43,28 @@ export interface FootprintBarriers {
   /** Returns its first argument, so that a barrier can go after the evaluation of an expression. */
   first<T>(value: T, ...barriers: unknown[]): T;
   /** Lets a barrier in a caller read a module's variable or an object's private field, by `offered`. */
-  offer(key: string, read: (object: never) => unknown): void;
+  offer(key: string, read: (object: unknown) => unknown): void;
   /** Gives nothing where reading it would throw. */
   offered(key: string, object?: unknown): unknown;
   /** Goes around the `x` of `new Float32Array(x)`, and `freshUnlessView` around the whole. */
   source<T>(value: T): T;
   freshUnlessView<T>(value: T, origin: number): T;
-  /** Lifts the current hold, unless converting or indexing the value runs no code. */
-  plain<T>(value: T): T;
-  /** Lifts it for a typed array too, which would be read without a barrier. */
-  primitive<T>(value: T): T;
+  /**
+   * Unless converting or indexing the value runs no code: lifts the current hold or, given origins, readies all their
+   * buffers for writes.
+   */
+  plain<T>(value: T, origins?: readonly number[]): T;
+  /** Does so for a typed array too, which would be read without a barrier. */
+  primitive<T>(value: T, origins?: readonly number[]): T;
+  /** Whether it is a typed array of a built-in class, and not of BigInts. */
+  holdsNumbers(value: unknown): boolean;
+  /** Whether a store to the field, or with no key to an element, can't throw. The object must be no Proxy. */
+  isWritable(object: unknown, key?: string): boolean;
+  /** Goes around what stands before the last `?.` of a part of a chain, and `rejoin` around the whole part. */
+  link<T>(value: T): T;
+  /** Like `link`, for a method that is called. `receiver` goes around its object. */
+  linkMethod(method: unknown): unknown;
+  receiver<T>(value: T): T;
+  /** Gives nothing only if the link skipped. Any other missing value becomes an object that throws when it is used. */
+  rejoin<T>(value: T): T;
 }

@@ -1,7 +1,20 @@
 import { isPendingOrigins } from "../coherence/barriers.ts";
 
+export { link, linkMethod, receiver, rejoin } from "./chains.ts";
 export { cell, ranged } from "./stand-ins.ts";
-export { first, freshUnlessView, lengthOf, numeric, offer, offered, plain, primitive, source } from "./values.ts";
+export {
+  first,
+  freshUnlessView,
+  holdsNumbers,
+  isWritable,
+  lengthOf,
+  numeric,
+  offer,
+  offered,
+  plain,
+  primitive,
+  source,
+} from "./values.ts";
 export { at, tripsBelow, tripsThrough, walk } from "./walk.ts";
 export { watch } from "./watch.ts";
 

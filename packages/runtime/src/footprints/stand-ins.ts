@@ -83,9 +83,8 @@ function defineRanged(name: string, builtin: Method, summarize: Summary): void {
   function method(this: Ranged, ...args: unknown[]): unknown {
     const { view } = this;
     if (isPending(isReadOnly ? "read" : "write", view)) {
-      // Storing a number among BigInts throws, and a subclass's method may do anything.
-      const isOrdinary = view[name] === builtin && typeof view[0] !== "bigint";
-      const touched = isOrdinary ? summarize(extentOf(view).elements, args) : undefined;
+      // A subclass's method may do anything.
+      const touched = view[name] === builtin ? summarize(extentOf(view).elements, args) : undefined;
       if (!touched || touched.some(([, from, to]) => Number.isNaN(from + to)))
         touch(isReadOnly ? "read" : "write", view, undefined);
       else

@@ -1,11 +1,26 @@
 /** Small services to rewritten host code. None runs any code of the program's. */
-import { fresh } from "../coherence/barriers.ts";
+import { fresh, touchOrigins } from "../coherence/barriers.ts";
 import { suspendHold } from "../coherence/residence.ts";
+import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 
 const typedArrayPrototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
 function isBuiltInTypedArray(value: unknown): value is Uint8Array {
-  return ArrayBuffer.isView(value) && Object.getPrototypeOf(Object.getPrototypeOf(value)) === typedArrayPrototype;
+  if (!ArrayBuffer.isView(value)) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return (
+    prototype === PLATFORM_BYTES_PROTOTYPE ||
+    (prototype !== null && Object.getPrototypeOf(prototype) === typedArrayPrototype)
+  );
+}
+
+export function holdsNumbers(value: unknown): boolean {
+  return isBuiltInTypedArray(value) && typeof value[0] !== "bigint";
+}
+
+export function isWritable(object: unknown, key?: string): boolean {
+  if (key === undefined) return holdsNumbers(object) || (Array.isArray(object) && Object.isExtensible(object));
+  return !isPrimitive(object) && Object.getOwnPropertyDescriptor(object, key)?.writable === true;
 }
 
 function isPrimitive(value: unknown): boolean {
@@ -20,13 +35,15 @@ export function numeric(value: unknown): unknown {
   return isPrimitive(value) && typeof value !== "bigint" && typeof value !== "symbol" ? value : NaN;
 }
 
-export function primitive<T>(value: T): T {
-  if (!isPrimitive(value)) suspendHold();
+export function primitive<T>(value: T, origins?: readonly number[]): T {
+  if (isPrimitive(value)) return value;
+  if (origins) touchOrigins("write", origins);
+  else suspendHold();
   return value;
 }
 
-export function plain<T>(value: T): T {
-  return isBuiltInTypedArray(value) ? value : primitive(value);
+export function plain<T>(value: T, origins?: readonly number[]): T {
+  return isBuiltInTypedArray(value) ? value : primitive(value, origins);
 }
 
 export function first<T>(value: T): T {

@@ -55,6 +55,11 @@ export function countOf({ axes }: Runs): number {
   return axes.reduce((product, [count]) => product * count, 1);
 }
 
+/** A number that is stored among BigInts throws, and one in a DataView's `[0]` changes no byte. */
+function takesNumbers(value: unknown): boolean {
+  return ArrayBuffer.isView(value) && typeof (value as Uint8Array)[0] === "number";
+}
+
 function touchEach(mode: AccessMode, view: ArrayBufferView, { from, length, axes }: Runs): void {
   if (axes.length === 0) BARRIERS[mode](view, from, from + length);
   else if (axes.length === 1) touchRuns(mode, view, from, length, axes[0][1], axes[0][0]);
@@ -75,7 +80,7 @@ export function touch(mode: AccessMode, view: ArrayBufferView, runs: Runs | unde
   // Bridging the gaps of an overwrite would take a download.
   const bridged = mode === "overwrite" && runs.length >= gap ? runs : bridge(runs, gap);
   const coarse = countOf(bridged) > MAX_RUNS ? bridge(bridged, Infinity) : bridged;
-  touchEach(coarse === runs ? mode : actionOf(mode), view, coarse);
+  touchEach(coarse === runs && takesNumbers(view) ? mode : actionOf(mode), view, coarse);
 }
 
 const walkIfPending = outOfLine((mode: AccessMode, value: unknown, base: number, axes: Axis[]): void => {
@@ -90,7 +95,7 @@ export function at<T>(mode: AccessMode, value: unknown, index: T): T {
   if (typeof index !== "number") BARRIERS[actionOf(mode)](value);
   else if (!Number.isInteger(index)) return index;
   else if (mode === "read") read(value, index, index + 1);
-  else if (mode === "write") write(value, index, index + 1);
+  else if (mode === "write" || !takesNumbers(value)) write(value, index, index + 1);
   else overwrite(value, index, index + 1);
   return index;
 }

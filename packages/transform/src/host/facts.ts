@@ -96,6 +96,10 @@ export interface HostFacts {
   readonly diagnostics: readonly Diagnostic[];
   /** The buffers that an expression or declared name may be, or be a view of. */
   buffersOf(node: ts.Node): BufferSet;
+  /** Whether the expression can give no object, and no value from outside. */
+  isPrimitive(node: ts.Node): boolean;
+  /** Whether all that the call may call are functions of the project's: no built-in, class or outside code. */
+  callsOnlyFunctions(call: ts.CallExpression): boolean;
   /** What each array input of the site's codelet may be there, by the input's name. */
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet>;
   /** The creations that a launch at this site stands in for when it allocates arrays, if all of them are tracked. */

@@ -43,6 +43,8 @@ function knowingNothing(diagnostics: readonly Diagnostic[]): HostFacts {
     escapes: [],
     diagnostics,
     buffersOf: () => anything,
+    isPrimitive: () => false,
+    callsOnlyFunctions: () => false,
     inputsOf: () => new Map(),
     resultOrigins: () => undefined,
     effectsOf: () => ({ launches: anything, leaves: true, suspects: undefined }),

@@ -3,54 +3,26 @@
  * until the last store nothing may read the old values, and nothing may throw.
  */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
 import type { Touch } from "../facts.ts";
+import { type Condition, conditionsOfCompletion, printCondition } from "./completion.ts";
 import type { Guard } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
+import { remembered } from "./maps.ts";
 import { mayOverlap } from "./stretches.ts";
-import { hasType, mathFunctionCalled } from "./symbols.ts";
-import { isOperation, someEvaluated, storeTo, withWrapping } from "./syntax.ts";
+import { isOperation, storeTo, withWrapping } from "./syntax.ts";
+import { print } from "./terms.ts";
 
-export type Mode = "read" | "write" | "overwrite";
-
-const MISSING = ts.TypeFlags.Undefined | ts.TypeFlags.Null | ts.TypeFlags.Any | ts.TypeFlags.Unknown;
-
-/** A list's elements and a call's result may be missing whatever their type says. */
-function isSurelyAnObject(code: HostCode, expression: ts.Expression): boolean {
-  const node = unwrap(expression);
-  if (ts.isElementAccessExpression(node) || ts.isCallExpression(node)) return false;
-  return code.facts.buffersOf(node).buffers.size > 0 || hasType(code.checker, node, ({ flags }) => !(flags & MISSING));
+export interface Mode {
+  readonly name: "read" | "write" | "overwrite";
+  /** An overwrite is only a write unless these hold at its barrier. */
+  readonly conditions: readonly Condition[];
 }
 
-function mayThrowItself(code: HostCode, node: ts.Node, subject: ts.Node | undefined): boolean {
-  if (ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) {
-    // If the subject is missing, its barrier has done nothing.
-    return node.expression !== subject && !isSurelyAnObject(code, node.expression);
-  }
-  if (ts.isCallExpression(node))
-    return code.facts.calleesOf(node).length === 0 && !mathFunctionCalled(code.checker, node);
-  return (
-    ts.isThrowStatement(node) ||
-    ts.isNewExpression(node) ||
-    ts.isForOfStatement(node) ||
-    ts.isSpreadElement(node) ||
-    ts.isArrayBindingPattern(node) ||
-    ts.isObjectBindingPattern(node) ||
-    ts.isBigIntLiteral(node) ||
-    (ts.isArrayLiteralExpression(node) && storeTo(node) !== undefined)
-  );
-}
+const READ: Mode = { name: "read", conditions: [] };
+const WRITE: Mode = { name: "write", conditions: [] };
 
-function mayThrow(code: HostCode, stretch: ts.Node, subject: ts.Node | undefined): boolean {
-  const running = new Set([stretch]);
-  for (const root of running) {
-    const throws = someEvaluated(root, (node) => {
-      for (const callee of code.facts.calleesOf(node)) running.add(callee);
-      return mayThrowItself(code, node, subject);
-    });
-    if (throws) return true;
-  }
-  return code.stretches.callsOut(stretch);
+export function printMode({ name, conditions }: Mode): string {
+  return conditions.length === 0 ? `"${name}"` : `${conditions.map(printCondition).join(" && ")} ? "${name}" : "write"`;
 }
 
 /** The code during which a guard's barrier must hold. At a store, that includes the value's evaluation. */
@@ -72,17 +44,26 @@ export function chooseModes(code: HostCode, guards: readonly Guard[], others: re
   const othersDuring = code.stretches.index(others, ({ node }) => node);
   const mayOverwrite = (guard: Guard): boolean => {
     const { touch, stretch, place } = guard;
+    if (!guard.certain || !isPlainStore(touch)) return false;
     const span = spanOfGuard(guard);
-    if (!guard.certain || !isPlainStore(touch) || mayThrow(code, span, touch.subject)) return false;
     // The barriers before one loop go in the order read, write, overwrite.
     const later = readersDuring(span).filter((reader) => place !== "loop" || reader.stretch !== stretch);
     return ![...later.map((reader) => reader.touch), ...othersDuring(span)].some(({ target }) =>
       mayOverlap(touch.target, target),
     );
   };
+  const completions = new Map<ts.Node, Condition[] | undefined>();
   const modeOf = (guard: Guard): Mode => {
-    if (guard.touch.mode === "read") return "read";
-    return mayOverwrite(guard) ? "overwrite" : "write";
+    if (guard.touch.mode === "read") return READ;
+    const span = spanOfGuard(guard);
+    const all = mayOverwrite(guard) && remembered(completions, span, () => conditionsOfCompletion(code, span));
+    if (!all) return WRITE;
+    // If the subject is no typed array of numbers, its barrier overwrites nothing.
+    const subject = guard.subject && print(guard.subject);
+    const conditions = all.filter(
+      ({ term, is, key }) => print(term) !== subject || is === "number" || key !== undefined,
+    );
+    return { name: "overwrite", conditions };
   };
   return new Map(guards.map((guard) => [guard, modeOf(guard)]));
 }

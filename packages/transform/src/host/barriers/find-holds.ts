@@ -4,27 +4,14 @@
  * or `valueOf` could run, the value is checked first, and the hold ends early unless it is plain.
  */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
-import { unwrap } from "../../wrappers.ts";
 import type { Touch } from "../facts.ts";
+import { checksFor, insertChecks } from "./check-suspects.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
-import { surroundingsOf } from "./loops.ts";
-import { moveBefore } from "./move-terms.ts";
-import { readTerm } from "./read-terms.ts";
 import { mayBeExposed } from "./stretches.ts";
-import { isFunction, isWithin, someEvaluated, storeTo } from "./syntax.ts";
-import type { Term } from "./terms.ts";
+import { isFunction, someEvaluated } from "./syntax.ts";
 
 export type Hold = readonly ts.Statement[];
-
-/** Of a suspect: as a term before a stretch, or else where it stands. */
-interface Check {
-  readonly node: ts.Node;
-  readonly term: Term | undefined;
-  /** The runtime's function. */
-  readonly test: "plain" | "primitive";
-}
 
 /** Such as `y * width` where `width` comes from outside. A hold checks that it is no array, so it needs no barrier. */
 export function isConversionOfOutside({ converts, target }: Touch): boolean {
@@ -34,28 +21,6 @@ export function isConversionOfOutside({ converts, target }: Touch): boolean {
 function launchesOnExposed(code: HostCode, node: ts.Node): boolean {
   const { launches } = code.facts.effectsOf(node);
   return launches !== undefined && mayBeExposed(launches) && code.stretches.launchesItself(node);
-}
-
-function hoistCheck(code: HostCode, check: Check, statement: ts.Statement, value: Term | undefined): Check {
-  const around = surroundingsOf(code, check.node);
-  const loop = around?.kind === "loop" && isWithin(around.node, statement) ? around.node : undefined;
-  const term = loop && moveBefore(code, value, loop);
-  return loop && term ? hoistCheck(code, { ...check, node: loop, term }, statement, term) : check;
-}
-
-/** What keeps control in the statement. Absent if it may leave whatever is checked. */
-function checksFor(code: HostCode, statement: ts.Statement): Check[] | undefined {
-  const { leaves, suspects } = code.facts.effectsOf(statement);
-  if (!leaves) return [];
-  const checks = suspects?.map((suspect): Check | undefined => {
-    const term = readTerm(code, suspect);
-    const test = code.converted.has(unwrap(suspect)) ? "primitive" : "plain";
-    const store = storeTo(suspect);
-    // The target of `x += 1` can't be passed through a call.
-    if (store) return term && ts.isExpression(store) && !storeTo(store) ? { node: store, term, test } : undefined;
-    return hoistCheck(code, { node: suspect, term: undefined, test }, statement, term);
-  });
-  return checks?.every((check) => check !== undefined) ? checks : undefined;
 }
 
 /** Whether a block around the statement would hide its names from what follows. */
@@ -113,15 +78,6 @@ export function findHolds(code: HostCode, unguarded: readonly Touch[]): Hold[] {
   };
   if (code.annotations.sites.length > 0) code.project.files.forEach(visit);
   return holds;
-}
-
-function insertChecks(checks: readonly Check[], draft: Draft): void {
-  const written = new Map<ts.Node, Set<string>>();
-  for (const { node, term, test } of checks) {
-    if (term) written.set(node, (written.get(node) ?? new Set<string>()).add(runtimeCall(test, draft.use(term))));
-    else draft.passThrough(node, `${RUNTIME}.${test}`);
-  }
-  for (const [node, calls] of written) for (const call of calls) draft.before(node, call);
 }
 
 export function insertHolds(code: HostCode, holds: readonly Hold[], draft: Draft): void {

@@ -26,9 +26,9 @@ interface ForkedLoop {
   readonly guards: Guard[];
 }
 
-function printWatchArguments(guard: Guard, { subject, accesses, extent }: Watch, mode: Mode): string {
+function printWatchArguments(guard: Guard, { subject, accesses, extent }: Watch, { name }: Mode): string {
   // A watch fetches whole pages around single elements, so those are never overwritten.
-  const watched = mode === "overwrite" && guard.place !== "loop" ? "write" : mode;
+  const watched = name === "overwrite" && guard.place !== "loop" ? "write" : name;
   return [`"${watched}"`, print(subject), print(accesses), ...(extent ? [printFootprint(extent)] : [])].join(", ");
 }
 
@@ -76,7 +76,7 @@ export function forkLoops(
       variables.set(guard, variable);
     }
     if (gate) {
-      const action = mode === "read" ? '"read"' : '"write"';
+      const action = mode.name === "read" ? '"read"' : '"write"';
       join(gate, guard).tests.add(runtimeCall("inPlace", action, printOrigins(touch.target.buffers)));
     }
   }

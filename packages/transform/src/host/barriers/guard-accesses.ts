@@ -1,20 +1,22 @@
 /** Gives every access to single elements a barrier: finds the place, then the words. */
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
-import type { Touch } from "../facts.ts";
-import { chooseModes, type Mode, spanOfGuard } from "./choose-modes.ts";
-import { type Draft, runtimeCall } from "./draft.ts";
+import type { AbstractBuffer, Touch } from "../facts.ts";
+import { checksFor, insertChecks } from "./check-suspects.ts";
+import { chooseModes, type Mode, printMode, spanOfGuard } from "./choose-modes.ts";
+import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
 import { describeFootprint, type Footprint, joinNeighbours, printFootprint } from "./footprints.ts";
 import { type Fork, forkLoops } from "./fork-loops.ts";
 import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore } from "./move-terms.ts";
+import { remembered } from "./maps.ts";
+import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
 
 import { converts, readTerm } from "./read-terms.ts";
 import { isIncrement, methodCalled, storeTo, withWrapping } from "./syntax.ts";
 import { add, constant, ONE, print, type Term } from "./terms.ts";
 
-const MODES: readonly Mode[] = ["read", "write", "overwrite"];
+const MODES: readonly Mode["name"][] = ["read", "write", "overwrite"];
 
 /** For a call such as `view.getFloat32(offset)`: the bytes that it touches. */
 function widthOfDataViewAccess({ node, subject, builtin }: Touch): number | undefined {
@@ -80,11 +82,11 @@ function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode,
   if (fork.watch) {
     draft.passThrough(index, `${fork.watch}.at`, {}, fork.skippedIn);
   } else if (subject && !launchesBeforeStore) {
-    draft.passThrough(index, `${RUNTIME}.at`, { before: [`"${mode}"`, draft.use(subject)] }, fork.skippedIn);
+    draft.passThrough(index, `${RUNTIME}.at`, { before: [printMode(mode), draft.use(subject)] }, fork.skippedIn);
   } else if (!ts.isOptionalChain(access) && !needsReference(access)) {
     draft.insertions.push({ kind: "cell", node: access, skippedIn: fork.skippedIn });
   } else if (code.stretches.isQuiet(index, touch.target)) {
-    draft.passThrough(access.expression, `${RUNTIME}.${mode === "read" ? "read" : "write"}`, {}, fork.skippedIn);
+    draft.passThrough(access.expression, `${RUNTIME}.${mode.name === "read" ? "read" : "write"}`, {}, fork.skippedIn);
   } else {
     draft.unguarded.push(touch);
     draft.passThrough(access.expression, `${RUNTIME}.expose`);
@@ -112,10 +114,10 @@ interface Group {
 
 function printBarrier({ mode, subject, fork }: Group, footprint: Footprint): string {
   const isCell = footprint.axes.length === 0;
-  if (!fork.watch) return runtimeCall(isCell ? "at" : "walk", `"${mode}"`, subject, printFootprint(footprint));
+  if (!fork.watch) return runtimeCall(isCell ? "at" : "walk", printMode(mode), subject, printFootprint(footprint));
   return isCell
     ? `${fork.watch}.at(${print(footprint.base)})`
-    : `${fork.watch}.walk("${mode}", ${printFootprint(footprint)})`;
+    : `${fork.watch}.walk(${printMode(mode)}, ${printFootprint(footprint)})`;
 }
 
 function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, forkOf: (guard: Guard) => Fork): void {
@@ -125,13 +127,19 @@ function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, fo
     if (guard.place === "access" || !guard.subject || !footprint) continue;
     const [subject, fork] = [print(guard.subject), forkOf(guard)];
     const groups = byStretch.get(stretch) ?? new Map<string, Group>();
-    const key = JSON.stringify([guard.place, mode, subject, fork.watch, fork.skippedIn.map(({ pos }) => pos)]);
+    const key = JSON.stringify([
+      guard.place,
+      printMode(mode),
+      subject,
+      fork.watch,
+      fork.skippedIn.map(({ pos }) => pos),
+    ]);
     const group = groups.get(key) ?? { stretch, place: guard.place, mode, subject, fork, footprints: [] };
     group.footprints.push(footprint);
     byStretch.set(stretch, groups.set(key, group));
   }
   const groups = [...byStretch.values()].flatMap((byKey) => [...byKey.values()]);
-  for (const group of groups.sort((a, b) => MODES.indexOf(a.mode) - MODES.indexOf(b.mode))) {
+  for (const group of groups.sort((a, b) => MODES.indexOf(a.mode.name) - MODES.indexOf(b.mode.name))) {
     for (const footprint of joinNeighbours(group.footprints)) {
       const [{ stretch, place, fork }, barrier] = [group, printBarrier(group, footprint)];
       if (place === "arguments" && ts.isCallExpression(stretch)) draft.afterArguments(stretch, barrier, fork.skippedIn);
@@ -147,6 +155,28 @@ function termsOf({ subject, footprint, watch }: Guard): Term[] {
     ...axes.flatMap(({ count, stride }) => [count, stride]),
   ]);
   return [subject, watch?.subject, watch?.accesses, ...numbers].filter((term) => term !== undefined);
+}
+
+/** The stretch whose outside values must run no code, since that could change what the guard's terms give. */
+function relianceOf(code: HostCode, guard: Guard): ts.Node | undefined {
+  const stretch = guard.watch?.loop ?? (guard.place === "access" ? undefined : guard.stretch);
+  const isTrusted = stretch && code.facts.effectsOf(stretch).leaves && !code.stretches.callsOut(stretch);
+  return isTrusted && termsOf(guard).some((term) => mayChangeFromOutside(code, term)) ? stretch : undefined;
+}
+
+/** A value that proves not to be what its type says puts in place all that the stretch may touch. */
+function checkReliances(code: HostCode, guards: readonly Guard[], draft: Draft): void {
+  const touched = new Map<ts.Node, AbstractBuffer[]>();
+  for (const guard of guards) {
+    const stretch = relianceOf(code, guard);
+    if (stretch) remembered(touched, stretch, () => []).push(...guard.touch.target.buffers);
+  }
+  for (const [stretch, buffers] of touched) {
+    const checks = checksFor(code, stretch);
+    const origins = printOrigins(new Set(buffers));
+    if (checks) insertChecks(checks, draft, [origins]);
+    else draft.before(stretch, runtimeCall("touchOrigins", '"write"', origins));
+  }
 }
 
 function record(draft: Draft, guard: Guard): void {
@@ -169,11 +199,13 @@ export function guardAccesses(code: HostCode, touches: readonly Touch[], draft: 
     guards,
     touches.filter((touch) => !isAccess(touch)),
   );
+  checkReliances(code, guards, draft);
   const { forkOf, insertions } = forkLoops(code, modes);
   insertBeforeStretches(draft, modes, forkOf);
   draft.insertions.push(...insertions);
   for (const term of guards.flatMap(termsOf)) draft.use(term);
   for (const [guard, mode] of modes) {
+    for (const { term } of mode.conditions) draft.use(term);
     if (guard.place === "access") insertAtAccess(code, draft, guard, mode, forkOf(guard));
     record(draft, guard);
   }

@@ -4,7 +4,7 @@ import { RUNTIME } from "../../source-edits.ts";
 import type { Touch } from "../facts.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore } from "./move-terms.ts";
+import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
 import {
   continuesOptionalChain,
@@ -51,7 +51,7 @@ function launchesMeanwhile(code: HostCode, { node, target, lasting }: Touch): bo
   if (!ts.isCallExpression(node) && !ts.isNewExpression(node)) return true;
   const isQuietCallback = (callback: ts.FunctionLikeDeclaration): boolean =>
     [callback.body, ...callback.parameters].every(isQuiet);
-  return code.stretches.callsOut(node) || !code.facts.calleesOf(node).every(isQuietCallback);
+  return code.facts.effectsOf(node).leaves || !code.facts.calleesOf(node).every(isQuietCallback);
 }
 
 /** How many elements a pattern such as `[x, y]` takes. */
@@ -83,7 +83,8 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
       after: taken === undefined ? [] : ["0", `${taken}`],
     });
   } else {
-    const steady = moveBefore(code, readTerm(code, subject), node);
+    const term = moveBefore(code, readTerm(code, subject), node);
+    const steady = term && !(code.facts.effectsOf(node).leaves && mayChangeFromOutside(code, term)) && term;
     draft.after(
       later[later.length - 1],
       steady ? runtimeCall(actionOf(touch), draft.use(steady)) : touchOrigins(touch),

@@ -1,4 +1,4 @@
-import type { ts } from "ts-morph";
+import { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
 import type { SourceProject } from "../../project.ts";
 import { unwrap } from "../../wrappers.ts";
@@ -20,8 +20,17 @@ export interface HostCode {
   readonly touches: ReadonlyMap<ts.Node, readonly Touch[]>;
   /** The operands that are turned into numbers or strings, and may be buffers. */
   readonly converted: ReadonlySet<ts.Node>;
+  /** The program may make BigInts or symbols of its own. */
+  readonly hasUnusualPrimitives: boolean;
   /** Those worked out so far, by the loops' bodies. */
   readonly loopCounts: Map<ts.Node, LoopCount | undefined>;
+}
+
+function mentionsUnusualPrimitives(node: ts.Node): boolean {
+  if (!ts.isIdentifier(node))
+    return ts.isBigIntLiteral(node) || ts.forEachChild(node, mentionsUnusualPrimitives) === true;
+  const isWellKnown = ts.isPropertyAccessExpression(node.parent) && node.parent.name.text !== "for";
+  return /bigu?int/i.test(node.text) || (node.text === "Symbol" && !isWellKnown);
 }
 
 export function surveyHostCode(project: SourceProject, annotations: Annotations, facts: HostFacts): HostCode {
@@ -41,6 +50,7 @@ export function surveyHostCode(project: SourceProject, annotations: Annotations,
     mutations,
     touches,
     converted,
+    hasUnusualPrimitives: project.files.some(mentionsUnusualPrimitives),
     loopCounts: new Map(),
   };
 }

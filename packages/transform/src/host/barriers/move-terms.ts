@@ -5,7 +5,7 @@ import { keyOfField, keyOfVariable } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
 import { declarationAt, isLexical } from "./symbols.ts";
 import { isFunction, isWithin, ownerOf, thisOwnerOf } from "./syntax.ts";
-import { mapOperands, type Term } from "./terms.ts";
+import { mapOperands, partsOf, type Term } from "./terms.ts";
 
 type Counters = Pick<ReadonlySet<ts.Declaration>, "has">;
 
@@ -41,7 +41,12 @@ export function valueThroughout(
 }
 
 /** Whether a `let`, `const` or class has surely been initialized whenever control reaches the location. */
-function isInitializedAt(code: HostCode, declaration: ts.Node, location: ts.Node, seen = new Set<ts.Node>()): boolean {
+export function isInitializedAt(
+  code: HostCode,
+  declaration: ts.Node,
+  location: ts.Node,
+  seen = new Set<ts.Node>(),
+): boolean {
   if (declaration.getSourceFile() !== location.getSourceFile()) return true;
   const home = ownerOf(declaration);
   // The outermost function around the location that the declaration is not in.
@@ -95,4 +100,12 @@ export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | 
 export function moveBefore(code: HostCode, term: Term | undefined, stretch: ts.Node): Term | undefined {
   const value = term && valueThroughout(code, term, stretch);
   return value && wordedAt(code, value, stretch);
+}
+
+/** Whether outside code, if it gets to run, may change what the term gives. */
+export function mayChangeFromOutside({ mutations }: HostCode, whole: Term): boolean {
+  return partsOf(whole).some((term) => {
+    if (term.kind === "variable") return mutations.outsideChangesVariable(term.declaration);
+    return term.kind === "member" ? mutations.outsideChangesMember(term.source, term.name) : term.kind === "element";
+  });
 }

@@ -28,6 +28,11 @@ function isReflective(call: ts.CallExpression): boolean {
   return isIndirect || REFLECTIVE_FUNCTIONS.has(method.name) || isNamed(method.receiver, "Reflect");
 }
 
+function isResizing(call: ts.CallExpression): boolean {
+  const name = methodCalled(call)?.name;
+  return name === "resize" || name === "grow";
+}
+
 function listChangedBy(call: ts.CallExpression): ts.Expression | undefined {
   const method = methodCalled(call);
   return method && LIST_METHODS.has(method.name) && !isReflective(call) ? method.receiver : undefined;
@@ -36,7 +41,7 @@ function listChangedBy(call: ts.CallExpression): ts.Expression | undefined {
 type Store = ts.PropertyAccessExpression | ts.ElementAccessExpression | ts.CallExpression;
 
 function isStore(node: ts.Node): node is Store {
-  if (ts.isCallExpression(node)) return isReflective(node) || listChangedBy(node) !== undefined;
+  if (ts.isCallExpression(node)) return isReflective(node) || isResizing(node) || listChangedBy(node) !== undefined;
   return (ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) && storeTo(node) !== undefined;
 }
 
@@ -48,6 +53,8 @@ interface Stores {
   /** Private fields aside. */
   readonly anyMember: boolean;
   readonly anyElement: boolean;
+  /** It may resize a buffer, and with that its views. */
+  readonly resizes: boolean;
 }
 
 export class Mutations {
@@ -57,6 +64,7 @@ export class Mutations {
   private readonly stores = new Map<ts.Node, Stores>();
   private readonly storesDuring: (stretch: ts.Node) => Store[];
   private readonly writesDuring: (stretch: ts.Node) => Touch[];
+  private readonly outsideStores: Stores;
   private readonly checker: ts.TypeChecker;
 
   constructor(
@@ -73,6 +81,10 @@ export class Mutations {
     };
     for (const file of project.files) forEachNode(file, record);
     this.storesDuring = stretches.index(stores, (store) => store);
+    this.outsideStores = this.summarize(
+      stores.filter((store) => stretches.runsFromOutside(store)),
+      false,
+    );
     this.writesDuring = stretches.index(
       facts.touches.filter(({ mode }) => mode !== "read"),
       ({ node }) => node,
@@ -98,13 +110,25 @@ export class Mutations {
   }
 
   changesMember(stretch: ts.Node, object: ts.Node, name: string): boolean {
-    if (name === "length" && hasType(this.checker, object, isTypedArrayType)) return false;
-    const { members, anyMember } = this.storesIn(stretch);
+    const { members, anyMember, resizes } = this.storesIn(stretch);
+    if (name === "length" && hasType(this.checker, object, isTypedArrayType)) return resizes;
     if (members.has(name) || (name === "length" && this.changesElements(stretch, object))) return true;
     if (name.startsWith("#")) return false;
-    // The members of a module are its variables.
-    const exported = this.checker.getTypeAtLocation(object).getProperty(name)?.valueDeclaration;
-    return anyMember || (exported !== undefined && isLexical(exported) && this.changesVariable(stretch, exported));
+    const exported = this.variableBehind(object, name);
+    return anyMember || (exported !== undefined && this.changesVariable(stretch, exported));
+  }
+
+  /** Outside code changes variables, and the members of objects that it can't reach, by calling back. */
+  outsideChangesVariable(declaration: ts.Declaration): boolean {
+    return this.assignmentsTo(declaration).some(
+      (name) => ownerOf(name) !== ownerOf(declaration) && this.stretches.runsFromOutside(name),
+    );
+  }
+
+  outsideChangesMember(object: ts.Node, name: string): boolean {
+    const { members, anyMember, resizes } = this.outsideStores;
+    if (name === "length") return resizes || !hasType(this.checker, object, isTypedArrayType);
+    return members.has(name) || (!name.startsWith("#") && anyMember) || this.variableBehind(object, name) !== undefined;
   }
 
   changesElements(stretch: ts.Node, object: ts.Node): boolean {
@@ -112,6 +136,12 @@ export class Mutations {
     if (anyElement || lists.some((other) => this.mayShare(object, other))) return true;
     const buffers = this.facts.buffersOf(object);
     return this.writesDuring(stretch).some(({ target }) => mayOverlap(buffers, target));
+  }
+
+  /** The members of a module are its variables. */
+  private variableBehind(object: ts.Node, name: string): ts.Declaration | undefined {
+    const declaration = this.checker.getTypeAtLocation(object).getProperty(name)?.valueDeclaration;
+    return declaration && isLexical(declaration) ? declaration : undefined;
   }
 
   private recordAssignment(name: ts.Identifier, owner: ts.Node): void {
@@ -124,12 +154,16 @@ export class Mutations {
   }
 
   private storesIn(stretch: ts.Node): Stores {
-    const known = this.stores.get(stretch);
-    if (known) return known;
+    return remembered(this.stores, stretch, () =>
+      this.summarize(this.storesDuring(stretch), this.stretches.callsOut(stretch)),
+    );
+  }
+
+  private summarize(stores: readonly Store[], callsOut: boolean): Stores {
     const members = new Set<string>();
     const lists: ts.Expression[] = [];
-    let [anyElement, byName] = [this.stretches.callsOut(stretch), false];
-    for (const store of this.storesDuring(stretch)) {
+    let [anyElement, byName, resizes] = [callsOut, false, false];
+    for (const store of stores) {
       if (ts.isPropertyAccessExpression(store)) {
         members.add(store.name.text);
         if (store.name.text === "length") lists.push(store.expression);
@@ -138,15 +172,15 @@ export class Mutations {
         byName ||=
           !hasType(this.checker, store.argumentExpression, isNumberType) &&
           !hasType(this.checker, store.expression, isTypedArrayType);
+      } else if (isResizing(store)) {
+        resizes = true;
       } else {
         const list = listChangedBy(store);
         if (list) lists.push(list);
         else anyElement = true;
       }
     }
-    const stores = { members, lists, anyElement, anyMember: anyElement || byName };
-    this.stores.set(stretch, stores);
-    return stores;
+    return { members, lists, anyElement, anyMember: anyElement || byName, resizes };
   }
 
   /** Whether a store to an element of one may change an element of the other. */

@@ -164,6 +164,17 @@ function substitute(term: Term, invocation: Invocation): Term | undefined {
   return invocation.argumentAt(parameters.indexOf(declaration));
 }
 
+/** Like `bindArguments`, where all that is known of the call is the object that it is made on. */
+export function bindReceiver(
+  code: HostCode,
+  term: Term,
+  callee: ts.FunctionLikeDeclaration,
+  object: ts.Expression | undefined,
+): Term | undefined {
+  const receiver = object && readTerm(code, object);
+  return substitute(term, { callee, receiver, sharesScopes: false, argumentAt: () => undefined });
+}
+
 /** Restates a term about the start of a function in the words of a call of it. */
 export function bindArguments(
   code: HostCode,

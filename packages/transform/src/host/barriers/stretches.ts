@@ -73,7 +73,10 @@ export class Stretches {
     );
   }
 
-  /** Whether outside code may run, other than for an operand that is declared to be a number or a typed array. */
+  /**
+   * Whether outside code may run, other than for an operand that is declared to be a number or a typed array. What
+   * relies on a no, while the node `leaves`, must check those operands at run time.
+   */
   callsOut(node: ts.Node): boolean {
     const { leaves, suspects } = this.facts.effectsOf(node);
     const isPlain = (type: ts.Type): boolean => isNumberType(type) || isTypedArrayType(type);
@@ -87,7 +90,12 @@ export class Stretches {
 
   /** Whether the stretch may go on after the statement has ended. */
   endsDuring(statement: ts.Node, stretch: ts.Node): boolean {
-    return this.runsDuring(withLabels(statement).parent, stretch);
+    const { parent } = withLabels(statement);
+    return this.runsDuring(parent, stretch) || (this.runsFromOutside(parent) && this.facts.effectsOf(stretch).leaves);
+  }
+
+  runsFromOutside(node: ts.Node): boolean {
+    return this.reach.calledFromOutside.has(ownerOf(node));
   }
 
   /** Sorts items by the code that they are part of, to list quickly those that may run during a stretch. */

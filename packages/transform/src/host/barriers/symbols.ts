@@ -1,7 +1,7 @@
 /** What names refer to, and what their types hint at. */
 import { ts } from "ts-morph";
 import { unwrap } from "../../wrappers.ts";
-import { methodCalled } from "./syntax.ts";
+import { isNamed, methodCalled } from "./syntax.ts";
 
 function declarationBehind(checker: ts.TypeChecker, found: ts.Symbol | undefined): ts.Declaration | undefined {
   if (!found) return undefined;
@@ -30,12 +30,15 @@ export function isLexical(declaration: ts.Node): declaration is ts.VariableDecla
   return (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.BlockScoped) !== 0;
 }
 
+export function isMath(checker: ts.TypeChecker, value: ts.Expression): boolean {
+  const name = unwrap(value);
+  return isNamed(name, "Math") && declarationOf(checker, name)?.getSourceFile().isDeclarationFile === true;
+}
+
 /** The name of the function of `Math` that the node calls, if it calls one. */
 export function mathFunctionCalled(checker: ts.TypeChecker, node: ts.Node): string | undefined {
   const method = methodCalled(node);
-  const receiver = method && unwrap(method.receiver);
-  if (!receiver || !ts.isIdentifier(receiver) || receiver.text !== "Math") return undefined;
-  return declarationOf(checker, receiver)?.getSourceFile().isDeclarationFile ? method.name : undefined;
+  return method && isMath(checker, method.receiver) ? method.name : undefined;
 }
 
 /** The function that a call names outright, as opposed to one that reaches it as a value. */

@@ -7,7 +7,7 @@ import { spanOf } from "../../../project.ts";
 import type { AbstractBuffer, BufferSet, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
-import type { Allocation, Origin } from "../solve/values.ts";
+import type { Allocation, Origin, Value } from "../solve/values.ts";
 import { EffectIndex } from "./effect-index.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
@@ -141,6 +141,14 @@ export class CollectedFacts implements HostFacts {
     return set;
   }
 
+  isPrimitive(node: ts.Node): boolean {
+    return valuesAt(this.#solver, node).every(({ kind }) => kind === "primitive");
+  }
+
+  callsOnlyFunctions(call: ts.CallExpression): boolean {
+    return this.#calledAt(call).every(({ closure }) => closure && closure.routine.kind !== "class");
+  }
+
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet> {
     const inputs = new Map<string, Targets>();
     for (const [name, targets] of this.#launchesAt(site).flatMap((launch) => [...launch.inputs])) {
@@ -200,9 +208,12 @@ export class CollectedFacts implements HostFacts {
     return set;
   }
 
+  #calledAt(node: ts.Node): Value[] {
+    return (this.#index.placesAt.get(node) ?? []).flatMap((place) => place.called ?? []);
+  }
+
   #builtinAt(node: ts.Node): string | undefined {
-    const called = (this.#index.placesAt.get(node) ?? []).flatMap((place) => place.called ?? []);
-    const names = new Set(called.map(({ builtin }) => builtin?.name));
+    const names = new Set(this.#calledAt(node).map(({ builtin }) => builtin?.name));
     const [name] = names;
     return names.size === 1 && name ? name : undefined;
   }
