@@ -105,6 +105,11 @@ export function expose(value) {
   return value;
 }
 
+export function exposeWithin(value, origins) {
+  touchOrigins("expose", origins);
+  return value;
+}
+
 export function hold() {
   holds++;
 }

@@ -7,7 +7,7 @@ const GRID_BYTES = 4 * 512 * 512;
 const PAGE_BYTES = 4096;
 const STEPS = 20;
 
-const IMPORTS = `import assert from "node:assert"; import { EventEmitter, once } from "node:events";`;
+const IMPORTS = `import assert from "node:assert"; import { EventEmitter, once } from "node:events"; import fs from "node:fs";`;
 const SOURCE =
   IMPORTS +
   withBump(`
@@ -88,6 +88,74 @@ const SOURCE =
         console.log((await stepped)[0][t]);
       }
     },
+    copies() {
+      const [current, previous] = [grid(), new Int32Array(n * n)];
+      for (let t = 0; t < steps; t += 2) {
+        current[5] = t;
+        previous.set(current);
+        @bump(previous);
+        current.set(previous);
+        const next = current.slice();
+        @bump(next);
+        console.log(next[5], current[6]);
+      }
+    },
+    instances() {
+      class Layer { cells = grid(); }
+      const [shown, kept] = [new Layer(), new Layer()];
+      const peek = new Function("layer", "return layer.cells[5]");
+      for (let t = 0; t < steps; t++) {
+        @bump((t === 0 ? shown : kept).cells);
+        console.log(peek(shown));
+      }
+    },
+    late() {
+      class Scene { extra = grid(); constructor(readonly cells: Int32Array) {} }
+      const scene = new Scene(grid());
+      for (let t = 0; t < steps; t++) {
+        @bump(t % 2 ? scene.cells : scene.extra);
+        console.log(t);
+      }
+      console.log(new Function("scene", "return scene.cells[5] + scene.extra[5]")(scene));
+    },
+    bound() {
+      class Ticker { cells = grid(); tick() { @bump(this.cells); } }
+      const ticker = new Ticker();
+      new Function("tick", "steps", "while (steps--) tick()")(ticker.tick.bind(ticker), steps);
+      console.log(ticker.cells[5]);
+    },
+    target() {
+      class World extends EventTarget { cells = grid(); }
+      const world = new World();
+      world.addEventListener("step", (event) => console.log(event.detail[5], event.target.cells[6]));
+      for (let t = 0; t < steps; t++) {
+        @bump(world.cells);
+        world.dispatchEvent(new CustomEvent("step", { detail: world.cells }));
+      }
+    },
+    async snapshots() {
+      const a = grid();
+      await fs.promises.mkdir("frames", { recursive: true });
+      const save = async () => { await fs.promises.writeFile("frames/last", a); };
+      for (let t = 0; t < steps - 1; t++) {
+        @bump(a);
+        if (t === 3 || t === 9) await save();
+      }
+      show("saved", fs.readFileSync("frames/last"));
+      // The write starts only once the file is open, and so sees this call's results.
+      const saving = save();
+      @bump(a);
+      await saving;
+      show("saved", fs.readFileSync("frames/last"));
+    },
+    bytes() {
+      const a = grid(), bytes = Buffer.from(a.buffer);
+      for (let t = 0; t < steps; t++) {
+        @bump(a);
+        bytes.writeFloatLE(bytes.readInt32LE(400), 404);
+      }
+      console.log(a[101]);
+    },
     refill() {
       const a = grid();
       for (let t = 0; t < steps; t++) {
@@ -127,6 +195,13 @@ test.each([
   ["sensors", GRID_BYTES, STEPS * 24 * PAGE_BYTES],
   ["sibling", 3 * GRID_BYTES, 2 * GRID_BYTES],
   ["events", GRID_BYTES, STEPS * PAGE_BYTES],
+  ["copies", GRID_BYTES + STEPS * PAGE_BYTES, STEPS * PAGE_BYTES],
+  ["instances", 2 * GRID_BYTES, GRID_BYTES],
+  ["late", 2 * GRID_BYTES, 2 * GRID_BYTES],
+  ["bound", GRID_BYTES, PAGE_BYTES],
+  ["target", GRID_BYTES, STEPS * PAGE_BYTES],
+  ["snapshots", GRID_BYTES, 4 * GRID_BYTES],
+  ["bytes", GRID_BYTES + STEPS * PAGE_BYTES, STEPS * PAGE_BYTES],
   ["refill", STEPS * GRID_BYTES, PAGE_BYTES],
   ["fields", 2 * GRID_BYTES, GRID_BYTES],
 ])("%s", (scene, uploadedBytes, downloadedBytes) => {

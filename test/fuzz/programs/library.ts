@@ -100,6 +100,7 @@ export const drain = (iterable) => { for (const item of iterable) keep(item); };
 export const later = (callback) => new Promise((resolve) => setImmediate(() => resolve(call(callback))));
 export const awaited = async (promise) => keep(await promise);
 export const rescue = (callback) => { try { callback(); } catch (error) { keep(error); } };
+export const numberThat = (callback) => ({ valueOf: () => (callback(), 2) });
 export const proxy = (array) => new Proxy(keep(array), { get: (target, key) => (poke(), Reflect.get(target, key)) });
 
 export const lurking = {

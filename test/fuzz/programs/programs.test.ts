@@ -43,9 +43,11 @@ const DISABLED = {
   watchedLoop: "watch: () => ({ idle: true, at: (index) => index, walk() {} })",
   rangedMethod: "ranged: (value) => value",
   cell: "cell: (o, key) => ({ get value() { return o[key]; }, set value(value) { o[key] = value; } })",
-  reachable: 'touchOrigins: (action, origins) => action === "expose" && real.touchOrigins(action, origins)',
+  copy: "copying: (value) => value",
+  reachable: "touchOrigins: () => {}",
   expose: "expose: (value) => value",
-  exposeReachable: 'touchOrigins: (action, origins) => action !== "expose" && real.touchOrigins(action, origins)',
+  exposeReachable: "exposeWithin: (value) => value",
+  exposeStored: "stored: (value) => value",
   settle: "settle: () => {}",
 };
 

@@ -40,6 +40,8 @@ export interface FootprintBarriers {
   cell(object: unknown, key: PropertyKey): { value: unknown };
   /** Stands for a view in one call of a method whose arguments say what it touches, such as `fill`. */
   ranged<T>(value: T): T;
+  /** Likewise for `set(source)` or `slice()`, which a device may carry out. `origin` is that of the slice. */
+  copying<T>(value: T, origin?: number): T;
   /** Returns its first argument, so that a barrier can go after the evaluation of an expression. */
   first<T>(value: T, ...barriers: unknown[]): T;
   /** Lets a barrier in a caller read a module's variable or an object's private field, by `offered`. */

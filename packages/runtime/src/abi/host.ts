@@ -21,6 +21,13 @@ export interface Barriers {
   overwrite<T>(value: T, from?: number, to?: number): T;
   /** Code outside the build may keep this buffer from now on. */
   expose<T>(value: T): T;
+  /** Outside code may keep this object. Exposes the buffers in it or, if it hides them, all of these origins. */
+  exposeWithin<T>(value: T, origins: readonly number[]): T;
+  /** The value goes into an object that escapes only by `exposeWithin`. Exposes its buffers if that may have happened. */
+  stored<T>(value: T, origins: readonly number[]): T;
+  /** Goes around the argument of a call that reads it until its promise settles, and `lentUntil` around the call. */
+  lend<T>(value: T): T;
+  lentUntil<T>(done: Promise<T>): Promise<T>;
   /** For buffers that no expression at hand names: does the same to every live buffer of these origins. */
   touchOrigins(action: "read" | "write" | "expose", origins: readonly number[]): void;
   /** Control stays in transformed code until the matching `settle`, so exposed buffers may stay on a device. Nests. */

@@ -4,9 +4,10 @@ import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
 import { forEachLikelyRead } from "../coherence/awaited-reads.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { bringHome, fill, startPrefetch } from "../coherence/movement.ts";
-import { range, sizeOf } from "../coherence/ranges.ts";
+import { sizeOf } from "../coherence/ranges.ts";
 import { type TrackedView, trackedView } from "../coherence/registry.ts";
 import { mayStay, sendHome } from "../coherence/residence.ts";
+import { bytesOf } from "../coherence/views.ts";
 import { settings } from "../current-settings.ts";
 import { DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
@@ -65,10 +66,6 @@ export function synchronized(): Promise<void> {
 async function fetchWhileWaiting(): Promise<void> {
   recovering(() => forEachLikelyRead(startPrefetch));
   await Promise.all([devices.gpusFinished(), devices.started()]);
-}
-
-function bytesOf({ byteOffset, elements, elementBytes }: TrackedView): readonly number[] {
-  return range(byteOffset, byteOffset + elements * elementBytes);
 }
 
 /** Under `auto` the best guess is where the site last ran. With several devices, only a launch knows who needs what. */

@@ -61,8 +61,8 @@ export function exposeOrigins(origins: readonly number[]): void {
   for (const origin of origins) exposedAt.set(origin, clock);
 }
 
-export function isPrivate({ origins, madeAt }: TrackedBuffer): boolean {
-  if (!origins) return false;
+export function isPrivate({ origins, madeAt, loans }: TrackedBuffer): boolean {
+  if (!origins || loans > 0) return false;
   for (const origin of origins) if ((exposedAt.get(origin) ?? 0) > madeAt) return false;
   return true;
 }

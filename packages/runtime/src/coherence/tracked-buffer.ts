@@ -40,6 +40,8 @@ export class TrackedBuffer {
   /** Where `fresh` saw it made, and when. With no origins, outside code may reach it. */
   origins: readonly number[] | undefined = undefined;
   madeAt = 0;
+  /** How many reads of it outside code has under way. Meanwhile it counts as exposed. */
+  loans = 0;
   /** Where its transfers are counted. */
   account: Account | undefined = undefined;
   /** Since its last launch: host reads that had to wait, host writes that were marked, and early uploads. */

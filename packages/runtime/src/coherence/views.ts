@@ -1,5 +1,6 @@
 /** Looks at any value without running the program's code: no getter of a subclass, and no trap of a Proxy. */
 import { isArrayBuffer } from "../platform/values.ts";
+import { type Ranges, range } from "./ranges.ts";
 
 /** Where an array lies in its buffer. */
 export interface Extent {
@@ -46,6 +47,10 @@ export function extentOf(value: object): Extent {
     // A DataView throws once its buffer is detached.
     return NOTHING;
   }
+}
+
+export function bytesOf({ byteOffset, elements, elementBytes }: Extent): Ranges {
+  return range(byteOffset, byteOffset + elements * elementBytes);
 }
 
 /** Whether other threads can change the buffer, or its size can change. Neither kind ever stays on a device. */

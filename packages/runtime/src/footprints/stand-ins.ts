@@ -2,6 +2,7 @@
 import type { AccessMode } from "../abi/footprints.ts";
 import { isPending, read } from "../coherence/barriers.ts";
 import { extentOf } from "../coherence/views.ts";
+import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 import { at, touch } from "./walk.ts";
 
 class Cell {
@@ -66,11 +67,19 @@ const TYPED_ARRAY_SUMMARIES: Readonly<Record<string, Summary>> = {
   },
 };
 
-function summarizeDataViewMethod(name: string): Summary {
-  const width = Number(name.match(/\d+$/)) / 8;
-  return (_, [offset]) => {
+/** The methods of a DataView or a Buffer that read or write one number. */
+const BYTE_ACCESS = /^(get|set|read|write)(\D+\d+|Float|Double)([LB]E)?$/;
+
+function isReading(name: string): boolean {
+  return /^(at$|slice$|get|read)/.test(name);
+}
+
+function summarizeByteAccess(name: string): Summary {
+  const width = Number(name.match(/\d+/) ?? (name.includes("Float") ? 32 : 64)) / 8;
+  return (_, args) => {
+    const offset = args[name.startsWith("write") ? 1 : 0];
     if (typeof offset !== "number" || !Number.isInteger(offset)) return undefined;
-    return [[name.startsWith("get") ? "read" : "write", offset, offset + width]];
+    return [[isReading(name) ? "read" : "write", offset, offset + width]];
   };
 }
 
@@ -79,7 +88,7 @@ class Ranged {
 }
 
 function defineRanged(name: string, builtin: Method, summarize: Summary): void {
-  const isReadOnly = name === "at" || name === "slice" || name.startsWith("get");
+  const isReadOnly = isReading(name);
   function method(this: Ranged, ...args: unknown[]): unknown {
     const { view } = this;
     if (isPending(isReadOnly ? "read" : "write", view)) {
@@ -97,8 +106,9 @@ function defineRanged(name: string, builtin: Method, summarize: Summary): void {
 
 for (const [name, summary] of Object.entries(TYPED_ARRAY_SUMMARIES))
   defineRanged(name, typedArrayMethods[name], summary);
-for (const name of Object.getOwnPropertyNames(DataView.prototype).filter((key) => /^[gs]et\D+\d+$/.test(key))) {
-  defineRanged(name, Reflect.get(DataView.prototype, name), summarizeDataViewMethod(name));
+for (const prototype of [DataView.prototype, PLATFORM_BYTES_PROTOTYPE]) {
+  for (const name of Object.getOwnPropertyNames(prototype).filter((key) => BYTE_ACCESS.test(key)))
+    defineRanged(name, Reflect.get(prototype, name), summarizeByteAccess(name));
 }
 
 export function ranged<T>(value: T): T {

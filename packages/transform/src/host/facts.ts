@@ -65,8 +65,22 @@ export interface Escape {
   /** The operand again, if it is itself the buffer or a view. Absent if they are only reachable from it. */
   readonly subject: ts.Expression | undefined;
   readonly buffers: ReadonlySet<AbstractBuffer>;
+  /**
+   * - `given`: outside code may have them from here on.
+   * - `stored`: they go into an object, which outside code can have only after a `given` escape of these very buffers.
+   * - `lent`: the node is an awaited call that reads the subject until it settles, and keeps nothing.
+   */
+  readonly way: "given" | "stored" | "lent";
   /** Completes "The array escapes because it ...". */
   readonly reason: string;
+}
+
+/** `target.set(source)` or `source.slice()` between arrays that may be on a device. It counts as a launch on its target. */
+export interface Copy {
+  readonly node: ts.CallExpression;
+  readonly receiver: ts.Expression;
+  readonly source: ts.Expression;
+  readonly target: ts.Expression;
 }
 
 /** What evaluating a node may do, calls included. Evaluating a function does nothing: ask about its body. */
@@ -92,6 +106,7 @@ export interface HostFacts {
   readonly creations: readonly Creation[];
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
+  readonly copies: readonly Copy[];
   /** Warnings. Past the analysis's limits nothing is tracked, and everything `leaves`. */
   readonly diagnostics: readonly Diagnostic[];
   /** The buffers that an expression or declared name may be, or be a view of. */

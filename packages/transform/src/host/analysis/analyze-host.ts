@@ -41,6 +41,7 @@ function knowingNothing(diagnostics: readonly Diagnostic[]): HostFacts {
     creations: [],
     touches: [],
     escapes: [],
+    copies: [],
     diagnostics,
     buffersOf: () => anything,
     isPrimitive: () => false,

@@ -42,6 +42,16 @@ export function isPrivate(key: string): boolean {
   return key.startsWith(`${HIDDEN}#`);
 }
 
+/** What a bound function holds, which nothing but a call of it can use. */
+export function boundKey(name: string): string {
+  return `${HIDDEN}bound ${name}`;
+}
+
+/** Whether outside code that has the object can get at the field. */
+export function isShared(key: string): boolean {
+  return !isPrivate(key) && !key.startsWith(boundKey(""));
+}
+
 export function isHidden(key: string): boolean {
   return key.startsWith(HIDDEN);
 }

@@ -18,10 +18,13 @@ import { add, constant, ONE, print, type Term } from "./terms.ts";
 
 const MODES: readonly Mode["name"][] = ["read", "write", "overwrite"];
 
-/** For a call such as `view.getFloat32(offset)`: the bytes that it touches. */
-function widthOfDataViewAccess({ node, subject, builtin }: Touch): number | undefined {
-  const bits = builtin?.match(/^[gs]et(?:Big)?(?:Uint|Int|Float)(\d+)$/)?.[1];
-  return bits !== undefined && methodCalled(node)?.receiver === subject ? Number(bits) / 8 : undefined;
+/** For a call such as `view.getFloat32(offset)` or `buffer.readFloatLE(offset)`: the bytes that it touches. */
+function widthOfByteAccess({ node, subject, builtin = "" }: Touch): number | undefined {
+  if (methodCalled(node)?.receiver !== subject) return undefined;
+  const [, bits] = builtin.match(/^(?:get|set|read|write)(?:Big)?(?:U[iI]nt|Int|Float)(\d+)(?:[LB]E)?$/) ?? [];
+  const [, float] = builtin.match(/^(?:read|write)(Float|Double)[LB]E$/) ?? [];
+  if (float) return float === "Float" ? 4 : 8;
+  return bits === undefined ? undefined : Number(bits) / 8;
 }
 
 function isElementAccess({ node, subject }: Touch): boolean {
@@ -29,12 +32,13 @@ function isElementAccess({ node, subject }: Touch): boolean {
 }
 
 export function isAccess(touch: Touch): boolean {
-  return isElementAccess(touch) || widthOfDataViewAccess(touch) !== undefined;
+  return isElementAccess(touch) || widthOfByteAccess(touch) !== undefined;
 }
 
-function indexOf({ node }: Touch): ts.Expression | undefined {
+function indexOf({ node, builtin }: Touch): ts.Expression | undefined {
   if (ts.isElementAccessExpression(node)) return node.argumentExpression;
-  return ts.isCallExpression(node) ? node.arguments[0] : undefined;
+  if (!ts.isCallExpression(node) || node.arguments.some(ts.isSpreadElement)) return undefined;
+  return node.arguments[builtin?.startsWith("write") ? 1 : 0];
 }
 
 /** In terms of the variables' values just before the access. */
@@ -46,7 +50,7 @@ function readIndex(code: HostCode, index: ts.Expression): Term | undefined {
 }
 
 function guardAtAccess(code: HostCode, touch: Touch): Guard {
-  const width = widthOfDataViewAccess(touch);
+  const width = widthOfByteAccess(touch);
   const index = indexOf(touch);
   const base = index && readIndex(code, index);
   const axes = width === undefined ? [] : [{ count: constant(width), stride: ONE }];
@@ -97,8 +101,8 @@ function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, 
   const { touch } = guard;
   const index = indexOf(touch);
   if (isElementAccess(touch)) insertAtElement(code, draft, guard, mode, fork);
-  else if (fork.watch && index && !ts.isSpreadElement(index)) {
-    draft.passThrough(index, `${fork.watch}.at`, { after: [`${widthOfDataViewAccess(touch)}`] }, fork.skippedIn);
+  else if (fork.watch && index) {
+    draft.passThrough(index, `${fork.watch}.at`, { after: [`${widthOfByteAccess(touch)}`] }, fork.skippedIn);
   } else if (touch.subject) draft.passThrough(touch.subject, `${RUNTIME}.ranged`, {}, fork.skippedIn);
 }
 

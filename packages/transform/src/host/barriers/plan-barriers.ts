@@ -11,6 +11,7 @@ import { discardDeadArrays } from "./discard-dead-arrays.ts";
 import { Draft } from "./draft.ts";
 import { findHolds, insertHolds, isConversionOfOutside } from "./find-holds.ts";
 import { guardAccesses, isAccess } from "./guard-accesses.ts";
+import { guardCopies, touchesOfCopy } from "./guard-copies.ts";
 import { guardOperation } from "./guard-operations.ts";
 import { surveyHostCode } from "./host-code.ts";
 import { Ownership } from "./ownership.ts";
@@ -30,15 +31,17 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
       .flatMap(touchesDuring)
       .filter((touch) => !isConversionOfOutside(touch)),
   );
+  const copying = new Set(facts.copies.flatMap((copy) => touchesOfCopy(code, copy)));
   // Outside of holds, an exposed buffer is always at home.
   const touches = facts.touches
     .filter((touch) => originsOf(touch.target.buffers).length > 0 || held.has(touch))
-    .filter((touch) => !comesBeforeAnyLaunch(code, ownership, touch));
+    .filter((touch) => !copying.has(touch) && !comesBeforeAnyLaunch(code, ownership, touch));
 
   discardDeadArrays(code, ownership, draft);
   markEscapes(code, draft);
   for (const touch of touches) if (!isAccess(touch)) guardOperation(code, touch, draft);
   guardAccesses(code, touches, draft);
+  guardCopies(code, draft);
   markCreations(code, draft);
   // These lie within the first ones, so their touches have barriers.
   insertHolds(code, draft.unguarded.length > 0 ? findHolds(code, draft.unguarded) : holds, draft);

@@ -1,15 +1,18 @@
 /** Tells the runtime which buffers only transformed code can reach, and when that ends. */
 import { RUNTIME } from "../../source-edits.ts";
-import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
+import { type Draft, printOrigins } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
 import { originsOf } from "./stretches.ts";
 import { continuesOptionalChain, operandsOf } from "./syntax.ts";
 
 export function markEscapes(code: HostCode, draft: Draft): void {
-  for (const { operand, subject, buffers } of code.facts.escapes) {
+  for (const { node, operand, subject, buffers, way } of code.facts.escapes) {
     if (!operand || originsOf(buffers).length === 0) continue;
-    if (subject) draft.passThrough(subject, `${RUNTIME}.expose`);
-    else draft.after(operand, runtimeCall("touchOrigins", '"expose"', printOrigins(buffers)));
+    const after = [printOrigins(buffers)];
+    if (way === "stored") draft.passThrough(operand, `${RUNTIME}.stored`, { after });
+    else if (!subject) draft.passThrough(operand, `${RUNTIME}.exposeWithin`, { after });
+    else draft.passThrough(subject, `${RUNTIME}.${way === "lent" ? "lend" : "expose"}`);
+    if (way === "lent") draft.passThrough(node, `${RUNTIME}.lentUntil`);
   }
 }
 

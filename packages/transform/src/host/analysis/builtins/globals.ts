@@ -2,6 +2,7 @@
 import { ARRAY } from "./arrays.ts";
 import { ARRAY_BUFFER, ATOMICS, DATA_VIEW, NODE_BUFFER, SHARED_ARRAY_BUFFER, TYPED_ARRAY } from "./buffers.ts";
 import { MAP, SET, WEAK_REF } from "./collections.ts";
+import { EVENT, EVENT_TARGET } from "./event-targets.ts";
 import { CONSOLE, ENCODERS, PERFORMANCE, PROCESS, requires, TIMERS, WEB_CRYPTO } from "./node-modules.ts";
 import { ERROR, JSON_OBJECT, OBJECT, REFLECT, structuredClone } from "./objects.ts";
 import { PRIMITIVE_GLOBALS } from "./primitives.ts";
@@ -18,6 +19,7 @@ const members: Record<string, Entry> = {
     TYPED_ARRAY,
   ),
   ...each("Error TypeError RangeError SyntaxError ReferenceError EvalError URIError", ERROR),
+  ...each("Event CustomEvent", EVENT),
   ...each("Map WeakMap", MAP),
   ...each("Set WeakSet", SET),
   ...each("__dirname __filename", "text"),
@@ -26,6 +28,7 @@ const members: Record<string, Entry> = {
   Atomics: ATOMICS,
   Buffer: NODE_BUFFER,
   DataView: DATA_VIEW,
+  EventTarget: EVENT_TARGET,
   JSON: JSON_OBJECT,
   Object: OBJECT,
   Promise: PROMISE,

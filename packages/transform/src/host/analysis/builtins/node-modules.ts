@@ -114,7 +114,23 @@ function returnsTextIfLiteral(position: number): Summary {
   return (call) => (call.literal(position) === undefined ? returnsBytesOrText(call) : formats(call));
 }
 
+/** Like outside code, except that the module is not handed over, and so can't come back patched. */
+function takesArguments(reason?: string): Summary {
+  return (call) => {
+    for (const arg of call.from(0)) call.escape(arg, reason);
+    call.leave();
+    call.mayAlias();
+    call.return(call.solver.unknown);
+  };
+}
+
+const FS_PROMISES = moduleOf({
+  ...each("writeFile appendFile", takesArguments("is read by a write to a file, until that is done")),
+  ...each("access copyFile mkdir mkdtemp open readFile readdir realpath rename rm stat unlink", takesArguments()),
+});
+
 const FS = moduleOf({
+  promises: FS_PROMISES,
   ...each("writeFileSync appendFileSync writeSync writevSync openSync closeSync existsSync fsyncSync", inspects),
   ...each("mkdirSync mkdtempSync rmSync rmdirSync unlinkSync renameSync copyFileSync realpathSync", formats),
   ...each("readdirSync statSync fstatSync", queries),
@@ -228,6 +244,7 @@ export const NODE_MODULES: Readonly<Record<string, Builtin>> = {
   crypto: CRYPTO,
   events: EVENT_EMITTER,
   fs: FS,
+  "fs/promises": FS_PROMISES,
   module: moduleOf({ createRequire: (call) => call.return(call.solver.builtin({ call: requires }, "require")) }),
   os: moduleOf({ ...each("tmpdir homedir cpus availableParallelism totalmem freemem platform", queries), EOL: "text" }),
   path: PATH,

@@ -1,5 +1,5 @@
 /** Object, Reflect, functions, errors and JSON. */
-import { ANY, ELEMENTS, PROTOTYPE } from "../keys.ts";
+import { ANY, boundKey, ELEMENTS, PROTOTYPE } from "../keys.ts";
 import type { BuiltinCall } from "../solve/builtin-call.ts";
 import type { Cell, Source } from "../solve/values.ts";
 import { type Builtin, computesText, each, formats, type Summary, testsKind } from "./summary.ts";
@@ -134,9 +134,9 @@ function listed(call: BuiltinCall, position: number): { args: Source[]; spread: 
   return { args: LISTED_ARGUMENTS.map((key) => ({ cell: call.load(list, key) })), spread: call.load(list, ELEMENTS) };
 }
 
-const BOUND_TARGET = "\0bound target";
-const BOUND_THIS = "\0bound this";
-const BOUND_ARGUMENTS = "\0bound arguments";
+const BOUND_TARGET = boundKey("target");
+const BOUND_THIS = boundKey("this");
+const BOUND_ARGUMENTS = boundKey("arguments");
 
 const bind: Summary = (call) => {
   const { solver } = call;

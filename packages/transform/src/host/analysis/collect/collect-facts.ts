@@ -4,13 +4,14 @@ import type { Diagnostic } from "../../../diagnostics.ts";
 import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
 import { spanOf } from "../../../project.ts";
-import type { AbstractBuffer, BufferSet, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
+import type { AbstractBuffer, BufferSet, Copy, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Origin, Value } from "../solve/values.ts";
 import { EffectIndex } from "./effect-index.ts";
+import { findCopies } from "./find-copies.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
-import { findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
+import { type DeviceWork, findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { closureOf } from "./reach.ts";
 import { splitOrigin } from "./split-origins.ts";
@@ -24,7 +25,7 @@ function uniteTargets(all: Iterable<Targets>): Targets {
   return united;
 }
 
-function targetsOf(launches: Iterable<Launch>): Targets {
+function targetsOf(launches: Iterable<DeviceWork>): Targets {
   return uniteTargets([...launches].map(({ targets }) => targets));
 }
 
@@ -41,7 +42,7 @@ function findObstacles(launched: Targets, touches: readonly FoundTouch[], index:
   const obstacles: FoundEscape[] = [];
   const note = (node: ts.Node, buffers: readonly Allocation[], reason: string | undefined): void => {
     if (reason === undefined || buffers.length === 0) return;
-    obstacles.push({ node, operand: undefined, isDirect: false, buffers: new Set(buffers), reason });
+    obstacles.push({ node, operand: undefined, isDirect: false, buffers: new Set(buffers), way: "given", reason });
   };
   for (const origin of new Set([...launched.buffers].map((buffer) => buffer.origin))) {
     note(origin.node, origin.buffers, origin.obstacle ?? impurityOf(origin, index));
@@ -78,6 +79,7 @@ export class CollectedFacts implements HostFacts {
   readonly creations: Creation[] = [];
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
+  readonly copies: readonly Copy[];
   readonly diagnostics: readonly Diagnostic[];
   readonly #solver: Solver;
   readonly #launches: readonly Launch[];
@@ -87,7 +89,7 @@ export class CollectedFacts implements HostFacts {
   readonly #bufferSets = new Map<ts.Node, BufferSet>();
   readonly #callers = new Map<ts.Node, Callers>();
   readonly #effects = new Map<ts.Node, Effects>();
-  readonly #launchSets = new Map<ReadonlySet<Launch>, BufferSet>();
+  readonly #launchSets = new Map<ReadonlySet<DeviceWork>, BufferSet>();
 
   constructor(solver: Solver, annotations: Annotations, lowered: ReadonlyMap<Codelet, LoweredCodelet>) {
     this.#solver = solver;
@@ -104,10 +106,15 @@ export class CollectedFacts implements HostFacts {
 
     const places = allPlaces(solver);
     expandInspections(solver, places, movable);
-    this.#index = new EffectIndex(solver, places, this.#launches, annotations);
+    const copies = findCopies(solver, places, launched, new Set(annotations.codelets.map(({ node }) => node)));
+    this.copies = [...new Map(copies.map((copy) => [copy.node, copy])).values()];
+    this.#index = new EffectIndex(solver, places, this.#launches, copies, annotations);
     this.#suspects = new SuspectFinder(solver, this.#index);
     const touches = findTouches(solver, places, movable);
-    const escapes = [...findEscapes(solver, movable.buffers), ...findObstacles(launched, touches, this.#index)];
+    const escapes = [
+      ...findEscapes(solver, movable.buffers, (node) => this.#builtinAt(node)),
+      ...findObstacles(launched, touches, this.#index),
+    ];
 
     const lost = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers])));
     for (const origin of origins) {
@@ -125,8 +132,8 @@ export class CollectedFacts implements HostFacts {
     this.touches = this.#inSourceOrder(touches).map(({ targets, ...touch }) => {
       return { ...touch, builtin: this.#builtinAt(touch.node), target: this.#publish(targets) };
     });
-    this.escapes = this.#inSourceOrder(escapes).map(({ node, operand, isDirect, buffers, reason }) => {
-      return { node, operand, subject: isDirect ? operand : undefined, buffers: this.#publishAll(buffers), reason };
+    this.escapes = this.#inSourceOrder(escapes).map(({ isDirect, buffers, ...found }) => {
+      return { ...found, subject: isDirect ? found.operand : undefined, buffers: this.#publishAll(buffers) };
     });
   }
 
@@ -201,7 +208,7 @@ export class CollectedFacts implements HostFacts {
     return this.#launches.filter((launch) => launch.site === site);
   }
 
-  #launchSet(launches: ReadonlySet<Launch>): BufferSet | undefined {
+  #launchSet(launches: ReadonlySet<DeviceWork>): BufferSet | undefined {
     if (launches.size === 0) return undefined;
     const set = this.#launchSets.get(launches) ?? this.#publish(targetsOf(launches));
     this.#launchSets.set(launches, set);

@@ -3,11 +3,12 @@ import { ts } from "ts-morph";
 import type { Annotations, LaunchSite } from "../../../directives/annotations.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Frame, Place } from "../solve/values.ts";
-import { framesAround, type Launch } from "./find-launches.ts";
+import type { FoundCopy } from "./find-copies.ts";
+import { type DeviceWork, framesAround, type Launch } from "./find-launches.ts";
 import { closureOf, pushTo } from "./reach.ts";
 
 export interface FoundEffects {
-  readonly launches: ReadonlySet<Launch>;
+  readonly launches: ReadonlySet<DeviceWork>;
   /** The places at which control may leave. Absent if it does so whatever is checked. */
   readonly exits: readonly Place[] | undefined;
 }
@@ -42,17 +43,23 @@ export class EffectIndex {
   readonly leavingFrames: ReadonlySet<Frame>;
   readonly #solver: Solver;
   readonly #everything: FoundEffects;
-  readonly #launchesIn = new Map<Frame, Set<Launch>>();
+  readonly #launchesIn = new Map<Frame, Set<DeviceWork>>();
   readonly #regions: ReadonlySet<ts.Node>;
   readonly #framesCallingOut: ReadonlySet<Frame>;
   /** What a site or data directive does at a node. */
   readonly #annotated = new Map<ts.Node, FoundEffects>();
   readonly #known = new Map<ts.Node, FoundEffects>();
 
-  constructor(solver: Solver, places: readonly Place[], launches: readonly Launch[], annotations: Annotations) {
+  constructor(
+    solver: Solver,
+    places: readonly Place[],
+    launches: readonly Launch[],
+    copies: readonly FoundCopy[],
+    annotations: Annotations,
+  ) {
     this.#solver = solver;
     this.#regions = new Set(annotations.codelets.flatMap(({ kind, node }) => (kind === "region" ? [node] : [])));
-    this.#everything = { launches: new Set(launches), exits: undefined };
+    this.#everything = { launches: new Set([...launches, ...copies]), exits: undefined };
     for (const { place, objects } of solver.uses) {
       place.leaves ||= objects.values.some(({ escapes, buffer, kind }) => escapes && !buffer && kind !== "namespace");
     }
@@ -72,10 +79,10 @@ export class EffectIndex {
       callersOf,
     );
 
-    const starts = new Map<Launch, Frame[]>();
-    for (const launch of launches) {
-      this.#annotate(launch.site.node, { ...NONE, launches: new Set([launch]) });
-      pushTo(starts, launch, launch.frame);
+    const starts = new Map<DeviceWork, Frame[]>();
+    for (const work of [...launches, ...copies]) {
+      this.#annotate("site" in work ? work.site.node : work.node, { ...NONE, launches: new Set([work]) });
+      pushTo(starts, work, work.frame);
     }
     for (const { anchor, site, awaits } of annotations.dataDirectives) {
       const node = anchor.kind === "before" ? anchor.statement : anchor.block;

@@ -24,13 +24,16 @@ export class Targets {
   }
 }
 
-/** A site in one frame. */
-export interface Launch {
-  readonly site: LaunchSite;
+/** What a device may do for a node in one frame, and the buffers that it may move or write. */
+export interface DeviceWork {
   readonly frame: Frame;
+  readonly targets: Targets;
+}
+
+export interface Launch extends DeviceWork {
+  readonly site: LaunchSite;
   /** The call, or all that the region does. */
   readonly places: readonly Place[];
-  readonly targets: Targets;
   readonly inputs: ReadonlyMap<string, Targets>;
   readonly results: Targets;
 }

@@ -2,7 +2,7 @@
  * What outside code does with a value that it gets: it calls functions, and reads and writes whatever is not private.
  * It is trusted to leave the built-ins as they are, and not to put accessors on the program's prototypes.
  */
-import { ANY, ELEMENTS, isPrivate, KEYS, SENT, VALUES } from "../keys.ts";
+import { ANY, ELEMENTS, isPrivate, isShared, KEYS, SENT, VALUES } from "../keys.ts";
 import { invoke } from "./invoke.ts";
 import { expectBack } from "./resident.ts";
 import type { Solver } from "./solver.ts";
@@ -35,7 +35,7 @@ function share(solver: Solver, object: Value): void {
       const shared = solver.field(solver.outside, key);
       solver.flow(cell, shared);
       solver.flow(shared, cell);
-    } else {
+    } else if (isShared(key)) {
       solver.flow(cell, solver.escaped);
     }
   });
@@ -59,6 +59,6 @@ function callFromOutside(solver: Solver, callee: Value): void {
   const call = { place, kind, receiver: { cell: unknown }, args: [], spread: unknown, result, depth: 1 } as const;
   invoke(solver, callee, { ...call, newTarget: unknown });
   // A closure's own `return` statements are the places where its results escape.
-  if (callee.closure) solver.flow(result, solver.escaped);
+  if (callee.closure) solver.flow(result, solver.escapedUnmarked);
   else solver.escape(place, { cell: result }, "is returned to outside code by a bound function");
 }

@@ -113,7 +113,7 @@ function executeAt(solver: Solver, place: Place, operation: Effectful): void {
       break;
     case "escape":
       if (operation.reason) solver.escape(place, sourceOf(frame, operation.value), operation.reason);
-      else solver.flow(frame.cell(operation.value.slot), solver.escaped);
+      else solver.flow(frame.cell(operation.value.slot), solver.escapedUnmarked);
       break;
     case "resident":
       markResident(solver, place, sourceOf(frame, operation.value), operation.isTypedArray, frame.cell(operation.to));

@@ -42,7 +42,7 @@ export function invoke(solver: Solver, callee: Value, call: Call): void {
   if (callee.builtin && isKnown) {
     definition?.call?.(new BuiltinCall(solver, callee.builtin.name, call));
   } else {
-    solver.add(solver.escaped, callee);
+    solver.add(solver.escapedUnmarked, callee);
     invokeOutside(solver, call);
   }
 }
@@ -57,7 +57,7 @@ export function invokeOutside(solver: Solver, { place, kind, receiver, args, spr
   for (const arg of args) solver.escape(place, arg, reason);
   if (spread) solver.escape(place, { cell: spread }, reason);
   // An instance under construction is still empty, and what is stored in it later escapes there.
-  if (kind === "super") solver.flow(receiver.cell, solver.escaped);
+  if (kind === "super") solver.flow(receiver.cell, solver.escapedUnmarked);
   else if (!isNamespace(receiver.cell)) solver.escape(place, receiver, reason);
   solver.flow(solver.unknown, result);
 }

@@ -37,6 +37,8 @@ export class Solver extends Heap {
   /** Resident names that get a value from outside where there is no expression to mark it by. */
   readonly unclaimed = new Set<ts.Node>();
   readonly escaped = newCell();
+  /** Those of them that escape with no handover. */
+  readonly escapedUnmarked = newCell();
   /** Objects that were dropped from a full cell. */
   readonly crowdedOut = newCell();
   readonly importedJson = this.createData();
@@ -57,6 +59,7 @@ export class Solver extends Heap {
     this.outsideCode = new Place(-1, project.entry, new Frame(undefined, []));
     this.inspection = new Place(-2, project.entry, new Frame(undefined, []));
     this.add(this.unknown, this.outside);
+    this.flow(this.escapedUnmarked, this.escaped);
     this.escape(
       this.outsideCode,
       { cell: this.crowdedOut },
@@ -66,7 +69,8 @@ export class Solver extends Heap {
   }
 
   protected canOverflow(cell: Cell, { kind, buffer, builtin }: Value): boolean {
-    if (cell === this.escaped || cell === this.inspected || cell === this.crowdedOut) return false;
+    if (cell === this.escaped || cell === this.escapedUnmarked || cell === this.inspected || cell === this.crowdedOut)
+      return false;
     return builtin
       ? builtin.definition.isMadeByProgram === true
       : !buffer && kind !== "primitive" && kind !== "outside";

@@ -1,0 +1,46 @@
+/** Finds the whole-array copies that a device may make by itself. To barriers, each is a launch on its target. */
+import { ts } from "ts-morph";
+import { methodCalled } from "../../barriers/syntax.ts";
+import type { Copy } from "../../facts.ts";
+import type { Solver } from "../solve/solver.ts";
+import type { Place } from "../solve/values.ts";
+import { type DeviceWork, Targets, valuesAt } from "./find-launches.ts";
+import { pushTo } from "./reach.ts";
+
+export type FoundCopy = DeviceWork & Copy;
+
+function copyAt(node: ts.Node): Copy | undefined {
+  const method = methodCalled(node);
+  if (!method || !ts.isCallExpression(node) || ts.isOptionalChain(node)) return undefined;
+  const { name, receiver } = method;
+  const [first, ...others] = node.arguments;
+  if (name === "slice" && !first) return { node, receiver, source: receiver, target: node };
+  const isWhole = name === "set" && first && !ts.isSpreadElement(first) && others.length === 0;
+  return isWhole ? { node, receiver, source: first, target: receiver } : undefined;
+}
+
+export function findCopies(
+  solver: Solver,
+  places: readonly Place[],
+  launched: Targets,
+  originals: ReadonlySet<ts.Node>,
+): FoundCopy[] {
+  const nodes = new Map<ts.Node, Place[]>();
+  for (const place of places) if (place.called && copyAt(place.node)) pushTo(nodes, place.node, place);
+  return [...nodes].flatMap(([node, visits]) => {
+    const copy = copyAt(node) as Copy;
+    const name = copy.target === node ? "slice" : "set";
+    const isBuiltin = visits.every(({ called = [] }) => called.every(({ builtin }) => builtin?.name === name));
+    const launchedAt = (operand: ts.Node, { frame }: Place) =>
+      valuesAt(solver, operand, new Set([frame])).filter(({ buffer }) => buffer && launched.buffers.has(buffer));
+    const isWorthwhile = (place: Place): boolean =>
+      [copy.source, copy.target].every((operand) => launchedAt(operand, place).length > 0);
+    if (!isBuiltin || !visits.some(isWorthwhile) || ts.findAncestor(node, (outer) => originals.has(outer))) return [];
+    return visits.map((place) => {
+      const targets = new Targets();
+      for (const value of valuesAt(solver, copy.target, new Set([place.frame])))
+        if (value.buffer) targets.buffers.add(value.buffer);
+      return { ...copy, frame: place.frame, targets };
+    });
+  });
+}
