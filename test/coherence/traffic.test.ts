@@ -94,9 +94,9 @@ const SOURCE =
         current[5] = t;
         previous.set(current);
         @bump(previous);
-        current.set(previous);
-        const next = current.slice();
-        @bump(next);
+        const next = previous.slice();
+        @bump(t === 2 ? current : next);
+        current.set(next);
         console.log(next[5], current[6]);
       }
     },
@@ -195,7 +195,7 @@ test.each([
   ["sensors", GRID_BYTES, STEPS * 24 * PAGE_BYTES],
   ["sibling", 3 * GRID_BYTES, 2 * GRID_BYTES],
   ["events", GRID_BYTES, STEPS * PAGE_BYTES],
-  ["copies", GRID_BYTES + STEPS * PAGE_BYTES, STEPS * PAGE_BYTES],
+  ["copies", GRID_BYTES + STEPS * PAGE_BYTES, 2 * STEPS * PAGE_BYTES],
   ["instances", 2 * GRID_BYTES, GRID_BYTES],
   ["late", 2 * GRID_BYTES, 2 * GRID_BYTES],
   ["bound", GRID_BYTES, PAGE_BYTES],

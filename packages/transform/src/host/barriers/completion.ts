@@ -94,6 +94,12 @@ class Prover {
     const node = unwrap(value);
     if (isSurelyConvertible(this.code, node)) return true;
     if (ts.isElementAccessExpression(node)) return this.require(node.expression, "numbers");
+    if (
+      ts.isPropertyAccessExpression(node) &&
+      node.name.text === "length" &&
+      this.code.facts.buffersOf(node.expression).outside
+    )
+      return this.require(node.expression, "numbers");
     if (ts.isConditionalExpression(node))
       return this.isNumber(node.whenTrue, depth) && this.isNumber(node.whenFalse, depth);
     // Its operands have been asked for numbers.

@@ -112,7 +112,7 @@ export class CollectedFacts implements HostFacts {
     this.#suspects = new SuspectFinder(solver, this.#index);
     const touches = findTouches(solver, places, movable);
     const escapes = [
-      ...findEscapes(solver, movable.buffers, (node) => this.#builtinAt(node)),
+      ...findEscapes(solver, movable.buffers, this.#index, (node) => this.#builtinAt(node)),
       ...findObstacles(launched, touches, this.#index),
     ];
 

@@ -153,7 +153,7 @@ function define(solver: Solver, frame: Frame, slot: Slot, key: Key, value: Cell)
 function escapeInheritor(solver: Solver, frame: Frame, object: Value): void {
   const node = frame.routine?.node ?? solver.project.entry;
   const reason = "is in an object with a foreign prototype";
-  solver.handovers.push({ node, value: { cell: solver.cellOf(object) }, holder: undefined, reason });
+  solver.handovers.push({ node, frame, value: { cell: solver.cellOf(object) }, holder: undefined, reason });
   solver.add(solver.escaped, object);
 }
 

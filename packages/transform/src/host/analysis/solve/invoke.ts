@@ -19,6 +19,8 @@ export interface Call {
   readonly result: Cell;
   /** 0 if the place's node spells this call; otherwise how many built-ins lie between. */
   readonly depth: number;
+  /** Outside code has the callee itself. */
+  readonly isEntry?: boolean;
 }
 
 /** Built-ins can call each other without end, as in `f = f.bind(x)`. */
@@ -74,6 +76,8 @@ function invokeClosure(solver: Solver, callee: Value, closure: Closure, call: Ca
   if (kind === "call" ? routine.kind === "class" : !canConstruct) return;
   const frame = frameFor(solver, closure, place);
   solver.connect(place, frame);
+  if (place === solver.outsideCode)
+    frame.entries = (frame.entries ?? new Set()).add(call.isEntry ? callee : solver.outside);
   if (kind === "new" && place !== solver.outsideCode) {
     const instance = solver.once(place, closure, () => solver.create("object"));
     solver.flow(solver.lookup(callee, "prototype"), solver.field(instance, PROTOTYPE));

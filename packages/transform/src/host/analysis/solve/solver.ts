@@ -122,7 +122,7 @@ export class Solver extends Heap {
 
   escape(place: Place, value: Source, reason: string): void {
     this.flow(value.cell, this.escaped);
-    this.handovers.push({ node: place.node, value, holder: undefined, reason });
+    this.handovers.push({ node: place.node, frame: place.frame, value, holder: undefined, reason });
   }
 
   /** Stores into an object that other code may have seen already. */
@@ -130,7 +130,7 @@ export class Solver extends Heap {
     this.flow(value.cell, this.field(holder, key));
     if (value.cell.isConstant && value.cell.values.every(({ kind }) => kind === "primitive")) return;
     const reason = holder.kind === "namespace" ? "is exported" : "is put in an object that outside code can reach";
-    this.handovers.push({ node: place.node, value, holder, reason });
+    this.handovers.push({ node: place.node, frame: place.frame, value, holder, reason });
   }
 
   connect(place: Place, callee: Frame): void {
