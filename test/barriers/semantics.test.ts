@@ -59,6 +59,7 @@ const cases: Record<string, string> = {
   "a number stored among BigInts": `const c: any = new BigInt64Array(a.buffer); ${CAUGHT("for (let i = 0; i < 9; i++) c[i] = i;")} ${CAUGHT("c[20] = 1;")}`,
   "a missing link in an optional chain": [
     "o?.g.fill(0)",
+    "o?.g.fill(1, 0, 2).at(1)",
     "o?.g[1]",
     "o?.p?.g.at(2)",
     "o?.p.f?.().join()",

@@ -68,5 +68,5 @@ export interface FootprintBarriers {
   linkMethod(method: unknown): unknown;
   receiver<T>(value: T): T;
   /** Gives nothing only if the link skipped. Any other missing value becomes an object that throws when it is used. */
-  rejoin<T>(value: T): T;
+  rejoin<T>(value: T, isCutAgain?: boolean): T;
 }

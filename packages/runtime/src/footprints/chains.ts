@@ -19,9 +19,9 @@ export function linkMethod(method: unknown): unknown {
   return link(typeof method === "function" ? (...args: unknown[]) => Reflect.apply(method, object, args) : method);
 }
 
-export function rejoin<T>(value: T): T {
+export function rejoin<T>(value: T, isCutAgain = false): T {
   const goesOn = !hasSkipped;
-  hasSkipped = false;
+  hasSkipped &&= isCutAgain;
   if (!goesOn || (value !== undefined && value !== null)) return value;
   // It gets past the `?.` that follows, and then fails with the engine's own error.
   const missing = value as unknown as Record<PropertyKey, unknown>;

@@ -2,6 +2,7 @@ import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { Codelet, LaunchSite } from "../directives/annotations.ts";
 import type { InputSource } from "../frontend/lowered.ts";
+import { append } from "../host/barriers/maps.ts";
 import type { AbstractBuffer, BufferSet, Touch } from "../host/facts.ts";
 import { allExpressions, allStatements } from "../ir/walk.ts";
 import { reachesOutside } from "./same-array.ts";
@@ -30,8 +31,7 @@ export function findParameters({ annotations, lowered, facts }: AnalyzedProgram)
       if (declared.kind !== "array") return [];
       const touches = new Map<Touch, LaunchSite[]>();
       for (const site of sites) {
-        for (const touch of touchesOf(facts.inputsOf(site).get(inputs[at].name)))
-          touches.set(touch, [...(touches.get(touch) ?? []), site]);
+        for (const touch of touchesOf(facts.inputsOf(site).get(inputs[at].name))) append(touches, touch, site);
       }
       const isRead = expressions.some((expr) => expr.kind === "load" && expr.array === declared.array);
       const isWritten = statements.some((stmt) => stmt.kind === "store" && stmt.array === declared.array);

@@ -6,6 +6,7 @@ import { ts } from "ts-morph";
 import type { LaunchSite } from "../directives/annotations.ts";
 import { isAccess } from "../host/barriers/guard-accesses.ts";
 import { isRangedCall } from "../host/barriers/guard-operations.ts";
+import { append } from "../host/barriers/maps.ts";
 import type { Touch } from "../host/facts.ts";
 import { isRoutine } from "../host/flow/control-flow.ts";
 import { readAt } from "../rewrite/read-at.ts";
@@ -35,6 +36,10 @@ export function placeDownloads(
 ): EarlyDownload[] {
   if (!profile || !parameter.isWritten) return [];
   const { codelet, input } = parameter;
+  const readsAfter = new Map<LaunchSite, Touch[]>();
+  for (const [touch, sites] of parameter.touches) {
+    if (touch.mode !== "write" && !isPartialCall(touch)) for (const site of sites) append(readsAfter, site, touch);
+  }
   return parameter.sites.flatMap((site) => {
     const after = ts.findAncestor(site.node, (node) => (isRoutine(node) ? "quit" : ts.isStatement(node))) as
       | ts.Statement
@@ -44,11 +49,8 @@ export function placeDownloads(
     if (site.asynchronous || !subject || ts.isReturnStatement(after)) return [];
 
     // The least and greatest offsets of scattered reads span much that is never read.
-    const dense = [...parameter.touches].flatMap(([read, sites]) => {
-      const range =
-        read.mode === "write" || isPartialCall(read) || !sites.includes(site)
-          ? undefined
-          : profile.observe(read, site, input.name);
+    const dense = (readsAfter.get(site) ?? []).flatMap((read) => {
+      const range = profile.observe(read, site, input.name);
       return typeof range === "object" && range.elementsPerCall > threshold * (range.to - range.from)
         ? [{ read, ...range }]
         : [];

@@ -1,7 +1,6 @@
 /** A plan while it is being made. */
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../source-edits.ts";
-import { unwrap } from "../../wrappers.ts";
 import type { BufferSet, Touch } from "../facts.ts";
 import { append } from "./maps.ts";
 import { offersFor } from "./offer-names.ts";
@@ -31,11 +30,6 @@ function withAssertions(node: ts.Node): ts.Node {
   return ts.isNonNullExpression(node.parent) ? withAssertions(node.parent) : node;
 }
 
-function lastLinkOf(node: ts.OptionalChain): ts.OptionalChain {
-  const isLink = !ts.isNonNullChain(node) && node.questionDotToken !== undefined;
-  return isLink || !ts.isOptionalChain(node.expression) ? node : lastLinkOf(node.expression);
-}
-
 export class Draft {
   readonly insertions: Insertion[] = [];
   readonly placements = new Map<Touch, Placement[]>();
@@ -49,7 +43,8 @@ export class Draft {
   /** The names that barriers read from afar. */
   readonly offers = new Map<string, Insertion>();
 
-  private readonly rejoined = new Set<ts.Node>();
+  /** The parts of optional chains that have text around them. */
+  readonly cuts = new Set<ts.OptionalChain>();
 
   /** Prints a term that goes into the program. */
   use(term: Term): string {
@@ -75,26 +70,8 @@ export class Draft {
     let suffix = `${[close, ...(args.after ?? [])].join(", ")})`;
     if (startsConstructor(node)) [prefix, suffix] = [`(${prefix}`, `${suffix})`];
     if (ts.isShorthandPropertyAssignment(parent) && parent.name === node) prefix = `${parent.name.text}: ${prefix}`;
-    if (continuesOptionalChain(node) && ts.isOptionalChain(node)) this.rejoinChain(node);
+    if (continuesOptionalChain(node) && ts.isOptionalChain(node)) this.cuts.add(node);
     this.insertions.push({ kind: "expression", node, prefix, suffix, skippedIn });
-  }
-
-  /** Text around a part of an optional chain cuts it. What follows must be skipped only if the last `?.` skipped. */
-  private rejoinChain(node: ts.OptionalChain): void {
-    if (this.rejoined.has(node)) return;
-    this.rejoined.add(node);
-    const suffix = ts.isPropertyAccessExpression(node.parent) ? ")?" : ")?.";
-    this.insertions.push({ kind: "expression", node, prefix: `${RUNTIME}.rejoin(`, suffix, skippedIn: [] });
-    const link = lastLinkOf(node);
-    const callee = unwrap(link.expression);
-    const isMethod = ts.isPropertyAccessExpression(callee) || ts.isElementAccessExpression(callee);
-    if (!ts.isCallExpression(link) || !isMethod) this.passThrough(link.expression, `${RUNTIME}.link`);
-    else if (callee.expression.kind === ts.SyntaxKind.SuperKeyword)
-      this.passThrough(link.expression, `${RUNTIME}.linkMethod`, { after: [runtimeCall("receiver", "this")] });
-    else {
-      this.passThrough(link.expression, `${RUNTIME}.linkMethod`);
-      this.passThrough(callee.expression, `${RUNTIME}.receiver`);
-    }
   }
 
   /** Runs the code as soon as the expression has its value. */

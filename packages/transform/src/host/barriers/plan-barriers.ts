@@ -16,6 +16,7 @@ import { guardOperation } from "./guard-operations.ts";
 import { surveyHostCode } from "./host-code.ts";
 import { Ownership } from "./ownership.ts";
 import type { BarrierPlan } from "./plan.ts";
+import { rejoinChains } from "./rejoin-chains.ts";
 import { mayOverlap, originsOf } from "./stretches.ts";
 import { markCreations, markEscapes } from "./track-buffers.ts";
 
@@ -45,6 +46,7 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   markCreations(code, draft);
   // These lie within the first ones, so their touches have barriers.
   insertHolds(code, draft.unguarded.length > 0 ? findHolds(code, draft.unguarded) : holds, draft);
+  rejoinChains(draft);
 
   const insertions = [...draft.offers.values(), ...draft.insertions];
   const { placements, deaths, untracked, marked } = draft;

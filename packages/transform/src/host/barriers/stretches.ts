@@ -9,7 +9,9 @@ import { hasType, isNumberType, isTypedArrayType } from "./symbols.ts";
 import { isFunction, isWithin, ownerOf, someEvaluated, withLabels } from "./syntax.ts";
 
 export function mayBeExposed(set: BufferSet): boolean {
-  return set.outside || [...set.buffers].some((buffer) => buffer.escapes || !buffer.creation.tracked);
+  if (set.outside) return true;
+  for (const { escapes, creation } of set.buffers) if (escapes || !creation.tracked) return true;
+  return false;
 }
 
 export function mayOverlap(a: BufferSet, b: BufferSet | undefined): boolean {
@@ -33,7 +35,8 @@ export class Stretches {
   private readonly regions: ReadonlySet<ts.Node>;
   private readonly reach: Reach;
   /** Sites, and the places of data directives. */
-  private readonly launches: readonly ts.Node[];
+  private readonly launchesByOwner = new Map<ts.Node, ts.Node[]>();
+  private readonly launching = new Map<Owners, boolean>();
   /** The nodes that hold a `synchronize, await`. */
   private readonly awaiting: readonly ts.Node[];
   private readonly suspending = new Map<ts.Node, boolean>();
@@ -47,7 +50,8 @@ export class Stretches {
       anchor.kind === "before" ? anchor.statement : anchor.block;
     this.regions = new Set(codelets.filter(({ kind }) => kind === "region").map(({ node }) => withLabels(node)));
     this.reach = new Reach(project, facts);
-    this.launches = [...sites.map(({ node }) => node), ...dataDirectives.map(placeOf)];
+    for (const launch of [...sites.map(({ node }) => node), ...dataDirectives.map(placeOf)])
+      append(this.launchesByOwner, ownerOf(launch), launch);
     this.awaiting = dataDirectives.filter(({ awaits }) => awaits).map(placeOf);
   }
 
@@ -67,10 +71,10 @@ export class Stretches {
 
   /** Whether the node may launch other than through outside code that calls back. */
   launchesItself(node: ts.Node): boolean {
-    const running = this.reach.of(node);
-    return this.launches.some(
-      (launch) => isWithin(launch, node) || running.some((owners) => owners.has(ownerOf(launch))),
-    );
+    const launches = (owners: Owners): boolean =>
+      remembered(this.launching, owners, () => [...owners].some((owner) => this.launchesByOwner.has(owner)));
+    const own = this.launchesByOwner.get(ownerOf(node)) ?? [];
+    return own.some((launch) => isWithin(launch, node)) || this.reach.of(node).some(launches);
   }
 
   /**

@@ -4,6 +4,7 @@ import type { Diagnostic } from "../../../diagnostics.ts";
 import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
 import { spanOf } from "../../../project.ts";
+import { remembered } from "../../barriers/maps.ts";
 import type { AbstractBuffer, BufferSet, Copy, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
@@ -13,7 +14,7 @@ import { findCopies } from "./find-copies.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { type DeviceWork, findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
-import { closureOf } from "./reach.ts";
+import { closureOf, pushTo } from "./reach.ts";
 import { splitOrigin } from "./split-origins.ts";
 import { SuspectFinder } from "./suspect-finder.ts";
 
@@ -82,11 +83,12 @@ export class CollectedFacts implements HostFacts {
   readonly copies: readonly Copy[];
   readonly diagnostics: readonly Diagnostic[];
   readonly #solver: Solver;
-  readonly #launches: readonly Launch[];
+  readonly #launchesBySite = new Map<LaunchSite, Launch[]>();
   readonly #index: EffectIndex;
   readonly #suspects: SuspectFinder;
   readonly #published = new Map<Allocation, AbstractBuffer>();
   readonly #bufferSets = new Map<ts.Node, BufferSet>();
+  readonly #inputs = new Map<LaunchSite, ReadonlyMap<string, BufferSet>>();
   readonly #callers = new Map<ts.Node, Callers>();
   readonly #effects = new Map<ts.Node, Effects>();
   readonly #launchSets = new Map<ReadonlySet<DeviceWork>, BufferSet>();
@@ -94,8 +96,9 @@ export class CollectedFacts implements HostFacts {
   constructor(solver: Solver, annotations: Annotations, lowered: ReadonlyMap<Codelet, LoweredCodelet>) {
     this.#solver = solver;
     this.diagnostics = [...solver.unclaimed].map(warnOfUnclaimed);
-    this.#launches = findLaunches(solver, annotations, lowered);
-    const launched = targetsOf(this.#launches);
+    const launches = findLaunches(solver, annotations, lowered);
+    for (const launch of launches) pushTo(this.#launchesBySite, launch.site, launch);
+    const launched = targetsOf(launches);
     const movable = uniteTargets([launched]);
     const origins = this.#inSourceOrder([...solver.origins.values()]);
     // What escapes may come back as an argument of a launch.
@@ -108,7 +111,7 @@ export class CollectedFacts implements HostFacts {
     expandInspections(solver, places, movable);
     const copies = findCopies(solver, places, launched, new Set(annotations.codelets.map(({ node }) => node)));
     this.copies = [...new Map(copies.map((copy) => [copy.node, copy])).values()];
-    this.#index = new EffectIndex(solver, places, this.#launches, copies, annotations);
+    this.#index = new EffectIndex(solver, places, launches, copies, annotations);
     this.#suspects = new SuspectFinder(solver, this.#index);
     const touches = findTouches(solver, places, movable);
     const escapes = [
@@ -157,6 +160,10 @@ export class CollectedFacts implements HostFacts {
   }
 
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet> {
+    return remembered(this.#inputs, site, () => this.#findInputs(site));
+  }
+
+  #findInputs(site: LaunchSite): ReadonlyMap<string, BufferSet> {
     const inputs = new Map<string, Targets>();
     for (const [name, targets] of this.#launchesAt(site).flatMap((launch) => [...launch.inputs])) {
       inputs.set(name, uniteTargets([targets, inputs.get(name) ?? targets]));
@@ -205,7 +212,7 @@ export class CollectedFacts implements HostFacts {
   }
 
   #launchesAt(site: LaunchSite): Launch[] {
-    return this.#launches.filter((launch) => launch.site === site);
+    return this.#launchesBySite.get(site) ?? [];
   }
 
   #launchSet(launches: ReadonlySet<DeviceWork>): BufferSet | undefined {

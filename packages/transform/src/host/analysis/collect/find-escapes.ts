@@ -17,7 +17,12 @@ export interface FoundEscape {
   readonly reason: string;
 }
 
-export function findEscapes(solver: Solver, movable: ReadonlySet<Allocation>, builtinAt: BuiltinAt): FoundEscape[] {
+export function findEscapes(
+  solver: Solver,
+  movable: ReadonlySet<Allocation>,
+  index: EffectIndex,
+  builtinAt: BuiltinAt,
+): FoundEscape[] {
   const wanted = new Set([...movable].filter(({ escapes, isResident }) => escapes && !isResident));
   if (wanted.size === 0) return [];
   // A view starts with no fields, so whatever hangs on one has escaped where it was stored.
