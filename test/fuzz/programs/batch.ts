@@ -5,7 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
-import { buildEveryWay } from "./builder.ts";
+import { BUNDLING, buildEveryWay } from "./builder.ts";
 import { LIBRARY } from "./library.ts";
 
 /** The argument that programs run with, and the one that turns all their conditions round. */
@@ -71,20 +71,7 @@ export class Batch {
   /** What each program prints with its comments ignored. */
   async expected(): Promise<Map<string, string>> {
     if (!this.#expected) {
-      const options = {
-        bundle: true,
-        packages: "external",
-        format: "esm",
-        platform: "node",
-        target: "node20",
-      } as const;
-      await build({
-        ...options,
-        absWorkingDir: this.folder,
-        entryPoints: ["main.ts"],
-        outfile: "plain.mjs",
-        logLevel: "error",
-      });
+      await build({ ...BUNDLING, absWorkingDir: this.folder, entryPoints: ["main.ts"], outfile: "plain.mjs" });
       this.#expected = splitOutput((await this.#node(["plain.mjs", USUAL])).stdout);
     }
     return this.#expected;
