@@ -106,7 +106,7 @@ function defineRanged(name: string, builtin: Method, summarize: Summary): void {
 
 for (const [name, summary] of Object.entries(TYPED_ARRAY_SUMMARIES))
   defineRanged(name, typedArrayMethods[name], summary);
-for (const prototype of [DataView.prototype, PLATFORM_BYTES_PROTOTYPE]) {
+for (const prototype of [DataView.prototype, PLATFORM_BYTES_PROTOTYPE ?? {}]) {
   for (const name of Object.getOwnPropertyNames(prototype).filter((key) => BYTE_ACCESS.test(key)))
     defineRanged(name, Reflect.get(prototype, name), summarizeByteAccess(name));
 }
