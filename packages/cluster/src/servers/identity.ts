@@ -1,0 +1,95 @@
+/** What a cluster keeps from one start to the next, so that its workers find it again: address, password and key. */
+import { spawnSync } from "node:child_process";
+import { randomBytes, X509Certificate } from "node:crypto";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { type Cluster, readClusterFile, type Timing, writePrivately } from "../cluster-file.ts";
+import { ClusterError, reasonOf, SetupError } from "../errors.ts";
+import { findOpenssl } from "./programs.ts";
+
+export const KEY_FILE = "key.pem";
+export const CERTIFICATE_FILE = "certificate.pem";
+const IDENTITY_FILE = "identity.json";
+const CERTIFICATE_DAYS = 3650;
+
+/** Only the owner may enter it. */
+export function privateFolder(dir: string): string {
+  return path.resolve(dir, "servers");
+}
+
+export function readIdentity(dir: string): Cluster | undefined {
+  const file = path.join(privateFolder(dir), IDENTITY_FILE);
+  return fs.existsSync(file) ? readClusterFile(file, () => {}) : undefined;
+}
+
+export interface Address {
+  readonly host: string;
+  readonly bind: string;
+  /** The queue's. The store's is the next. */
+  readonly port: number | undefined;
+}
+
+/** Keeps what it can of the earlier one. */
+export async function makeIdentity(dir: string, address: Address, timing: Timing, server: string): Promise<Cluster> {
+  const folder = privateFolder(dir);
+  const earlier = readIdentity(dir);
+  try {
+    fs.mkdirSync(dir, { recursive: true });
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    fs.chmodSync(folder, 0o700);
+  } catch (error) {
+    throw new SetupError(`can't make ${folder} (${reasonOf(error)}): give --dir a folder that you may write to`);
+  }
+  const { host, port } = address;
+  const wanted = port ? [port, port + 1] : [earlier?.queue.port ?? 0, earlier?.store.port ?? 0];
+  const [queuePort, storePort] = await claimPorts(address.bind, wanted);
+  const password = earlier?.queue.password ?? randomBytes(32).toString("hex");
+  const keepsCertificate = earlier?.ca && earlier.queue.host === host && isCurrent(earlier.ca);
+  const identity: Cluster = {
+    version: 1,
+    queue: { host, port: queuePort, password },
+    store: { host, port: storePort, password },
+    ca: keepsCertificate ? earlier.ca : makeCertificate(folder, host, findOpenssl(server)),
+    ...timing,
+  };
+  writePrivately(path.join(folder, IDENTITY_FILE), JSON.stringify(identity));
+  return identity;
+}
+
+function isCurrent(certificate: string): boolean {
+  return Date.parse(new X509Certificate(certificate).validTo) > Date.now();
+}
+
+/** Checks that the ports are free. The system chooses those that are 0. */
+async function claimPorts(bind: string, ports: readonly number[]): Promise<number[]> {
+  const listeners = ports.map(() => net.createServer());
+  try {
+    for (const [at, listener] of listeners.entries())
+      await new Promise<void>((resolve, reject) => listener.once("error", reject).listen(ports[at], bind, resolve));
+    return listeners.map((listener) => (listener.address() as net.AddressInfo).port);
+  } catch (error) {
+    const isTaken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+    const fix = isTaken ? "Choose another --port" : "Give --host or --bind an address of this machine";
+    throw new ClusterError(`the servers can't listen (${reasonOf(error)}). ${fix}`);
+  } finally {
+    await Promise.all(listeners.map((listener) => new Promise((resolve) => listener.close(resolve))));
+  }
+}
+
+function makeCertificate(folder: string, host: string, openssl: string): string {
+  const options = {
+    newkey: "ec",
+    pkeyopt: "ec_paramgen_curve:P-256",
+    keyout: KEY_FILE,
+    out: CERTIFICATE_FILE,
+    days: `${CERTIFICATE_DAYS}`,
+    subj: "/CN=homp cluster",
+    addext: `subjectAltName=${net.isIP(host) ? "IP" : "DNS"}:${host}`,
+  };
+  const args = ["req", "-x509", "-nodes", ...Object.entries(options).flatMap(([flag, value]) => [`-${flag}`, value])];
+  const { status, stderr, error } = spawnSync(openssl, args, { cwd: folder, encoding: "utf8" });
+  if (status !== 0) throw new ClusterError(`${openssl} could not make a certificate: ${reasonOf(error ?? stderr)}`);
+  fs.chmodSync(path.join(folder, KEY_FILE), 0o600);
+  return fs.readFileSync(path.join(folder, CERTIFICATE_FILE), "utf8");
+}
