@@ -25,6 +25,7 @@ const entryPoints = {
   "doctor-rates": "packages/cli/src/doctor/rates-process.ts",
   "suggest-trial": "packages/profiler/src/suggest/trial-process.ts",
 
+  "cluster-sandbox": "packages/cluster/src/sandbox/main.ts",
   runtime: "packages/runtime/src/index.ts",
   "webgpu-worker": "packages/runtime/src/platform/webgpu-worker.ts",
 };
@@ -47,6 +48,7 @@ const options = {
 const lazyEntryPoints = {
   cli: "packages/cli/src/index.ts",
   builder: "packages/cli/src/cache/builder.ts",
+  "cluster-courier": "packages/cluster/src/client/courier-thread.ts",
   unplugin: "packages/plugin/src/index.ts",
   ...Object.fromEntries(
     ["vite", "esbuild", "rollup", "webpack"].map((name) => [name, `packages/plugin/src/entries/${name}.ts`]),
@@ -57,6 +59,12 @@ const results = await Promise.all([
   build({ ...options, entryPoints }),
   build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "chunk-[hash]" }),
   buildForBrowsers(options),
+  build({
+    ...options,
+    entryPoints: { "cluster-client": "packages/cluster/src/client/open-cluster.ts" },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+  }),
 ]);
 
 // Only what has changed is touched, so that a build doesn't disturb a program that is running from dist/.

@@ -1,5 +1,6 @@
 /** The commands and their flags. Each command loads the compiler only when it runs, so that help is instant. */
 import type { Invocation, Options } from "./arguments.ts";
+import { CLUSTER_COMMANDS } from "./cluster/command-table.ts";
 
 export interface Flag {
   readonly name: string;
@@ -25,7 +26,8 @@ export type Command = {
 );
 
 const SETTINGS: readonly Flag[] = [
-  { name: "target", value: "T", help: "auto (default), webgpu, cpu, js, or a list" },
+  { name: "target", value: "T", help: "auto (default), webgpu, cpu, js, cluster, or a list" },
+  { name: "cluster", value: "F", help: "the cluster.json for --target cluster" },
   { name: "device-memory", value: "N", help: "a cap for each GPU, such as 64M or 2G" },
   {
     name: "transfers",
@@ -146,4 +148,5 @@ export const COMMANDS: readonly Command[] = [
     examples: ["homp doctor", "homp doctor --brief --json"],
     load: async () => (await import("./commands/doctor.ts")).doctor,
   },
+  ...CLUSTER_COMMANDS,
 ];

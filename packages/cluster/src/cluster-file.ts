@@ -1,5 +1,6 @@
 /** `cluster.json`: where the two servers are, how to get in, and how long to wait for things. */
 import fs from "node:fs";
+import path from "node:path";
 import * as v from "valibot";
 import { reasonOf, SetupError } from "./errors.ts";
 
@@ -45,6 +46,10 @@ export type Cluster = v.InferOutput<typeof ClusterSchema>;
 export type Timing = typeof DEFAULT_TIMING;
 export type Role = "queue" | "store";
 
+export function clusterFileIn(dir: string): string {
+  return path.join(dir, "cluster.json");
+}
+
 export function readClusterFile(file: string, warn: (message: string) => void): Cluster {
   const parsed = v.safeParse(ClusterSchema, readJson(file));
   if (!parsed.success) throw new SetupError(`${file}: ${describe(parsed.issues[0])}`);
@@ -66,10 +71,10 @@ function readJson(file: string): unknown {
 }
 
 function describe(issue: v.BaseIssue<unknown>): string {
-  const path = v.getDotPath(issue);
-  if (path === null) return `it must be ${issue.message}`;
-  if (issue.path?.at(-1)?.origin !== "key") return `\`${path}\` must be ${issue.message}`;
-  return `\`${path}\` is ${issue.expected === "never" ? "not known" : "missing"}: give ${issue.message}`;
+  const key = v.getDotPath(issue);
+  if (key === null) return `it must be ${issue.message}`;
+  if (issue.path?.at(-1)?.origin !== "key") return `\`${key}\` must be ${issue.message}`;
+  return `\`${key}\` is ${issue.expected === "never" ? "not known" : "missing"}: give ${issue.message}`;
 }
 
 /** Nobody else can read it at any moment, and nobody sees a part of it. */

@@ -16,8 +16,10 @@ export type Target = (typeof TARGETS)[number];
 export type PlanKind = (typeof PLANS)[number];
 
 export interface Settings {
-  /** Empty for `auto`. */
+  /** This machine's. Empty for `auto`, and the CPU if only the cluster was named. */
   readonly targets: readonly Target[];
+  /** If it is a target. `isAlone` if no other was named, so that the CPU gets only what the cluster can't take. */
+  readonly cluster: { readonly file: string; readonly isAlone: boolean } | undefined;
   readonly deviceMemoryBytes: number;
   readonly recoveryMemoryBytes: number;
   readonly transfers: (typeof TRANSFERS)[number];
@@ -37,6 +39,7 @@ export interface Settings {
 /** The variable behind each flag of `homp run`. `verify` takes no value, and sets its variable to 1. */
 export const SETTING_VARIABLES = {
   target: "HOMP_TARGET",
+  cluster: "HOMP_CLUSTER",
   "device-memory": "HOMP_DEVICE_MEMORY",
   "recovery-memory": "HOMP_RECOVERY_MEMORY",
   transfers: "HOMP_TRANSFERS",
@@ -78,8 +81,13 @@ export function parseSettings(environment: Readonly<Record<string, string | unde
   };
   const size = "a size such as 1048576, 512K, 64M or 2G";
   const faults = `a list such as lost:3,memory:2-5 (the kinds are ${FAULT_KINDS.join(", ")})`;
+  const named = setting("target", parseTargets, "auto, webgpu, cpu, js, cluster, or a list such as webgpu,cpu") ?? [];
+  const local = named.filter((target) => target !== "cluster");
+  const file = environment[SETTING_VARIABLES.cluster] ?? "";
+  const cluster = named.includes("cluster") ? { file, isAlone: local.length === 0 } : undefined;
   return {
-    targets: setting("target", parseTargets, "auto, webgpu, cpu, js, or a list of devices such as webgpu,cpu") ?? [],
+    targets: cluster?.isAlone ? ["cpu"] : local,
+    cluster,
     deviceMemoryBytes: setting("device-memory", (text) => parseSize(text) || undefined, size) ?? Infinity,
     recoveryMemoryBytes: setting("recovery-memory", parseSize, size) ?? 64 << 20,
     transfers: setting("transfers", (text) => oneOf(TRANSFERS, text), "auto, naive, late or asap") ?? "auto",
@@ -107,13 +115,13 @@ function listOf<T>(text: string, parse: (item: string) => T | undefined): T[] | 
   return items.every((item) => item !== undefined) ? items : undefined;
 }
 
-function parseTargets(text: string): Target[] | undefined {
+function parseTargets(text: string): (Target | "cluster")[] | undefined {
   if (text === "auto") return [];
-  const targets = listOf(text, (item) => oneOf(TARGETS, item));
+  const targets = listOf(text, (item) => oneOf([...TARGETS, "cluster"] as const, item));
   return targets?.includes("js") && targets.length > 1 ? undefined : targets;
 }
 
-function parseSize(text: string): number | undefined {
+export function parseSize(text: string): number | undefined {
   const match = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?$/.exec(text);
   return match ? Math.floor(Number(match[1]) * 1024 ** " kmgt".indexOf(match[2] ?? " ")) : undefined;
 }

@@ -93,7 +93,9 @@ export class Courier {
     events.on("completed", ({ jobId, returnvalue }) => {
       this.#collect(jobId, returnvalue).catch((error) => this.#stumble(jobId, error));
     });
-    events.on("failed", ({ jobId: id, failedReason }) => this.#end({ kind: "failed", id, reason: printable(failedReason) }));
+    events.on("failed", ({ jobId: id, failedReason }) =>
+      this.#end({ kind: "failed", id, reason: printable(failedReason) }),
+    );
     for (;;) {
       // It ends when its connection breaks.
       await events.run().catch(() => {});
@@ -130,7 +132,9 @@ export class Courier {
     ]);
     for (const id of forgotten) this.#end({ kind: "lost", id });
     this.#storeBytes = STORE_SHARE * (limitBytes || UNLIMITED_STORE_BYTES);
-    const [workers, strangers] = [true, false].map((isOurs) => roster.filter((one) => (one.release === RELEASE) === isOurs));
+    const [workers, strangers] = [true, false].map((isOurs) =>
+      roster.filter((one) => (one.release === RELEASE) === isOurs),
+    );
     this.#tell({ kind: "roster", roster: { workers, strangers, storeBytes: this.#storeBytes } });
   }
 

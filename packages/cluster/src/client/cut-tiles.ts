@@ -74,7 +74,9 @@ interface Estimate {
 function estimate(job: Job, whole: Points, shape: readonly number[], workers: number): Estimate {
   const counts = countsOf(whole, shape);
   const sample = (shifted = -1): readonly Segment[] => {
-    const from = whole.from.map((start, axis) => start + shape[axis] * ((counts[axis] - 1) >> 1) + Number(axis === shifted));
+    const from = whole.from.map(
+      (start, axis) => start + shape[axis] * ((counts[axis] - 1) >> 1) + Number(axis === shifted),
+    );
     return segmentsOf(job, { from, to: from.map((start, axis) => start + shape[axis]) });
   };
   const segments = sample();
@@ -101,7 +103,10 @@ function tilesOf(whole: Points, shape: readonly number[]): Points[] {
   for (const axis of [...shape.keys()].sort((a, b) => counts[a] - counts[b])) {
     const starts = Array.from({ length: counts[axis] }, (_, at) => whole.from[axis] + at * shape[axis]);
     tiles = tiles.flatMap(({ from, to }) =>
-      starts.map((start) => ({ from: from.with(axis, start), to: to.with(axis, Math.min(to[axis], start + shape[axis])) })),
+      starts.map((start) => ({
+        from: from.with(axis, start),
+        to: to.with(axis, Math.min(to[axis], start + shape[axis])),
+      })),
     );
   }
   return tiles;

@@ -144,7 +144,6 @@ export class Distribution {
     }
     this.#open = this.#open.flatMap((other) => (other === tile ? parts : [other]));
     this.#unsent.unshift(...parts);
-    this.#progress.tiles += parts.length - 1;
   }
 
   #hear(news: TileNews): void {

@@ -22,7 +22,7 @@ export const openCluster: OpenCluster = (file, runtime) => {
     const link = new Link(cluster, runtime.startThread);
     const stats: ClusterStats = { tiles: 0, localTiles: 0, resentTiles: 0, reissuedTiles: 0, devices: [] };
     const team = new Team(link, cluster, runtime, stats);
-    return new RemoteDevice(`${cluster.queue.host}:${cluster.queue.port}`, { link, team, runtime, stats });
+    return new RemoteDevice({ link, team, runtime, stats });
   } catch (error) {
     if (!(error instanceof ClusterError)) throw error;
     return runtime.fail(error.message, error instanceof SetupError ? "usage" : "noDevice");
@@ -33,10 +33,7 @@ class RemoteDevice implements ClusterDevice {
   readonly #setting: Setting;
   readonly #rests = new WeakMap<object, Rest>();
 
-  constructor(
-    readonly name: string,
-    setting: Setting,
-  ) {
+  constructor(setting: Setting) {
     this.#setting = setting;
   }
 

@@ -45,7 +45,9 @@ export class Team {
     const link = this.#link;
     for (link.receive(); ; link.receive()) {
       for (const { name, release } of link.roster.strangers)
-        this.#runtime.warn(`the worker ${name} runs another homp, ${release}, and gets no tiles: install the same on both`);
+        this.#runtime.warn(
+          `the worker ${name} runs another homp, ${release}, and gets no tiles: install the same on both`,
+        );
       link.busyAt = link.waitedMs;
       const silence = this.silence();
       if (silence || link.roster.workers.length > 0) return silence;

@@ -66,7 +66,8 @@ function keysOf({ kind, name, byteLength }: Blob): string[] {
 async function forEachChunk(blob: Blob, move: (key: string, from: number, to: number) => Promise<void>): Promise<void> {
   const chunks = keysOf(blob).entries();
   const drain = async (): Promise<void> => {
-    for (const [at, key] of chunks) await move(key, at * CHUNK_BYTES, Math.min(blob.byteLength, (at + 1) * CHUNK_BYTES));
+    for (const [at, key] of chunks)
+      await move(key, at * CHUNK_BYTES, Math.min(blob.byteLength, (at + 1) * CHUNK_BYTES));
   };
   await Promise.all(Array.from({ length: CHUNKS_IN_FLIGHT }, drain));
 }

@@ -12,7 +12,9 @@ export const KernelSchema = v.object({
   axes: count,
   uniforms: list(v.picklist(["bool", "i32", "u32", "f32", "df64", "f64"])),
   arrays: list(v.object({ element: ElementSchema, written: v.boolean() })),
-  accesses: list(v.object({ array: count, free: count, wrapping: list(count), read: v.boolean(), written: v.boolean() })),
+  accesses: list(
+    v.object({ array: count, free: count, wrapping: list(count), read: v.boolean(), written: v.boolean() }),
+  ),
   shaders: list(
     v.object({
       schedule: v.string(),
@@ -28,7 +30,10 @@ export const KernelSchema = v.object({
   wasm: v.object({
     code: v.pipe(v.string(), v.base64()),
     workspaceBytes: count,
-    tiling: v.union([v.picklist(["slabs", "whole"]), v.object({ blocks: v.pipe(v.tuple([count, count]), v.readonly()) })]),
+    tiling: v.union([
+      v.picklist(["slabs", "whole"]),
+      v.object({ blocks: v.pipe(v.tuple([count, count]), v.readonly()) }),
+    ]),
     scattered: list(v.object({ array: count, op: v.picklist(["add", "min", "max", "bitAnd", "bitOr", "bitXor"]) })),
   }),
 });

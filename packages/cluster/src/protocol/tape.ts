@@ -74,7 +74,11 @@ export function replayTapes(tapes: readonly Tape[], ownUniforms: number): Tiling
       values.push(result[0] > result[1] ? [result[0], result[0]] : result);
     }
     for (const [access, offset, ...terms] of reaches)
-      reach(access, values[offset], ...terms.map(([coefficient, term]) => [values[coefficient], values[term]] as const));
+      reach(
+        access,
+        values[offset],
+        ...terms.map(([coefficient, term]) => [values[coefficient], values[term]] as const),
+      );
   };
 }
 

@@ -12,9 +12,9 @@ import { evaluate } from "../protocol/formula.ts";
 import { KernelSchema } from "../protocol/kernel.ts";
 import { replayTapes } from "../protocol/tape.ts";
 import { decodeUniforms, type Task } from "../protocol/task.ts";
-import { type HeldTask, Stepper } from "./stepper.ts";
 import type { Computed, DeviceSetup, Opened } from "./messages.ts";
 import { holdArrays } from "./partial-array.ts";
+import { type HeldTask, Stepper } from "./stepper.ts";
 
 /** Beside a tile's data, the CPU's memory holds each thread's workspace and private copies. */
 const HEAP_PER_TILE = 2;
@@ -62,7 +62,7 @@ export class Executor {
   }
 
   #openCpu(): Stepper {
-    const { kind, threads, tileBytes, capBytes = Infinity } = this.#setup;
+    const { kind, threads, tileBytes, capBytes } = this.#setup;
     const heapBytes = HEAP_PER_TILE * tileBytes + HEAP_PER_THREAD * threads + HEAP_SPARE;
     const roomBytes = Math.min(ROOM_PER_TILE * tileBytes, kind === "cpu" ? capBytes : Infinity);
     this.#cpu ??= new Stepper(openCpuDevice(threads, heapBytes), roomBytes);

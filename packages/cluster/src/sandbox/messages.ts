@@ -6,8 +6,8 @@ export interface DeviceSetup {
   readonly kind: DeviceKind;
   readonly adapter: number;
   readonly threads: number;
-  /** The cap on the device's memory. Absent for none. */
-  readonly capBytes: number | undefined;
+  /** The cap on the device's memory. */
+  readonly capBytes: number;
   /** The most data in a tile. */
   readonly tileBytes: number;
 }
@@ -30,6 +30,4 @@ export interface Computed {
 }
 
 /** `isFinal` if no other try would fare better. */
-export type Answer =
-  | { readonly value: Opened | Computed }
-  | { readonly reason: string; readonly isFinal: boolean };
+export type Answer = { readonly value: Opened | Computed } | { readonly reason: string; readonly isFinal: boolean };

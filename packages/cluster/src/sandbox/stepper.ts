@@ -62,7 +62,8 @@ export class Stepper {
         const keys = segments.map(({ key }, at) => `${stage.arrays[at].written} ${key} ${arrays[at].key}`);
         for (const [at, { key }] of this.#loaded) if (key !== keys[at]) this.#unload(at);
         const held = segments.map(
-          (segment, at) => this.#loaded.get(at) ?? this.#load(at, keys[at], arrays[at], segment, stage.arrays[at].written),
+          (segment, at) =>
+            this.#loaded.get(at) ?? this.#load(at, keys[at], arrays[at], segment, stage.arrays[at].written),
         );
         for (const { element } of stage.arrays.slice(arrays.length + partials.length))
           partials.push(this.#allocate((cuts.length > 1 ? countPoints(tile) : 1) * elementBytes(element)));

@@ -2,9 +2,8 @@
 import { lookup } from "node:dns/promises";
 import fs from "node:fs";
 import net from "node:net";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Cluster, type Role, type Timing, writePrivately } from "../cluster-file.ts";
+import { type Cluster, clusterFileIn, type Role, type Timing, writePrivately } from "../cluster-file.ts";
 import { ANSWER_SECONDS, connect } from "../engine/connect.ts";
 import { ClusterError, SetupError } from "../errors.ts";
 import { within } from "../waiting.ts";
@@ -26,10 +25,6 @@ export interface ServerOptions {
   readonly timing: Timing;
   readonly stopped: AbortSignal;
   log(message: string): void;
-}
-
-export function clusterFileIn(dir: string): string {
-  return path.join(dir, "cluster.json");
 }
 
 /** The cluster's file exists for as long as the servers are there to use. */
@@ -87,7 +82,9 @@ async function answers(cluster: Cluster, role: Role): Promise<boolean> {
 
 async function addressToBind(host: string, bind: string | undefined): Promise<string> {
   if (/^[0.:]+$/.test(host) || !(net.isIP(host) || /^[a-z\d][a-z\d.-]*$/i.test(host)))
-    throw new SetupError(`--host takes the name or address by which workers reach this machine, not ${JSON.stringify(host)}`);
+    throw new SetupError(
+      `--host takes the name or address by which workers reach this machine, not ${JSON.stringify(host)}`,
+    );
   if (bind !== undefined && !net.isIP(bind))
     throw new SetupError(`--bind takes an IP address, such as 0.0.0.0 for all, not ${JSON.stringify(bind)}`);
   try {

@@ -38,7 +38,9 @@ export class ServerProcess {
     const child = spawn(program, [`./${file}`], { cwd: folder, stdio: ["ignore", "pipe", "pipe"] });
     this.#child = child;
     this.#exited = new Promise((resolve) => {
-      child.on("error", (error) => resolve(reasonOf(error))).on("close", (code, signal) => resolve(signal ?? code ?? 1));
+      child
+        .on("error", (error) => resolve(reasonOf(error)))
+        .on("close", (code, signal) => resolve(signal ?? code ?? 1));
     });
     return new Promise((resolve, reject) => {
       let tail = "";

@@ -17,7 +17,9 @@ export class OperandCache {
   ) {}
 
   /** `wanted` has the length of each by its hash. Nothing if the store lacks one. */
-  fetch(wanted: ReadonlyMap<string, number>): Promise<{ operands: Map<string, Uint8Array>; fetchedBytes: number } | undefined> {
+  fetch(
+    wanted: ReadonlyMap<string, number>,
+  ): Promise<{ operands: Map<string, Uint8Array>; fetchedBytes: number } | undefined> {
     return this.#line.join(async () => {
       const before = this.fetchedBytes;
       const operands = new Map<string, Uint8Array>();

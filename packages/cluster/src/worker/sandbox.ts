@@ -36,7 +36,8 @@ export class Sandbox {
     const running = await this.#start();
     const { child, kernels } = running;
     tell(child, { kind: "retain", hashes: [...operands.keys()] });
-    for (const [hash, bytes] of operands) if (!running.operands.has(hash)) tell(child, { kind: "operand", hash, bytes });
+    for (const [hash, bytes] of operands)
+      if (!running.operands.has(hash)) tell(child, { kind: "operand", hash, bytes });
     running.operands = new Set(operands.keys());
     try {
       const complaint = `a tile took longer than the worker's --tile-time of ${this.tileSeconds} s`;
@@ -89,7 +90,12 @@ function ask<Value extends Opened | Computed>(child: ChildProcess, order: Order)
       child.off("exit", onExit);
       if ("value" in answer) resolve(answer.value as Value);
       else if (order.kind === "open") reject(new Error(answer.reason));
-      else reject(answer.isFinal ? new UnrecoverableError(`a worker refused a tile: ${answer.reason}`) : new Error(answer.reason));
+      else
+        reject(
+          answer.isFinal
+            ? new UnrecoverableError(`a worker refused a tile: ${answer.reason}`)
+            : new Error(answer.reason),
+        );
     });
     tell(child, order);
   });

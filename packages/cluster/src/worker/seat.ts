@@ -88,7 +88,8 @@ export class Seat {
     const { queue, store, cache, tileSeconds } = this.workshop;
     const { tileBytes } = this.sandbox.setup;
     const isWanted = (): Promise<boolean> => queue.isWanted(job.id ?? "");
-    const inTime = <T>(transfer: Promise<T>): Promise<T> => within(tileSeconds, transfer, "a worker can't reach the store");
+    const inTime = <T>(transfer: Promise<T>): Promise<T> =>
+      within(tileSeconds, transfer, "a worker can't reach the store");
     if (!(taskBytes(task) <= tileBytes)) return { kind: "too-large", tileBytes };
     const [wanted] = await Promise.all([isWanted(), job.updateProgress({ seat: this.name })]);
     const fetched = wanted && (await inTime(cache.fetch(operandsOf(task))));
@@ -99,13 +100,14 @@ export class Seat {
       const startMs = performance.now();
       return { ...(await this.sandbox.run(task, fetched.operands)), computeMs: performance.now() - startMs };
     });
-    if (!computed || !(await isWanted())) return { kind: "lost" };
+    if (!computed) return { kind: "lost" };
     const { result: bytes, launches, computeMs } = computed;
-    const result = randomUUID();
-    await inTime(store.put({ kind: "result", name: result, byteLength: bytes.length }, bytes));
     this.#finishedTiles++;
     this.#operations += countPoints(task) * task.workPerPoint;
     this.#computeMs += computeMs;
+    if (!(await isWanted())) return { kind: "lost" };
+    const result = randomUUID();
+    await inTime(store.put({ kind: "result", name: result, byteLength: bytes.length }, bytes));
     return { kind: "done", result, seat: this.name, computeMs, launches, fetchedBytes: fetched.fetchedBytes };
   }
 }

@@ -26,7 +26,7 @@ export interface WorkerOptions {
   /** Empty for the CPU and the best GPU, unless that is a software one. */
   readonly devices: readonly DeviceKind[];
   readonly threads: number;
-  readonly deviceMemoryBytes: number | undefined;
+  readonly deviceMemoryBytes: number;
   readonly memoryBytes: number;
   readonly tileSeconds: number;
   readonly stopped: AbortSignal;
@@ -46,7 +46,10 @@ export async function serve(cluster: Cluster, options: WorkerOptions): Promise<v
       watch();
     });
   }
-  const devices = await openDevices(options);
+  const devices = await openDevices(options).catch((error) => {
+    for (const connection of Object.values(connections)) connection.destroy();
+    throw error;
+  });
   const queue = new TileQueue(connections.queue, cluster);
   const store = new BlobStore(connections.store, cluster.keepSeconds);
   const cache = new OperandCache(store, CACHE_SHARE * memoryBytes);
@@ -57,7 +60,14 @@ export async function serve(cluster: Cluster, options: WorkerOptions): Promise<v
   const beat = async (): Promise<void> => {
     const { cachedBytes, fetchedBytes } = cache;
     const { tileBytes } = devices[0].sandbox.setup;
-    const entry = { name, release: RELEASE, tileBytes, cachedBytes, fetchedBytes, devices: seats.map((seat) => seat.describe()) };
+    const entry = {
+      name,
+      release: RELEASE,
+      tileBytes,
+      cachedBytes,
+      fetchedBytes,
+      devices: seats.map((seat) => seat.describe()),
+    };
     await Promise.all([announce(connections.queue, id, entry, lockSeconds), queue.renew([])]);
   };
   await beat();
@@ -65,7 +75,9 @@ export async function serve(cluster: Cluster, options: WorkerOptions): Promise<v
   const beating = (async () => {
     while (!stopped.aborted) {
       await beat().catch(() => {});
-      await sleep(Math.min(LONGEST_BEAT_MS, milliseconds(lockSeconds) / BEATS_PER_LOCK), undefined, { signal: stopped }).catch(() => {});
+      await sleep(Math.min(LONGEST_BEAT_MS, milliseconds(lockSeconds) / BEATS_PER_LOCK), undefined, {
+        signal: stopped,
+      }).catch(() => {});
     }
   })();
   if (!stopped.aborted) await new Promise((resolve) => stopped.addEventListener("abort", resolve));
@@ -83,18 +95,24 @@ async function openDevices(options: WorkerOptions): Promise<{ name: string; sand
   const isAuto = options.devices.length === 0;
   const kinds = isAuto ? (["webgpu", "cpu"] as const) : options.devices;
   const tileBytes = Math.min(MOST_TILE_BYTES, Math.floor((TILE_SHARE * memoryBytes) / kinds.length));
-  const opening = kinds.map(async (kind, at) => {
+  const sandboxes = kinds.map((kind, at) => {
     const adapter = kinds.slice(0, at).filter((other) => other === kind).length;
-    const sandbox = new Sandbox({ kind, adapter, threads, capBytes, tileBytes }, tileSeconds);
+    return new Sandbox({ kind, adapter, threads, capBytes, tileBytes }, tileSeconds);
+  });
+  const opening = sandboxes.map(async (sandbox) => {
+    const { kind } = sandbox.setup;
     try {
       const { name, isSoftware } = await sandbox.open();
       if (!(isAuto && isSoftware)) return [{ name, sandbox }];
       sandbox.close();
     } catch (error) {
       const fix = kind === "webgpu" ? ". Install a GPU driver, or use --target auto or cpu" : "";
-      if (!isAuto || kind === "cpu") throw new ClusterError(`the ${kind} device did not start: ${reasonOf(error)}${fix}`);
+      if (!isAuto || kind === "cpu")
+        throw new ClusterError(`the ${kind} device did not start: ${reasonOf(error)}${fix}`);
     }
     return [];
   });
+  if ((await Promise.allSettled(opening)).some(({ status }) => status === "rejected"))
+    for (const sandbox of sandboxes) sandbox.close();
   return (await Promise.all(opening)).flat();
 }

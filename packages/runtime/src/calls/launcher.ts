@@ -6,6 +6,7 @@ import { DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
 import { cutIntoSlabs } from "../planner/slabs.ts";
 import { type Assignment, stream, tilingOf } from "../planner/stream.ts";
+import { offerToCluster } from "../platform/cluster.ts";
 import { now } from "../platform/process.ts";
 import { checkpointIfDue, recovering } from "../recovery/recover.ts";
 import { observer } from "../report/observer.ts";
@@ -30,6 +31,7 @@ export class NoDeviceError extends Error {}
 export class Launcher {
   usedGpu = false;
   usedCpu = false;
+  usedCluster = false;
   /** False once the program's own buffers have been changed with no way back. */
   canUndo = true;
   readonly #preferred: DeviceKind;
@@ -51,7 +53,7 @@ export class Launcher {
 
   /** If all that the call launched was one tile. */
   get onlyTile(): StagedTile | undefined {
-    return this.#tiles === 1 ? this.#lastStaged : undefined;
+    return this.#tiles === 1 && !offerToCluster ? this.#lastStaged : undefined;
   }
 
   run(launch: Launch): void {
@@ -63,6 +65,7 @@ export class Launcher {
       extents.map(() => 0),
       extents,
     );
+    if (offerToCluster && this.#ranOnCluster(whole)) return;
     const mayShare = settings.targets.length > 1 || (this.#sharesWithCpu && this.#preferred === "webgpu");
     const split = mayShare && recovering(() => this.#split(whole));
     if (!split) {
@@ -74,6 +77,21 @@ export class Launcher {
     const rest = [...pending].map(({ memory, tile }) => ({ memory, pending: [tile] }));
     if (split.isConcurrent && rest.length > 1) recovering(() => unlessRefused(() => this.#streamTogether(rest)));
     for (const { memory, pending } of rest) this.#runAlone(pending, () => gpuInPlaceOf(memory));
+  }
+
+  #ranOnCluster(whole: Tile): boolean {
+    const allowsGpu = this.#candidates.includes("webgpu");
+    const remoteTiles = offerToCluster?.(whole, {
+      undo: this.#undo,
+      allowsGpu,
+      suitsGpu: allowsGpu && suitsGpu(whole),
+      run: (tile, gpu) => this.#runAlone([tile], () => gpu && gpuInPlaceOf(gpu)),
+    });
+    if (remoteTiles) {
+      this.usedCluster = true;
+      this.#noteWrites(whole);
+    }
+    return remoteTiles !== undefined;
   }
 
   #split(whole: Tile): ReturnType<typeof splitLaunch> {
@@ -191,12 +209,16 @@ export class Launcher {
     }
   }
 
-  #count({ device }: DeviceMemory, tile: Tile, launches = 1): void {
-    const { launch, from, to, accesses } = tile;
-    if (device.kind === "webgpu") this.usedGpu = true;
-    else this.usedCpu = true;
+  #noteWrites({ accesses }: Tile): void {
     if (!this.#undo && accesses.some(({ array, writeHull }) => array.isDirect && writeHull.length > 0))
       this.canUndo = false;
+  }
+
+  #count({ device }: DeviceMemory, tile: Tile, launches = 1): void {
+    const { launch, from, to } = tile;
+    if (device.kind === "webgpu") this.usedGpu = true;
+    else this.usedCpu = true;
+    this.#noteWrites(tile);
     this.#tiles++;
     countLaunches(device, launches);
     if (!isTracing) return;

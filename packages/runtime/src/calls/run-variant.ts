@@ -90,16 +90,14 @@ function outputOf(result: DriverValue, kind: KernelVariant["outputs"][number], s
   return result.value;
 }
 
-function countCall({ usedGpu, usedCpu }: Launcher, preferred: DeviceKind): string {
-  if (usedGpu && usedCpu) {
-    stats.calls.webgpu++;
-    stats.calls.cpu++;
-    return "webgpu,cpu";
-  }
-  let kind = preferred;
-  if (usedGpu || usedCpu) kind = usedGpu ? "webgpu" : "cpu";
-  stats.calls[kind]++;
-  return kind;
+function countCall({ usedGpu, usedCpu, usedCluster }: Launcher, preferred: DeviceKind): string {
+  const kinds: (DeviceKind | "cluster")[] = [];
+  if (usedGpu) kinds.push("webgpu");
+  if (usedCpu) kinds.push("cpu");
+  if (usedCluster) kinds.push("cluster");
+  if (kinds.length === 0) kinds.push(preferred);
+  for (const kind of kinds) stats.calls[kind]++;
+  return kinds.join();
 }
 
 function writtenInputs(variant: KernelVariant, inputs: readonly unknown[], bindings: Bindings): WrittenInput[] {

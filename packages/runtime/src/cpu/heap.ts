@@ -29,7 +29,7 @@ export class Heap {
 
   constructor(private readonly maxPages: number = MAX_PAGES) {
     try {
-      this.memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
+      this.memory = new WebAssembly.Memory({ initial: 1, maximum: maxPages, shared: true });
     } catch (error) {
       throw new DeviceFault("memory", `the CPU device could not reserve its memory (${error})`);
     }
@@ -37,6 +37,11 @@ export class Heap {
     const end = maxPages * PAGE_BYTES - MARGIN_BYTES;
     this.gaps = [{ start: MARGIN_BYTES, end }];
     this.capacity = end - MARGIN_BYTES - 2 * CACHE_LINE_BYTES;
+  }
+
+  /** One that no kernel can grow past about this size. */
+  static upTo(byteLength: number): Heap {
+    return new Heap(Math.min(MAX_PAGES, Math.ceil(byteLength / PAGE_BYTES)));
   }
 
   allocate(byteLength: number): HeapBlock {

@@ -3,7 +3,7 @@
  * folds into a copy of its own, and the copies are then folded into the array, in order.
  */
 
-import { ARRAY_CLASSES } from "../abi/elements.ts";
+import { ARRAY_CLASSES, type TypedArray } from "../abi/elements.ts";
 import type { ElementType, ScatteredArray } from "../abi/kernel.ts";
 import { alignUp } from "../align.ts";
 import { fillBytes } from "../platform/bytes.ts";
@@ -24,7 +24,7 @@ const FOLDS: Record<Op, (left: number, right: number) => number> = {
 };
 
 /** One element that leaves any other as it is. */
-function identityOf(op: Op, element: ElementType): ArrayLike<number> & ArrayBufferView {
+export function identityOf(op: Op, element: ElementType): ArrayLike<number> & ArrayBufferView {
   const cell = new ARRAY_CLASSES[element](1);
   const values = 2 ** (8 * cell.BYTES_PER_ELEMENT);
   const least = element.startsWith("f") ? -Infinity : element.startsWith("i") ? -values / 2 : 0;
@@ -39,6 +39,16 @@ function identityOf(op: Op, element: ElementType): ArrayLike<number> & ArrayBuff
   };
   cell[0] = identities[op];
   return cell;
+}
+
+/** Folds a private copy into the cells that it stands for. */
+export function foldInto(target: TypedArray, copy: TypedArray, op: Op, element: ElementType): void {
+  const fold = FOLDS[op];
+  const identity = identityOf(op, element)[0];
+  for (let index = 0; index < target.length; index++) {
+    // An untouched cell may belong to an array of another class, whose bits must not pass through a float.
+    if (!Object.is(copy[index], identity)) target[index] = fold(target[index], copy[index]);
+  }
 }
 
 export class PrivateCopies {
@@ -68,16 +78,7 @@ export class PrivateCopies {
     const length = Math.floor(this.original.byteLength / ArrayClass.BYTES_PER_ELEMENT);
     const cellsOf = (tile: number) =>
       new ArrayClass(this.heap.buffer as ArrayBuffer, this.original.address + this.distanceFor(tile), length);
-    const target = cellsOf(0);
-    const fold = FOLDS[this.op];
-    const identity = identityOf(this.op, this.element)[0];
-    for (let tile = 1; tile <= this.count; tile++) {
-      const copy = cellsOf(tile);
-      for (let index = 0; index < length; index++) {
-        // An untouched cell may belong to an array of another class, whose bits must not pass through a float.
-        if (!Object.is(copy[index], identity)) target[index] = fold(target[index], copy[index]);
-      }
-    }
+    for (let tile = 1; tile <= this.count; tile++) foldInto(cellsOf(0), cellsOf(tile), this.op, this.element);
   }
 
   free(): void {

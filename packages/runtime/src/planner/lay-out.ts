@@ -89,7 +89,7 @@ export function layOut(job: Job, points: Points, cut: Cut | undefined): Layout {
   };
 }
 
-function keyOf({ start, dimensions }: Box): string {
+export function keyOf({ start, dimensions }: Box): string {
   return [start, ...dimensions.flatMap(({ count, stride, gap }) => [count, stride, gap?.at, gap?.skipped])].join();
 }
 

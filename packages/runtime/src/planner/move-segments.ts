@@ -36,7 +36,7 @@ function forEachRun(
 }
 
 /** The buffer's bytes in pieces that don't overlap. */
-export function rangesOf(array: BoundArray, pieces: Segment["pieces"]): Ranges {
+export function rangesOf(array: BoundArray, pieces: readonly { readonly box: Box }[]): Ranges {
   const ranges: number[] = [];
   for (const { box } of pieces.toSorted((a, b) => a.box.start - b.box.start)) {
     forEachRun(array, box, 0, (from, to) => append(ranges, from, to));
@@ -115,7 +115,7 @@ export function downloadSegment(device: Device, allocation: Allocation, array: B
   );
 }
 
-function hullOfBox({ byteOffset, elementBytes, elements }: BoundArray, box: Box): Ranges {
+export function hullOfBox({ byteOffset, elementBytes, elements }: BoundArray, box: Box): Ranges {
   return range(
     byteOffset + clamp(box.start, 0, elements) * elementBytes,
     byteOffset + clamp(endOf(box), 0, elements) * elementBytes,
@@ -132,7 +132,7 @@ function isAllZeros(array: BoundArray, piece: Segment["pieces"][number]): boolea
   return sizeOf(findZeros(tracked.buffer, ranges)) === sizeOf(ranges);
 }
 
-function isCovered(box: Box, array: BoundArray, mustWrite: readonly StridedBox[]): boolean {
+export function isCovered(box: Box, array: BoundArray, mustWrite: readonly StridedBox[]): boolean {
   // A large tile has too many rows to list, so its box is compared as a whole first.
   const spread = box.dimensions.filter(({ count }) => count > 1);
   const isSame = ([start, ...rest]: StridedBox): boolean => {

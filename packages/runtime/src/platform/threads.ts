@@ -1,7 +1,7 @@
 import { type MessagePort, Worker } from "node:worker_threads";
 
 /** Workers are always run from the bundle, also when a test imports this file as source. */
-const BUNDLE = new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/" : "./", import.meta.url);
+export const BUNDLE = new URL(import.meta.url.endsWith(".ts") ? "../../../../dist/" : "./", import.meta.url);
 
 /** Starts one of the bundle's entry points on a thread that doesn't keep the process alive. */
 export function startWorker(name: string, workerData: unknown, transferList: MessagePort[] = []): Worker {

@@ -9,4 +9,4 @@ const status = new StatusBlock(setup.status);
 
 const server = new Server(setup, status, () => process.exit(1));
 process.on("exit", () => server.stop(Phase.lost, "the GPU thread ended"));
-await server.run(() => openDawn(setup.adapter));
+await server.run(() => openDawn(setup.adapter, setup.distrustsShaders));

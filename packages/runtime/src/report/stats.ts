@@ -1,4 +1,5 @@
 import type { Device } from "../device.ts";
+import type { ClusterStats } from "../planner/cluster-device.ts";
 import { now } from "../platform/process.ts";
 import { isTracing, trace } from "./trace.ts";
 
@@ -41,7 +42,7 @@ export function settleAccount(provisional: Account | undefined, final: Account):
 
 export const stats = {
   calls: { webgpu: 0, cpu: 0, js: 0, cluster: 0 },
-  launchesByDevice: { webgpu: 0, cpu: 0 },
+  launchesByDevice: { webgpu: 0, cpu: 0, cluster: 0 },
   launchesBySchedule: {} as Record<string, number>,
   uploads: 0,
   downloads: 0,
@@ -52,6 +53,8 @@ export const stats = {
   splits: {} as Record<string, object>,
   /** How often a callsite ran the original although a device was wanted, by place and reason. */
   fallbacks: {} as Record<string, number>,
+  /** Absent unless a launch was offered to the cluster. */
+  cluster: undefined as ClusterStats | undefined,
   recovery: { lostDevices: 0, replayedLaunches: 0, checkpoints: 0, savedBytes: 0 },
 };
 
@@ -84,6 +87,17 @@ export function countTransfer(
   byteLength: number,
   startMs: number | undefined,
 ): void {
+  if (startMs !== undefined) transferListener?.(device, byteLength, now() - startMs);
+  recordTransfer(direction, device.kind, account, byteLength, startMs);
+}
+
+export function recordTransfer(
+  direction: "upload" | "download",
+  kind: Device["kind"] | "cluster",
+  account: Account | undefined,
+  byteLength: number,
+  startMs: number | undefined,
+): void {
   const counted = account ?? TEMPORARIES;
   if (direction === "upload") {
     stats.uploads++;
@@ -92,11 +106,10 @@ export function countTransfer(
     stats.downloads++;
     counted.downloadedBytes += byteLength;
   }
-  if (startMs !== undefined) transferListener?.(device, byteLength, now() - startMs);
   if (isTracing) {
     trace(direction, `${direction} ${counted.name}`, startMs ?? now(), {
       bytes: byteLength,
-      device: device.kind,
+      device: kind,
       source: counted.place,
     });
   }
@@ -118,7 +131,7 @@ export function statsReport(devices: readonly DeviceReport[]): object {
   return {
     version: 1,
     calls,
-    launches: stats.launchesByDevice.webgpu + stats.launchesByDevice.cpu,
+    launches: Object.values(stats.launchesByDevice).reduce((sum, launches) => sum + launches),
     uploadedBytes: total("uploadedBytes"),
     downloadedBytes: total("downloadedBytes"),
     peakDeviceBytes: Math.max(0, ...devices.map(({ peakBytes = 0 }) => peakBytes)),

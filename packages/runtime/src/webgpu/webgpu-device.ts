@@ -26,6 +26,8 @@ export interface WebGpuOptions {
   readonly capBytes?: number;
   /** False hides them from shaders. */
   readonly matrixUnits?: boolean;
+  /** Keeps all of WebGPU's own checks, for shaders that came from elsewhere. */
+  readonly distrustsShaders?: boolean;
   readonly faults?: FaultInjector;
 }
 
@@ -48,7 +50,7 @@ export interface StartingDevice extends Pick<GpuLink, "isStarting" | "started"> 
 
 export function startWebGpuDevice(options: WebGpuOptions = {}): StartingDevice {
   const { adapter = 0, capBytes = Infinity, matrixUnits = true, faults = new FaultInjector() } = options;
-  const link = linkGpu(planStaging(capBytes), adapter);
+  const link = linkGpu(planStaging(capBytes), adapter, options.distrustsShaders ?? false);
   return {
     get isStarting(): boolean {
       return link.isStarting;

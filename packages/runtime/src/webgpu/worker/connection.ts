@@ -27,6 +27,7 @@ export class Connection {
   constructor(
     readonly staging: StagingPlan,
     adapter: number,
+    distrustsShaders: boolean,
   ) {
     const setup: WorkerSetup = {
       status: this.#status.memory,
@@ -34,6 +35,7 @@ export class Connection {
       replies: Ring.createMemory(),
       staging,
       adapter,
+      distrustsShaders,
     };
     const checkWorker = (slept: boolean): void => this.#checkWorker(slept);
     this.commands = new Ring(setup.commands, checkWorker);

@@ -93,4 +93,5 @@ export interface WorkerSetup {
   readonly replies: SharedArrayBuffer;
   readonly staging: StagingPlan;
   readonly adapter: number;
+  readonly distrustsShaders: boolean;
 }

@@ -21,8 +21,9 @@ export class WorkerLink implements GpuLink {
   constructor(
     readonly staging: StagingPlan,
     adapter: number,
+    distrustsShaders: boolean,
   ) {
-    this.#connection = new Connection(staging, adapter);
+    this.#connection = new Connection(staging, adapter, distrustsShaders);
     this.#freeSlots = Array.from({ length: staging.chunks }, (_, slot) => slot);
   }
 
