@@ -57,6 +57,7 @@ export const OutcomeSchema = v.variant("kind", [
     result: v.pipe(v.string(), v.uuid()),
     seat: v.string(),
     computeMs: v.number(),
+    ranOn: v.picklist(["webgpu", "cpu"]),
     launches: count,
     fetchedBytes: count,
   }),

@@ -47,7 +47,7 @@ export class Executor {
     const job = jobOf(task, kernel);
     const runOn = (stepper: Stepper): Computed => {
       const { arrays, result } = holdArrays(task, kernel.stage, operands);
-      return { result, launches: stepper.run(job, arrays) };
+      return { result, ranOn: stepper.device.kind, launches: stepper.run(job, arrays) };
     };
     try {
       if (this.#gpu?.device.prepare(kernel.stage)) return runOn(this.#gpu);

@@ -26,6 +26,7 @@ export interface Opened {
 
 export interface Computed {
   readonly result: Uint8Array;
+  readonly ranOn: DeviceKind;
   readonly launches: number;
 }
 

@@ -62,7 +62,7 @@ function isCurrent(certificate: string): boolean {
 }
 
 /** Checks that the ports are free. The system chooses those that are 0. */
-async function claimPorts(bind: string, ports: readonly number[]): Promise<number[]> {
+export async function claimPorts(bind: string, ports: readonly number[]): Promise<number[]> {
   const listeners = ports.map(() => net.createServer());
   try {
     for (const [at, listener] of listeners.entries())

@@ -101,14 +101,14 @@ export class Seat {
       return { ...(await this.sandbox.run(task, fetched.operands)), computeMs: performance.now() - startMs };
     });
     if (!computed) return { kind: "lost" };
-    const { result: bytes, launches, computeMs } = computed;
+    const { result: bytes, ...effort } = computed;
     this.#finishedTiles++;
     this.#operations += countPoints(task) * task.workPerPoint;
-    this.#computeMs += computeMs;
+    this.#computeMs += effort.computeMs;
     if (!(await isWanted())) return { kind: "lost" };
     const result = randomUUID();
     await inTime(store.put({ kind: "result", name: result, byteLength: bytes.length }, bytes));
-    return { kind: "done", result, seat: this.name, computeMs, launches, fetchedBytes: fetched.fetchedBytes };
+    return { kind: "done", result, seat: this.name, ...effort, fetchedBytes: fetched.fetchedBytes };
   }
 }
 

@@ -1,5 +1,5 @@
 /** The cluster as one more device. Its code is a bundle of its own, which gets what it needs of the runtime from here. */
-import type { FootprintFunction, StridedBox } from "../abi/kernel.ts";
+import type { DeviceKind, FootprintFunction, StridedBox } from "../abi/kernel.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import type { Progress } from "../report/progress.ts";
 import type { Job, Points } from "./lay-out.ts";
@@ -24,7 +24,7 @@ export interface ClusterStats {
   /** Sent again because their data was lost, and because their worker was slow. */
   resentTiles: number;
   reissuedTiles: number;
-  readonly devices: { readonly seat: string; tiles: number; launches: number; fetchedBytes: number }[];
+  readonly devices: { readonly seat: string; tiles: number; launches: Record<DeviceKind, number>; fetchedBytes: number }[];
 }
 
 export interface ClusterDevice {
