@@ -24,7 +24,12 @@ export interface ClusterStats {
   /** Sent again because their data was lost, and because their worker was slow. */
   resentTiles: number;
   reissuedTiles: number;
-  readonly devices: { readonly seat: string; tiles: number; launches: Record<DeviceKind, number>; fetchedBytes: number }[];
+  readonly devices: {
+    readonly seat: string;
+    tiles: number;
+    launches: Record<DeviceKind, number>;
+    fetchedBytes: number;
+  }[];
 }
 
 export interface ClusterDevice {
