@@ -1,9 +1,7 @@
 /** Cuts a launch into tiles for workers. Only parallel loops are cut, so no sum depends on who computed what. */
 import { alignUp, clamp } from "@homp/runtime/align";
-import { bound } from "@homp/runtime/planner/intervals";
-import { countPoints, type Job, layOut, type Points, type Segment, UnknownStride } from "@homp/runtime/planner/lay-out";
+import { countPoints, type Job, layOut, type Points, type Segment, uncut } from "@homp/runtime/planner/lay-out";
 import { elementsIn } from "@homp/runtime/planner/pieces";
-import type { Reduction } from "../protocol/tape.ts";
 
 /** With fewer, the wait for the last tile shows. With more, each tile's own costs do. */
 const TILES_PER_DEVICE = { least: 2, most: 16 };
@@ -28,16 +26,9 @@ export function tilesWorthMaking(operations: number, devices: number): number {
   return clamp(operations / TILE_WORK.least, TILES_PER_DEVICE.least * devices, most);
 }
 
-export function reductionOf({ tiling, uniforms }: Job): Reduction | undefined {
-  const bounds = tiling.reduction?.(bound, uniforms);
-  if (bounds?.some(([least, greatest]) => least !== greatest)) throw new UnknownStride();
-  return bounds && [bounds[0][0], Math.max(bounds[0][0], bounds[1][0])];
-}
-
 /** What the tile reaches of each array, over its whole reduction. */
 export function segmentsOf(job: Job, tile: Points): readonly Segment[] {
-  const reduction = reductionOf(job);
-  return layOut(job, tile, reduction && { from: reduction[0], to: reduction[1], isFirst: true, isLast: true }).segments;
+  return layOut(job, tile, uncut(job)).segments;
 }
 
 export function bytesIn(segments: readonly Segment[]): number {

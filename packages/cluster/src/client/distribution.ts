@@ -53,13 +53,15 @@ export class Distribution {
   readonly #unsent: Tile[];
   readonly #out = new Map<string, { readonly tile: Tile; readonly parcel: Parcel }>();
   readonly #failed: Tile[] = [];
+  readonly #startMs = now();
+  #donePoints = 0;
   #isGivenUp = false;
 
   constructor(launch: ClusterLaunch, packer: Packer, tiles: readonly Points[], setting: Setting) {
     this.#launch = launch;
     this.#packer = packer;
     this.#setting = setting;
-    this.#progress = setting.runtime.showProgress(launch.tiling.stage.place, tiles.length);
+    this.#progress = setting.runtime.showProgress(launch.tiling.stage.place);
     this.#isOrdered = Boolean(launch.tiling.stage.wasm?.scattered.length);
     this.#open = tiles.map(newTile);
     this.#unsent = [...this.#open];
@@ -82,6 +84,7 @@ export class Distribution {
       while (this.#open.length > 0 && !this.#isGivenUp) {
         const news = link.receive();
         for (const item of news) this.#hear(item);
+        this.#showProgress();
         const silence = team.silence();
         if (silence) this.#giveUp(silence);
         else if (this.#sendNext()) continue;
@@ -191,7 +194,7 @@ export class Distribution {
     this.#packer.unpack(parcel, bytes);
     this.#open = this.#open.filter((other) => other !== tile);
     this.remoteTiles++;
-    this.#progress.advance();
+    this.#donePoints += tile.points;
   }
 
   /** The workers are no longer waited for on its account. */
@@ -214,7 +217,13 @@ export class Distribution {
   #runLocally(tile: Tile): void {
     this.#launch.runLocally(tile);
     this.#setting.stats.localTiles++;
-    this.#progress.advance();
+    this.#donePoints += tile.points;
+    this.#showProgress();
+  }
+
+  #showProgress(): void {
+    const share = this.#donePoints / this.#launch.extents.reduce((points, extent) => points * extent);
+    this.#progress.show(share, share > 0 ? ((now() - this.#startMs) * (1 - share)) / share : undefined);
   }
 }
 

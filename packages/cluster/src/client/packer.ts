@@ -3,12 +3,11 @@ import { ARRAY_CLASSES, type TypedArray } from "@homp/runtime/abi/elements";
 import type { BoundArray } from "@homp/runtime/calls/bound-array";
 import { foldInto } from "@homp/runtime/cpu/private-copies";
 import type { ClusterLaunch, RuntimeServices } from "@homp/runtime/planner/cluster-device";
-import type { Points, Segment } from "@homp/runtime/planner/lay-out";
+import { type Points, reductionOf, type Segment } from "@homp/runtime/planner/lay-out";
 import { type Box, forEachRow } from "@homp/runtime/planner/pieces";
 import { hashOf } from "../engine/hash.ts";
 import { recordTapes } from "../protocol/tape.ts";
 import { encodeUniforms, pieceBytes, resultLayout, TASK_VERSION, type Task, type TaskPiece } from "../protocol/task.ts";
-import { reductionOf } from "./cut-tiles.ts";
 import type { StoredKernel } from "./describe-kernel.ts";
 import type { Operand } from "./messages.ts";
 

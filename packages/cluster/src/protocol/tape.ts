@@ -22,7 +22,7 @@ export const TapeSchema = v.object({
 });
 
 export type Tape = v.InferOutput<typeof TapeSchema>;
-export type Reduction = [start: number, end: number];
+type Reduction = [start: number, end: number];
 
 /** No integer uniform can have these values, so they show where a cut's start and end are used. */
 const CUT_MARKS = [0.25, 0.75];

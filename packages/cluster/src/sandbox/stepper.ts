@@ -1,8 +1,17 @@
 /** Runs a tile on one device, in as many steps as its memory calls for. What is only read stays for the next tile. */
 import { elementBytes } from "@homp/runtime/abi/elements";
 import { type Allocation, type Device, DeviceFault } from "@homp/runtime/device";
-import { Planner } from "@homp/runtime/planner/choose-plan";
-import { type Cut, countPoints, type Job, layOut, type Points, type Segment } from "@homp/runtime/planner/lay-out";
+import { type Plan, Planner } from "@homp/runtime/planner/choose-plan";
+import { Estimator } from "@homp/runtime/planner/estimate";
+import {
+  type Cut,
+  countPoints,
+  type Job,
+  layOut,
+  type Points,
+  type Segment,
+  uncut,
+} from "@homp/runtime/planner/lay-out";
 import type { PartialArray } from "./partial-array.ts";
 
 const LEAST_ALLOCATION_BYTES = 16;
@@ -45,12 +54,14 @@ export class Stepper {
     }
   }
 
-  #plan(task: HeldTask, arrays: readonly PartialArray[]): Pick<ReturnType<Planner["plan"]>, "tiles" | "cuts"> {
+  #plan(task: HeldTask, arrays: readonly PartialArray[]): Pick<Plan, "tiles" | "cuts"> {
     const { device } = this;
     const wanted = arrays.reduce((sum, { byteLength }) => sum + ROOM_TO_PROBE * byteLength, SPARE_ROOM_BYTES);
     const totalBytes = Math.min(this.capBytes, device.probe?.(wanted) ?? Infinity);
-    const allocationBytes = Math.min(totalBytes, device.maxAllocationBytes);
-    return new Planner(task, task.tile, { totalBytes, allocationBytes }).plan("auto");
+    const room = { totalBytes, allocationBytes: Math.min(totalBytes, device.maxAllocationBytes) };
+    const estimator = new Estimator(task, task.tile, room);
+    if (estimator.of(estimator.extents).load <= 1) return { tiles: [task.tile], cuts: [uncut(task)] };
+    return new Planner(task, task.tile, room).plan("auto");
   }
 
   #step(task: HeldTask, arrays: readonly PartialArray[], tile: Points, cuts: readonly (Cut | undefined)[]): void {

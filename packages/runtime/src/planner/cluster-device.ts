@@ -45,7 +45,7 @@ export interface RuntimeServices {
   claim(array: BoundArray, box: Box): void;
   isCovered(box: Box, array: BoundArray, mustWrite: readonly StridedBox[]): boolean;
   countTransfer(direction: "upload" | "download", array: BoundArray, byteLength: number): void;
-  showProgress(place: string, tiles: number): Progress;
+  showProgress(place: string): Progress;
   startThread(name: string, data: unknown, ports: object[]): void;
   /** Says it once. */
   warn(message: string): void;

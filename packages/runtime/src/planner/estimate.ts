@@ -2,8 +2,7 @@
 import { elementBytes } from "../abi/elements.ts";
 import { alignUp } from "../align.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
-import { bound } from "./intervals.ts";
-import { countPoints, type Job, type Layout, layOut, type Points, UnknownStride } from "./lay-out.ts";
+import { countPoints, type Job, type Layout, layOut, type Points, reductionOf } from "./lay-out.ts";
 import { type Box, elementsIn } from "./pieces.ts";
 import { addTraffic, type Effort, NO_TRAFFIC, type Traffic } from "./time-model.ts";
 
@@ -49,10 +48,8 @@ export class Estimator {
     this.#room = room;
     this.#points = countPoints(points);
     this.axes = points.from.length;
-    const reduction = job.tiling.reduction?.(bound, job.uniforms);
-    if (reduction?.some(([least, greatest]) => least !== greatest)) throw new UnknownStride();
-    const [start, end] = reduction?.map(([value]) => value) ?? [];
-    this.whole = reduction ? { from: [...points.from, start], to: [...points.to, Math.max(start, end)] } : points;
+    const reduction = reductionOf(job);
+    this.whole = reduction ? { from: [...points.from, reduction[0]], to: [...points.to, reduction[1]] } : points;
     this.extents = this.whole.from.map((from, at) => Math.max(1, this.whole.to[at] - from));
     const partials = job.tiling.stage.arrays.slice(job.arrays.length);
     this.#partialBytes = partials.reduce((sum, { element }) => sum + elementBytes(element), 0);

@@ -106,6 +106,19 @@ export function countPoints({ from, to }: Points): number {
 /** An offset or coefficient is exact, unless its uniforms go through an operation that intervals can't follow. */
 export class UnknownStride extends Error {}
 
+/** The bounds of the loop that may be cut, if there is one. */
+export function reductionOf({ tiling, uniforms }: Job): [start: number, end: number] | undefined {
+  const bounds = tiling.reduction?.(bound, uniforms);
+  if (bounds?.some(([least, greatest]) => least !== greatest)) throw new UnknownStride();
+  return bounds && [bounds[0][0], Math.max(bounds[0][0], bounds[1][0])];
+}
+
+/** All of the reduction as one part. */
+export function uncut(job: Job): Cut | undefined {
+  const reduction = reductionOf(job);
+  return reduction && { from: reduction[0], to: reduction[1], isFirst: true, isLast: true };
+}
+
 export function traceIndices(
   tiling: TilingDefinition,
   uniforms: readonly number[],

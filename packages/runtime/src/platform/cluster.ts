@@ -21,7 +21,7 @@ const SERVICES: RuntimeServices = {
   isCovered,
   countTransfer: (direction, { tracked }, byteLength) =>
     recordTransfer(direction, "cluster", tracked.account, byteLength, undefined),
-  showProgress: (place, tiles) => new Progress(place, tiles),
+  showProgress: (place) => new Progress(place),
   startThread: (name, data, ports) => startWorker(name, data, ports as MessagePort[]),
   warn: (message) => warnOnce(message, message),
   fail: (message, cause) => fail(message, ExitCode[cause]),
