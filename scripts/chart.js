@@ -13,7 +13,7 @@ const PANELS = [
     measure: "TFLOP/s: more is better",
     scale: 1,
     bars: [
-      ["homp", "homp, on the matrix units", "TFLOP/s"],
+      ["homp, on matrix units", "homp, on the matrix units", "TFLOP/s"],
       ["cuBLAS SGEMM, TF32 off", "cuBLAS SGEMM", "TFLOP/s"],
       ["homp, no matrix units", "homp without matrix units", "TFLOP/s"],
       ["Hand-written WebGPU", "Hand-written", "TFLOP/s"],

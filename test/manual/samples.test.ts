@@ -56,7 +56,9 @@ test.each(walkthroughs)("$name can be followed from top to bottom", (page) => {
         ? inShell(sample.code, program.folder)
         : program.node(["--input-type=module", "--eval", sample.code]);
     expect(status, `${sample.title}\n${stdout}${stderr}`).toBe(sample.marks.includes("fails") ? 1 : 0);
-    if (sample.output !== undefined) expect(stdout.trim(), sample.title).toMatch(patternOf(sample.output));
+    // What homp remarks on depends on the machine.
+    const printed = stdout.replace(/^homp: .*\n/gm, "").trim();
+    if (sample.output !== undefined) expect(printed, sample.title).toMatch(patternOf(sample.output));
   }
 });
 

@@ -11,7 +11,7 @@ const device = openWebGpuDevice();
 afterAll(() => device.close());
 
 const manual = fs.readFileSync(new URL("../../../../../../docs/handwritten-kernels.md", import.meta.url), "utf8");
-const [, typeScript, rowSumsSource] = /```ts\n.*\n([^`]*)```\s*```wgsl\n([^`]*)```/.exec(manual);
+const [, typeScript, rowSumsSource] = /```ts\n.*\n([^`]*)```\s*```wgsl.*\n([^`]*)```/.exec(manual);
 const { rowSums, count, total } = lowerKernels(`${typeScript}
   function count(scale: number, x: Float32Array, bins: Uint32Array, marks: Uint8ClampedArray) {
     for (let i = 0; i < x.length; i++) { bins[Math.floor(x[i] * scale)]++; marks[i] = 100 * i; }
