@@ -41,6 +41,7 @@ describe("a program that wastes transfers", () => {
       ["early.a", below("unused"), 1, ARRAY_BYTES],
       ["idle.a", below("unchanged"), 1, ARRAY_BYTES],
       ["leaked.a", below("exposed"), 3, 3 * ARRAY_BYTES],
+      ["packed.rows", below("copied"), 1, ARRAY_BYTES],
       ["released.a", below("dropped"), 3, 3 * ARRAY_BYTES],
       ["same.a", below("rewritten"), 3, 3 * (ARRAY_BYTES - 4096)],
       ["stored.a", below("unread"), 3, 3 * ARRAY_BYTES],
