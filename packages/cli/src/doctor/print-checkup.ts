@@ -1,4 +1,4 @@
-import { counted, duration, rounded, size } from "../amounts.ts";
+import { counted, duration, rounded, size } from "@homp/report/amounts";
 import { type Paint, printable } from "../paint.ts";
 import type { Adapter, Checkup, Measurement, Rates } from "./checkup.ts";
 

@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { Advice, Gain, LoopAdvice, Place } from "@homp/profiler/suggest/advice";
-import { counted, duration, rounded, size } from "../amounts.ts";
+import { counted, duration, rounded, size } from "@homp/report/amounts";
 import { type Paint, printable } from "../paint.ts";
 
 const FLOAT_NOTES: Partial<Record<string, string>> = {

@@ -1,5 +1,5 @@
 /** Zooming, panning and pointing in the timeline. */
-import { formatBytes, formatCount, formatTime } from "../format.ts";
+import { duration, rounded, size } from "../amounts.ts";
 import type { SpanData, TimelineData } from "../timeline-data.ts";
 import { AXIS_HEIGHT, LANE_HEIGHT, paintTimeline, type View, xOf } from "./paint-timeline.ts";
 
@@ -128,10 +128,10 @@ export class Timeline {
   #describe([startMs, , busyMs, count, bytes, wastedBytes, label]: SpanData, { offsetX, offsetY }: PointerEvent): void {
     const { name, place } = this.data.labels[label];
     this.#tip.textContent = [
-      count > 1 ? `${formatCount(count)} events. The longest: ${name}` : name,
+      count > 1 ? `${rounded(count)} events. The longest: ${name}` : name,
       place,
-      bytes > 0 && `${formatBytes(bytes)}${wastedBytes > 0 ? `, of which ${formatBytes(wastedBytes)} wasted` : ""}`,
-      `${formatTime(busyMs)}, from ${formatTime(startMs)}`,
+      bytes > 0 && `${size(bytes)}${wastedBytes > 0 ? `, of which ${size(wastedBytes)} wasted` : ""}`,
+      `${duration(busyMs)}, from ${duration(startMs)}`,
     ]
       .filter(Boolean)
       .join("\n");

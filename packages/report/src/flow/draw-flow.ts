@@ -2,7 +2,7 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { FlowEdge } from "@homp/transform/host/flow/control-flow";
 import { ts } from "ts-morph";
-import { formatCount, formatShare } from "../format.ts";
+import { percentage, rounded } from "../amounts.ts";
 import { type Html, html } from "../page/html.ts";
 import type { Block, Way } from "./find-blocks.ts";
 import { ROLES } from "./find-marks.ts";
@@ -36,21 +36,21 @@ export function drawFlow(blocks: readonly Block[], name: string, drawing: Drawin
   const boxes = blocks.map((block) => {
     const rows = rowsOf(block, drawing);
     const characters = Math.max(...rows.map(({ line, text }) => text.length + (line ? `${line} `.length : 0)));
-    const size: NodeLabel = {
+    const box: NodeLabel = {
       width: CHARACTER_WIDTH * characters + 2.5 * PADDING,
       height: ROW_HEIGHT * rows.length + PADDING,
     };
-    graph.setNode(idOf(block), size);
-    return { block, rows, size };
+    graph.setNode(idOf(block), box);
+    return { block, rows, box };
   });
   const arrows = blocks.flatMap((block) => {
     const total = block.next.reduce((sum, way) => sum + countOf(way), 0);
     return block.next.map((way) => {
-      const share = total > 0 ? `${formatShare(countOf(way) / total)} (${formatCount(countOf(way))})` : "";
+      const share = total > 0 ? `${percentage(countOf(way) / total)} (${rounded(countOf(way))})` : "";
       const text = block.next.length > 1 ? [nameOf(way), share].filter(Boolean).join(": ") : "";
       const route: EdgeLabel = text ? { width: CHARACTER_WIDTH * text.length, height: 14, labelpos: "c" } : {};
       graph.setEdge(idOf(block), idOf(way.to), route);
-      return { text, route, count: drawing.counts.size > 0 ? countOf(way) : undefined };
+      return { text, route, count: drawing.counts.box > 0 ? countOf(way) : undefined };
     });
   });
   // Edges that aren't drawn keep what follows a loop below it. Beside it, a row of loops would drift off the page.
@@ -66,7 +66,7 @@ export function drawFlow(blocks: readonly Block[], name: string, drawing: Drawin
   const height = Math.ceil(graph.graph().height ?? 0);
   return html`<svg class="flow" role="img" aria-label="The control flow of ${name}" width="${width}" height="${height}" viewBox="${left} 0 ${width} ${height}">
 ${arrows.map(({ route, count }) => drawArrow(route.points ?? [], count, most))}
-${boxes.map(({ block, rows, size }) => drawBlock(block, rows, size, drawing))}
+${boxes.map(({ block, rows, box }) => drawBlock(block, rows, box, drawing))}
 ${arrows.map(({ text, route }) => text && drawLabel(text, route))}
 </svg>`;
 }

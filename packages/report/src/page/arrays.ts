@@ -1,5 +1,5 @@
 /** How many bytes of each array moved, and from which lines. */
-import { formatBytes, formatTime, plural } from "../format.ts";
+import { counted, duration, size } from "../amounts.ts";
 import type { Run } from "../read-run.ts";
 import { type Direction, isProgramData, type Traffic } from "../recorder/recording.ts";
 import { type Content, type Html, html, joined, longTable, note } from "./html.ts";
@@ -28,8 +28,8 @@ export function arraysSection(run: Run, links: Links): Content {
       html`<span class="bar">${bar("upload")}${bar("download")}</span>`,
       amount(toward("upload")),
       amount(toward("download")),
-      wasted > 0 && html`<span class="lost">${formatBytes(wasted)}</span>`,
-      formatTime(sum(traffic, ({ ms }) => ms)),
+      wasted > 0 && html`<span class="lost">${size(wasted)}</span>`,
+      duration(sum(traffic, ({ ms }) => ms)),
       [
         joined(
           lines.slice(0, MOST_LINES).map((place) => links.to(place)),
@@ -52,7 +52,6 @@ export function arraysSection(run: Run, links: Links): Content {
 function amount(traffic: readonly Traffic[]): Content {
   const [bytes, transfers] = [bytesOf(traffic), sum(traffic, (one) => one.transfers)];
   return (
-    transfers > 0 &&
-    html`<data value="${bytes}">${formatBytes(bytes)}</data><small>${plural(transfers, "transfer")}</small>`
+    transfers > 0 && html`<data value="${bytes}">${size(bytes)}</data><small>${counted(transfers, "transfer")}</small>`
   );
 }

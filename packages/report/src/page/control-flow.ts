@@ -2,9 +2,9 @@
 import { completeCounts } from "@homp/transform/host/flow/complete-counts";
 import type { ControlFlow, FlowEdge, Routine } from "@homp/transform/host/flow/control-flow";
 import { ts } from "ts-morph";
+import { counted } from "../amounts.ts";
 import { drawFlow } from "../flow/draw-flow.ts";
 import { findBlocks } from "../flow/find-blocks.ts";
-import { plural } from "../format.ts";
 import { type Content, html, longList, note } from "./html.ts";
 import type { Links } from "./links.ts";
 import type { Subject } from "./subject.ts";
@@ -29,7 +29,7 @@ export function controlFlowSection(subject: Subject, links: Links): Content {
       blocks.length > MOST_BLOCKS
         ? note(`It has ${blocks.length} blocks, which is too many to draw.`)
         : html`<div class="scrolls centred">${drawFlow(blocks, name, drawing)}</div>`;
-    return html`<details class="card" ${at === 0 && "open"}><summary><code>${name}</code> ${links.to(links.placeOf(routine))}<span class="aside">${runs !== undefined && `ran ${plural(runs, "time")}`}</span></summary>${picture}</details>`;
+    return html`<details class="card" ${at === 0 && "open"}><summary><code>${name}</code> ${links.to(links.placeOf(routine))}<span class="aside">${runs !== undefined && `ran ${counted(runs, "time")}`}</span></summary>${picture}</details>`;
   });
   return [
     note(originOfCounts(subject)),
@@ -37,7 +37,7 @@ export function controlFlowSection(subject: Subject, links: Links): Content {
     longList(graphs),
     leftOut > 0 &&
       note(
-        `${plural(leftOut, "more function")} with less bearing on transfers ${leftOut === 1 ? "is" : "are"} left out.`,
+        `${counted(leftOut, "more function")} with less bearing on transfers ${leftOut === 1 ? "is" : "are"} left out.`,
       ),
   ];
 }

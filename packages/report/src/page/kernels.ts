@@ -6,7 +6,7 @@ import type { Precision } from "@homp/transform/ir/kernel";
 import type { Stage } from "@homp/transform/ir/plan";
 import type { CompiledKernel, StageCode } from "@homp/transform/kernel/compile-kernel";
 import { placeOf, relativePath } from "@homp/transform/project";
-import { plural } from "../format.ts";
+import { counted } from "../amounts.ts";
 import type { Recording } from "../recorder/recording.ts";
 import { stageKey } from "../recorder/stage-key.ts";
 import { type Content, type Html, html, longList, note } from "./html.ts";
@@ -50,7 +50,7 @@ class KernelListing {
       .sort((a, b) => b.launches - a.launches)
       .map(
         ({ codelet, variants, stages, launches }, at) =>
-          html`<details class="card" ${at === 0 && "open"}><summary><code>${codelet.label}</code> ${this.links.to(this.links.placeOf(codelet.node))}<span class="aside">${ran(launches)} ${plural(stages, "stage")}</span></summary>${variants.map((variant) => this.#variant(codelet, variant, variants.length > 1))}</details>`,
+          html`<details class="card" ${at === 0 && "open"}><summary><code>${codelet.label}</code> ${this.links.to(this.links.placeOf(codelet.node))}<span class="aside">${ran(launches)} ${counted(stages, "stage")}</span></summary>${variants.map((variant) => this.#variant(codelet, variant, variants.length > 1))}</details>`,
       );
   }
 
@@ -66,7 +66,7 @@ class KernelListing {
     const hasRun = (this.subject.run?.launches.length ?? 0) > 0;
     return html`<div class="variant">${isOneOfSeveral && html`<h3>${codelet.label}(${arrays.join(", ")})</h3>`}
 <div class="stage"><span>Driver</span><div>${this.#text("JavaScript", 0, driver)}</div></div>
-${launched}${hasRun && others.length > 0 ? html`<details><summary class="others">${plural(others.length, "stage")} that did not run</summary>${others}</details>` : others}</div>`;
+${launched}${hasRun && others.length > 0 ? html`<details><summary class="others">${counted(others.length, "stage")} that did not run</summary>${others}</details>` : others}</div>`;
   }
 
   #stage(stage: Stage, code: StageCode, at: number, precision: Precision): Html {
@@ -78,7 +78,7 @@ ${launched}${hasRun && others.length > 0 ? html`<details><summary class="others"
     );
     const wasm =
       code.wasm && this.#text("WebAssembly", this.#launchesOf(code, "wasm"), () => writeWat(stage, precision).text);
-    return html`<div class="stage"><span>Stage ${at} ${this.links.to(place)}<small>${stage.axes.length > 0 ? `${plural(stage.axes.length, "parallel loop")}` : "one thread"}</small></span><div>${shaders}${wasm}</div></div>`;
+    return html`<div class="stage"><span>Stage ${at} ${this.links.to(place)}<small>${stage.axes.length > 0 ? `${counted(stage.axes.length, "parallel loop")}` : "one thread"}</small></span><div>${shaders}${wasm}</div></div>`;
   }
 
   #text(title: string, launches: number, print: () => string): Html {
@@ -97,5 +97,5 @@ ${launched}${hasRun && others.length > 0 ? html`<details><summary class="others"
 }
 
 function ran(launches: number): Content {
-  return launches > 0 && html`<b class="badge launch">${plural(launches, "launch")}</b>`;
+  return launches > 0 && html`<b class="badge launch">${counted(launches, "launch")}</b>`;
 }

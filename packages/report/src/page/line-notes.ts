@@ -2,7 +2,7 @@
 import { explainProgram, type Place } from "@homp/transform/explain/explanation";
 import { remarksOf } from "@homp/transform/explain/print-explanation";
 import { relativePath } from "@homp/transform/project";
-import { formatBytes, formatTime, plural } from "../format.ts";
+import { counted, duration, size } from "../amounts.ts";
 import type { Run } from "../read-run.ts";
 import { isProgramData } from "../recorder/recording.ts";
 import type { Content } from "./html.ts";
@@ -17,7 +17,7 @@ export interface LineNote extends Place {
 
 export function lineNotes(subject: Subject, findings: readonly Finding[]): LineNote[] {
   const wasted = findings.flatMap(({ cause, array, bytes, what }) =>
-    noteAt(cause, "wasted", "wasted", [`${formatBytes(bytes)} of ${array}. `, what]),
+    noteAt(cause, "wasted", "wasted", [`${size(bytes)} of ${array}. `, what]),
   );
   return [...wasted, ...ofBuild(subject), ...(subject.run ? ofRun(subject.run) : [])];
 }
@@ -61,12 +61,12 @@ function ofRun({ calls, traffic, placeOf }: Run): LineNote[] {
   );
   return [
     ...calls.flatMap(({ place, codelet, device, count, ms }) =>
-      noteAt(placeOf(place), "launch", "ran", `${codelet} on ${device}: ${plural(count, "call")}, ${formatTime(ms)}`),
+      noteAt(placeOf(place), "launch", "ran", `${codelet} on ${device}: ${counted(count, "call")}, ${duration(ms)}`),
     ),
     ...moves.flatMap((group) => {
       const [{ array, direction, line }] = group;
       const [bytes, transfers] = [sum(group, (one) => one.bytes), sum(group, (one) => one.transfers)];
-      const text = `${formatBytes(bytes)} of ${array}, in ${plural(transfers, "transfer")}`;
+      const text = `${size(bytes)} of ${array}, in ${counted(transfers, "transfer")}`;
       return noteAt(placeOf(line), direction, `${direction}ed`, text);
     }),
   ];

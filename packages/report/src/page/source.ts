@@ -1,7 +1,7 @@
 /** The files that homp has something to say about, with its notes under their lines. */
 import { relativePath, type SourceProject } from "@homp/transform/project";
 import type { ts } from "ts-morph";
-import { plural } from "../format.ts";
+import { counted } from "../amounts.ts";
 import { highlight } from "./highlight.ts";
 import { type Content, type Html, html, longList, note } from "./html.ts";
 import type { LineNote } from "./line-notes.ts";
@@ -42,11 +42,11 @@ export function sourceSection(project: SourceProject, notes: readonly LineNote[]
     longList(
       listings.map(
         (listing, at) =>
-          html`<details class="card file" ${at < OPEN_FILES && "open"}><summary><code>${listing.name}</code><span class="aside">${listing.notes.some(({ badge }) => badge === "wasted") && html`<b class="badge wasted">wasted</b>`} ${plural(listing.notes.length, "note")}</span></summary><div class="listing">${list(listing, isWhole, links)}</div></details>`,
+          html`<details class="card file" ${at < OPEN_FILES && "open"}><summary><code>${listing.name}</code><span class="aside">${listing.notes.some(({ badge }) => badge === "wasted") && html`<b class="badge wasted">wasted</b>`} ${counted(listing.notes.length, "note")}</span></summary><div class="listing">${list(listing, isWhole, links)}</div></details>`,
       ),
     ),
     others > 0 &&
-      note(`${plural(others, "other file")} of the project ${others === 1 ? "has" : "have"} nothing to show.`),
+      note(`${counted(others, "other file")} of the project ${others === 1 ? "has" : "have"} nothing to show.`),
   ];
 }
 

@@ -1,5 +1,5 @@
 /** The run in a few figures, and where each call ran. */
-import { formatBytes, formatCount, formatShare, formatTime, plural } from "../format.ts";
+import { counted, duration, percentage, rounded, size } from "../amounts.ts";
 import type { Run } from "../read-run.ts";
 import { type Direction, isProgramData } from "../recorder/recording.ts";
 import { type Content, type Html, html, longTable, note } from "./html.ts";
@@ -10,18 +10,21 @@ export function summary(run: Run, links: Links): Content {
   const traffic = run.traffic.filter(isProgramData);
   const moved = (direction: Direction, title: string): Html => {
     const own = traffic.filter((one) => one.direction === direction);
-    const detail = plural(
+    const detail = counted(
       sum(own, ({ transfers }) => transfers),
       "transfer",
     );
-    return figure(direction, title, formatBytes(sum(own, ({ bytes }) => bytes)), detail);
+    return figure(direction, title, size(sum(own, ({ bytes }) => bytes)), detail);
   };
   const [wasted, total] = [sum(run.waste, ({ bytes }) => bytes), sum(traffic, ({ bytes }) => bytes)];
   const byDevice = groupBy(run.calls, ({ device }) => device).map(
-    (calls) => `${formatCount(sum(calls, ({ count }) => count))} on ${calls[0].device}`,
+    (calls) => `${rounded(sum(calls, ({ count }) => count))} on ${calls[0].device}`,
   );
-  const launches = plural(
-    sum(run.launches, ({ count }) => count),
+  const launches = counted(
+    sum(
+      run.lanes.flatMap(({ category, spans }) => (category === "launch" ? spans : [])),
+      ({ count }) => count,
+    ),
     "launch",
   );
   const calls = run.calls
@@ -30,22 +33,22 @@ export function summary(run: Run, links: Links): Content {
       html`<code>${codelet}</code>`,
       links.to(run.placeOf(place)),
       device === "js" ? "js (the original)" : device,
-      formatCount(count),
-      formatTime(ms),
-      formatTime(ms / count),
+      rounded(count),
+      duration(ms),
+      duration(ms / count),
     ]);
   return [
     warnings(run, links).map((text) => html`<p class="warning">${text}</p>`),
     html`<dl class="figures">${[
-      figure("", "Time", formatTime(run.endMs - run.startMs), `${formatTime(run.overheadMs)} of it for recording`),
-      figure("launch", "Calls", formatCount(sum(run.calls, ({ count }) => count)), [...byDevice, launches].join(", ")),
+      figure("", "Time", duration(run.endMs - run.startMs), `${duration(run.overheadMs)} of it for recording`),
+      figure("launch", "Calls", rounded(sum(run.calls, ({ count }) => count)), [...byDevice, launches].join(", ")),
       moved("upload", "Uploaded"),
       moved("download", "Downloaded"),
       figure(
         wasted > 0 ? "wasted" : "",
         "Wasted",
-        formatBytes(wasted),
-        total > 0 && `${formatShare(wasted / total)} of the bytes moved`,
+        size(wasted),
+        total > 0 && `${percentage(wasted / total)} of the bytes moved`,
       ),
     ]}</dl>`,
     calls.length > 0 && longTable(["Codelet", "Called at", "Ran on", "Calls#", "Time#", "Each#"], calls),
@@ -60,7 +63,7 @@ function figure(style: string, title: string, value: string, detail: Content): H
 function warnings({ ending, isWhole, stats, placeOf }: Run, links: Links): Content[] {
   const fallbacks = Object.entries(stats?.fallbacks ?? {}).map(([key, count]) => {
     const [, place = "", reason = key] = /^(.*?:\d+): (.*)$/s.exec(key) ?? [];
-    return html`${links.to(placeOf(place))} ran as plain JavaScript ${plural(count, "time")}, since ${reason}.`;
+    return html`${links.to(placeOf(place))} ran as plain JavaScript ${counted(count, "time")}, since ${reason}.`;
   });
   if (!isWhole) return [`The program was stopped by ${ending}. This is the run until shortly before that.`];
   return ending === 0 ? fallbacks : [`The program ended with exit code ${ending}.`, ...fallbacks];
@@ -69,6 +72,6 @@ function warnings({ ending, isWhole, stats, placeOf }: Run, links: Links): Conte
 function devices({ stats }: Run): Content {
   if (!stats || stats.devices.length === 0) return false;
   const names = stats.devices.map(({ kind, name }) => `${kind}: ${name}`).join("; ");
-  const peak = stats.peakDeviceBytes > 0 ? ` At most ${formatBytes(stats.peakDeviceBytes)} was on a GPU.` : "";
+  const peak = stats.peakDeviceBytes > 0 ? ` At most ${size(stats.peakDeviceBytes)} was on a GPU.` : "";
   return note(`Devices: ${names}.${peak}`);
 }

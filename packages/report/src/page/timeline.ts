@@ -41,9 +41,9 @@ function timelineData(run: Run, links: Links): TimelineData {
     return numbers.get(key) ?? 0;
   };
   const dataOf = (span: Span): SpanData => [
-    rounded(span.startMs - run.startMs),
-    rounded(span.endMs - span.startMs),
-    rounded(span.busyMs),
+    toMicrosecond(span.startMs - run.startMs),
+    toMicrosecond(span.endMs - span.startMs),
+    toMicrosecond(span.busyMs),
     span.count,
     span.bytes,
     span.wastedBytes,
@@ -61,6 +61,6 @@ function timelineData(run: Run, links: Links): TimelineData {
   return { durationMs: run.endMs - run.startMs, labels, lanes };
 }
 
-function rounded(ms: number): number {
+function toMicrosecond(ms: number): number {
   return Math.round(1000 * ms) / 1000;
 }

@@ -1,7 +1,7 @@
 /** The transfers that did no good, with the line to blame for each. */
 import type { Place } from "@homp/transform/explain/explanation";
 import type { Escape } from "@homp/transform/host/facts";
-import { formatBytes, formatCount } from "../format.ts";
+import { rounded, size } from "../amounts.ts";
 import type { Run } from "../read-run.ts";
 import type { Waste, WasteKind } from "../recorder/recording.ts";
 import { arrayName } from "../watch-run.ts";
@@ -103,8 +103,8 @@ export function wasteSection(findings: readonly Finding[], links: Links): Conten
   return longTable(
     ["Wasted#", "Transfers#", "Array", "Caused by", "What happened"],
     findings.map(({ kind, array, bytes, transfers, cause, what, fix }) => [
-      html`<data class="lost" value="${bytes}" data-kind="${kind}">${formatBytes(bytes)}</data>`,
-      formatCount(transfers),
+      html`<data class="lost" value="${bytes}" data-kind="${kind}">${size(bytes)}</data>`,
+      rounded(transfers),
       html`<code>${array}</code>`,
       links.to(cause),
       html`${what} <span class="faint">${fix}</span>`,

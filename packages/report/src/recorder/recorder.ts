@@ -13,7 +13,7 @@ import { RunLog, type TraceEvent } from "./run-log.ts";
 const SAVING_SHARE = 1 / 100;
 const LEAST_MS_BETWEEN_SAVES = 500;
 
-const folder = process.env[FOLDER_VARIABLE] ?? "";
+const folder = fs.realpathSync(process.env[FOLDER_VARIABLE] ?? "");
 const request: Request = JSON.parse(fs.readFileSync(path.join(folder, REQUEST_FILE), "utf8"));
 const now: () => number = performance.now.bind(performance);
 const startMs = now();

@@ -54,7 +54,7 @@ export class RunLog {
   }
 
   traced(event: TraceEvent): void {
-    const { category, name, startMs, endMs, source, device = "", schedule = "" } = event;
+    const { category, name, startMs, endMs, source, device = "", schedule = "launch" } = event;
     if (category === "upload" || category === "download") this.#transferred(category, event);
     else if (category === "launch") this.#spansOf(category, device).add(schedule, source, startMs, endMs, 0);
     else if (category === "call") {
