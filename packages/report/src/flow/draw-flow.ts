@@ -50,7 +50,7 @@ export function drawFlow(blocks: readonly Block[], name: string, drawing: Drawin
       const text = block.next.length > 1 ? [nameOf(way), share].filter(Boolean).join(": ") : "";
       const route: EdgeLabel = text ? { width: CHARACTER_WIDTH * text.length, height: 14, labelpos: "c" } : {};
       graph.setEdge(idOf(block), idOf(way.to), route);
-      return { text, route, count: drawing.counts.box > 0 ? countOf(way) : undefined };
+      return { text, route, count: drawing.counts.size > 0 ? countOf(way) : undefined };
     });
   });
   // Edges that aren't drawn keep what follows a loop below it. Beside it, a row of loops would drift off the page.

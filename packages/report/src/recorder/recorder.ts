@@ -19,6 +19,8 @@ const now: () => number = performance.now.bind(performance);
 const startMs = now();
 let overheadMs = 0;
 let saveDueMs = 0;
+/** Each time that the recorder has run since the last call. */
+const visits: { readonly enteredMs: number; readonly spentMs: number }[] = [];
 
 /** For each mark, how many launches there had been when the host last came to it. */
 const touchedAt = new Float64Array(request.touches).fill(-1);
@@ -48,7 +50,9 @@ function timed<Args extends unknown[]>(action: (...args: Args) => void): (...arg
   return (...args) => {
     const enteredMs = now();
     action(...args);
-    overheadMs += now() - enteredMs;
+    const spentMs = now() - enteredMs;
+    overheadMs += spentMs;
+    visits.push({ enteredMs, spentMs });
   };
 }
 
@@ -63,6 +67,8 @@ if (isMainThread && process.ppid === request.parent) {
     abandonedDownload: timed((bytes) => log.abandoned(bytes)),
     claimed: timed((tracked, ranges) => log.finder.claimed(tracked, ranges)),
     launched: timed((tile, device) => log.launched(tile, device)),
+    spentMsSince: (startMs) =>
+      visits.splice(0).reduce((sum, { enteredMs, spentMs }) => sum + (enteredMs >= startMs ? spentMs : 0), 0),
   });
   process.on("exit", () => {
     log.finder.ended();

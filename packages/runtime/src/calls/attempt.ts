@@ -5,6 +5,7 @@ import type { Choice } from "../auto/cost-model.ts";
 import { resumeHold, suspendHold } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
 import { now } from "../platform/process.ts";
+import { observer } from "../report/observer.ts";
 import { stats, tally } from "../report/stats.ts";
 import { isTracing, trace } from "../report/trace.ts";
 import { warnOnce } from "../report/warnings.ts";
@@ -117,9 +118,9 @@ export class Attempt {
     const startMs = this.#startMs;
     if (startMs === 0) return;
     const { site } = this;
-    const elapsedMs = now() - startMs;
+    const elapsedMs = now() - startMs - (observer?.spentMsSince(startMs) ?? 0);
     if (this.#choice) recordTime(this.#choice, elapsedMs);
     if (isTracing) trace("call", site.codelet.name, startMs, { source: site.place, device: ranOn ?? "js" });
-    for (const observer of observers) observer.called(site, this.inputs, ranOn, elapsedMs);
+    for (const one of observers) one.called(site, this.inputs, ranOn, elapsedMs);
   }
 }
