@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { readText } from "@homp/transform/file-inputs";
-import { libraryName, resolveLibrary } from "@homp/transform/library";
+import { isHompBundle, libraryName, resolveLibrary } from "@homp/transform/library";
 import type { ModuleGraph } from "@homp/transform/resolve-modules";
 import { isInside } from "@homp/transform/tsconfigs";
 import { ts } from "ts-morph";
@@ -39,7 +39,7 @@ export function fileOf(id: string): string {
 }
 
 export function isOwnFile(file: string): boolean {
-  return path.isAbsolute(file) && !/\/node_modules\/|\0/.test(file);
+  return path.isAbsolute(file) && !/\/node_modules\/|\0/.test(file) && !isHompBundle(file);
 }
 
 /** A folder stands for all the code in it. */

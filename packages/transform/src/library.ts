@@ -27,6 +27,11 @@ export function libraryName(file: string): string | undefined {
   return `${SPECIFIER}/${path.basename(file)}`;
 }
 
+/** homp's own bundles are a package's code, also where homp is linked from outside `node_modules`. */
+export function isHompBundle(file: string): boolean {
+  return ENTRY !== undefined && path.relative(path.join(ENTRY, "../../../../dist"), path.dirname(file)) === "";
+}
+
 /** CommonJS if only such files import the library. */
 export function libraryFormat(formats: ReadonlyMap<ts.SourceFile, ModuleFormat>): ModuleFormat {
   const importers = [...formats].filter(([file]) => findSpecifiers(file).some(({ text }) => text === SPECIFIER));

@@ -2,7 +2,7 @@ import path from "node:path";
 import { Project, ts } from "ts-morph";
 import type { Diagnostic } from "./diagnostics.ts";
 import { FileInputs } from "./file-inputs.ts";
-import { libraryFormat, libraryName } from "./library.ts";
+import { isHompBundle, libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
 import { KERNELS_FILE } from "./output/kernels-file.ts";
 import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
@@ -63,7 +63,7 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
     if (graph) return graph.modules.has(fileName);
     if (isDeclarationFile || fileName.endsWith(".json")) return false;
     if (libraryName(fileName)) return true;
-    const isPackage = path.relative(folder, fileName).includes("node_modules");
+    const isPackage = path.relative(folder, fileName).includes("node_modules") || isHompBundle(fileName);
     return !isPackage && !isBuildOutput(path.dirname(fileName), folder, inputs);
   };
   const files = program.getSourceFiles().filter(isOwn);
