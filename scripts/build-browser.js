@@ -1,7 +1,10 @@
-// The entry points that have a twin for browsers. The `browser` field of a workspace says which files are swapped.
+// The entry points for browsers. The `browser` field of a workspace says which files are swapped.
 import { build } from "esbuild";
 
-const entryPoints = { "runtime.browser": "packages/runtime/src/index.ts" };
+const entryPoints = {
+  "runtime.browser": "packages/runtime/src/index.ts",
+  "page-collector": "packages/profiler/src/collector/page-collector.ts",
+};
 
 export async function buildForBrowsers(nodeOptions) {
   const options = { ...nodeOptions, platform: "browser", target: "es2023", external: ["homp/*"] };

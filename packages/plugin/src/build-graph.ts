@@ -2,6 +2,7 @@
 import path from "node:path";
 import { applyProfile } from "@homp/profiler/apply-profile";
 import { loadProfile, ProfileError } from "@homp/profiler/format";
+import { partAbout } from "@homp/profiler/read-profile";
 import { type AnalyzedProgram, analyzeProgram } from "@homp/transform/analyze-program";
 import type { Config } from "@homp/transform/config";
 import { BuildError, type Diagnostic } from "@homp/transform/diagnostics";
@@ -44,9 +45,15 @@ export interface BuildOptions extends Config {
 export async function buildGraph(graph: ModuleGraph, options: BuildOptions): Promise<BuiltGraph> {
   const inputs = new FileInputs();
   try {
-    const profile = options.profile === undefined ? undefined : loadProfile(options.profile, inputs);
+    // A recording may be about to write the profile, and each write would reload the page.
+    const profile =
+      options.profile === undefined || options.instrument ? undefined : loadProfile(options.profile, inputs);
     const analyzed = await analyzeProgram(loadProject(graph, inputs));
-    const { program, transfers, warning } = applyProfile(analyzed, profile, options.threshold);
+    const { program, transfers, warning } = applyProfile(
+      analyzed,
+      profile && partAbout(profile, analyzed.project),
+      options.threshold,
+    );
     const layout = { packageSpecifier: (entry: string) => `homp/${entry}` };
     const { edits, kernels } = editProgram(program, transfers, layout, options.instrument?.(program));
     const messages = messagesOf(program.warnings);

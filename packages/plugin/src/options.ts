@@ -8,4 +8,6 @@ export interface Options {
   readonly entries?: readonly string[];
   /** Files and folders to leave alone, as packages are. */
   readonly exclude?: readonly string[];
+  /** For Vite's dev server: record a profile of the pages that it serves into this file. So does `HOMP_RECORD`. */
+  readonly record?: string;
 }

@@ -39,7 +39,8 @@ export class Survey {
 
   /** Reads the settings and every file again. Programs that are as they were keep their builds. */
   async renew(resolve: Resolve): Promise<void> {
-    this.config = mergeConfigs(checkConfig(this.options, this.root, "homp's options"), loadConfig(this.root));
+    const { record: _, ...options } = this.options;
+    this.config = mergeConfigs(checkConfig(options, this.root, "homp's options"), loadConfig(this.root));
     await this.crawl(resolve, new Map());
   }
 

@@ -2,6 +2,7 @@
 import type { LaunchSite } from "@homp/transform/directives/annotations";
 import type { Touch } from "@homp/transform/host/facts";
 import type { ObservedRange, ProfileView } from "@homp/transform/placement/profile-view";
+import { relativePath, type SourceProject } from "@homp/transform/project";
 import { ts } from "ts-morph";
 import { type Probes, placeOfAccess } from "./find-probes.ts";
 import { OUTSIDE_SET, type Profile, type Reference, SECTIONS, type SiteRecord } from "./format.ts";
@@ -26,6 +27,18 @@ export function dropStale(stored: Profile, probes: Probes): { profile: Profile; 
   const dropped = stale.length === 1 ? "1 stale entry, which was" : `${stale.length} stale entries, which were`;
   const warning = `has ${dropped} dropped: the code has changed (${scopes.slice(0, NAMED_SCOPES).join(", ")}${more}). The rest is used; run \`homp profile\` again to renew it.`;
   return { profile, warning };
+}
+
+/** Leaves out the entries of other files: a page and its workers are several programs with one profile. */
+export function partAbout(stored: Profile, project: SourceProject): Profile {
+  const files = project.files.map(({ fileName }) => `${relativePath(project, fileName)}#`);
+  const isAbout = ([key]: [string, unknown]): boolean =>
+    key === OUTSIDE_SET || files.some((file) => key.startsWith(file));
+  const sections = SECTIONS.map((section) => [
+    section,
+    Object.fromEntries(Object.entries(stored[section]).filter(isAbout)),
+  ]);
+  return { ...stored, ...Object.fromEntries(sections) };
 }
 
 export function viewProfile(profile: Profile, { keys }: Probes): ProfileView {

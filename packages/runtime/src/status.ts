@@ -12,7 +12,7 @@ export interface Stats {
   readonly uploadedBytes: number;
   readonly downloadedBytes: number;
   readonly peakDeviceBytes: number;
-  readonly devices: readonly { readonly kind: string; readonly name: string }[];
+  readonly devices: readonly { readonly kind: "webgpu" | "cpu"; readonly name: string }[];
   /** How often the original ran against a callsite's wish, by place and reason. */
   readonly fallbacks: Readonly<Record<string, number>>;
 }

@@ -4,6 +4,7 @@ import type { DevEnvironment, Environment, Plugin } from "vite";
 import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";
 import { fileOf } from "../crawl.ts";
 import type { Options } from "../options.ts";
+import { ProfileEndpoint } from "../profile-endpoint.ts";
 import { isNodeRuntime } from "../runtime-file.ts";
 import { Session } from "../session.ts";
 import { isVirtual, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
@@ -11,12 +12,14 @@ import { joinVitest, type TestRun, type VitestContext } from "./vitest.ts";
 
 export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureVitest(context: VitestContext): void } {
   let testRun: TestRun | undefined;
+  let profiler: ProfileEndpoint | undefined;
   /** The client and the server are programs of their own. */
   const sessions = new WeakMap<Environment, Session>();
   const sessionIn = (environment: Environment): Session => {
     const { root, consumer } = environment.config;
     const opensEveryFile = environment.mode === "dev" && consumer === "server" && !testRun;
-    const session = sessions.get(environment) ?? new Session(root, options, { opensEveryFile });
+    const instrument = consumer === "client" ? profiler?.instrument : undefined;
+    const session = sessions.get(environment) ?? new Session(root, options, { opensEveryFile, instrument });
     sessions.set(environment, session);
     return session;
   };
@@ -31,6 +34,12 @@ export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureV
       // Found late, it would be pre-bundled after the page has started, with a reload.
       optimizeDeps: { exclude: ["homp"] },
     }),
+    configureServer({ config, middlewares }) {
+      const file = process.env.HOMP_RECORD || options.record;
+      if (!file) return;
+      profiler = new ProfileEndpoint(path.resolve(config.root, file), config.base, config.logger);
+      middlewares.use(profiler.handle);
+    },
     configureVitest(context) {
       testRun = joinVitest(context);
     },
@@ -58,7 +67,8 @@ export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureV
       },
     },
     load(id) {
-      return isVirtual(id) ? sessionIn(this.environment).virtualCode(id.slice(1)) : null;
+      if (!isVirtual(id)) return null;
+      return profiler?.collectorCode(id.slice(1)) ?? sessionIn(this.environment).virtualCode(id.slice(1));
     },
     transform: {
       order: "pre",

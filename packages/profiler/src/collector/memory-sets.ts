@@ -1,5 +1,4 @@
 /** Abstract memory sets: the blocks that each creation point has made. A block is a buffer, a list or an object. */
-import { types } from "node:util";
 import { widen } from "../extremes.ts";
 import type { MemorySet } from "../format.ts";
 import type { BlockId, RecordedSet } from "./recording.ts";
@@ -41,15 +40,23 @@ class AbstractSet {
   }
 }
 
+/** Tells what a value is without running any of its code, as far as the platform can. */
+export interface Kinds {
+  isProxy(value: unknown): boolean;
+  isAnyArrayBuffer(value: unknown): value is ArrayBufferLike;
+}
+
 export class MemorySets {
   private readonly sets = new Map<number, AbstractSet>();
   private readonly owners = new WeakMap<object, BlockId>();
 
+  constructor(private readonly kinds: Kinds) {}
+
   /** The block that a value is or is a view of, which joins the set if it is new. Sizes are bytes, or a list's length. */
   blockOf(value: unknown, set: number = OUTSIDE): BlockId | undefined {
-    if (typeof value !== "object" || value === null || types.isProxy(value)) return undefined;
+    if (typeof value !== "object" || value === null || this.kinds.isProxy(value)) return undefined;
     const holder = ArrayBuffer.isView(value) ? value.buffer : value;
-    const isBuffer = types.isAnyArrayBuffer(holder);
+    const isBuffer = this.kinds.isAnyArrayBuffer(holder);
     let id = this.owners.get(holder);
     if (!id) {
       if (!isBuffer && !Array.isArray(holder) && set === OUTSIDE) return undefined;

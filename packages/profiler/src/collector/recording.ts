@@ -3,9 +3,12 @@ import type { Extremes, MemorySet, Profile, SiteRecord } from "../format.ts";
 
 export const REQUEST_VARIABLE = "HOMP_PROFILER";
 
-export interface RecordingRequest {
+export interface ProbeCounts {
   readonly references: number;
   readonly counters: number;
+}
+
+export interface RecordingRequest extends ProbeCounts {
   readonly file: string;
   /** Processes that the program starts inherit the request, and must not answer it. */
   readonly parent: number;
