@@ -9,8 +9,8 @@ export const ISOLATED = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Or
 const browser = await launchChromium();
 afterAll(() => browser.close());
 
-/** A new tab costs five times what a navigation does. */
-const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
+/** A new tab costs five times what a navigation does, and the software GPU paints each of its pixels. */
+const page = await browser.newPage({ viewport: { width: 400, height: 300 } });
 page.setDefaultTimeout(0);
 
 async function leave() {

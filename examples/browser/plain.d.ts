@@ -1,0 +1,3 @@
+declare module "*/dish.ts?plain" {
+  export const Dish: typeof import("./dish.ts").Dish;
+}
