@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 
 // The driver is bundled into .cache/bench, which lies as deep as this file.
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -48,7 +48,7 @@ export async function buildPlain(source: string): Promise<string> {
 }
 
 /** Bundles a homp build as `buildPlain` does its source. Bundling turns `const` into `var`, which V8 treats differently. */
-export async function bundled(file: string): Promise<string> {
+export async function bundled(file: string, plugins: Plugin[] = []): Promise<string> {
   const outfile = file.replace(/\.js$/, ".bundle.js");
   const external = ["homp/*", "*/homp-kernels.js"];
   await build({
@@ -59,6 +59,7 @@ export async function bundled(file: string): Promise<string> {
     platform: "node",
     packages: "external",
     external,
+    plugins,
   });
   return outfile;
 }

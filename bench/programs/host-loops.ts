@@ -1,4 +1,5 @@
 // Host loops of many shapes over arrays that are also on a device. `pair-loops.ts` times them.
+import { cpuMs } from "../harness/cpu-clock.ts";
 
 const n = 2048;
 const size = n * n;
@@ -163,9 +164,9 @@ export function timeLoop(at: number): { elapsedMs: number; checksum: number } {
   if (a.includes(-9) || b.includes(-9) || index.includes(-9)) throw new Error("not a value that stir stores");
   // A key from outside could name a built-in method, and the arrays would escape to that.
   const loop = Object.values(loops)[Math.trunc(at)];
-  const startMs = performance.now();
+  const startMs = cpuMs();
   const result = loop(a, b, index);
-  const elapsedMs = performance.now() - startMs;
+  const elapsedMs = cpuMs() - startMs;
   let checksum = Number(result ?? 0);
   for (let i = 0; i < size; i++) checksum += a[i] * (i % 5) + b[i];
   return { elapsedMs, checksum };

@@ -17,14 +17,17 @@ export const hostLoops: Suite = {
     // Where V8 happens to put a loop changes its time, so there are several processes.
     const processes = small ? 1 : brief ? 3 : 7;
     const runs: LoopTimes[] = [];
-    while (runs.length < processes) runs.push(await runOn("cpu", timer, [...builds, rounds], { HOMP_THREADS: "1" }));
+    while (runs.length < processes)
+      runs.push(await runOn("cpu", "--single-threaded", [timer, ...builds, rounds], { HOMP_THREADS: "1" }));
 
     const loops = runs[0].results.map(({ name }, at) => ({
       name,
       plainMs: median(runs.map(({ results }) => results[at].plainMs)),
       ratios: runs.map(({ results }) => results[at].ratio),
     }));
-    report.line(`2048 x 2048 elements, after a call each time. Medians of ${rounds} rounds in ${processes} processes.`);
+    report.line(
+      `2048 x 2048 elements, after a call each time. CPU time, as medians of ${rounds} rounds in ${processes} processes.`,
+    );
     report.table(
       ["Loop", "Plain ms", "homp over plain"],
       loops.map(({ name, plainMs, ratios }) => [name, figure(plainMs), withSpread(ratios)]),

@@ -1,19 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { PNG } from "pngjs";
-import {
-  type Arguments,
-  buildPlain,
-  buildWithHomp,
-  bundled,
-  OUTPUT,
-  ROOT,
-  run,
-  runOn,
-  type Stats,
-} from "../harness/processes.ts";
+import { type Arguments, buildWithHomp, bundled, OUTPUT, ROOT, run, runOn, type Stats } from "../harness/processes.ts";
 import { figure, type Suite } from "../harness/suite.ts";
-import { buildWithProbe } from "../traffic/instrument.ts";
+import { buildWithProbe, stoppingForCalls } from "../traffic/instrument.ts";
 
 const TEST_IMAGE = path.join(OUTPUT, "noise.png");
 
@@ -29,31 +19,17 @@ const EXAMPLES: Readonly<Record<string, Arguments>> = {
 };
 
 const PAGE_BYTES = 4096;
-/** Below this, a difference in host time is the compiler's warm-up. */
-const TIME_SLACK_MS = 2;
 
 type Traffic = Pick<Stats, "uploadedBytes" | "downloadedBytes">;
-
-interface Timing {
-  readonly startMs: number;
-  readonly endMs: number;
-  readonly insideMs: number;
-}
 
 function totalOf({ uploadedBytes, downloadedBytes }: Traffic): number {
   return uploadedBytes + downloadedBytes;
 }
 
-/** The time that a trace's calls and transfers cover within the run. */
-function coveredMs(traceFile: string, { endMs }: Timing): number {
-  const events: { ts: number; dur: number }[] = JSON.parse(fs.readFileSync(traceFile, "utf8")).traceEvents;
-  let [covered, reached] = [0, 0];
-  for (const { ts, dur } of events.toSorted((a, b) => a.ts - b.ts)) {
-    const end = Math.min(ts + dur, 1000 * endMs);
-    covered += Math.max(0, end - Math.max(ts, reached));
-    reached = Math.max(reached, end);
-  }
-  return covered / 1000;
+/** With one thread, the compiler and the collector count too, and do their work at the same points in every run. */
+async function timeHost(file: string, args: Arguments): Promise<number> {
+  const env = { HOMP_TARGET: "cpu", HOMP_THREADS: "1" };
+  return (await run<{ hostMs: number }>("--single-threaded", ["--expose-gc", file, ...args], env)).hostMs;
 }
 
 async function measure(name: string, args: Arguments, repeats: number) {
@@ -67,20 +43,17 @@ async function measure(name: string, args: Arguments, repeats: number) {
     return outfile;
   };
   const least = await run<Traffic>(await probed("tracer"), args);
-  const [timer, plain, homp] = [
-    await buildPlain("traffic/time-host.ts"),
-    await probed("stopwatch"),
-    await bundled(await buildWithHomp(`../examples/${name}.ts`)),
-  ];
-  const { stats } = await runOn("webgpu", timer, [homp, ...args]);
+  const plain = await probed("stopwatch");
+  const stopwatch = stoppingForCalls(path.join(ROOT, "bench/traffic/stopwatch.ts"));
+  const homp = await bundled(await buildWithHomp(`../examples/${name}.ts`), [stopwatch]);
+  const { stats } = await runOn("webgpu", homp, args);
+  await runOn("cpu", homp, args);
 
-  const traceFile = path.join(OUTPUT, "traffic.trace.json");
+  // Whatever else the machine does can only add to a time.
   let [plainMs, hompMs] = [Infinity, Infinity];
   for (let repeat = 0; repeat < repeats; repeat++) {
-    const plainly = await run<Timing>(timer, [plain, ...args]);
-    plainMs = Math.min(plainMs, plainly.endMs - plainly.startMs - plainly.insideMs);
-    const built = await runOn<Timing>("cpu", timer, [homp, ...args], { HOMP_TRACE: traceFile });
-    hompMs = Math.min(hompMs, built.endMs - built.startMs - coveredMs(traceFile, built));
+    plainMs = Math.min(plainMs, await timeHost(plain, args));
+    hompMs = Math.min(hompMs, await timeHost(homp, args));
   }
   return { name, least, stats, plainMs, hompMs };
 }
@@ -94,7 +67,7 @@ export const traffic: Suite = {
     fs.writeFileSync(TEST_IMAGE, PNG.sync.write(image));
     const results = [];
     for (const [name, args] of Object.entries(EXAMPLES))
-      results.push(await measure(name, args, small ? 1 : brief ? 2 : 5));
+      results.push(await measure(name, args, small ? 1 : brief ? 5 : 15));
     report.table(
       [
         "Example",
@@ -124,12 +97,7 @@ export const traffic: Suite = {
         "at most",
         1.1,
       );
-      report.bar(
-        `${name}: host time, less ${TIME_SLACK_MS} ms, over plain`,
-        (hompMs - TIME_SLACK_MS) / plainMs,
-        "at most",
-        1.05,
-      );
+      report.bar(`${name}: host time over plain`, hompMs / plainMs, "at most", 1.05);
     }
   },
 };

@@ -1,4 +1,5 @@
 /** Builds a program as plain JavaScript that reports to a probe. It uses the directives, and none of homp's analysis. */
+import fs from "node:fs";
 import path from "node:path";
 import { build, type Loader, type Plugin } from "esbuild";
 import { ts } from "ts-morph";
@@ -70,4 +71,13 @@ export async function buildWithProbe(entry: string, probe: string, outfile: stri
     packages: "external",
     plugins,
   });
+}
+
+/** For bundling a homp build: stops the watch for the same calls and regions as in the plain one. */
+export function stoppingForCalls(stopwatch: string): Plugin {
+  const load = ({ path: name }: { path: string }): { contents: string } => {
+    const code = fs.readFileSync(name, "utf8").replace(/(\$homp\.(call|region))\(/g, "offTheClock($1, ");
+    return { contents: `import { offTheClock } from ${JSON.stringify(stopwatch)}; ${code}` };
+  };
+  return { name: "stopwatch", setup: (bundler) => bundler.onLoad({ filter: /\.js$/ }, load) };
 }

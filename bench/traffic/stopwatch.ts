@@ -1,15 +1,29 @@
-/** Adds up the time that a plain run spends in its callsites and regions, for `time-host.ts`. */
+/** Times a program from its first statement to its exit, less its callsites and regions, and prints that last. */
+import { cpuMs } from "../harness/cpu-clock.ts";
 
-const spent = { insideMs: 0 };
-Object.assign(globalThis, { spent });
 let depth = 0;
+let hostMs = 0;
 
 export function enter(...args: unknown[]): unknown[] {
-  if (depth++ === 0) spent.insideMs -= performance.now();
+  if (depth++ === 0) hostMs += cpuMs();
   return args;
 }
 
 export function leave<T>(value: T): T {
-  if (--depth === 0) spent.insideMs += performance.now();
+  if (--depth === 0) hostMs -= cpuMs();
   return value;
 }
+
+export function offTheClock<T>(action: (...args: unknown[]) => T, ...args: unknown[]): T {
+  enter();
+  return leave(action(...args));
+}
+
+// Making the stream, and collecting what the loading of modules left, are start-up and take milliseconds.
+process.stdout.write("");
+globalThis.gc?.();
+process.once("beforeExit", () => {
+  enter();
+  console.log(JSON.stringify({ hostMs }));
+});
+hostMs -= cpuMs();

@@ -53,7 +53,7 @@ export function editProgram(
   for (const directive of annotations.dataDirectives) {
     rewriteDataDirective(directive, lowered, exports, project.checker, edits);
   }
-  applyHints(transfers, exports, edits);
+  applyHints(transfers, program.barriers, exports, edits);
   instrument?.(edits, exports, layout);
   applyBarriers(program.barriers, edits);
 

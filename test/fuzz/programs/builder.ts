@@ -13,8 +13,9 @@ import { editProgram, emitProgram, type Instrument } from "@homp/transform/emit-
 import { importRuntime } from "@homp/transform/output/emit-modules";
 import { folderLayout } from "@homp/transform/output/layout";
 import { DEFAULT_THRESHOLD, placeTransfers } from "@homp/transform/placement/place-transfers";
-import { KERNELS_FILE } from "@homp/transform/project";
 import { build, type PluginBuild } from "esbuild";
+
+const KERNELS_FILE = "homp-kernels";
 
 export const BUNDLING = {
   bundle: true,

@@ -1,12 +1,21 @@
 import type { ts } from "ts-morph";
+import type { BarrierPlan } from "../host/barriers/plan.ts";
 import { type KernelExports, referTo } from "../rewrite/kernel-exports.ts";
 import { Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
 import type { TransferPlan } from "./place-transfers.ts";
 
 /** A LATE upload gets a hint too, which only `--transfers asap` obeys. */
-export function applyHints({ writes, downloads }: TransferPlan, exports: KernelExports, edits: ProjectEdits): void {
+export function applyHints(
+  { writes, downloads }: TransferPlan,
+  { placements }: BarrierPlan,
+  exports: KernelExports,
+  edits: ProjectEdits,
+): void {
   const policies = new Map<ts.Statement, Map<string, "ASAP" | "LATE">>();
-  for (const { uploads, parameter, sites } of writes) {
+  for (const { touch, uploads, parameter, sites } of writes) {
+    // A write that needs no barrier finds no copy on a device to update. And a hint is not free: the first call after a
+    // long loop makes V8 throw away the code that it has just optimized.
+    if (!placements.has(touch)) continue;
     const lastPassed = `${RUNTIME}.lastPassed(${referTo(sites[0], exports)}, ${JSON.stringify(parameter.input.name)})`;
     for (const { after, subject = lastPassed, action } of uploads) {
       if (action === "none") continue;
