@@ -4,11 +4,8 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 
-/** The files that hold the public types. */
-const DECLARED = ["index", "constants"];
-
 /** Does nothing if neither the source nor `compiler`, the texts of homp's bundles, has changed. */
-export async function buildBlas(root, outdir, compiler) {
+export function buildBlas(root, outdir, compiler) {
   const folder = path.join(root, "packages/blas/src");
   const read = (name) => fs.readFileSync(path.join(folder, name), "utf8");
   const inputs = [...compiler, ...fs.readdirSync(folder).map(read), fs.readFileSync(new URL(import.meta.url))];
@@ -19,10 +16,5 @@ export async function buildBlas(root, outdir, compiler) {
   fs.rmSync(outdir, { recursive: true, force: true });
   const command = [path.join(root, "bin/homp.js"), "build", path.join(folder, "index.ts"), "--outdir", outdir];
   execFileSync(process.execPath, command, { stdio: "inherit" });
-  const { ts } = await import("ts-morph");
-  for (const name of DECLARED) {
-    const { outputText } = ts.transpileDeclaration(read(`${name}.ts`), {});
-    fs.writeFileSync(path.join(outdir, `${name}.d.ts`), outputText.replaceAll('.ts";', '.js";'));
-  }
   fs.writeFileSync(stamp, digest);
 }

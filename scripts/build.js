@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildBlas } from "./build-blas.js";
 import { buildForBrowsers } from "./build-browser.js";
+import { buildTypes } from "./build-types.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { dependencies, optionalDependencies } = JSON.parse(fs.readFileSync(`${root}package.json`, "utf8"));
@@ -47,6 +48,7 @@ const options = {
 // These load their heavy parts only when they need them.
 const lazyEntryPoints = {
   cli: "packages/cli/src/index.ts",
+  api: "packages/cli/src/api.ts",
   builder: "packages/cli/src/cache/builder.ts",
   "cluster-courier": "packages/cluster/src/client/courier-thread.ts",
   unplugin: "packages/plugin/src/index.ts",
@@ -55,10 +57,19 @@ const lazyEntryPoints = {
   ),
 };
 
+async function buildSchema() {
+  const entryPoints = ["packages/cli/src/config-schema.ts"];
+  const { outputFiles } = await build({ ...options, entryPoints, external: ["./commands/*"], sourcemap: false });
+  const { configSchema } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+  return { outputFiles: [{ path: path.join(root, "dist/config.schema.json"), text: configSchema }] };
+}
+
 const results = await Promise.all([
   build({ ...options, entryPoints }),
   build({ ...options, entryPoints: lazyEntryPoints, splitting: true, chunkNames: "chunk-[hash]" }),
   buildForBrowsers(options),
+  buildSchema(),
+  buildTypes(root),
   build({
     ...options,
     entryPoints: { "cluster-client": "packages/cluster/src/client/open-cluster.ts" },
@@ -75,12 +86,15 @@ const outputs = new Map(results.flatMap(({ outputFiles }) => outputFiles.map((fi
 const digest = [...outputs.values()].reduce((hash, text) => hash.update(text), createHash("sha256")).digest("hex");
 outputs.set(path.join(dist, "digest"), digest);
 fs.mkdirSync(dist, { recursive: true });
-for (const file of fs.readdirSync(dist).map((name) => path.join(dist, name))) {
-  if (file === blas) continue;
+for (const file of fs.readdirSync(dist, { recursive: true }).map((name) => path.join(dist, name))) {
+  if (file.startsWith(blas) || fs.statSync(file).isDirectory()) continue;
   if (!outputs.has(file)) fs.rmSync(file);
   else if (outputs.get(file) === fs.readFileSync(file, "utf8")) outputs.delete(file);
 }
-for (const [file, text] of outputs) fs.writeFileSync(file, text);
+for (const [file, text] of outputs) {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, text);
+}
 
 const compiler = results[1].outputFiles.filter((file) => file.path.endsWith(".js")).map((file) => file.text);
-await buildBlas(root, blas, compiler);
+buildBlas(root, blas, compiler);

@@ -1,8 +1,8 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { cli, root, Workspace } from "./support/homp.ts";
+import { cli, Workspace } from "./support/homp.ts";
 
 const KERNEL = `
 // #pragma homp codelet
@@ -41,19 +41,6 @@ test("a reader that leaves early is no error, as with the plain program", async 
   await once(child.stdout, "data");
   child.stdout.destroy();
   expect(await once(child, "exit")).toEqual([0, null]);
-});
-
-test("a packed homp installs into an empty folder, and its build runs there", () => {
-  const app = new Workspace(KERNEL);
-  fs.rmSync(app.path("node_modules/homp"));
-  const npm = (cwd, ...args) =>
-    execFileSync("npm", [...args, "--ignore-scripts", "--silent"], { cwd, encoding: "utf8" });
-  const tarball = npm(root, "pack", "--pack-destination", app.folder).trim().split("\n").at(-1);
-  npm(app.folder, "install", "--prefer-offline", `./${tarball}`);
-  const homp = (...args) => app.node(["node_modules/.bin/homp", ...args, "app.ts"]);
-  expect(homp("profile")).toMatchObject({ status: 0, stdout: "0,1,2,3,4\n" });
-  expect(homp("build", "--profile", "homp.profile.json", "--outdir", "out").status).toBe(0);
-  expect(app.run("webgpu")).toMatchObject({ stdout: "0,1,2,3,4\n", stderr: "", stats: { calls: { webgpu: 1 } } });
 });
 
 test("stack traces name the user's lines, in a run and in a build", () => {

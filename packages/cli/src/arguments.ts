@@ -122,7 +122,7 @@ function optionsOf(command: Command, flags: ReadonlyMap<string, string>): Option
   return { flags, variables };
 }
 
-function checkEntry(entry: string): void {
+export function checkEntry(entry: string): void {
   const found = fs.statSync(entry, { throwIfNoEntry: false });
   if (!found) throw new UsageError(`${entry} does not exist: give the path of the program's entry file`);
   if (!found.isFile() || !/(?<!\.d)\.([cm]?[jt]s|[jt]sx)$/.test(entry)) {

@@ -3,14 +3,15 @@ import path from "node:path";
 import { applyProfile } from "@homp/profiler/apply-profile";
 import { loadProfile, ProfileError } from "@homp/profiler/format";
 import { partAbout } from "@homp/profiler/read-profile";
+import { SETTING_VARIABLES } from "@homp/runtime/settings";
 import { type AnalyzedProgram, analyzeProgram } from "@homp/transform/analyze-program";
-import type { Config } from "@homp/transform/config";
+import { type Config, PATH_SETTINGS } from "@homp/transform/config";
 import { BuildError, type Diagnostic } from "@homp/transform/diagnostics";
 import { editProgram, type Instrument } from "@homp/transform/emit-program";
 import { digestOf, type FileInput, FileInputs } from "@homp/transform/file-inputs";
 import { formatDiagnostics } from "@homp/transform/format-diagnostics";
 import { libraryName } from "@homp/transform/library";
-import { importRuntime } from "@homp/transform/output/emit-modules";
+import { importRuntime, loadStatement } from "@homp/transform/output/emit-modules";
 import { findSpecifiers } from "@homp/transform/output/find-specifiers";
 import { type MappedCode, transpileEdited } from "@homp/transform/output/transpile-edited";
 import { loadProject, type SourceProject } from "@homp/transform/project";
@@ -58,7 +59,7 @@ export async function buildGraph(graph: ModuleGraph, options: BuildOptions): Pro
     const { edits, kernels } = editProgram(program, transfers, layout, options.instrument?.(program));
     const messages = messagesOf(program.warnings);
     if (warning) messages.push({ severity: "warning", message: `${options.profile} ${warning}` });
-    return { ...linkModules(program.project, edits, kernels), messages, inputs: inputs.list() };
+    return { ...linkModules(program.project, edits, kernels, options), messages, inputs: inputs.list() };
   } catch (error) {
     if (!(error instanceof BuildError || error instanceof ProfileError)) throw error;
     const messages: Message[] =
@@ -80,6 +81,7 @@ function linkModules(
   project: SourceProject,
   edits: ProjectEdits,
   kernels: string,
+  config: Config,
 ): Pick<BuiltGraph, "edited" | "virtual"> {
   const library = project.files.filter(({ fileName }) => libraryName(fileName));
   const digest = digestOf([kernels, ...library.map((file) => edits.of(file).apply().code)].join()).slice(0, 12);
@@ -87,7 +89,11 @@ function linkModules(
   const kernelsSpecifier = specifierOf("homp-kernels");
   const virtual = new Map([[kernelsSpecifier, kernels]]);
   const edited = new Map<string, MappedCode>();
+  const defaults = defaultsForPages(config);
+  if (defaults) virtual.set(defaults.specifier, defaults.code);
   for (const [file, format] of project.formats) {
+    const loadsRuntime = edits.isEdited(file) || findSpecifiers(file).some(({ text }) => text === "homp/browser");
+    if (defaults && loadsRuntime) edits.of(file).import(loadStatement(defaults.specifier, format));
     if (edits.isEdited(file)) importRuntime(edits.of(file), RUNTIME_SPECIFIER, kernelsSpecifier, format);
     for (const literal of findSpecifiers(file)) {
       const target = project.resolve(literal.text, file);
@@ -100,4 +106,14 @@ function linkModules(
     else virtual.set(specifierOf(file.fileName), transpileEdited(applied, file.fileName, format, {}).code);
   }
   return { edited, virtual };
+}
+
+/** A page has no environment, so the config file's settings go with its code. It has no files either. */
+function defaultsForPages({ variables }: Config): { specifier: string; code: string } | undefined {
+  const given = Object.entries(SETTING_VARIABLES).filter(
+    ([key, name]) => name in variables && !PATH_SETTINGS.includes(key),
+  );
+  if (given.length === 0) return undefined;
+  const code = `globalThis.HOMP_DEFAULTS = ${JSON.stringify(Object.fromEntries(given.map(([key, name]) => [key, variables[name]])))};`;
+  return { specifier: `${VIRTUAL_PREFIX}${digestOf(code).slice(0, 12)}/defaults.js`, code };
 }

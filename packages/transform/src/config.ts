@@ -21,8 +21,16 @@ export interface Config {
 export class ConfigError extends Error {}
 
 const SETTINGS: ReadonlyMap<string, string> = new Map(Object.entries(SETTING_VARIABLES));
-const PATH_SETTINGS = ["stats", "trace", "cluster"];
-const KEYS = ["$schema", "version", "profile", "threshold", "entries", "exclude", ...SETTINGS.keys()];
+export const PATH_SETTINGS: readonly string[] = ["stats", "trace", "cluster"];
+export const CONFIG_KEYS: readonly string[] = [
+  "$schema",
+  "version",
+  "profile",
+  "threshold",
+  "entries",
+  "exclude",
+  ...SETTINGS.keys(),
+];
 
 /** Reads the nearest config file, in the folder or above it. There need be none. */
 export function loadConfig(folder: string): Config {
@@ -70,7 +78,7 @@ export function checkConfig(data: unknown, folder: string, where: string): Confi
       const list: unknown[] = Array.isArray(value) && !`${value}`.includes("*") ? value : refuse(expected);
       config[key] = list.map((one) => pathOf(one, expected));
     } else {
-      throw new ConfigError(`${where}: \`${key}\` is not a key that homp knows: ${suggest(key, KEYS)}`);
+      throw new ConfigError(`${where}: \`${key}\` is not a key that homp knows: ${suggest(key, CONFIG_KEYS)}`);
     }
   }
   return config;

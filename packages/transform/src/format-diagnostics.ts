@@ -10,7 +10,7 @@ const COLORS = { error: "red", warning: "yellow" } as const;
 export function formatDiagnostics(
   diagnostics: readonly Diagnostic[],
   folder: string,
-  paint = (_color: "red" | "yellow", text: string): string => text,
+  paint: (color: "red" | "yellow", text: string) => string = (_color, text) => text,
 ): string {
   const place = ({ file, line, column }: Span): string => `${path.relative(folder, file)}:${line}:${column}`;
   const inOrder = diagnostics.toSorted((a, b) => a.span.file.localeCompare(b.span.file) || a.span.start - b.span.start);

@@ -18,8 +18,11 @@ const { warn } = console;
 
 export const now: () => number = performance.now.bind(performance);
 
-export const givenSettings: Readonly<Record<string, unknown>> =
-  (typeof HOMP_SETTINGS === "object" && HOMP_SETTINGS) || {};
+export const givenSettings: Readonly<Record<string, unknown>> = {
+  // From the config file, by way of the plugin.
+  ...Reflect.get(globalThis, "HOMP_DEFAULTS"),
+  ...(typeof HOMP_SETTINGS === "object" ? HOMP_SETTINGS : undefined),
+};
 
 /** `deviceMemory` and `device-memory` both stand for HOMP_DEVICE_MEMORY. */
 export function variableOf(setting: string): string {
