@@ -57,9 +57,11 @@ const esbuild = {
   },
 };
 
-async function collectingLogs(build): Promise<Outcome> {
+export async function collectingLogs(build): Promise<Outcome> {
   const outcome = { warnings: [], errors: [] };
-  await build((_level, log) => outcome.warnings.push(log.message)).catch((error) => outcome.errors.push(error.message));
+  // Vite remarks on plugins that took long, which depends on the machine.
+  const onLog = (_level, log) => log.code === "PLUGIN_TIMINGS" || outcome.warnings.push(log.message);
+  await build(onLog).catch((error) => outcome.errors.push(error.message));
   return outcome;
 }
 

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test, vi } from "vitest";
 import { root, Workspace } from "../support/homp.ts";
-import { load } from "./bundlers.ts";
+import { collectingLogs, load } from "./bundlers.ts";
 import { BYTES, PROGRAM, STEPS, sumAfter } from "./program.ts";
 
 const homp = load("homp/vite");
@@ -14,10 +14,11 @@ const components = {
 };
 
 async function buildForNode(app, plugins, more = {}) {
-  const warnings = [];
-  const rollupOptions = { onLog: (_level, log) => warnings.push(log.message) };
-  const build = { ssr: app.entry, outDir: "out", rollupOptions };
-  await load("vite").build({ root: app.folder, configFile: false, logLevel: "silent", plugins, build, ...more });
+  const config = { root: app.folder, configFile: false, logLevel: "silent", plugins, ...more };
+  const { warnings, errors } = await collectingLogs((onLog) =>
+    load("vite").build({ ...config, build: { ssr: app.entry, outDir: "out", rollupOptions: { onLog } } }),
+  );
+  expect(errors).toEqual([]);
   return warnings;
 }
 
@@ -39,15 +40,16 @@ export function simulate(): number {\n  for (let step = 0; step < ${STEPS}; step
 test("files that a glob brings in are safe, and with `entries` need no guard", async () => {
   const app = new Workspace({
     ...PROGRAM,
-    "src/app.ts": `${PROGRAM["src/app.ts"]}\nfor (const load of Object.values(import.meta.glob("./pages/*.ts"))) await load();`,
-    "src/pages/one.ts": `import { advance, grid } from "../sim";\nadvance();\nconsole.log(grid.reduce((sum, cell) => sum + cell));`,
+    "src/app.ts": `${PROGRAM["src/app.ts"]}\ngrid[0];\nfor (const load of Object.values(import.meta.glob("./pages/*.ts"))) await load();`,
+    "src/pages/one.ts": `import { grid } from "../sim";\n// #pragma homp region
+for (let i = 0; i < grid.length; i++) grid[i] += 1;\nconsole.log(grid.reduce((sum, cell) => sum + cell));`,
   });
-  const ran = { stdout: `${sumAfter()}\n${sumAfter(STEPS + 1)}\n`, stats: { calls: { cpu: STEPS + 1, js: 0 } } };
+  const ran = { stdout: `${sumAfter()}\n${sumAfter() + BYTES / 4}\n` };
   expect(await buildForNode(app, [homp()])).toEqual([expect.stringMatching(/unforeseen-import.*pages\/one\.ts/)]);
   expect(app.run("cpu")).toMatchObject(ran);
   app.write({ "homp.config.json": '{ "entries": ["src/pages"] }' });
   expect(await buildForNode(app, [homp()])).toEqual([]);
-  expect(app.run("cpu")).toMatchObject({ ...ran, stats: { ...ran.stats, uploadedBytes: BYTES } });
+  expect(app.run("cpu")).toMatchObject({ ...ran, stats: { calls: { cpu: STEPS + 1, js: 0 }, uploadedBytes: BYTES } });
 });
 
 test("a file that an earlier plugin has changed keeps that change", async () => {

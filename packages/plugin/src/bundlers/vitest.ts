@@ -15,9 +15,8 @@ export interface TestRun {
 export function joinVitest(context: VitestContext): TestRun {
   const { project } = context;
   const { config } = project;
-  for (const [variable, value] of Object.entries(loadConfig(config.root).variables)) {
-    if (!process.env[variable]) config.env[variable] ??= value;
-  }
+  const defaults = Object.entries(loadConfig(config.root).variables).filter(([variable]) => !process.env[variable]);
+  config.env = { ...Object.fromEntries(defaults), ...config.env };
   // That cache goes by each file's own text, and a file's barriers depend on the others.
   context.experimental_defineCacheKeyGenerator?.(() => false);
   let files: Promise<string[]> | undefined;
