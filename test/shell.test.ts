@@ -71,7 +71,7 @@ test.each([
 });
 
 test.each([
-  ["SIGHUP", "SIGHUP", [42, null]],
+  ["SIGUSR2", "SIGUSR2", [42, null]],
   ["SIGTERM", "SIGHUP", [null, "SIGTERM"]],
 ])("%s goes to a program that handles %s, and homp ends as the program does", async (signal, handled, ending) => {
   const child = spawn(process.execPath, [cli, "run", "app.js", "--", handled], { cwd: app.folder });

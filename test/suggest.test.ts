@@ -1,4 +1,4 @@
-// What `homp suggest` chooses depends on counts alone, so these tests say nothing of times.
+// Under `--all`, what `homp suggest` chooses depends on counts alone, so these tests say nothing of times.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -9,7 +9,7 @@ import { cli, root, Workspace } from "./support/homp.ts";
 const read = (file) => fs.readFileSync(path.join(root, file), "utf8");
 
 function suggest(app: Workspace, args: string[], input?: string) {
-  const result = app.node([cli, "suggest", app.entry, "--json", "--target", "cpu", ...args], {}, input);
+  const result = app.node([cli, "suggest", app.entry, "--json", "--all", "--target", "cpu", ...args], {}, input);
   expect(result.stdout, result.stderr).not.toBe("");
   const { loops } = JSON.parse(result.stdout);
   return { ...result, loops, at: (place) => loops.find(({ file, line }) => `${file}:${line}` === place) };

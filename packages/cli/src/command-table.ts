@@ -61,6 +61,7 @@ export const COMMANDS: readonly Command[] = [
     summary: "Run a program, and say where directives would pay",
     flags: [
       { name: "write", help: "add the comments to the source files" },
+      { name: "all", help: "also suggest the loops that were slower when tried on this machine" },
       { name: "json", help: "print JSON; the program's own output then goes to stderr" },
       { name: "target", value: "T", help: "where to try the loops: auto (the CPU, and a real GPU), cpu or webgpu" },
       ...SETTINGS.filter(({ name }) => name === "threads"),

@@ -1,6 +1,7 @@
 /** Runs a build in a process of its own, whose streams, arguments and exit code are the program's. */
 import { spawn } from "node:child_process";
 import os from "node:os";
+import { isatty } from "node:tty";
 
 export type Ending = number | NodeJS.Signals;
 
@@ -14,7 +15,9 @@ export interface Launch {
   readonly output?: "stdout" | "stderr";
 }
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;
+/** A terminal sends these to the program by itself, and they must not reach it twice. */
+const KEYBOARD_SIGNALS: readonly NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
 
 /** `before` and `after` run while signals are held off, so that what the one makes the other can remove. */
 export async function runBuild(launch: Launch, before?: () => void, after?: () => void): Promise<Ending> {
@@ -28,8 +31,8 @@ export async function runBuild(launch: Launch, before?: () => void, after?: () =
     const args = ["--enable-source-maps", "--import", loader.href, launch.entry, ...launch.programArguments];
     const stdio = [0, launch.output === "stderr" ? 2 : 1, 2];
     const child = spawn(process.execPath, args, { stdio, env: { ...process.env, ...launch.variables } });
-    // A terminal's Ctrl-C reaches the program by itself, and must not reach it twice.
-    forward = (signal) => void (signal === "SIGINT" && process.stdin.isTTY ? undefined : child.kill(signal));
+    const hasTerminal = [0, 1, 2].some(isatty);
+    forward = (signal) => void (hasTerminal && KEYBOARD_SIGNALS.includes(signal) ? undefined : child.kill(signal));
     return await new Promise<Ending>((resolve, reject) => {
       child.on("error", reject).on("exit", (code, signal) => resolve(signal ?? code ?? 1));
     });

@@ -34,6 +34,7 @@ export async function suggest({ entry, flags, variables, programArguments }: Inv
 
   const { advice, comments } = await advise(new RunProfile(candidates, recording), {
     threads,
+    keepsSlower: flags.has("all"),
     sampleOf: (candidate) => samples.get(candidate),
     runTrials: trialsOn(devices, threads, recording.elapsedMs),
   });

@@ -1,9 +1,12 @@
 import path from "node:path";
-import type { Advice, Gain, LoopAdvice, Place } from "@homp/profiler/suggest/advice";
+import type { Advice, Floats, Gain, LoopAdvice, Place } from "@homp/profiler/suggest/advice";
 import { counted, duration, rounded, size } from "@homp/report/amounts";
 import { type Paint, printable } from "../paint.ts";
 
-const FLOAT_NOTES: Partial<Record<string, string>> = {
+const NOTICEABLE = 1.05;
+const LEAST_REST_SHARE = 0.2;
+
+const FLOAT_NOTES: Partial<Record<Floats, string>> = {
   f32: "Its floats are computed in f32, like its arrays: `homp run --verify` checks the results.",
   f64: "It computes in doubles, so only on the CPU. With `Float32Array`s it could use a GPU.",
   "added f64":
@@ -30,6 +33,9 @@ export function printAdvice({ elapsedMs, expectedMs, loops }: Advice, root: stri
   });
   const opening = `As plain JavaScript, the program ran for ${duration(elapsedMs)}`;
   if (loops.length === 0) return `${opening}. No loop of its own took a noticeable part of that.\n`;
+  const restMs = loops.reduce((rest, loop) => (loop.inside ? rest : rest - loop.elapsedMs), elapsedMs);
+  const rest = `The other ${duration(restMs)} went to built-ins, packages, waiting, and code outside these loops.\n`;
+  if (restMs >= LEAST_REST_SHARE * elapsedMs) entries.push(rest);
   const gains = loops.some(({ gain }) => gain);
   const whole = `With the directives, expect ${duration(expectedMs)} in all: ${speedup(elapsedMs / expectedMs)}.\n`;
   return [`${opening}. Its hot loops:\n`, ...entries, gains ? whole : "No directive would pay in this run.\n"].join(
@@ -46,7 +52,7 @@ function verdictLines(loop: LoopAdvice, place: (place: Place) => string, paint: 
   if (verdict === "refused") return [paint("red", "Can't be offloaded:"), ...findings];
   if (verdict === "unprofitable") return [paint("yellow", "Could be offloaded, but for no gain:"), ...findings];
   const status = paint("green", verdict === "offload" ? "Can be offloaded." : "Has its directives.");
-  const note = verdict === "offload" ? FLOAT_NOTES[floats ?? ""] : undefined;
+  const note = verdict === "offload" ? FLOAT_NOTES[floats ?? "none"] : undefined;
   return [status, ...(gain ? gainLines(gain) : []), ...findings, ...(note ? [note] : [])];
 }
 
@@ -58,11 +64,10 @@ function gainLines(gain: Gain): string[] {
   const lines = [
     `${basis} ${duration(expectedMs)} on ${printable(deviceName)}, with ${moved}${cost}: ${speedup(gain.speedup)}.`,
   ];
-  return gain.speedup > 1
-    ? lines
-    : [...lines, "It should gain on more cores or a GPU. `auto` keeps it where it is fastest."];
+  const hope = "More cores may gain, and `auto` moves repeated calls to where they are fastest.";
+  return gain.speedup >= NOTICEABLE ? lines : [...lines, hope];
 }
 
 function speedup(times: number): string {
-  return times >= 1.05 ? `${rounded(times)} times as fast` : "no gain here";
+  return times >= NOTICEABLE ? `${rounded(times)} times as fast` : "no gain here";
 }

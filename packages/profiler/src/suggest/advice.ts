@@ -7,6 +7,9 @@ export interface Place {
   readonly line: number;
 }
 
+/** What a loop's floats are computed in. `added f64` takes a clause, and the others don't. */
+export type Floats = "none" | "f32" | "f64" | "added f64";
+
 export interface Gain {
   readonly device: DeviceKind;
   readonly deviceName: string;
@@ -20,7 +23,7 @@ export interface Gain {
 }
 
 export interface Obstacle extends Place {
-  /** A diagnostic's code, or `sequential`, `short-calls`, `little-work`, `transfers` or `no-place`. */
+  /** A diagnostic's code, or `sequential`, `short-calls`, `little-work`, `transfers`, `slower` or `no-place`. */
   readonly code: string;
   readonly cause: string;
   readonly fix: string;
@@ -43,7 +46,7 @@ export interface LoopAdvice extends Place {
   readonly inside: number | undefined;
   /** `offloaded` has its directives already. `unprofitable` could be offloaded, for no gain. */
   readonly verdict: "offload" | "offloaded" | "unprofitable" | "refused";
-  readonly floats: "none" | "f32" | "f64" | "added f64" | undefined;
+  readonly floats: Floats | undefined;
   readonly gain: Gain | undefined;
   readonly obstacles: readonly Obstacle[];
   readonly comments: readonly AddedComment[];

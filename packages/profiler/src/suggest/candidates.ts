@@ -68,8 +68,9 @@ export class Candidates {
     if (mistakes.some(({ severity }) => severity === "error")) throw new BuildError(mistakes);
   }
 
-  withPrecision({ codelet, calls }: Candidate, precision: Precision): Candidate | undefined {
-    return codelet && this.lower({ ...codelet, precision }, calls);
+  withPrecision(candidate: Candidate, precision: Precision): Candidate {
+    const { codelet, calls } = candidate;
+    return codelet ? this.lower({ ...codelet, precision }, calls) : candidate;
   }
 
   /** Why the statement could be no region even with braces around it. */

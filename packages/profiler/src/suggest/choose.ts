@@ -1,5 +1,5 @@
 /**
- * Chooses the code to offload. It goes by counts and by the cost model's priors, and never by a clock or by this
+ * Chooses the code to offload. It goes by counts and by the cost model's priors, and not by a clock or by this
  * machine: the directives will be committed, and `auto` still decides at each call wherever the program then runs.
  */
 import { CALL_MS, JS_MS_PER_OPERATION, speedOf, TRANSFER_MS_PER_BYTE } from "@homp/runtime/auto/priors";

@@ -3,6 +3,7 @@ import type { Diagnostic } from "@homp/transform/diagnostics";
 import { isWithin, ownerOf } from "@homp/transform/host/barriers/syntax";
 import { spanOf } from "@homp/transform/project";
 import { ts } from "ts-morph";
+import type { Gain } from "./advice.ts";
 import type { Candidate } from "./candidates.ts";
 import type { Hindrance } from "./choose.ts";
 import { isParallel, type RunProfile } from "./run-profile.ts";
@@ -41,6 +42,15 @@ export function transferObstacle({ node }: Candidate, bytes: number): Finding {
     span: spanOf(node),
     cause: `about ${Math.ceil(bytes / 1e6)} MB would cross between the host and the device, which costs more than it saves`,
     fix: "do more with the data while it is there, or let the host touch less of it between the calls",
+  };
+}
+
+export function slowerObstacle({ node }: Candidate, { speedup, deviceName }: Gain): Finding {
+  return {
+    code: "slower",
+    span: spanOf(node),
+    cause: `when tried on ${deviceName}, it took ${(1 / speedup).toFixed(1)} times as long, transfers included`,
+    fix: "keep the data in flat typed arrays; if it will run on more cores or a GPU, `--all` adds the comment anyway",
   };
 }
 

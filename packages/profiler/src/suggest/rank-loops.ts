@@ -19,6 +19,7 @@ export interface Ranked {
 export function rankLoops(
   profile: RunProfile,
   offloaded: ReadonlySet<Candidate>,
+  failed: ReadonlyMap<Candidate, unknown>,
   causeOf: (candidate: Candidate) => string,
 ): Ranked[] {
   const { elapsedMs, work } = profile.recording;
@@ -37,9 +38,14 @@ export function rankLoops(
     if (!offloaded.has(candidate)) {
       const [ms, record] = [profile.elapsedMs(candidate), profile.recordOf(candidate)];
       const isHot = ms >= LEAST_SHARE * elapsedMs || record.work >= LEAST_SHARE * work;
-      if (!isHot || ts.isFunctionLike(candidate.node) || isOffloaded(candidate)) continue;
+      // A function is named only for what its trial showed. Its loops speak for the rest.
+      if (!isHot || (ts.isFunctionLike(candidate.node) && !failed.has(candidate)) || isOffloaded(candidate)) continue;
       if (offloadedMs(frame) > MOSTLY_OFFLOADED * ms) continue;
-      if (inside && (record.longWork < record.work / 2 || causeOf(inside) === causeOf(candidate))) continue;
+      if (
+        inside &&
+        (ts.isFunctionLike(inside.node) || record.longWork < record.work / 2 || causeOf(inside) === causeOf(candidate))
+      )
+        continue;
     }
     ranked.set(candidate, { candidate, inside });
   }

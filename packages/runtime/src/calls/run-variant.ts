@@ -80,7 +80,7 @@ function outputOf(result: DriverValue, kind: KernelVariant["outputs"][number], s
   call.keep(tracked);
   if (kind === "plain") {
     sendHome([tracked]);
-    result.value = Array.from(result.hostView());
+    result.value = listOf(result.hostView());
   } else {
     result.value = result.hostView();
     register(tracked);
@@ -88,6 +88,13 @@ function outputOf(result: DriverValue, kind: KernelVariant["outputs"][number], s
     if (settings.verify || !mayStay(tracked)) sendHome([tracked]);
   }
   return result.value;
+}
+
+/** `Array.from` would go through an iterator, which is ten times as slow. */
+function listOf(view: ArrayLike<number>): number[] {
+  const list = new Array<number>(view.length);
+  for (let at = 0; at < view.length; at++) list[at] = view[at];
+  return list;
 }
 
 function countCall({ usedGpu, usedCpu, usedCluster }: Launcher, preferred: DeviceKind): string {

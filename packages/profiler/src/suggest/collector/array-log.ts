@@ -35,12 +35,3 @@ export class ArrayLog {
     });
   }
 }
-
-/** Rows are taken to be as long as the first. */
-export function bytesOf(value: unknown): number {
-  if (types.isTypedArray(value)) return value.byteLength;
-  if (types.isProxy(value) || !Array.isArray(value)) return 0;
-  const first: unknown = Object.getOwnPropertyDescriptor(value, 0)?.value;
-  const rowBytes = types.isProxy(first) || !Array.isArray(first) ? bytesOf(first) : 8 * first.length;
-  return value.length * (rowBytes || 8);
-}

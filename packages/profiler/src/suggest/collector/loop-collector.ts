@@ -6,7 +6,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { types } from "node:util";
 import { isMainThread } from "node:worker_threads";
-import { ArrayLog, bytesOf } from "./array-log.ts";
+import { ArrayLog } from "./array-log.ts";
+import { bytesOf, classOf } from "./describe-arrays.ts";
 import {
   type CandidateRecord,
   type Context,
@@ -45,7 +46,7 @@ let savedMs = firstMs;
 const tally = (): Tally => ({ calls: 0, work: 0, longCalls: 0, longWork: 0 });
 const records = Array.from(
   { length: request.candidates },
-  (): CandidateRecord => ({ ...tally(), timedMs: 0, timedWork: 0, packedBytes: 0, sampleWork: 0 }),
+  (): CandidateRecord => ({ ...tally(), timedMs: 0, timedWork: 0, packedBytes: 0, classes: [], sampleWork: 0 }),
 );
 const calls = Array.from({ length: request.calls }, tally);
 const contexts: Context[] = [{ parent: -1, candidate: -1, longCalls: 0, longWork: 0 }];
@@ -161,7 +162,12 @@ function addLongCall(
 ): void {
   addLong(records[candidate], work);
   addLong(contexts[context], work);
-  for (const input of inputs) if (!ArrayBuffer.isView(input)) records[candidate].packedBytes += bytesOf(input);
+  const record = records[candidate];
+  for (const input of inputs) {
+    if (!ArrayBuffer.isView(input)) record.packedBytes += bytesOf(input);
+    const name = classOf(input);
+    if (name && !record.classes.includes(name)) record.classes.push(name);
+  }
   log.addCall(context, inputs, work);
   if (sampled.has(candidate)) samples.offer(candidate, inputs, work);
 }

@@ -30,6 +30,8 @@ export interface CandidateRecord extends Tally {
   timedWork: number;
   /** What the long calls passed in `number[]`s and arrays of rows. */
   packedBytes: number;
+  /** The classes of the arrays, or of the rows, that the long calls passed. */
+  readonly classes: string[];
   /** The operations of the call whose inputs are in `sampleFile`. */
   sampleWork: number;
 }

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import v8 from "node:v8";
-import { bytesOf } from "./array-log.ts";
+import { bytesOf } from "./describe-arrays.ts";
 import { sampleFile } from "./loop-recording.ts";
 
 /** The arrays aren't copied, but they can't be collected while they are kept. */
