@@ -52,9 +52,11 @@ describe.each(BUNDLERS)("%s", (name, bundler) => {
     const built = vi.fn(() => {});
     const stop = await bundler.watch(app, built);
     const patiently = { timeout: 150_000, interval: 250 };
+    // A spare rebuild may be rewriting the output at any time.
+    const expectRun = (outcome) => vi.waitFor(() => expect(app.run("cpu")).toMatchObject(outcome), patiently);
     try {
       await vi.waitFor(() => expect(built).toHaveBeenCalled(), patiently);
-      expect(app.run("cpu")).toMatchObject({ stdout: "3\n", stats: { downloadedBytes: 0 } });
+      await expectRun({ stdout: "3\n", stats: { downloadedBytes: 0 } });
       // A watcher may start looking only after its first build has ended, so the edit is saved until it is seen.
       const edited = () => app.read("out/app.js").includes("step <");
       await vi.waitFor(
@@ -64,9 +66,7 @@ describe.each(BUNDLERS)("%s", (name, bundler) => {
         },
         { ...patiently, interval: 1000 },
       );
-      // A late rebuild may be rewriting the output.
-      const { stdout, stats } = await vi.waitFor(() => app.run("cpu"), patiently);
-      expect({ stdout, stats }).toMatchObject({
+      await expectRun({
         stdout: `${sumAfter()}\n`,
         stats: { calls: { cpu: STEPS }, uploadedBytes: BYTES, downloadedBytes: BYTES },
       });

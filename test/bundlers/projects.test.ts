@@ -1,3 +1,4 @@
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { Workspace } from "../support/homp.ts";
 import { BUNDLERS, load } from "./bundlers.ts";
@@ -27,6 +28,30 @@ console.log(x.reduce((sum, one) => sum + one));`);
     stdout: `${31 * 4096}\n`,
     stats: { calls: { cpu: 5, js: 0 }, uploadedBytes: 2 * 4 * 4096, downloadedBytes: 4 * 4096 },
   });
+});
+
+test("a plugin that takes a file before homp's fails the build, since the file would lack its barriers", async () => {
+  const config = esbuild.config(new Workspace(PROGRAM), {});
+  const takes = (build) =>
+    build.onLoad({ filter: /report\.ts$/ }, () => ({ contents: PROGRAM["src/report.ts"], loader: "ts" }));
+  config.plugins.unshift({ name: "takes", setup: takes });
+  await expect(load("esbuild").build(config)).rejects.toThrow(
+    /hidden-module.*src\/report\.ts[\s\S]*put homp's plugin first/,
+  );
+});
+
+test("a loader of the user's gets TypeScript, with a source map that it can read", async () => {
+  const app = new Workspace({
+    ...PROGRAM,
+    "loader.cjs": `module.exports = function (code, map) {
+  if (code.includes("$homp") && !(map.sources.length === 1 && code.includes(": Int32Array"))) throw new Error("unreadable");
+  return require(${JSON.stringify(load.resolve("esbuild"))}).transformSync(code, { loader: "ts" }).code;
+};`,
+  });
+  const config = webpack.config(app, {});
+  config.module.rules[0].loader = app.path("loader.cjs");
+  expect((await promisify(load("webpack"))(config)).compilation.errors).toEqual([]);
+  expect(app.run("cpu")).toMatchObject({ stdout: `${sumAfter()}\n`, stats: { ...RESIDENT, calls: { cpu: STEPS } } });
 });
 
 test("a wrong option gets a suggestion", async () => {

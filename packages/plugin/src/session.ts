@@ -10,7 +10,7 @@ import { CONFIG_FILE } from "@homp/transform/config";
 import { withoutBom } from "@homp/transform/file-inputs";
 import { libraryName } from "@homp/transform/library";
 import type { MappedCode } from "@homp/transform/output/transpile-edited";
-import type { Message } from "./build-graph.ts";
+import { type Message, VIRTUAL_PREFIX } from "./build-graph.ts";
 import { type CrawledFile, isOwnFile, type Resolve, SOURCE, withSlashes } from "./crawl.ts";
 import { GUARD_MODULES, type Guard, guardCode, guardModule } from "./guards.ts";
 import { guardForMocks } from "./mocks.ts";
@@ -120,6 +120,28 @@ export class Session {
     return { specifier, warning: this.surpriseAt(target) };
   }
 
+  /**
+   * Takes each module of the finished graph with its imports. A plugin that answers before homp's can keep a file or an
+   * import from it, and by now nothing can be done about that but to fail.
+   */
+  audit(modules: Iterable<readonly [id: string, imports: readonly string[]]>): Message[] {
+    const { programs } = this.survey;
+    const hidden = new Set<string>();
+    for (const [file, imports] of modules) {
+      if (file.includes(VIRTUAL_PREFIX)) continue;
+      if (programs.has(file) && !this.served.has(file)) hidden.add(file);
+      for (const target of imports) {
+        const graph = programs.get(target)?.graph;
+        if (graph && !graph.entries.includes(target) && !importsFrom(graph.modules.get(file), target))
+          hidden.add(target);
+      }
+    }
+    return [...hidden].map((file) => {
+      const cause = `another plugin has loaded or imported ${this.nameOf(file)} before homp's could see it`;
+      return message("error", "hidden-module", cause, "put homp's plugin first");
+    });
+  }
+
   /** Whether another plugin has changed a file since the analysis read it. */
   isAltered(file: string, code: string): boolean {
     const analyzed = this.survey.programs.get(file)?.graph.modules.get(file)?.text;
@@ -168,7 +190,7 @@ export class Session {
     const watchFiles = isReporter ? program.watchFiles : [];
     if (this.isAltered(file, text)) {
       const cause = `another plugin has changed ${this.nameOf(file)}, so its program runs as plain JavaScript`;
-      messages.push(warning("altered-source", cause, "put homp's plugin first"));
+      messages.push(message("warning", "altered-source", cause, "put homp's plugin first"));
       return { output: guardCode("original", file, text, undefined), messages, watchFiles };
     }
     const isMixed = this.staleFiles(program.graph.modules.keys()).length > 0;
@@ -185,7 +207,7 @@ export class Session {
 
   private surpriseAt(file: string): Message {
     const cause = `homp could not foresee how ${this.nameOf(file)} is loaded, so arrays are copied at every call`;
-    return warning("unforeseen-import", cause, "list it, or its folder, under `entries` in homp's options");
+    return message("warning", "unforeseen-import", cause, "list it, or its folder, under `entries` in homp's options");
   }
 
   private nameOf(file: string): string {
@@ -193,8 +215,8 @@ export class Session {
   }
 }
 
-function warning(code: string, cause: string, fix: string): Message {
-  return { severity: "warning", message: `warning ${code}: ${cause}\n  fix: ${fix}` };
+function message(severity: Message["severity"], code: string, cause: string, fix: string): Message {
+  return { severity, message: `${severity} ${code}: ${cause}\n  fix: ${fix}` };
 }
 
 function importsFrom(importer: Pick<CrawledFile, "imports"> | undefined, target: string): boolean {

@@ -26,6 +26,14 @@ export function setUpEsbuild(build: PluginBuild, options: Options): void {
     session.startRound();
     session.addEntries(entriesOf(build.initialOptions).map((entry) => path.resolve(root, entry)));
   });
+  build.initialOptions.metafile = true;
+  build.onEnd(({ metafile }) => {
+    const idIn = (name: string): string => (/^[\w-]{2,}:/.test(name) ? name : fileOf(path.resolve(root, name)));
+    const modules = Object.entries(metafile?.inputs ?? {}).map(
+      ([name, { imports }]) => [idIn(name), imports.flatMap((one) => (one.external ? [] : [idIn(one.path)]))] as const,
+    );
+    return { errors: session.audit(modules).map(toEsbuild) };
+  });
   build.onResolve({ filter: /./ }, async ({ path: specifier, pluginData, ...from }) => {
     if (pluginData === ASKED_BY_HOMP || from.kind === "entry-point") return undefined;
     if (specifier.startsWith(VIRTUAL_PREFIX)) return { path: specifier, namespace: NAMESPACE };

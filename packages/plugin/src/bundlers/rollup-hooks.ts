@@ -60,3 +60,16 @@ export async function resolveAndNote(
 export function isVirtual(id: string): boolean {
   return id.startsWith(VIRTUAL_ID);
 }
+
+interface Finished extends Reporting {
+  getModuleIds(): Iterable<string>;
+  getModuleInfo(id: string): Record<"importedIds" | "dynamicallyImportedIds", readonly string[]> | null;
+}
+
+export function auditGraph(context: Finished, session: Session): void {
+  const modules = [...context.getModuleIds()].map((id) => {
+    const { importedIds = [], dynamicallyImportedIds = [] } = context.getModuleInfo(id) ?? {};
+    return [fileOf(id), [...importedIds, ...dynamicallyImportedIds].map(fileOf)] as const;
+  });
+  report(context, session.audit(modules));
+}

@@ -9,7 +9,7 @@ import type { Options } from "../options.ts";
 import { isNodeRuntime } from "../runtime-file.ts";
 import { Session } from "../session.ts";
 import { stripOwnTypes, TYPESCRIPT } from "../strip-own-types.ts";
-import { isVirtual, type Resolving, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
+import { auditGraph, isVirtual, type Resolving, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
 
 /** The work is done in `load`, which Rollup repeats for each file in watch mode, and before a plugin that compiles from the disk. */
 export function rollupHooks(options: Options): Omit<Plugin, "name"> {
@@ -20,6 +20,9 @@ export function rollupHooks(options: Options): Omit<Plugin, "name"> {
       session.startRound();
       session.addEntries(Object.values(input).map((entry) => path.resolve(entry)));
       loaded.clear();
+    },
+    buildEnd(error) {
+      if (!error) auditGraph(this, session);
     },
     resolveId: {
       order: "pre",

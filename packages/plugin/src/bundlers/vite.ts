@@ -7,7 +7,7 @@ import type { Options } from "../options.ts";
 import { ProfileEndpoint } from "../profile-endpoint.ts";
 import { isNodeRuntime } from "../runtime-file.ts";
 import { Session } from "../session.ts";
-import { isVirtual, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
+import { auditGraph, isVirtual, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
 import { joinVitest, type TestRun, type VitestContext } from "./vitest.ts";
 
 export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureVitest(context: VitestContext): void } {
@@ -50,6 +50,9 @@ export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureV
       const entries: string[] = environment.mode === "build" ? Object.values(input ?? {}) : pages;
       sessionIn(environment).startRound();
       sessionIn(environment).addEntries(entries.map((entry) => path.resolve(root, entry)));
+    },
+    buildEnd(error) {
+      if (!error && this.environment.mode === "build") auditGraph(this, sessionIn(this.environment));
     },
     resolveId: {
       order: "pre",

@@ -13,6 +13,11 @@ import { stripOwnTypes, TYPESCRIPT } from "../strip-own-types.ts";
 const NAME = "homp";
 const SCHEME = VIRTUAL_PREFIX.slice(0, -1);
 
+interface Output {
+  readonly code: string;
+  readonly map: { version: number; sources: string[]; names: string[]; mappings: string };
+}
+
 export function webpackHooks(options: Options, compiler: Compiler): Pick<UnpluginOptions, "enforce" | "transform"> {
   const session = new Session(compiler.context, options);
   /** What webpack made of each import, after externals, rules and replacements, by importer and specifier. */
@@ -73,9 +78,11 @@ export function webpackHooks(options: Options, compiler: Compiler): Pick<Unplugi
           else loader.emitWarning(error);
         }
         const { output } = served;
-        if (!TYPESCRIPT.test(file)) return output;
-        if (loader.loaders.length === 1) return stripOwnTypes(file, output?.code ?? code, output?.map);
-        return output && withoutTypeChecks(output);
+        const isAlone = TYPESCRIPT.test(file) && loader.loaders.length === 1;
+        const result = isAlone ? await stripOwnTypes(file, output?.code ?? code, output?.map) : output;
+        // Loaders pass maps on as objects.
+        const parsed: Output | undefined = result && { code: result.code, map: JSON.parse(result.map) };
+        return parsed && TYPESCRIPT.test(file) && !isAlone ? withoutTypeChecks(parsed) : parsed;
       },
     },
   };
@@ -104,10 +111,6 @@ function noteImports(
 }
 
 /** ts-loader checks the types of the code that it is given, and homp's additions have none. */
-function withoutTypeChecks({ code, map }: { code: string; map: string }): { code: string; map: string } {
-  const parsed = JSON.parse(map);
-  return {
-    code: `// @ts-nocheck\n${code.replace(/^#!/, "//")}`,
-    map: JSON.stringify({ ...parsed, mappings: `;${parsed.mappings}` }),
-  };
+function withoutTypeChecks({ code, map }: Output): Output {
+  return { code: `// @ts-nocheck\n${code.replace(/^#!/, "//")}`, map: { ...map, mappings: `;${map.mappings}` } };
 }
