@@ -7,7 +7,7 @@ import { cpu } from "./suites/cpu.ts";
 import { gemm } from "./suites/gemm.ts";
 import { hostLoops } from "./suites/host-loops.ts";
 import { kernels } from "./suites/kernels.ts";
-import { outOfCore } from "./suites/out-of-core.ts";
+import { cuts, outOfCore, segments } from "./suites/out-of-core.ts";
 import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
@@ -27,6 +27,8 @@ const SUITES: readonly Suite[] = [
   cpu,
   auto,
   outOfCore,
+  cuts,
+  segments,
   split,
   scale,
   hostLoops,

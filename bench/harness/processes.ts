@@ -5,6 +5,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build, type Plugin } from "esbuild";
+import { PROGRESS_MARK } from "../programs/support.ts";
 
 // The driver is bundled into .cache/bench, which lies as deep as this file.
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -12,6 +13,13 @@ export const HOMP = path.join(ROOT, "bin/homp.js");
 export const OUTPUT = path.join(ROOT, ".cache/bench");
 
 export type Arguments = readonly (string | number)[];
+
+export interface StreamedPlan {
+  readonly kind: string;
+  readonly shape: readonly number[];
+  readonly predictedBytes: number;
+  readonly predictedMs?: number;
+}
 
 /** The part of `--stats` that the suites use. */
 export interface Stats {
@@ -23,16 +31,18 @@ export interface Stats {
   readonly peakDeviceBytes: number;
   readonly devices: readonly { readonly name: string }[];
   readonly splits: Readonly<Record<string, { readonly shares: readonly number[]; readonly predictedMs: number }>>;
-  readonly plans: Readonly<
-    Record<string, { readonly kind: string; readonly shape: readonly number[]; readonly predictedBytes: number }>
-  >;
+  readonly plans: Readonly<Record<string, StreamedPlan>>;
   readonly launchesBySchedule: Readonly<Record<string, number>>;
   readonly arrays: Readonly<Record<string, { readonly uploadedBytes: number; readonly downloadedBytes: number }>>;
 }
 
 export async function execute(command: string, args: Arguments, env: NodeJS.ProcessEnv = {}): Promise<string> {
   const options = { cwd: ROOT, env: { ...process.env, ...env }, maxBuffer: 2 ** 26 };
-  return (await promisify(execFile)(command, args.map(String), options)).stdout;
+  const running = promisify(execFile)(command, args.map(String), options);
+  running.child.stderr?.on("data", (text: string) => {
+    for (const line of text.split("\n")) if (line.startsWith(PROGRESS_MARK)) console.error(line);
+  });
+  return (await running).stdout;
 }
 
 function lastLine<Result>(output: string): Result {

@@ -26,6 +26,11 @@ export class Report {
     console.log(`${text}\n`);
   }
 
+  /** Goes to stderr, so that a run that is cut off has still told something. */
+  progress(text: string): void {
+    console.error(`[${Math.round(performance.now() / 1000)} s] ${text}`);
+  }
+
   table(heads: readonly string[], rows: readonly (readonly string[])[]): void {
     const widths = heads.map((head, column) => Math.max(3, head.length, ...rows.map((row) => row[column].length)));
     const print = (cells: readonly string[]): string =>

@@ -1,13 +1,23 @@
-// One product of two n x n matrices, from the host's memory and back to it. Argument: n.
-import { numericArguments, productError, randomFloats } from "./support.ts";
+// Products of two n x n matrices, from the host's memory and back to it. Arguments: n, and the calls, of which the last
+// is timed.
+import { numericArguments, PROGRESS_MARK, productError, randomFloats } from "./support.ts";
 
 /** A prime, so that no two rows are alike. */
 const PERIOD = 1_000_003;
 
-function largeRandomFloats(length: number, seed: number): Float32Array {
-  const values = new Float32Array(length);
+/** Smaller matrices are filled in no time. */
+const QUIET_ELEMENTS = 2 ** 28;
+
+function tell(n: number, text: string): void {
+  if (n * n > QUIET_ELEMENTS) console.error(`${PROGRESS_MARK}${Math.round(performance.now() / 1000)} s: ${text}`);
+}
+
+/** A virtual machine may take three seconds over the first touch of each GB. */
+function largeRandomFloats(n: number, seed: number): Float32Array {
+  tell(n, `filling matrix ${seed} of 3`);
+  const values = new Float32Array(n * n);
   const block = randomFloats(PERIOD, seed, -0.5);
-  for (let at = 0; at < length; at += PERIOD) values.set(block.subarray(0, length - at), at);
+  for (let at = 0; at < n * n; at += PERIOD) values.set(block.subarray(0, n * n - at), at);
   return values;
 }
 
@@ -22,19 +32,23 @@ function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): voi
   }
 }
 
-function timeProduct(n: number): { timeMs: number; error: number } {
-  const [a, b] = [largeRandomFloats(n * n, 1), largeRandomFloats(n * n, 2)];
-  // Filled, so that the system's first touch of its pages isn't timed.
-  const c = new Float32Array(n * n).fill(Number.NaN);
-  const startMs = performance.now();
-  // #pragma homp gemm callsite
-  gemm(n, a, b, c);
-  // #pragma homp gemm delegatedstore, args[c]
-  const timeMs = performance.now() - startMs;
+function timeProduct(n: number, calls: number): { timeMs: number; error: number } {
+  // The result is filled too, so that the system's first touch of its pages isn't timed.
+  const [a, b, c] = [largeRandomFloats(n, 1), largeRandomFloats(n, 2), largeRandomFloats(n, 3)];
+  let timeMs = 0;
+  for (let call = 0; call < calls; call++) {
+    tell(n, "multiplying");
+    const startMs = performance.now();
+    // #pragma homp gemm callsite
+    gemm(n, a, b, c);
+    // #pragma homp gemm delegatedstore, args[c]
+    timeMs = performance.now() - startMs;
+  }
+  tell(n, `checking the product, which took ${Math.round(timeMs)} ms`);
   return { timeMs, error: productError(n, a, b, c) };
 }
 
-const [n] = numericArguments();
+const [n, calls = 1] = numericArguments();
 // Starts the device.
-timeProduct(16);
-console.log(JSON.stringify({ ...timeProduct(n), peakHostBytes: 1024 * process.resourceUsage().maxRSS }));
+timeProduct(16, 1);
+console.log(JSON.stringify({ ...timeProduct(n, calls), peakHostBytes: 1024 * process.resourceUsage().maxRSS }));

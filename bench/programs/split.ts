@@ -1,4 +1,5 @@
-// Products that a GPU and a CPU get through at like speeds. Arguments: the workload (0 or 1), n, and the calls.
+// Two products that a GPU and a CPU get through at like speeds, and one that they don't. Arguments: the workload
+// (0 to 2), n, and the calls.
 import { numericArguments, randomFloats } from "./support.ts";
 
 // #pragma homp codelet, precision=df64
@@ -24,6 +25,15 @@ function productOfIntegers(n: number, a: Uint16Array, b: Uint16Array, c: Uint32A
   }
 }
 
+// #pragma homp codelet
+function productOfFloats(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
+  for (let at = 0; at < n * n; at++) {
+    let sum = 0;
+    for (let k = 0; k < n; k++) sum += a[Math.floor(at / n) * n + k] * b[k * n + (at % n)];
+    c[at] = sum;
+  }
+}
+
 export interface SplitResult {
   /** Of each call, in order. */
   readonly timesMs: number[];
@@ -43,21 +53,39 @@ function errorInRow(i: number, n: number, a: Matrix, b: Matrix, c: Matrix, modul
   return largest;
 }
 
-function timeDoubles(n: number, calls: number): SplitResult {
-  const [a, b, c] = [
-    new Float64Array(randomFloats(n * n, 1)),
-    new Float64Array(randomFloats(n * n, 2)),
-    new Float64Array(n * n),
-  ];
+function timeCalls(calls: number, multiply: () => void): number[] {
   const timesMs: number[] = [];
   for (let call = 0; call < calls; call++) {
     const startMs = performance.now();
+    multiply();
+    timesMs.push(performance.now() - startMs);
+  }
+  return timesMs;
+}
+
+function errorsOf(n: number, a: Matrix, b: Matrix, c: Matrix, modulus = Infinity): number[] {
+  return [errorInRow(0, n, a, b, c, modulus), errorInRow(n - 1, n, a, b, c, modulus)];
+}
+
+function timeDoubles(n: number, calls: number): SplitResult {
+  const [a, b] = [new Float64Array(randomFloats(n * n, 1)), new Float64Array(randomFloats(n * n, 2))];
+  const c = new Float64Array(n * n);
+  const timesMs = timeCalls(calls, () => {
     // #pragma homp productOfDoubles callsite
     productOfDoubles(n, a, b, c);
     // #pragma homp productOfDoubles synchronize
-    timesMs.push(performance.now() - startMs);
-  }
-  return { timesMs, errors: [errorInRow(0, n, a, b, c, Infinity), errorInRow(n - 1, n, a, b, c, Infinity)] };
+  });
+  return { timesMs, errors: errorsOf(n, a, b, c) };
+}
+
+function timeFloats(n: number, calls: number): SplitResult {
+  const [a, b, c] = [randomFloats(n * n, 1), randomFloats(n * n, 2), new Float32Array(n * n)];
+  const timesMs = timeCalls(calls, () => {
+    // #pragma homp productOfFloats callsite
+    productOfFloats(n, a, b, c);
+    // #pragma homp productOfFloats synchronize
+  });
+  return { timesMs, errors: errorsOf(n, a, b, c) };
 }
 
 function randomWords(length: number, seed: number): Uint16Array {
@@ -69,16 +97,13 @@ function randomWords(length: number, seed: number): Uint16Array {
 
 function timeIntegers(n: number, calls: number): SplitResult {
   const [a, b, c] = [randomWords(n * n, 1), randomWords(n * n, 2), new Uint32Array(n * n)];
-  const timesMs: number[] = [];
-  for (let call = 0; call < calls; call++) {
-    const startMs = performance.now();
+  const timesMs = timeCalls(calls, () => {
     // #pragma homp productOfIntegers callsite
     productOfIntegers(n, a, b, c);
     // #pragma homp productOfIntegers synchronize
-    timesMs.push(performance.now() - startMs);
-  }
-  return { timesMs, errors: [errorInRow(0, n, a, b, c, 1000000007), errorInRow(n - 1, n, a, b, c, 1000000007)] };
+  });
+  return { timesMs, errors: errorsOf(n, a, b, c, 1000000007) };
 }
 
 const [workload, n, calls] = numericArguments();
-console.log(JSON.stringify(workload === 0 ? timeDoubles(n, calls) : timeIntegers(n, calls)));
+console.log(JSON.stringify([timeDoubles, timeIntegers, timeFloats][workload](n, calls)));

@@ -42,6 +42,7 @@ export const auto: Suite = {
         worst = Math.max(worst, (median(autoMs) - ALLOWED_MS_PER_CALL) / median(plainMs));
         const times = [plainMs, autoMs].map((ms) => figure(1000 * median(ms)));
         rows.push([String(length), readsEach ? "every call" : "at the end", ...times, where]);
+        report.progress(`a length of ${length}: ${times[0]} us plain, ${times[1]} us with auto`);
       }
     }
     report.table(["Length", "Host reads", "Plain, us a call", "auto, us a call", "Calls"], rows);

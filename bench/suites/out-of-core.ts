@@ -1,5 +1,5 @@
 import { buildWithHomp, execute, isInstalled, runCounted, runOn, type Stats } from "../harness/processes.ts";
-import { figure, median, type Report, type Suite } from "../harness/suite.ts";
+import { figure, median, type Suite, type SuiteContext } from "../harness/suite.ts";
 
 interface Product {
   readonly timeMs: number;
@@ -9,6 +9,16 @@ interface Product {
 
 const TOLERANCE = 1e-5;
 const GB = 1e9;
+const SOURCE = "programs/large-product.ts";
+/** The first call compiles and measures the device's pace, so the second one's time is predicted before it starts. */
+const CALLS_TO_PREDICT = 2;
+const PLANS = [
+  ["auto", "1"],
+  ["summa", "1"],
+  ["summa", "0"],
+  ["pumma", "1"],
+  ["pumma", "0"],
+];
 
 function movedBy({ uploadedBytes, downloadedBytes }: Stats): number {
   return uploadedBytes + downloadedBytes;
@@ -23,83 +33,84 @@ async function multiply(
   file: string,
   n: number,
   capBytes: number,
+  calls = 1,
   env: NodeJS.ProcessEnv = {},
 ): Promise<Product & { stats: Stats }> {
-  const result = await runOn<Product>("webgpu", file, [n], { HOMP_DEVICE_MEMORY: `${capBytes}`, ...env });
+  const result = await runOn<Product>("webgpu", file, [n, calls], { HOMP_DEVICE_MEMORY: `${capBytes}`, ...env });
   if (!(result.error <= TOLERANCE)) throw new Error(`a product has the relative error ${result.error}`);
   if (result.stats.peakDeviceBytes > capBytes) throw new Error(`${result.stats.peakDeviceBytes} bytes broke the cap`);
   return result;
 }
 
-/** Sakai's worked example. */
-async function largest(file: string, small: boolean, report: Report): Promise<void> {
-  const [n, capBytes, residentSide] = small ? [400, 2 ** 18, 256] : [40_000, 0.8 * GB, 8192];
-  const { timeMs, error, peakHostBytes, stats } = await multiply(file, n, capBytes);
-  const resident = await runOn<{ timesMs: number[] }>("webgpu", await buildWithHomp("programs/gemm.ts"), [
-    residentSide,
-    1,
-  ]);
-  const computeMs = median(resident.timesMs) * (n / residentSide) ** 3;
-  const pageable = (await isInstalled("torch")) && Number(await execute("python3", ["bench/peers/pageable-upload.py"]));
-  const copyMs = pageable ? (1000 * movedBy(stats)) / pageable : NaN;
+function predictedMsOf({ plans }: Stats): number {
+  return Object.values(plans)[0]?.predictedMs ?? Number.NaN;
+}
 
-  report.line(`n = ${n} under ${capBytes / GB} GB on ${stats.devices[0].name}: ${describePlan(stats)}.`);
+/** Sakai's worked example. */
+async function largest({ small, report }: SuiteContext): Promise<void> {
+  const [n, capBytes, residentSide] = small ? [400, 2 ** 18, 256] : [40_000, 0.8 * GB, 8192];
+  const { timeMs, error, peakHostBytes, stats } = await multiply(await buildWithHomp(SOURCE), n, capBytes);
+  report.line(`n = ${n} under ${figure(capBytes / GB)} GB on ${stats.devices[0].name}: ${describePlan(stats)}.`);
   report.table(
-    ["Seconds", "Compute alone", "PyTorch copying as much", "GB moved", "Error against f64"],
-    [
-      [
-        ...[timeMs, computeMs, copyMs].map((ms) => figure(ms / 1000)),
-        figure(movedBy(stats) / GB),
-        error.toExponential(1),
-      ],
-    ],
+    ["Seconds", "Predicted after five launches", "GB moved", "Error against f64"],
+    [[...[timeMs / 1000, predictedMsOf(stats) / 1000, movedBy(stats) / GB].map(figure), error.toExponential(1)]],
   );
   report.bar("GB across the bus", movedBy(stats) / GB, "at most", 70);
   report.bar("GB of host memory beyond the arrays", (peakHostBytes - 12 * n * n) / GB, "at most", 1.5);
-  if (pageable) report.bar("time over the larger of the two", timeMs / Math.max(computeMs, copyMs), "at most", 1.25);
+
+  report.progress("timing the product with its data resident, and PyTorch's copy");
+  const gemm = await buildWithHomp("programs/gemm.ts");
+  const resident = await runOn<{ timesMs: number[] }>("webgpu", gemm, [residentSide, 1]);
+  const computeMs = median(resident.timesMs) * (n / residentSide) ** 3;
+  report.line(`Compute alone, scaled from n = ${residentSide}: ${figure(computeMs / 1000)} s.`);
+  if (!(await isInstalled("torch"))) {
+    report.line("The time is not judged, since that needs PyTorch with CUDA.");
+    return;
+  }
+  const copyMs = (1000 * movedBy(stats)) / Number(await execute("python3", ["bench/peers/pageable-upload.py"]));
+  report.line(`PyTorch copying as many bytes from pageable memory: ${figure(copyMs / 1000)} s.`);
+  report.bar("The time over the larger of the two", timeMs / Math.max(computeMs, copyMs), "at most", 1.25);
 }
 
 /** Beine's comparison. */
-async function whichCut(file: string, small: boolean, report: Report): Promise<void> {
-  const [n, capBytes] = small ? [300, 2 ** 17] : [12_000, 2 ** 27];
+async function whichCut({ small, report }: SuiteContext): Promise<void> {
+  const [n, capBytes] = small ? [600, 2 ** 20] : [12_000, 2 ** 27];
+  const file = await buildWithHomp(SOURCE);
   const rows: string[][] = [];
-  const timesMs: number[] = [];
-  for (const [plan, overlap] of [
-    ["auto", "1"],
-    ["summa", "1"],
-    ["summa", "0"],
-    ["pumma", "1"],
-    ["pumma", "0"],
-  ]) {
-    const { timeMs, stats } = await multiply(file, n, capBytes, { HOMP_PLAN: plan, HOMP_OVERLAP: overlap });
-    const { predictedBytes } = Object.values(stats.plans)[0];
-    timesMs.push(timeMs);
+  const runs: { timeMs: number; predictedMs: number }[] = [];
+  for (const [plan, overlap] of PLANS) {
+    const env = { HOMP_PLAN: plan, HOMP_OVERLAP: overlap };
+    const { timeMs, stats } = await multiply(file, n, capBytes, CALLS_TO_PREDICT, env);
+    const predictedMs = predictedMsOf(stats);
+    const gigabytes = [movedBy(stats) / CALLS_TO_PREDICT / GB, Object.values(stats.plans)[0].predictedBytes / GB];
+    runs.push({ timeMs, predictedMs });
     rows.push([
       plan,
       overlap === "1" ? "yes" : "no",
       describePlan(stats),
-      figure(timeMs),
-      ...[movedBy(stats), predictedBytes].map((bytes) => figure(bytes / GB)),
+      ...[timeMs, predictedMs, ...gigabytes].map(figure),
     ]);
+    report.progress(`--plan ${plan} --overlap ${overlap}: ${figure(timeMs)} ms, predicted ${figure(predictedMs)}`);
   }
   report.line(`n = ${n} under ${capBytes / 2 ** 20} MiB.`);
-  report.table(["--plan", "Overlap", "Tile", "ms", "GB moved", "GB predicted"], rows);
-  report.bar(
-    "the planner's choice over the best forced one",
-    timesMs[0] / Math.min(...timesMs.slice(1)),
-    "at most",
-    1.1,
-  );
+  report.table(["--plan", "Overlap", "Tile", "ms", "Predicted, ms", "GB moved", "Predicted, GB"], rows);
+  const [chosen, ...forced] = runs;
+  const bestForcedMs = Math.min(...forced.map(({ timeMs }) => timeMs));
+  report.bar("The planner's choice over the best forced one", chosen.timeMs / bestForcedMs, "at most", 1.1);
+  const errors = runs.map(({ timeMs, predictedMs }) => Math.abs(predictedMs / timeMs - 1));
+  report.bar("The predicted time's error, at worst", Math.max(...errors), "at most", 0.15);
 }
 
 /** Sakai's comparison: rows alone need all of one operand on the device. */
-async function howLarge(file: string, small: boolean, report: Report): Promise<void> {
+async function howLarge({ small, report }: SuiteContext): Promise<void> {
+  const file = await buildWithHomp(SOURCE);
   const capBytes = small ? 2 ** 15 : 2 ** 22;
   let [fits, fails] = [1, Math.ceil(Math.sqrt(capBytes / 4))];
   while (fails - fits > fails / 32) {
     const n = Math.ceil(small ? (fits + fails) / 2 : (fits + 7 * fails) / 8);
     const { stats } = await runCounted("webgpu", file, [n], { HOMP_DEVICE_MEMORY: `${capBytes}`, HOMP_PLAN: "rows" });
     [fits, fails] = stats.calls.cpu === 0 ? [n, fails] : [fits, n];
+    report.progress(`1-D segments at n = ${n}: ${fits === n ? "fit" : "don't fit"}`);
   }
   const n = 6 * fits;
   await multiply(file, n, capBytes);
@@ -109,13 +120,10 @@ async function howLarge(file: string, small: boolean, report: Report): Promise<v
   );
 }
 
-export const outOfCore: Suite = {
-  name: "out-of-core",
-  title: "Products that don't fit the device",
-  async run({ small, brief, report }) {
-    const file = await buildWithHomp("programs/large-product.ts");
-    await largest(file, small, report);
-    await whichCut(file, small, report);
-    if (!brief) await howLarge(file, small, report);
-  },
+export const outOfCore: Suite = { name: "out-of-core", title: "A product 24 times the device's size", run: largest };
+export const cuts: Suite = {
+  name: "cuts",
+  title: "SUMMA against PUMMA, and the predicted time (Beine)",
+  run: whichCut,
 };
+export const segments: Suite = { name: "segments", title: "1-D against 2-D segments (Sakai et al.)", run: howLarge };

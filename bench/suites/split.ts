@@ -7,6 +7,7 @@ type Run = SplitResult & { readonly stats: Stats };
 const WORKLOADS = [
   { name: "A product of doubles, as df64 on the GPU", tolerance: 1e-12 },
   { name: "A product of integers whose sums pass 2^32", tolerance: 0 },
+  { name: "A product of floats, at which the GPU is far ahead", tolerance: 1e-5 },
 ];
 const FORCED_SHARES = [0.1, 0.25, 0.4, 0.55, 0.7, 0.85];
 /** Only the last calls count. The earlier ones start devices, compile, and find the ratio. */
@@ -26,13 +27,19 @@ async function measure(workload: number, built: string, { small, brief, report }
   const { name, tolerance } = WORKLOADS[workload];
   const n = small ? 64 : 1536;
   const args = [workload, n, WARM_UP_CALLS + TIMED_CALLS];
-  const alone: Run[] = [await runOn<SplitResult>("webgpu", built, args), await runOn<SplitResult>("cpu", built, args)];
+  const told = async (label: string, running: Promise<Run>): Promise<Run> => {
+    const run = await running;
+    report.progress(`${name}, ${label}: ${figure(settledMs(run))} ms`);
+    return run;
+  };
+  const alone = [await told("GPU", runOn("webgpu", built, args)), await told("CPU", runOn("cpu", built, args))];
   const forced: Run[] = [];
   for (const share of FORCED_SHARES.filter((_, index) => !brief || index % 2 === 1)) {
-    forced.push(await runCounted<SplitResult>("webgpu,cpu", built, args, { HOMP_CPU_SHARE: String(share) }));
+    const env = { HOMP_CPU_SHARE: String(share) };
+    forced.push(await told(`the CPU's share ${share}`, runCounted("webgpu,cpu", built, args, env)));
   }
-  const planned = await runCounted<SplitResult>("webgpu,cpu", built, args);
-  const auto = await runCounted<SplitResult>("auto", built, [workload, n, AUTO_WARM_UP_CALLS + TIMED_CALLS]);
+  const planned = await told("planned", runCounted("webgpu,cpu", built, args));
+  const auto = await told("auto", runCounted("auto", built, [workload, n, AUTO_WARM_UP_CALLS + TIMED_CALLS]));
 
   const row = (label: string, run: Run): string[] => {
     if (!run.errors.every((error) => error <= tolerance)) throw new Error(`${label} has the errors ${run.errors}`);
@@ -56,6 +63,9 @@ async function measure(workload: number, built: string, { small, brief, report }
   const aloneMs = alone.map(settledMs);
   const [fasterMs, slowerMs] = [Math.min(...aloneMs), Math.max(...aloneMs)];
   const predictedMs = splitOf(planned)?.predictedMs ?? Number.NaN;
+  report.bar("auto over the faster device alone", settledMs(auto) / fasterMs, "at most", 1.05);
+  // The rest is about work that is worth splitting.
+  if (slowerMs > 3 * fasterMs) return;
   report.bar(
     "The planned split over the best forced one",
     settledMs(planned) / Math.min(...forced.map(settledMs)),
@@ -63,8 +73,6 @@ async function measure(workload: number, built: string, { small, brief, report }
     1.1,
   );
   report.bar("The prediction's error", Math.abs(predictedMs / settledMs(planned) - 1), "at most", 0.15);
-  report.bar("auto over the faster device alone", settledMs(auto) / fasterMs, "at most", 1.05);
-  if (slowerMs > 3 * fasterMs) return;
   const idealMs = 1 / (1 / fasterMs + 1 / slowerMs);
   report.bar("The rate together over the sum of the rates", idealMs / settledMs(planned), "at least", 0.8);
 }
