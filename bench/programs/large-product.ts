@@ -12,7 +12,7 @@ function tell(n: number, text: string): void {
   if (n * n > QUIET_ELEMENTS) console.error(`${PROGRESS_MARK}${Math.round(performance.now() / 1000)} s: ${text}`);
 }
 
-/** A virtual machine may take three seconds over the first touch of each GB. */
+/** A virtual machine may take several seconds over the first touch of each GB. */
 function largeRandomFloats(n: number, seed: number): Float32Array {
   tell(n, `filling matrix ${seed} of 3`);
   const values = new Float32Array(n * n);

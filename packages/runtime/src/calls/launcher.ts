@@ -4,6 +4,7 @@ import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { settings } from "../current-settings.ts";
 import { DeviceFault } from "../device.ts";
 import { devices } from "../devices.ts";
+import { cannotBeCut } from "../planner/advice.ts";
 import { cutIntoSlabs } from "../planner/slabs.ts";
 import { type Assignment, stream, tilingOf } from "../planner/stream.ts";
 import { offerToCluster } from "../platform/cluster.ts";
@@ -179,7 +180,8 @@ export class Launcher {
       }
     } catch (error) {
       const isTooLarge = error instanceof DeviceFault && error.kind === "memory";
-      if (!isTooLarge || !this.#runInPieces([{ memory, pending }])) throw error;
+      if (!isTooLarge) throw error;
+      if (!this.#runInPieces([{ memory, pending }])) throw cannotBeCut(memory.device, pending[0]);
     }
   }
 

@@ -18,7 +18,7 @@ export interface Plan {
   readonly effort: Effort;
 }
 
-/** No plan fits. `leastBytes` would have been enough. */
+/** No plan fits, nor would one in less than `leastBytes`. */
 export class NoRoom extends Error {
   constructor(
     readonly leastBytes: number,
@@ -73,16 +73,7 @@ export class Planner {
 
   /** With no machine to predict times for, it is the plan that moves the fewest bytes. */
   plan(kind: PlanKind, machine?: Machine): Plan {
-    const dimensions = [...this.#extents.keys()];
-    const hasCut = dimensions.length > this.#axes;
-    const free = {
-      auto: dimensions,
-      summa: dimensions,
-      pumma: dimensions.slice(0, this.#axes),
-      rows: dimensions.slice(0, 1),
-    }[kind];
-    const start = [...this.#extents];
-    if (kind === "summa" && hasCut) start[this.#axes] = Math.ceil(start[this.#axes] / 2);
+    const { start, free } = this.#freedomOf(kind);
     const frugal = this.#improve(this.#shrinkToFit(start, free), start, free, frugality);
     const mostBytes = MOST_EXTRA_BYTES * bytesMovedBy(this.#estimator.of(frugal).effort);
     let shape = frugal;
@@ -103,11 +94,39 @@ export class Planner {
     }
   }
 
+  /** A quick answer, which errs towards no. */
+  seemsToFit(kind: PlanKind): boolean {
+    const { start, free } = this.#freedomOf(kind);
+    try {
+      return this.#estimator.of(this.#shrinkToFit(start, free)).effort.launches <= MAX_LAUNCHES / 2;
+    } catch (error) {
+      if (error instanceof NoRoom) return false;
+      throw error;
+    }
+  }
+
+  /** The largest shape that the kind of plan allows, and the sides that it may shorten. */
+  #freedomOf(kind: PlanKind): { start: number[]; free: number[] } {
+    const dimensions = [...this.#extents.keys()];
+    const hasCut = dimensions.length > this.#axes;
+    const free = {
+      auto: dimensions,
+      summa: dimensions,
+      pumma: dimensions.slice(0, this.#axes),
+      rows: dimensions.slice(0, 1),
+    }[kind];
+    const start = [...this.#extents];
+    if (kind === "summa" && hasCut) start[this.#axes] = Math.ceil(start[this.#axes] / 2);
+    return { start, free };
+  }
+
   #planOf(shape: readonly number[]): Plan {
+    const { effort } = this.#estimator.of(shape);
+    if (effort.launches > MAX_LAUNCHES) throw new NoRoom(this.#room.totalBytes);
     const cuts = shape.length > this.#axes ? this.#cutsOf(shape[this.#axes]) : [undefined];
     const tiles: Points[] = [];
-    for (const tile of this.#tilesOf(shape, cuts.length)) this.#addFitting(tile, cuts, tiles);
-    return { tiles, cuts, shape, effort: this.#estimator.of(shape).effort };
+    for (const tile of this.#tilesOf(shape)) this.#addFitting(tile, cuts, tiles);
+    return { tiles, cuts, shape, effort };
   }
 
   /** Halves the side that frees the most room, until the tile fits. */
@@ -182,13 +201,11 @@ export class Planner {
   }
 
   /** Back and forth, so that a row of tiles starts with the piece that the last one ended with. */
-  #tilesOf(shape: readonly number[], launchesEach: number): Points[] {
+  #tilesOf(shape: readonly number[]): Points[] {
     let tiles: Points[] = [{ from: [], to: [] }];
     for (let axis = 0; axis < this.#axes; axis++) {
       const [size, first, end] = [shape[axis], this.#whole.from[axis], this.#whole.to[axis]];
       const count = Math.ceil(this.#extents[axis] / size);
-      const excess = (tiles.length * count * launchesEach) / MAX_LAUNCHES;
-      if (excess > 1) throw new NoRoom(2 * excess * this.#room.totalBytes);
       const starts = Array.from({ length: count }, (_, at) => first + at * size);
       tiles = tiles.flatMap(({ from, to }, row) =>
         (row % 2 ? starts.toReversed() : starts).map((start) => ({

@@ -18,7 +18,7 @@ export interface Estimate {
 }
 
 /** A pool rounds allocations up by at most this. */
-const ROUNDING = 17 / 16;
+export const ROUNDING = 17 / 16;
 /** Where along each axis tiles are sampled. One of them may hold the seam of a wrap-around. */
 const SAMPLES = [0.37, 0.71];
 
