@@ -94,6 +94,7 @@ describe("which cut", () => {
     expect([pumma.kind, summa.kind]).toEqual(["pumma", "summa"]);
     expect(auto.moved).toBeLessThanOrEqual(1.1 * Math.min(pumma.moved, summa.moved));
     expect(Math.abs(summa.predictedBytes - summa.moved)).toBeLessThan(0.25 * summa.moved);
+    expect(summa.predictedMs).toBeGreaterThan(0);
   });
 
   test("rows alone don't do where one operand is larger than the device", () => {
@@ -110,6 +111,10 @@ test("an array with indirect indices that can't fit sends the call to the CPU, w
     webgpu: 1,
     cpu: 0,
   });
+});
+
+test("a cap that leaves nothing beside the staging buffers is told one that would do", () => {
+  expect(app.run("webgpu", ["total"], { HOMP_DEVICE_MEMORY: "2K" }).stderr).toMatch(/would do is about \d+K/);
 });
 
 test.each(["lost:4", "memory:5-6", "lost:2-"])("after the fault %s, only the unfinished tiles run again", (faults) => {

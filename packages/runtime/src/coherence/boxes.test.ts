@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { atLeast, atMost, hullOf } from "./boxes.ts";
-import { covers, forEachRange, intersect, overlaps, type Ranges, subtract, union } from "./ranges.ts";
+import { covers, forEachRange, intersect, overlaps, type Ranges, sizeOf, subtract, union } from "./ranges.ts";
 
 const ARRAY = { byteOffset: 16, elements: 3000, elementBytes: 2 };
 const dimension = fc.tuple(fc.nat(6), fc.oneof(fc.integer({ min: -3, max: 3 }), fc.integer({ min: -700, max: 700 })));
@@ -45,6 +45,11 @@ test.each([[[Number.NaN, 4, 1]], [[0, Infinity, 1]], [[0, 5000, 0.5]]])(
 test("a box of very many runs is rounded", () => {
   const array = { byteOffset: 0, elements: 1e9, elementBytes: 4 };
   expect([atLeast([[0, 1e6, 1000]], array), atMost([[0, 1e6, 1000]], array)]).toEqual([[0, 4 * (1e9 - 999)], []]);
+});
+
+test("long runs, as a device's columns of a large matrix are, stay apart in greater numbers", () => {
+  const array = { byteOffset: 0, elements: 1e8, elementBytes: 4 };
+  expect(sizeOf(atLeast([[0, 1e4, 1e4, 5000, 1]], array))).toBe(2e8);
 });
 
 test("ranges act as sets of bytes", () => {

@@ -22,3 +22,10 @@ test("data that is scattered everywhere doesn't turn into a transfer for each pi
   const bytes = new Uint8Array(2 ** 24).map((_, at) => Number(at % 2048 === 0));
   expect(findZeros(bytes.buffer, range(0, bytes.length)).length).toBeLessThan(1000);
 });
+
+test("a buffer may be longer than a view of its bytes can be", () => {
+  // Pages that are never touched take no memory.
+  const buffer = new ArrayBuffer(2 ** 32 + 2 ** 16);
+  new Uint8Array(buffer, 2 ** 32 + 2 ** 15).fill(1);
+  expect(findZeros(buffer, [2 ** 32 - 2 ** 15, buffer.byteLength])).toEqual([2 ** 32 - 2 ** 15, 2 ** 32 + 2 ** 15]);
+});

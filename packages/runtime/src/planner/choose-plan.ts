@@ -75,7 +75,7 @@ export class Planner {
   plan(kind: PlanKind, machine?: Machine): Plan {
     const { start, free } = this.#freedomOf(kind);
     const frugal = this.#improve(this.#shrinkToFit(start, free), start, free, frugality);
-    const mostBytes = MOST_EXTRA_BYTES * bytesMovedBy(this.#estimator.of(frugal).effort);
+    const mostBytes = MOST_EXTRA_BYTES * bytesMovedBy(this.#estimator.effortOf(frugal));
     let shape = frugal;
     if (machine) {
       const cost: Cost = (effort) => (bytesMovedBy(effort) <= mostBytes ? avoidableMs(effort, machine) : Infinity);
@@ -98,7 +98,7 @@ export class Planner {
   seemsToFit(kind: PlanKind): boolean {
     const { start, free } = this.#freedomOf(kind);
     try {
-      return this.#estimator.of(this.#shrinkToFit(start, free)).effort.launches <= MAX_LAUNCHES / 2;
+      return this.#estimator.effortOf(this.#shrinkToFit(start, free)).launches <= MAX_LAUNCHES / 2;
     } catch (error) {
       if (error instanceof NoRoom) return false;
       throw error;
@@ -121,7 +121,7 @@ export class Planner {
   }
 
   #planOf(shape: readonly number[]): Plan {
-    const { effort } = this.#estimator.of(shape);
+    const effort = this.#estimator.effortOf(shape);
     if (effort.launches > MAX_LAUNCHES) throw new NoRoom(this.#room.totalBytes);
     const cuts = shape.length > this.#axes ? this.#cutsOf(shape[this.#axes]) : [undefined];
     const tiles: Points[] = [];
@@ -132,11 +132,11 @@ export class Planner {
   /** Halves the side that frees the most room, until the tile fits. */
   #shrinkToFit(start: readonly number[], free: readonly number[]): readonly number[] {
     let shape = start;
-    while (this.#estimator.of(shape).load > 1) {
+    while (this.#estimator.loadOf(shape) > 1) {
       const options = free.filter((at) => shape[at] > 1).map((at) => shape.with(at, Math.ceil(shape[at] / 2)));
       if (options.length === 0)
-        throw new NoRoom(this.#estimator.of(shape).load * this.#room.totalBytes, this.#estimator.culprit(shape));
-      shape = options.reduce((a, b) => (this.#estimator.of(b).load < this.#estimator.of(a).load ? b : a));
+        throw new NoRoom(this.#estimator.loadOf(shape) * this.#room.totalBytes, this.#estimator.culprit(shape));
+      shape = options.reduce((a, b) => (this.#estimator.loadOf(b) < this.#estimator.loadOf(a) ? b : a));
     }
     return shape;
   }
@@ -148,7 +148,7 @@ export class Planner {
     free: readonly number[],
     cost: Cost,
   ): readonly number[] {
-    const costOf = (shape: readonly number[]): number => cost(this.#estimator.of(shape).effort);
+    const costOf = (shape: readonly number[]): number => cost(this.#estimator.effortOf(shape));
     let best = start;
     for (let previous: readonly number[] | undefined; previous !== best; ) {
       previous = best;
@@ -172,7 +172,7 @@ export class Planner {
     let [low, high] = [0, sides.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (this.#estimator.of(shape.with(at, sides[middle])).load <= 1) high = middle;
+      if (this.#estimator.loadOf(shape.with(at, sides[middle])) <= 1) high = middle;
       else low = middle + 1;
     }
     return low < sides.length ? shape.with(at, sides[low]) : undefined;

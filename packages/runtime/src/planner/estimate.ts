@@ -11,10 +11,10 @@ export interface Room {
   readonly allocationBytes: number;
 }
 
-export interface Estimate {
-  /** The share of the room that a launch takes. Past 1 it doesn't fit. */
+interface Sample {
+  readonly position: number;
+  readonly layout: Layout;
   readonly load: number;
-  readonly effort: Effort;
 }
 
 /** A pool rounds allocations up by at most this. */
@@ -41,7 +41,8 @@ export class Estimator {
   readonly #room: Room;
   readonly #points: number;
   readonly #partialBytes: number;
-  readonly #known = new Map<string, Estimate>();
+  readonly #samples = new Map<string, Sample>();
+  readonly #efforts = new Map<string, Effort>();
 
   constructor(job: Job, points: Points, room: Room) {
     this.#job = job;
@@ -55,6 +56,7 @@ export class Estimator {
     this.#partialBytes = partials.reduce((sum, { element }) => sum + elementBytes(element), 0);
   }
 
+  /** The share of the room that a launch takes. Past 1 it doesn't fit. */
   load(layout: Layout, tile: Points, isCut: boolean): number {
     const sizes = [
       ...layout.segments.map(({ byteLength }) => byteLength),
@@ -64,10 +66,14 @@ export class Estimator {
     return Math.max(total / this.#room.totalBytes, Math.max(...sizes) / this.#room.allocationBytes);
   }
 
-  of(shape: readonly number[]): Estimate {
-    const estimate = this.#known.get(shape.join()) ?? this.#estimate(shape);
-    this.#known.set(shape.join(), estimate);
-    return estimate;
+  loadOf(shape: readonly number[]): number {
+    return this.#leastSample(shape).load;
+  }
+
+  effortOf(shape: readonly number[]): Effort {
+    const effort = this.#efforts.get(shape.join()) ?? this.#estimate(shape);
+    this.#efforts.set(shape.join(), effort);
+    return effort;
   }
 
   /** The array that even tiles of this shape need most of, if there is one. */
@@ -76,6 +82,18 @@ export class Estimator {
     const isTooLarge = ({ elements, elementBytes }: BoundArray, at: number): boolean =>
       segments[at].byteLength >= Math.max(elements * elementBytes, this.#room.allocationBytes) / 2;
     return this.#job.arrays.find(isTooLarge)?.tracked.account?.name;
+  }
+
+  #leastSample(shape: readonly number[]): Sample {
+    const isCut = shape[this.axes] < this.extents[this.axes];
+    const least =
+      this.#samples.get(shape.join()) ??
+      SAMPLES.map((position) => {
+        const { layout, tile } = this.#sample(shape, position);
+        return { position, layout, load: this.load(layout, tile, isCut) };
+      }).reduce((a, b) => (b.load < a.load ? b : a));
+    this.#samples.set(shape.join(), least);
+    return least;
   }
 
   #sample(shape: readonly number[], position: number, shifted = -1): { layout: Layout; tile: Points } {
@@ -91,15 +109,11 @@ export class Estimator {
   }
 
   /** An array moves again whenever the innermost loop over tiles that it depends on takes a step. */
-  #estimate(shape: readonly number[]): Estimate {
+  #estimate(shape: readonly number[]): Effort {
     const counts = shape.map((size, at) => Math.ceil(this.extents[at] / size));
     const stepsTo = (depth: number): number => counts.slice(0, depth).reduce((product, count) => product * count, 1);
     const cuts = counts[this.axes] ?? 1;
-    const samples = SAMPLES.map((position) => {
-      const { layout, tile } = this.#sample(shape, position);
-      return { position, layout, load: this.load(layout, tile, cuts > 1) };
-    });
-    const { position, layout, load } = samples.reduce((a, b) => (b.load < a.load ? b : a));
+    const { position, layout } = this.#leastSample(shape);
     const neighbours = counts.map((count, at) => (count > 1 ? this.#sample(shape, position, at).layout : layout));
     let [uploads, downloads] = [NO_TRAFFIC, NO_TRAFFIC];
     for (const [array, { key, pieces }] of layout.segments.entries()) {
@@ -117,6 +131,6 @@ export class Estimator {
     }
     const operations = this.#points * (this.#job.workPerPoint ?? 0);
     const partials = cuts > 1 ? this.#points * cuts : 0;
-    return { load, effort: { launches: stepsTo(shape.length), operations, partials, uploads, downloads } };
+    return { launches: stepsTo(shape.length), operations, partials, uploads, downloads };
   }
 }

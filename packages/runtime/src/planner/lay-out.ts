@@ -80,9 +80,10 @@ export function layOut(job: Job, points: Points, cut: Cut | undefined): Layout {
     const key = pieces.map(({ box }) => keyOf(box)).join(";");
     return { pieces, byteLength: size * elementBytes, key };
   });
-  const accessUniforms = tiling.accesses.flatMap(({ free, wrapping }, id) =>
-    Array.from({ length: 1 + free + 2 * wrapping.length }, (_, at) => addresses[id][at] | 0),
-  );
+  const accessUniforms: number[] = [];
+  for (const [id, { free, wrapping }] of tiling.accesses.entries()) {
+    for (let at = 0; at < 1 + free + 2 * wrapping.length; at++) accessUniforms.push(addresses[id][at] | 0);
+  }
   return {
     segments,
     uniforms: [...job.uniforms, ...cutUniforms, ...(cut ? partialAddress(points) : []), ...accessUniforms],
@@ -90,7 +91,10 @@ export function layOut(job: Job, points: Points, cut: Cut | undefined): Layout {
 }
 
 export function keyOf({ start, dimensions }: Box): string {
-  return [start, ...dimensions.flatMap(({ count, stride, gap }) => [count, stride, gap?.at, gap?.skipped])].join();
+  let key = `${start}`;
+  for (const { count, stride, gap } of dimensions)
+    key += `,${count}*${stride}${gap ? `-${gap.at}+${gap.skipped}` : ""}`;
+  return key;
 }
 
 /** The offset and strides that number a tile's points from 0. */

@@ -37,7 +37,7 @@ export const NO_EFFORT: Effort = {
 export const USUAL_PACE: Phases = { pack: 1, compute: 1, unpack: 1 };
 
 /** One core's copy of rows that aren't in its cache. */
-const COPY_MS = { byte: 1e-7, row: 4e-4 };
+const COPY_MS = { byte: 1e-7, row: 3e-4 };
 /** An H100 on PCIe, and 16 cores, on the textbook product. */
 const DEVICE_MS: Readonly<Record<DeviceKind, Record<"piece" | "byte" | "launch" | "operation" | "partial", number>>> = {
   webgpu: { piece: 0.04, byte: 2.5e-8, launch: 0.04, operation: 6e-12, partial: 3e-9 },

@@ -9,6 +9,12 @@ export function copyBytes(to: Uint8Array, from: Uint8Array): void {
   else Buffer.from(to.buffer, to.byteOffset, from.length).fill(from);
 }
 
+/** For many copies into one view, none of them empty. */
+export function copierInto(to: Uint8Array): (offset: number, from: Uint8Array) => void {
+  const buffer = Buffer.from(to.buffer, to.byteOffset, to.length);
+  return (offset, from) => buffer.fill(from, offset, offset + from.length);
+}
+
 /** Repeats `pattern` across `to`. On shared memory a typed array's own `fill` goes an element at a time. */
 export function fillBytes(to: Uint8Array, pattern: Uint8Array): void {
   Buffer.from(to.buffer, to.byteOffset, to.length).fill(pattern);

@@ -1,6 +1,6 @@
 import { alignDown, alignUp } from "../align.ts";
 import { DeviceFault, type Piece } from "../device.ts";
-import { copyBytes } from "../platform/bytes.ts";
+import { copierInto } from "../platform/bytes.ts";
 import { COPY_BYTES, COPY_WORKGROUP_BYTES, PATCH_WORD } from "./byte-shaders.ts";
 import type { Dispatcher, Pipeline } from "./dispatcher.ts";
 import type { GpuLink, Packer, PipelineSource } from "./link.ts";
@@ -88,12 +88,13 @@ function packerOf(rows: readonly Piece[]): Packer {
   let next = 0;
   return (target, start) => {
     const end = start + target.length;
+    const copy = copierInto(target);
     for (; next < rows.length && rows[next].offset < end; next++) {
       const { offset, bytes } = rows[next];
       const from = Math.max(offset, start);
       const to = Math.min(offset + bytes.length, end);
       const part = to - from === bytes.length ? bytes : bytes.subarray(from - offset, to - offset);
-      copyBytes(target.subarray(from - start, to - start), part);
+      copy(from - start, part);
       if (offset + bytes.length > end) return;
     }
   };

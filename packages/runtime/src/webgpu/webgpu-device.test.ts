@@ -133,6 +133,23 @@ describe("transfers", () => {
     },
   );
 
+  test("rows that are packed together arrive whole, across the ring's records and the staging's chunks", () => {
+    const [count, length, stride] = [5000, 1001, 1004];
+    const data = Buffer.from(
+      Uint32Array.from({ length: (count * length) / 4 }, (_, i) => Math.imul(i, 2654435761)).buffer,
+    );
+    const rowsOf = (bytes) =>
+      Array.from({ length: count }, (_, row) => ({
+        offset: 2 + row * stride,
+        bytes: bytes.subarray(row * length, (row + 1) * length),
+      }));
+    const allocation = device.allocate(count * stride);
+    device.uploadRows(allocation, rowsOf(data));
+    const back = Buffer.alloc(data.length);
+    device.startDownload(allocation, rowsOf(back)).finish();
+    expect(back.equals(data)).toBe(true);
+  });
+
   test("cancelled downloads give their slots back and change nothing", () => {
     const allocation = put(device, Uint32Array.of(7));
     const bytes = new Uint8Array(4);

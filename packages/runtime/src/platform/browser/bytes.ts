@@ -3,6 +3,10 @@ export function copyBytes(to: Uint8Array, from: Uint8Array): void {
   to.set(from);
 }
 
+export function copierInto(to: Uint8Array): (offset: number, from: Uint8Array) => void {
+  return (offset, from) => to.set(from, offset);
+}
+
 /** Repeats `pattern` across `to`. */
 export function fillBytes(to: Uint8Array, pattern: Uint8Array): void {
   to.set(pattern.subarray(0, to.length));
