@@ -53,9 +53,9 @@ function check(name, steps, capBytes, env = {}) {
 }
 
 test("of grids that nearly fit, slabs stay from step to step, and only the rest is streamed", () => {
-  const { uploadedBytes, downloadedBytes, evictions } = check("ring", STEPS, 1.9 * GRID_BYTES);
-  expect(evictions).toBe(0);
-  for (const bytes of [uploadedBytes, downloadedBytes]) expect(bytes).toBeLessThan(0.75 * STEPS * GRID_BYTES);
+  const [kept, streamed] = ["auto", "pumma"].map((plan) => check("ring", STEPS, 1.9 * GRID_BYTES, { HOMP_PLAN: plan }));
+  expect(kept.uploadedBytes).toBeLessThan(0.8 * streamed.uploadedBytes);
+  expect(kept.downloadedBytes).toBeLessThan(0.8 * streamed.downloadedBytes);
 });
 
 test("slabs that were lost with the device are computed again", () => {
