@@ -120,6 +120,8 @@ export class Bindings {
       if (written && [...buffers].some((other) => other !== buffer && Shadow.mayAlias(buffer, other))) {
         return `\`${written.input.name}\` may be the same shared memory as another argument`;
       }
+      if (!Shadow.canHold(sharing.map(viewOf)))
+        return `\`${sharing[0].input.name}\` must be copied, and spans over 4 GiB`;
       const shadow = new Shadow(sharing.map(viewOf));
       this.#shadows.push(shadow);
       this.#copies.push(shadow.tracked);

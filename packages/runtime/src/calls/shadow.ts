@@ -7,6 +7,8 @@ import { copyBytes, sameBytes } from "../platform/bytes.ts";
 import { BoundArray } from "./bound-array.ts";
 
 const PAGE_BYTES = 4096;
+/** Within the longest view of bytes that there can be. */
+const MOST_BYTES = 2 ** 32 - 32;
 /** A WebAssembly memory that has grown has buffers of several lengths, all multiples of this. */
 const WASM_PAGE_BYTES = 65536;
 
@@ -22,9 +24,9 @@ export class Shadow {
 
   /** The views have one buffer. */
   constructor(views: readonly TypedArray[]) {
-    const end = Math.max(...views.map((view) => view.byteOffset + view.byteLength));
-    this.#start = alignDown(Math.min(...views.map((view) => view.byteOffset)), 16);
-    this.#original = read(new Uint8Array(views[0].buffer, this.#start, end - this.#start));
+    const [start, end] = spanOf(views);
+    this.#start = start;
+    this.#original = read(new Uint8Array(views[0].buffer, start, end - start));
     this.tracked = new TrackedBuffer(this.#original.length);
     copyBytes(this.#copy, this.#original);
   }
@@ -38,10 +40,15 @@ export class Shadow {
     return new BoundArray(this.tracked, element, view.byteOffset - this.#start, view.length);
   }
 
+  static canHold(views: readonly TypedArray[]): boolean {
+    const [start, end] = spanOf(views);
+    return end - start <= MOST_BYTES;
+  }
+
   /** Whether the two may be the same memory, which two SharedArrayBuffers can be with no sign but their contents. */
   static mayAlias(left: ArrayBufferLike, right: ArrayBufferLike): boolean {
     if (left instanceof ArrayBuffer || right instanceof ArrayBuffer) return false;
-    const length = Math.min(left.byteLength, right.byteLength);
+    const length = Math.min(left.byteLength, right.byteLength, MOST_BYTES);
     const mayBeOneMemory =
       left.byteLength === right.byteLength || (left.byteLength | right.byteLength) % WASM_PAGE_BYTES === 0;
     return mayBeOneMemory && sameBytes(new Uint8Array(left, 0, length), new Uint8Array(right, 0, length));
@@ -59,4 +66,11 @@ export class Shadow {
       for (let at = from; at < to; at++) if (after[at] !== before[at]) original[at] = after[at];
     }
   }
+}
+
+function spanOf(views: readonly TypedArray[]): [start: number, end: number] {
+  return [
+    alignDown(Math.min(...views.map((view) => view.byteOffset)), 16),
+    Math.max(...views.map((view) => view.byteOffset + view.byteLength)),
+  ];
 }

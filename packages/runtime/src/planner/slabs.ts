@@ -5,7 +5,7 @@
 import { alignUp, sum } from "../align.ts";
 import { type Tile, tileOf } from "../calls/tile.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
-import { sizeOf } from "../coherence/ranges.ts";
+import { sizeOf, union } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";
 import { narrowReads } from "./narrow-reads.ts";
 
@@ -29,63 +29,75 @@ const WINDOW_PER_BYTE = 1.14;
 const SLACK = 1.5;
 /** Arrays that every slab needs take room from the streamed rest, too. */
 const MOST_COMMON_SHARE = 1 / 16;
+/** Windows that are mostly gaps, as around a few columns of a matrix, aren't worth their room. */
+const LEAST_USED_SHARE = 1 / 4;
 const GRAINS = [128, 16, 4, 1];
 
-/** Gives nothing if no slab could stay, or a forced plan asks for streaming. */
+/**
+ * Gives nothing if too little could stay, or a setting asks for streaming. The CPU has no bus to spare, and its slabs
+ * would only be a second copy in the host's memory.
+ */
 export function cutIntoSlabs(memory: DeviceMemory, whole: Tile): Slabs | undefined {
-  const axis = whole.to.findIndex((to, at) => to - whole.from[at] > 1);
-  if (axis < 0 || settings.plan !== "auto" || settings.transfers === "naive") return undefined;
-  const { maxAllocationBytes, roomBytes = maxAllocationBytes } = memory.device;
-  const launch = narrowReads(whole.launch);
-  const [first, end] = [whole.from[axis], whole.to[axis]];
-  const slabOf = (from: number, to: number): Tile =>
-    tileOf(launch, whole.from.with(axis, from), whole.to.with(axis, Math.min(to, end)));
-
+  const { kind, maxAllocationBytes, roomBytes = maxAllocationBytes } = memory.device;
+  if (kind === "cpu" || settings.plan !== "auto" || settings.transfers === "naive") return undefined;
   const sizes = windowsOf(whole);
-  const totalBytes = sum(sizes);
-  if (totalBytes > MOST_ROOMS * roomBytes) return undefined;
-  const count = Math.max(
-    Math.max(...sizes) / maxAllocationBytes + 1,
-    (SLABS_IN_ROOM * totalBytes) / (KEPT_SHARE * roomBytes),
-  );
-  const evenSteps = Math.ceil((end - first) / Math.ceil(count));
-  const steps = alignUp(evenSteps, GRAINS.find((grain) => 16 * grain <= evenSteps) ?? 1);
-  const slabs = Array.from({ length: Math.ceil((end - first) / steps) }, (_, at) =>
-    slabOf(first + at * steps, first + (at + 1) * steps),
-  );
+  const rooms = sum(sizes) / roomBytes;
+  const count = Math.ceil(Math.max(Math.max(...sizes) / maxAllocationBytes + 1, (SLABS_IN_ROOM * rooms) / KEPT_SHARE));
+  const axis = whole.to.findIndex((to, at) => to - whole.from[at] > 1);
+  if (axis < 0 || !(rooms <= MOST_ROOMS && count <= MOST_ROOMS * MOST_STAYING)) return undefined;
+  const slabs = slabsOf(whole, axis, count);
 
-  const typical = windowsOf(slabs[slabs.length >> 1]);
+  const middle = slabs[slabs.length >> 1];
+  const typical = windowsOf(middle);
+  const usedBytes = sum(middle.accesses.map(({ needs, writes }) => sizeOf(union(needs, writes))));
+  if (usedBytes < LEAST_USED_SHARE * sum(typical)) return undefined;
   const isCommon = sizes.map((bytes, at) => typical[at] > Math.min(SLACK / slabs.length, 0.75) * bytes);
-  const commonBytes = sum(sizes.filter((_, at) => isCommon[at]));
-  if (sizes.some((bytes, at) => isCommon[at] && bytes > maxAllocationBytes)) return undefined;
+  const common = sizes.filter((_, at) => isCommon[at]);
   // A slab with the seam of a wrap-around spans its whole array.
-  const costs = slabs.map((slab) => {
-    const own = windowsOf(slab).filter((_, at) => !isCommon[at]);
-    const isUsual = sum(own) <= (SLACK * totalBytes) / slabs.length && Math.max(...own) <= maxAllocationBytes;
-    return isUsual ? sum(own) : Infinity;
-  });
-  const wantedBytes = commonBytes + sum(costs.filter(Number.isFinite));
-  const capacity = memory.capacityFor(wantedBytes / KEPT_SHARE);
-  if (wantedBytes <= capacity && costs.every(Number.isFinite) && slabs.length <= MOST_STAYING) {
-    memory.expect(wantedBytes);
-    return { staying: slabs, streamed: [], spareBytes: capacity - wantedBytes };
-  }
-  if (commonBytes > MOST_COMMON_SHARE * capacity) return undefined;
+  const candidates = slabs
+    .map((slab) => ({ slab, windows: windowsOf(slab).filter((_, at) => !isCommon[at]) }))
+    .filter(({ windows }) => sum(windows) <= (SLACK * sum(sizes)) / slabs.length)
+    .filter(({ windows }) => Math.max(...windows, ...common) <= maxAllocationBytes)
+    .slice(0, MOST_STAYING);
+  if (candidates.length === 0) return undefined;
 
-  const [staying, streamed]: Tile[][] = [[], []];
-  let keptBytes = commonBytes;
-  for (const [at, slab] of slabs.entries()) {
-    const last = streamed.at(-1);
-    if (keptBytes + costs[at] <= KEPT_SHARE * capacity + 1 && staying.length < MOST_STAYING) {
-      keptBytes += costs[at];
-      staying.push(slab);
-    } else if (last?.to[axis] === slab.from[axis])
-      streamed[streamed.length - 1] = slabOf(last.from[axis], slab.to[axis]);
-    else streamed.push(slab);
+  const wantedBytes = sum([...common, ...candidates.flatMap(({ windows }) => windows)]);
+  const capacity = memory.capacityFor(Math.ceil(wantedBytes / KEPT_SHARE));
+  const allFit = candidates.length === slabs.length && wantedBytes <= capacity;
+  if (!allFit && sum(common) > MOST_COMMON_SHARE * capacity) return undefined;
+  const staying: Tile[] = [];
+  let keptBytes = sum(common);
+  for (const { slab, windows } of candidates) {
+    if (!allFit && keptBytes + sum(windows) > KEPT_SHARE * capacity) break;
+    keptBytes += sum(windows);
+    staying.push(slab);
   }
   if (staying.length === 0) return undefined;
   memory.expect(keptBytes);
-  return { staying, streamed, spareBytes: capacity - keptBytes };
+  const streamed = slabs.filter((slab) => !staying.includes(slab));
+  return { staying, streamed: joined(streamed, axis), spareBytes: capacity - keptBytes };
+}
+
+function slabsOf(whole: Tile, axis: number, count: number): Tile[] {
+  const launch = narrowReads(whole.launch);
+  const [first, end] = [whole.from[axis], whole.to[axis]];
+  const evenSteps = Math.ceil((end - first) / count);
+  const steps = alignUp(evenSteps, GRAINS.find((grain) => 16 * grain <= evenSteps) ?? 1);
+  return Array.from({ length: Math.ceil((end - first) / steps) }, (_, at) => {
+    const from = first + at * steps;
+    return tileOf(launch, whole.from.with(axis, from), whole.to.with(axis, Math.min(from + steps, end)));
+  });
+}
+
+/** Makes one tile of each run of neighbours. */
+function joined(slabs: readonly Tile[], axis: number): Tile[] {
+  const tiles: Tile[] = [];
+  for (const slab of slabs) {
+    const last = tiles.at(-1);
+    if (last?.to[axis] === slab.from[axis]) tiles[tiles.length - 1] = tileOf(slab.launch, last.from, slab.to);
+    else tiles.push(slab);
+  }
+  return tiles;
 }
 
 function windowsOf({ accesses }: Tile): number[] {
