@@ -60,7 +60,7 @@ export class Stepper {
     const totalBytes = Math.min(this.capBytes, device.probe?.(wanted) ?? Infinity);
     const room = { totalBytes, allocationBytes: Math.min(totalBytes, device.maxAllocationBytes) };
     const estimator = new Estimator(task, task.tile, room);
-    if (estimator.of(estimator.extents).load <= 1) return { tiles: [task.tile], cuts: [uncut(task)] };
+    if (estimator.loadOf(estimator.extents) <= 1) return { tiles: [task.tile], cuts: [uncut(task)] };
     return new Planner(task, task.tile, room).plan("auto");
   }
 
