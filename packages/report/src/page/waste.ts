@@ -80,7 +80,7 @@ function wordsFor({ kind, array, line, writer }: Waste, run: Run, subject: Subje
     unchanged: () => ({
       cause: moved,
       what: "Downloaded, and the host had those very values. A kernel may write them, and changed none.",
-      fix: "Read less of the array, or call the codelet on the part that changes.",
+      fix: "Call the codelet on only the part that changes, if you can tell which that is.",
     }),
     abandoned: () => ({
       cause: moved,
