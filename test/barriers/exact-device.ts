@@ -110,6 +110,8 @@ export function exposeWithin(value, origins) {
   return value;
 }
 
+export const exposeLater = exposeWithin;
+
 export function hold() {
   holds++;
 }

@@ -101,8 +101,7 @@ const SOURCE =
       }
     },
     instances() {
-      class Layer { cells = grid(); }
-      const [shown, kept] = [new Layer(), new Layer()];
+      const [shown, kept] = [0, 1].map(() => ({ cells: grid() }));
       const peek = new Function("layer", "return layer.cells[5]");
       for (let t = 0; t < steps; t++) {
         @bump((t === 0 ? shown : kept).cells);
@@ -110,10 +109,14 @@ const SOURCE =
       }
     },
     late() {
-      class Scene { extra = grid(); constructor(readonly cells: Int32Array) {} }
-      const scene = new Scene(grid());
+      class Base { extra = grid(); }
+      class Scene extends Base {
+        constructor(readonly cells = grid()) { super(); }
+        step(t: number) { this.cells.fill(t, 0, 4); @bump(t % 2 ? this.cells : this.extra); }
+      }
+      const scene = new Scene();
       for (let t = 0; t < steps; t++) {
-        @bump(t % 2 ? scene.cells : scene.extra);
+        scene.step(t);
         console.log(t);
       }
       console.log(new Function("scene", "return scene.cells[5] + scene.extra[5]")(scene));
@@ -197,7 +200,7 @@ test.each([
   ["events", GRID_BYTES, STEPS * PAGE_BYTES],
   ["copies", GRID_BYTES + STEPS * PAGE_BYTES, 2 * STEPS * PAGE_BYTES],
   ["instances", 2 * GRID_BYTES, GRID_BYTES],
-  ["late", 2 * GRID_BYTES, 2 * GRID_BYTES],
+  ["late", 2 * GRID_BYTES + STEPS * PAGE_BYTES, 2 * GRID_BYTES + STEPS * PAGE_BYTES],
   ["bound", GRID_BYTES, PAGE_BYTES],
   ["target", GRID_BYTES, STEPS * PAGE_BYTES],
   ["snapshots", GRID_BYTES, 4 * GRID_BYTES],

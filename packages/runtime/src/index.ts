@@ -11,7 +11,7 @@ export { observeCalls, stopOffloading } from "./calls/attempt.ts";
 export { capture, captured, define, field, peek } from "./calls/call.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";
-export { exposeWithin, lend, lentUntil, stored } from "./coherence/escapes.ts";
+export { exposeLater, exposeWithin, lend, lentUntil } from "./coherence/escapes.ts";
 export { hold, settle, stopKeepingArrays } from "./coherence/residence.ts";
 export * from "./footprints/index.ts";
 export { observeRun } from "./report/trace.ts";

@@ -101,6 +101,7 @@ export const later = (callback) => new Promise((resolve) => setImmediate(() => r
 export const awaited = async (promise) => keep(await promise);
 export const rescue = (callback) => { try { callback(); } catch (error) { keep(error); } };
 export const numberThat = (callback) => ({ valueOf: () => (callback(), 2) });
+export const patch = (object, name) => { object[name] = function (value) { keep(this, value); }; };
 export const proxy = (array) => new Proxy(keep(array), { get: (target, key) => (poke(), Reflect.get(target, key)) });
 
 export const lurking = {

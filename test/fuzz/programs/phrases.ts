@@ -115,6 +115,12 @@ export const FOREIGN_ROUTES: Route[] = [
   ],
   ["const $v = { a: $a, get() { return this.a; } };", "$v.a", "foreign.call($v.get.bind($v));"],
   ["const $v = { a: $a, put(x: any) { this.a = x; } };", "$v.a", "foreign.call($v.put.bind($v), $b);"],
+  [
+    "class $w { constructor(public a = new Int32Array($size)) {} put(x: any) { this.a.set(x.subarray(0, 4)); } } const $v = new $w(); $v.put($a);",
+    "$v.a",
+    "$flag ? foreign.keep($v) : $v.put($b);",
+  ],
+  ["const $v = { a: $a, put(x: any) {} };", "$v.a", "foreign.patch($v, 'put'); $v.put($b);"],
   ["const $v = foreign.call(() => $a);", "$v"],
   ["const $v = foreign.call((x: any) => [x], $a);", "$v[0]"],
   ["class $w extends foreign.Base { a = $a; } const $v = new $w();", "$v.a", "$v.a = $b;"],

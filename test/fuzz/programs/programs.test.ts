@@ -47,7 +47,7 @@ const DISABLED = {
   reachable: "touchOrigins: () => {}",
   expose: "expose: (value) => value",
   exposeReachable: "exposeWithin: (value) => value",
-  exposeStored: "stored: (value) => value",
+  exposeLater: "exposeLater: (value) => value",
   settle: "settle: () => {}",
 };
 

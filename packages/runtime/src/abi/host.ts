@@ -21,10 +21,13 @@ export interface Barriers {
   overwrite<T>(value: T, from?: number, to?: number): T;
   /** Code outside the build may keep this buffer from now on. */
   expose<T>(value: T): T;
-  /** Outside code may keep this object. Exposes the buffers in it or, if it hides them, all of these origins. */
-  exposeWithin<T>(value: T, origins: readonly number[]): T;
-  /** The value goes into an object that escapes only by `exposeWithin`. Exposes its buffers if that may have happened. */
-  stored<T>(value: T, origins: readonly number[]): T;
+  /**
+   * Outside code may keep this object. Exposes the buffers in it or, if it hides them, all of these origins. From now
+   * on, no buffer of the origins `forGood` is private.
+   */
+  exposeWithin<T>(value: T, origins: readonly number[], forGood?: readonly number[]): T;
+  /** For a buffer or object that can escape here only after some `exposeWithin`. Until then, it puts the origins off. */
+  exposeLater<T>(value: T, origins: readonly number[]): T;
   /** Goes around the argument of a call that reads it until its promise settles, and `lentUntil` around the call. */
   lend<T>(value: T): T;
   lentUntil<T>(done: Promise<T>): Promise<T>;

@@ -1,7 +1,7 @@
 /** What happens to private buffers when outside code gets hold of them, or of an object that they are in. */
 import { isProxy } from "../platform/values.ts";
 import { expose, read, touchOrigins } from "./barriers.ts";
-import { trackedView } from "./registry.ts";
+import { exposeForGood, isExposedForGood, trackedView } from "./registry.ts";
 import type { TrackedBuffer } from "./tracked-buffer.ts";
 import { bufferOf } from "./views.ts";
 
@@ -14,8 +14,8 @@ const HOLDING_NOTHING = new Set<unknown>([
 ]);
 /** By a list of origins: objects whose buffers of those are exposed. Each later store into one has a barrier of its own. */
 const searchedFor = new Map<string, WeakSet<object>>();
-/** The origins of the buffers that objects which outside code has been given may hold. */
-const reachable = new Set<number>();
+/** The origins that `exposeLater` has passed over. Absent once an object has escaped. */
+let deferred: Set<number> | undefined = new Set();
 
 /** A built-in method is the mark of a promise, an iterator or the like, which hides what it holds. */
 function isBuiltInMethod(value: object): boolean {
@@ -59,8 +59,7 @@ function buffersIn(root: unknown, searched: WeakSet<object>): unknown[] | undefi
   return buffers;
 }
 
-export function exposeWithin<T>(value: T, origins: readonly number[]): T {
-  for (const origin of origins) reachable.add(origin);
+function exposeFound(value: unknown, origins: readonly number[]): void {
   const searched = searchedFor.get(origins.join()) ?? new WeakSet();
   searchedFor.set(origins.join(), searched);
   let buffers: unknown[] | undefined;
@@ -73,11 +72,21 @@ export function exposeWithin<T>(value: T, origins: readonly number[]): T {
   for (const buffer of buffers ?? []) {
     if (trackedView(buffer)?.tracked.origins?.some((origin) => origins.includes(origin))) expose(buffer);
   }
+}
+
+export function exposeWithin<T>(value: T, origins: readonly number[], forGood: readonly number[] = []): T {
+  const due = [...(deferred ?? []), ...forGood.filter((origin) => !isExposedForGood(origin))];
+  deferred = undefined;
+  if (due.length > 0) touchOrigins("expose", due);
+  exposeForGood(forGood);
+  exposeFound(value, origins);
   return value;
 }
 
-export function stored<T>(value: T, origins: readonly number[]): T {
-  return origins.some((origin) => reachable.has(origin)) ? exposeWithin(value, origins) : value;
+export function exposeLater<T>(value: T, origins: readonly number[]): T {
+  if (!deferred) exposeFound(value, origins);
+  else for (const origin of origins) deferred.add(origin);
+  return value;
 }
 
 const loans: TrackedBuffer[] = [];

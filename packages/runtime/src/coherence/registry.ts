@@ -58,7 +58,16 @@ export function makePrivate(tracked: TrackedBuffer, origins: readonly number[]):
 
 export function exposeOrigins(origins: readonly number[]): void {
   clock++;
-  for (const origin of origins) exposedAt.set(origin, clock);
+  for (const origin of origins) if (!isExposedForGood(origin)) exposedAt.set(origin, clock);
+}
+
+/** Reaches the buffers still to be made too. */
+export function exposeForGood(origins: readonly number[]): void {
+  for (const origin of origins) exposedAt.set(origin, Infinity);
+}
+
+export function isExposedForGood(origin: number): boolean {
+  return exposedAt.get(origin) === Infinity;
 }
 
 export function isPrivate({ origins, madeAt, loans }: TrackedBuffer): boolean {

@@ -2,7 +2,7 @@
 import type { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { Placement } from "../host/barriers/plan.ts";
-import type { Touch } from "../host/facts.ts";
+import type { Escape, Touch } from "../host/facts.ts";
 import type { LoopReport } from "../ir/plan.ts";
 import type { CompiledKernel } from "../kernel/compile-kernel.ts";
 import type { Action, DynamicStatus, StaticStatus } from "../placement/classify.ts";
@@ -139,12 +139,23 @@ export function explainProgram(program: AnalyzedProgram, transfers: TransferPlan
             };
           }),
       ),
-    escapes: facts.escapes.map(({ node, reason, buffers }) => ({
+    escapes: causesAmong(facts.escapes).map(({ node, reason, buffers }) => ({
       ...startOf(node),
       reason,
       arrays: [...new Set([...buffers].map(({ creation }) => creation.call ?? creation.node))].map(startOf),
     })),
   };
+}
+
+/** Leaves out loans, which cost no more than a read, and what only follows from another escape of the same arrays. */
+function causesAmong(escapes: readonly Escape[]): Escape[] {
+  const given = new Set(
+    escapes.flatMap(({ way, buffers }) => (way === "given" ? [...buffers].map(({ creation }) => creation) : [])),
+  );
+  return escapes.filter(
+    ({ way, buffers }) =>
+      way === "given" || (way === "later" && [...buffers].some(({ creation }) => !given.has(creation))),
+  );
 }
 
 function schedulesOf(variants: readonly CompiledKernel[]): string[] {

@@ -59,7 +59,7 @@ export interface Escape {
   readonly node: ts.Node;
   /**
    * Expose the buffers as soon as this has been evaluated. Absent if no barrier could do it, and then their creations
-   * are not tracked.
+   * are not tracked, or only until a `later` escape becomes possible.
    */
   readonly operand: ts.Expression | undefined;
   /** The operand again, if it is itself the buffer or a view. Absent if they are only reachable from it. */
@@ -67,10 +67,10 @@ export interface Escape {
   readonly buffers: ReadonlySet<AbstractBuffer>;
   /**
    * - `given`: outside code may have them from here on.
-   * - `stored`: they go into an object, which outside code can have only after a `given` escape of these very buffers.
+   * - `later`: this can't happen until some `given` escape that has an operand, and no subject, has.
    * - `lent`: the node is an awaited call that reads the subject until it settles, and keeps nothing.
    */
-  readonly way: "given" | "stored" | "lent";
+  readonly way: "given" | "later" | "lent";
   /** Completes "The array escapes because it ...". */
   readonly reason: string;
 }

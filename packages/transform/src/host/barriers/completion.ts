@@ -191,7 +191,8 @@ class Prover {
 
 /** Absent if no test can rule an exception out. */
 export function conditionsOfCompletion(code: HostCode, stretch: ts.Node): Condition[] | undefined {
-  if (code.stretches.callsOut(stretch)) return undefined;
+  const { leaves, suspects } = code.facts.effectsOf(stretch);
+  if (leaves && !suspects) return undefined;
   const prover = new Prover(code, stretch, (term) => moveBefore(code, term, stretch));
   return prover.completes(stretch) ? [...prover.conditions.values()] : undefined;
 }

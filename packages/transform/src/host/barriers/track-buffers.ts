@@ -6,12 +6,17 @@ import { originsOf } from "./stretches.ts";
 import { continuesOptionalChain, operandsOf } from "./syntax.ts";
 
 export function markEscapes(code: HostCode, draft: Draft): void {
-  for (const { node, operand, subject, buffers, way } of code.facts.escapes) {
-    if (!operand || originsOf(buffers).length === 0) continue;
-    const after = [printOrigins(buffers)];
-    if (way === "stored") draft.passThrough(operand, `${RUNTIME}.stored`, { after });
-    else if (!subject) draft.passThrough(operand, `${RUNTIME}.exposeWithin`, { after });
-    else draft.passThrough(subject, `${RUNTIME}.${way === "lent" ? "lend" : "expose"}`);
+  const { escapes } = code.facts;
+  const unmarked = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers])));
+  const forGood = originsOf(unmarked).length > 0 ? [printOrigins(unmarked)] : [];
+  for (const { node, operand, subject, buffers, way } of escapes) {
+    if (!operand) continue;
+    const origins = printOrigins(buffers);
+    if (way === "given" && !subject)
+      draft.passThrough(operand, `${RUNTIME}.exposeWithin`, { after: [origins, ...forGood] });
+    else if (originsOf(buffers).length === 0) continue;
+    else if (way === "later") draft.passThrough(operand, `${RUNTIME}.exposeLater`, { after: [origins] });
+    else draft.passThrough(operand, `${RUNTIME}.${way === "lent" ? "lend" : "expose"}`);
     if (way === "lent") draft.passThrough(node, `${RUNTIME}.lentUntil`);
   }
 }

@@ -14,6 +14,7 @@ import { findCopies } from "./find-copies.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { type DeviceWork, findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
+import { orderEscapes } from "./order-escapes.ts";
 import { closureOf, pushTo } from "./reach.ts";
 import { splitOrigin } from "./split-origins.ts";
 import { SuspectFinder } from "./suspect-finder.ts";
@@ -115,11 +116,16 @@ export class CollectedFacts implements HostFacts {
     this.#suspects = new SuspectFinder(solver, this.#index);
     const touches = findTouches(solver, places, movable);
     const escapes = [
-      ...findEscapes(solver, movable.buffers, this.#index, (node) => this.#builtinAt(node)),
+      ...orderEscapes(
+        solver,
+        findEscapes(solver, movable.buffers, (node) => this.#builtinAt(node)),
+      ),
       ...findObstacles(launched, touches, this.#index),
     ];
 
-    const lost = new Set(escapes.flatMap(({ operand, buffers }) => (operand ? [] : [...buffers])));
+    const lost = new Set(
+      escapes.flatMap(({ operand, way, buffers }) => (operand || way === "later" ? [] : [...buffers])),
+    );
     for (const origin of origins) {
       const { node, mayView } = origin;
       const isWorthSplitting = origin.buffers.some((buffer) => buffer.escapes || lost.has(buffer));

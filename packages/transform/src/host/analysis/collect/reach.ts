@@ -19,21 +19,12 @@ function isHeld(holder: Value, { kind, buffer }: Value): boolean {
   return kind !== "primitive" && !(holder.buffer && (buffer === holder.buffer || kind === "outside"));
 }
 
-/** Counts as a field. */
-export type Link = readonly [holder: Value, value: Value];
-
 export class Reach {
   readonly #holders = new Map<Value, Value[]>();
   readonly #buffers = new Map<Value, Allocation[]>();
 
   /** `objects` must include everything that they reach by the keys that count. */
-  constructor(
-    objects: Iterable<Value>,
-    counts: (key: string) => boolean,
-    buffers: Iterable<Allocation>,
-    links: readonly Link[] = [],
-  ) {
-    for (const [holder, value] of links) if (isHeld(holder, value)) pushTo(this.#holders, value, holder);
+  constructor(objects: Iterable<Value>, counts: (key: string) => boolean, buffers: Iterable<Allocation>) {
     for (const object of objects) {
       for (const [key, cell] of object.fields) {
         if (!counts(key)) continue;

@@ -57,8 +57,8 @@ function callFromOutside(solver: Solver, callee: Value): void {
   const result = newCell();
   const kind = callee.closure?.routine.kind === "class" ? "new" : "call";
   const call = { place, kind, receiver: { cell: unknown }, args: [], spread: unknown, result, depth: 1 } as const;
-  invoke(solver, callee, { ...call, newTarget: unknown, isEntry: true });
+  invoke(solver, callee, { ...call, newTarget: unknown });
   // A closure's own `return` statements are the places where its results escape.
-  if (callee.closure) solver.flow(result, solver.escapedUnmarked);
+  if (callee.closure) solver.flow(result, solver.escaped);
   else solver.escape(place, { cell: result }, "is returned to outside code by a bound function");
 }

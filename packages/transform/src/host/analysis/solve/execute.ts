@@ -113,7 +113,7 @@ function executeAt(solver: Solver, place: Place, operation: Effectful): void {
       break;
     case "escape":
       if (operation.reason) solver.escape(place, sourceOf(frame, operation.value), operation.reason);
-      else solver.flow(frame.cell(operation.value.slot), solver.escapedUnmarked);
+      else solver.flow(frame.cell(operation.value.slot), solver.escaped);
       break;
     case "resident":
       markResident(solver, place, sourceOf(frame, operation.value), operation.isTypedArray, frame.cell(operation.to));
@@ -153,7 +153,7 @@ function define(solver: Solver, frame: Frame, slot: Slot, key: Key, value: Cell)
 function escapeInheritor(solver: Solver, frame: Frame, object: Value): void {
   const node = frame.routine?.node ?? solver.project.entry;
   const reason = "is in an object with a foreign prototype";
-  solver.handovers.push({ node, frame, value: { cell: solver.cellOf(object) }, holder: undefined, reason });
+  solver.handovers.push({ node, value: { cell: solver.cellOf(object) }, holder: undefined, reason });
   solver.add(solver.escaped, object);
 }
 

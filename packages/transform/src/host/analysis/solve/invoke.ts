@@ -19,8 +19,6 @@ export interface Call {
   readonly result: Cell;
   /** 0 if the place's node spells this call; otherwise how many built-ins lie between. */
   readonly depth: number;
-  /** Outside code has the callee itself. */
-  readonly isEntry?: boolean;
 }
 
 /** Built-ins can call each other without end, as in `f = f.bind(x)`. */
@@ -44,7 +42,7 @@ export function invoke(solver: Solver, callee: Value, call: Call): void {
   if (callee.builtin && isKnown) {
     definition?.call?.(new BuiltinCall(solver, callee.builtin.name, call));
   } else {
-    solver.add(solver.escapedUnmarked, callee);
+    solver.add(solver.escaped, callee);
     invokeOutside(solver, call);
   }
 }
@@ -59,7 +57,7 @@ export function invokeOutside(solver: Solver, { place, kind, receiver, args, spr
   for (const arg of args) solver.escape(place, arg, reason);
   if (spread) solver.escape(place, { cell: spread }, reason);
   // An instance under construction is still empty, and what is stored in it later escapes there.
-  if (kind === "super") solver.flow(receiver.cell, solver.escapedUnmarked);
+  if (kind === "super") solver.flow(receiver.cell, solver.escaped);
   else if (!isNamespace(receiver.cell)) solver.escape(place, receiver, reason);
   solver.flow(solver.unknown, result);
 }
@@ -76,8 +74,6 @@ function invokeClosure(solver: Solver, callee: Value, closure: Closure, call: Ca
   if (kind === "call" ? routine.kind === "class" : !canConstruct) return;
   const frame = frameFor(solver, closure, place);
   solver.connect(place, frame);
-  if (place === solver.outsideCode)
-    frame.entries = (frame.entries ?? new Set()).add(call.isEntry ? callee : solver.outside);
   if (kind === "new" && place !== solver.outsideCode) {
     const instance = solver.once(place, closure, () => solver.create("object"));
     solver.flow(solver.lookup(callee, "prototype"), solver.field(instance, PROTOTYPE));

@@ -27,8 +27,8 @@ export function openModules(solver: Solver): void {
   // Plain code may import what was built.
   for (const entry of solver.project.entries) {
     const { namespace, commonjs } = moduleOf(solver, entry);
-    solver.add(solver.escapedUnmarked, namespace);
-    if (namespace.fields.has(PROTOTYPE)) solver.add(solver.escapedUnmarked, commonjs);
+    solver.add(solver.escaped, namespace);
+    if (namespace.fields.has(PROTOTYPE)) solver.add(solver.escaped, commonjs);
   }
 }
 

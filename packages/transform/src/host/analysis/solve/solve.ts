@@ -5,10 +5,10 @@ import { BASE_INSTRUCTIONS, CannotAnalyze, CROWDED_CAPACITY, EXACT_EFFORT, MAX_E
 import { followEscapes } from "./escape.ts";
 import { openModules } from "./modules.ts";
 import { followInspection } from "./protocols.ts";
-import { Solver } from "./solver.ts";
+import { type HoldsBack, Solver } from "./solver.ts";
 
-export function solve(project: SourceProject, program: HostProgram): Solver {
-  const solver = new Solver(project, program);
+export function solve(project: SourceProject, program: HostProgram, holdsBack?: HoldsBack): Solver {
+  const solver = new Solver(project, program, holdsBack);
   followEscapes(solver);
   followInspection(solver);
   openModules(solver);

@@ -23,6 +23,9 @@ export interface Module {
   readonly commonjs: Value;
 }
 
+/** Picks the handovers that are recorded, but taken not to happen. */
+export type HoldsBack = (node: ts.Node, operand: ts.Node | undefined) => boolean;
+
 export class Solver extends Heap {
   readonly project: SourceProject;
   readonly program: HostProgram;
@@ -37,8 +40,6 @@ export class Solver extends Heap {
   /** Resident names that get a value from outside where there is no expression to mark it by. */
   readonly unclaimed = new Set<ts.Node>();
   readonly escaped = newCell();
-  /** Those of them that escape with no handover. */
-  readonly escapedUnmarked = newCell();
   /** Objects that were dropped from a full cell. */
   readonly crowdedOut = newCell();
   readonly importedJson = this.createData();
@@ -51,15 +52,16 @@ export class Solver extends Heap {
   readonly eventLoop = new Frame(undefined, []);
   /** The instructions of all frames together. */
   instantiated = 0;
+  readonly #holdsBack: HoldsBack | undefined;
 
-  constructor(project: SourceProject, program: HostProgram) {
+  constructor(project: SourceProject, program: HostProgram, holdsBack?: HoldsBack) {
     super();
+    this.#holdsBack = holdsBack;
     this.project = project;
     this.program = program;
     this.outsideCode = new Place(-1, project.entry, new Frame(undefined, []));
     this.inspection = new Place(-2, project.entry, new Frame(undefined, []));
     this.add(this.unknown, this.outside);
-    this.flow(this.escapedUnmarked, this.escaped);
     this.escape(
       this.outsideCode,
       { cell: this.crowdedOut },
@@ -69,8 +71,7 @@ export class Solver extends Heap {
   }
 
   protected canOverflow(cell: Cell, { kind, buffer, builtin }: Value): boolean {
-    if (cell === this.escaped || cell === this.escapedUnmarked || cell === this.inspected || cell === this.crowdedOut)
-      return false;
+    if (cell === this.escaped || cell === this.inspected || cell === this.crowdedOut) return false;
     return builtin
       ? builtin.definition.isMadeByProgram === true
       : !buffer && kind !== "primitive" && kind !== "outside";
@@ -121,8 +122,8 @@ export class Solver extends Heap {
   }
 
   escape(place: Place, value: Source, reason: string): void {
-    this.flow(value.cell, this.escaped);
-    this.handovers.push({ node: place.node, frame: place.frame, value, holder: undefined, reason });
+    if (!this.#holdsBack?.(place.node, value.node)) this.flow(value.cell, this.escaped);
+    this.handovers.push({ node: place.node, value, holder: undefined, reason });
   }
 
   /** Stores into an object that other code may have seen already. */
@@ -130,7 +131,7 @@ export class Solver extends Heap {
     this.flow(value.cell, this.field(holder, key));
     if (value.cell.isConstant && value.cell.values.every(({ kind }) => kind === "primitive")) return;
     const reason = holder.kind === "namespace" ? "is exported" : "is put in an object that outside code can reach";
-    this.handovers.push({ node: place.node, frame: place.frame, value, holder, reason });
+    this.handovers.push({ node: place.node, value, holder, reason });
   }
 
   connect(place: Place, callee: Frame): void {

@@ -107,8 +107,6 @@ export class Frame {
   /** The arrays of a rest parameter and of `arguments`. */
   readonly lists = new Map<Slot, Value>();
   isCalledFromOutside = false;
-  /** The escaped functions by which outside code calls it. `outside` stands for any other way. */
-  entries: Set<Value> | undefined;
 
   constructor(routine: Routine | undefined, context: readonly number[]) {
     this.routine = routine;
@@ -163,7 +161,6 @@ export class Place {
 /** A place that hands a value to outside code: directly, or by putting it in `holder` if that escapes. */
 export interface Handover {
   readonly node: ts.Node;
-  readonly frame: Frame;
   readonly value: Source;
   readonly holder: Value | undefined;
   readonly reason: string;
