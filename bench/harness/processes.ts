@@ -29,6 +29,7 @@ export interface Stats {
   readonly uploads: number;
   readonly downloads: number;
   readonly peakDeviceBytes: number;
+  readonly recovery: { readonly checkpoints: number };
   readonly devices: readonly { readonly name: string }[];
   readonly splits: Readonly<Record<string, { readonly shares: readonly number[]; readonly predictedMs: number }>>;
   readonly plans: Readonly<Record<string, StreamedPlan>>;

@@ -1,5 +1,5 @@
 /** What the runtime itself costs: a call, memory over many calls, the recovery log, and start-up. */
-import { type Arguments, buildPlain, buildWithHomp, run, runOn } from "../harness/processes.ts";
+import { buildPlain, buildWithHomp, run, runOn } from "../harness/processes.ts";
 import { figure, median, type Suite, type SuiteContext, withSpread } from "../harness/suite.ts";
 import type { SmallCallsResult } from "../programs/small-calls.ts";
 
@@ -57,27 +57,27 @@ async function measureCalls({ homp, plain }: Builds, { small, report }: SuiteCon
   );
 }
 
+/** The host reads nothing for a tenth of the calls, which is long enough for the log to want checkpoints. */
 async function measureLog({ homp }: Builds, { small, brief, report }: SuiteContext): Promise<void> {
-  const args = small ? [4096, 2000, 0] : [1 << 24, 20_000, 0];
+  const args = small ? [4096, 30_000, 0] : [1 << 22, 100_000, 0];
   const [logged, unlogged]: number[][] = [[], []];
-  for (let repeat = 0; repeat < (small || brief ? 1 : 3); repeat++) {
-    logged.push(await meanCall(homp, args, {}));
-    unlogged.push(await meanCall(homp, args, { HOMP_RECOVERY_MEMORY: "0" }));
+  let checkpoints = 0;
+  for (let repeat = 0; repeat < (brief ? 1 : 5); repeat++) {
+    const withLog = await runOn<SmallCallsResult>("webgpu", homp, args);
+    checkpoints = withLog.stats.recovery.checkpoints;
+    if (checkpoints === 0) throw new Error("the run took no checkpoint, so it does not show what the log costs");
+    logged.push(meanCall(withLog));
+    unlogged.push(meanCall(await runOn("webgpu", homp, args, { HOMP_RECOVERY_MEMORY: "0" })));
   }
   report.line(
-    `Microseconds a call on ${args[0]} elements: ${withSpread(logged)} with the recovery log, ${withSpread(unlogged)} without.`,
+    `Microseconds a call on ${args[0]} elements: ${withSpread(logged)} with the recovery log and ${checkpoints} checkpoints, ${withSpread(unlogged)} without.`,
   );
-  report.bar(
-    "percent of the time that the recovery log takes",
-    100 * (median(logged) / median(unlogged) - 1),
-    "at most",
-    2,
-  );
+  const percent = 100 * (median(logged) / median(unlogged) - 1);
+  report.bar("percent of the time that the recovery log takes", percent, "at most", 2);
 }
 
 /** The mean, since a median would leave the checkpoints out. */
-async function meanCall(file: string, args: Arguments, env: NodeJS.ProcessEnv): Promise<number> {
-  const { microsecondsPerCall } = await runOn<SmallCallsResult>("webgpu", file, args, env);
+function meanCall({ microsecondsPerCall }: SmallCallsResult): number {
   return microsecondsPerCall.reduce((total, time) => total + time) / microsecondsPerCall.length;
 }
 

@@ -16,13 +16,15 @@ import {
   withWrapping,
 } from "./syntax.ts";
 
-/** Methods whose arguments say which elements they touch. */
-const RANGED_METHODS = new Set(["at", "copyWithin", "fill", "set", "slice"]);
+/** Methods whose arguments say which elements they touch. The runtime checks that they are the built-in ones. */
+const READING_METHODS = new Set(["at", "slice"]);
+const WRITING_METHODS = new Set(["copyWithin", "fill", "set"]);
 
 /** Whether the touch is a call such as `a.slice(0, 8)`, which may leave most of the array alone. */
-export function isRangedCall({ node, subject, builtin }: Touch): boolean {
+export function isRangedCall({ node, subject, mode }: Touch): boolean {
   const method = methodCalled(node);
-  return method !== undefined && method.receiver === subject && method.name === builtin && RANGED_METHODS.has(builtin);
+  if (!method || method.receiver !== subject) return false;
+  return WRITING_METHODS.has(method.name) || (mode === "read" && READING_METHODS.has(method.name));
 }
 
 function actionOf({ mode }: Touch): "read" | "write" {
@@ -76,7 +78,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
     draft.place(touch, { kind: "exposed", node, range: undefined });
     return;
   }
-  if (isRangedCall(touch)) {
+  if (isRangedCall(touch) && !code.handedOver.has(subject)) {
     draft.passThrough(subject, `${RUNTIME}.ranged`);
   } else if (later.every((operand) => code.stretches.isQuiet(operand, target))) {
     draft.passThrough(subject, `${RUNTIME}.${actionOf(touch)}`, {

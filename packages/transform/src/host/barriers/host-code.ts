@@ -20,6 +20,8 @@ export interface HostCode {
   readonly touches: ReadonlyMap<ts.Node, readonly Touch[]>;
   /** The operands that are turned into numbers or strings, and may be buffers. */
   readonly converted: ReadonlySet<ts.Node>;
+  /** The operands of escapes. */
+  readonly handedOver: ReadonlySet<ts.Node | undefined>;
   /** The program may make BigInts or symbols of its own. */
   readonly hasUnusualPrimitives: boolean;
   /** Those worked out so far, by the loops' bodies. */
@@ -50,6 +52,7 @@ export function surveyHostCode(project: SourceProject, annotations: Annotations,
     mutations,
     touches,
     converted,
+    handedOver: new Set(facts.escapes.map(({ operand }) => operand)),
     hasUnusualPrimitives: project.files.some(mentionsUnusualPrimitives),
     loopCounts: new Map(),
   };
