@@ -3,6 +3,7 @@ import os from "node:os";
 import { parseArgs } from "node:util";
 import { Report, type Suite } from "./harness/suite.ts";
 import { auto } from "./suites/auto.ts";
+import { cluster } from "./suites/cluster.ts";
 import { cpu } from "./suites/cpu.ts";
 import { gemm } from "./suites/gemm.ts";
 import { hostLoops } from "./suites/host-loops.ts";
@@ -30,6 +31,7 @@ const SUITES: readonly Suite[] = [
   cuts,
   segments,
   split,
+  cluster,
   scale,
   hostLoops,
   traffic,

@@ -23,7 +23,8 @@ export interface StreamedPlan {
 
 /** The part of `--stats` that the suites use. */
 export interface Stats {
-  readonly calls: Readonly<Record<"webgpu" | "cpu" | "js", number>>;
+  readonly calls: Readonly<Record<"webgpu" | "cpu" | "js" | "cluster", number>>;
+  readonly cluster?: { readonly devices: readonly { readonly fetchedBytes: number }[] };
   readonly uploadedBytes: number;
   readonly downloadedBytes: number;
   readonly uploads: number;
@@ -110,7 +111,7 @@ export async function runCounted<Result>(
 
 /** Runs a homp build on one kind of device, and throws if any call ran elsewhere. */
 export async function runOn<Result>(
-  target: "webgpu" | "cpu",
+  target: "webgpu" | "cpu" | "cluster",
   file: string,
   args: Arguments,
   env: NodeJS.ProcessEnv = {},
