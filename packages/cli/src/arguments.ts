@@ -6,7 +6,7 @@ import { type Config, ConfigError, loadConfig, parseThreshold } from "@homp/tran
 import { suggest } from "@homp/transform/suggest";
 import type { BuildRequest } from "./cache/build-store.ts";
 import type { Command } from "./command-table.ts";
-import { messageOf, UsageError } from "./errors.ts";
+import { messageOf, UsageError, warn } from "./errors.ts";
 
 export interface Options {
   /** A switch that was given has the value "1". */
@@ -74,7 +74,10 @@ export function parseInvocation(command: Command, argv: readonly string[]): Invo
   const { variables } = optionsOf(command, flags);
   const config = readConfig(entry);
   const defaults = Object.entries(config.variables).filter(([variable]) => !process.env[variable]);
-  return { flags, variables: { ...Object.fromEntries(defaults), ...variables }, entry, programArguments, config };
+  const all = { ...Object.fromEntries(defaults), ...variables };
+  if (flags.has("cluster") && !parseSettings({ ...process.env, ...all }).cluster)
+    warn("warning: --cluster has no effect without --target cluster");
+  return { flags, variables: all, entry, programArguments, config };
 }
 
 function readConfig(entry: string): Config {

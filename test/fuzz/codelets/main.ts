@@ -1,13 +1,13 @@
 /**
  * The long run: `npm run fuzz:codelets -- --count 20000 --seed 1 --processes 16`. After `--seconds` it starts no more
  * programs. `--small` makes codelets of one short nest, `--scaled N` also runs each program under N random caps and
- * device lists, and `--print` shows the case of one seed.
+ * device lists, `--cluster F` runs them on that cluster in place of the two back ends, and `--print` shows the case of one seed.
  */
 import os from "node:os";
 import { parseArgs } from "node:util";
 import { compareCases, newOutcome } from "./compare.ts";
 import { generateCase, printProgram } from "./generate.ts";
-import { BOTH_BACK_ENDS, scaledRun } from "./runs.ts";
+import { BOTH_BACK_ENDS, clusterRun, scaledRun } from "./runs.ts";
 
 const { values } = parseArgs({
   options: {
@@ -16,6 +16,7 @@ const { values } = parseArgs({
     processes: { type: "string", default: `${os.availableParallelism()}` },
     seconds: { type: "string", default: "86400" },
     scaled: { type: "string", default: "0" },
+    cluster: { type: "string" },
     small: { type: "boolean", default: false },
     print: { type: "boolean", default: false },
   },
@@ -41,7 +42,12 @@ if (values.print) {
       started += length;
       const cases = Array.from({ length }, (_, at) => generateCase(seed + at, size));
       const scaled = Array.from({ length: Number(values.scaled) }, (_, at) => scaledRun(seed + at));
-      await compareCases(cases, [...BOTH_BACK_ENDS, ...scaled], process.cwd(), total);
+      await compareCases(
+        cases,
+        [...(values.cluster ? [clusterRun(values.cluster)] : BOTH_BACK_ENDS), ...scaled],
+        process.cwd(),
+        total,
+      );
       for (const { seed, message } of total.mismatches.slice(printed)) console.log(`seed ${seed}: ${message}`);
       printed = total.mismatches.length;
       finished += length;

@@ -1,4 +1,5 @@
 /** The ways to run a program of random codelets. */
+import path from "node:path";
 import { Dice } from "./dice.ts";
 
 export interface Run {
@@ -11,6 +12,10 @@ export const BOTH_BACK_ENDS: Run[] = [
   { name: "cpu", settings: { HOMP_TARGET: "cpu" } },
   { name: "webgpu", settings: { HOMP_TARGET: "webgpu" } },
 ];
+
+export function clusterRun(file: string): Run {
+  return { name: "cluster", settings: { HOMP_TARGET: "cluster", HOMP_CLUSTER: path.resolve(file) } };
+}
 
 const DEVICE_LISTS = ["webgpu", "webgpu", "webgpu,webgpu", "webgpu,cpu", "cpu,webgpu,webgpu", "webgpu,webgpu,webgpu"];
 

@@ -14,6 +14,8 @@ import { Line } from "../waiting.ts";
 import type { Errand, News, Operand, TileNews } from "./messages.ts";
 
 const BEAT_MS = 250;
+/** A program that is busy with other things reads no news, which would pile up. */
+const BEATS_BEFORE_SLEEP = 8;
 /** The rest is for other clients, and for replies on their way out. */
 const STORE_SHARE = 0.5;
 const UNLIMITED_STORE_BYTES = 4 * 2 ** 30;
@@ -34,6 +36,8 @@ export class Courier {
   readonly #operands = new Map<string, Blob>();
   #operandBytes = 0;
   #storeBytes = 0;
+  #idleBeats = 0;
+  #wake = (): void => {};
 
   static async open(cluster: Cluster, tell: (news: News) => void): Promise<Courier> {
     const courier = new Courier(cluster, await connectBoth(cluster), tell);
@@ -52,6 +56,9 @@ export class Courier {
   }
 
   take(errand: Errand): void {
+    this.#idleBeats = 0;
+    this.#wake();
+    if (errand.kind === "wake") return;
     const { id } = errand;
     if (errand.kind === "cancel") {
       this.#drop(id);
@@ -110,14 +117,19 @@ export class Courier {
     if (outcome.kind !== "done") return this.#end({ ...outcome, id });
     const result: Blob = { kind: "result", name: outcome.result, byteLength: carried.resultBytes };
     const bytes = await this.#store.get(result, () => this.#tell({ kind: "moved", id }));
-    const removal = this.#store.remove(result);
+    await this.#store.remove(result);
     this.#end(bytes ? { ...outcome, id, bytes } : { kind: "lost", id });
-    await removal;
   }
 
   async #keepBeating(): Promise<void> {
     for (;;) {
       await sleep(BEAT_MS);
+      if (this.#carried.size === 0 && ++this.#idleBeats > BEATS_BEFORE_SLEEP) {
+        this.#tell({ kind: "asleep" });
+        await new Promise<void>((resolve) => {
+          this.#wake = resolve;
+        });
+      }
       // The program's thread notices if no beat gets through.
       await this.#beat().catch(() => {});
     }

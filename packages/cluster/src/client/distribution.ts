@@ -19,6 +19,8 @@ const TILES_OUT_PER_DEVICE = 3;
 /** The cluster is given up for this launch when a tile has been lost this often, or this many tiles have failed. */
 const MOST_LOSSES = 5;
 const MOST_FAILURES = 3;
+/** A second copy may be taken by another slow worker, or refused. */
+const MOST_REISSUES = 4;
 const now = performance.now.bind(performance);
 
 interface Tile extends Points {
@@ -26,6 +28,7 @@ interface Tile extends Points {
   /** The ids of its tasks that are out. */
   readonly copies: Set<string>;
   losses: number;
+  reissues: number;
   result?: { readonly parcel: Parcel; readonly bytes: Uint8Array<ArrayBuffer> };
 }
 
@@ -108,8 +111,12 @@ export class Distribution {
       this.#send(next);
       return true;
     }
-    const straggler = this.#stragglers.choose(tiles, now());
+    const straggler = this.#stragglers.choose(
+      [...tiles].filter(({ reissues }) => reissues < MOST_REISSUES),
+      now(),
+    );
     if (!straggler) return false;
+    straggler.reissues++;
     this.#setting.stats.reissuedTiles++;
     this.#send(straggler);
     return true;
@@ -228,5 +235,5 @@ export class Distribution {
 }
 
 function newTile({ from, to }: Points): Tile {
-  return { from, to, points: countPoints({ from, to }), copies: new Set(), losses: 0 };
+  return { from, to, points: countPoints({ from, to }), copies: new Set(), losses: 0, reissues: 0 };
 }

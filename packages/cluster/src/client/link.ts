@@ -14,8 +14,10 @@ export class Link {
   /** Time spent waiting. Unlike the clock, it stands still while the program is suspended or busy. */
   waitedMs = 0;
   /** In `waitedMs`: when the servers last answered, and when they last showed a worker with a tile. */
-  answeredAt = -1;
+  answeredAt = 0;
   busyAt = 0;
+  /** False from when the courier falls asleep until its next roster. */
+  isRosterFresh = false;
   readonly #port: MessagePort;
   readonly #bell = new Int32Array(new SharedArrayBuffer(4));
   #rung = 0;
@@ -25,7 +27,7 @@ export class Link {
     const { port1, port2 } = new MessageChannel();
     this.#port = port1;
     startThread("cluster-courier", { cluster, port: port2, bell: this.#bell } satisfies CourierSetup, [port2]);
-    for (this.receive(); this.answeredAt < 0; this.receive()) {
+    for (this.receive(); !this.isRosterFresh; this.receive()) {
       if (this.waitedMs > OPENING_MS) throw new ClusterError("the cluster's servers don't answer");
       this.nap();
     }
@@ -42,6 +44,8 @@ export class Link {
     for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port)) {
       const news: News = next.message;
       if (news.kind === "unreachable") throw new ClusterError(news.reason);
+      this.isRosterFresh = news.kind === "roster" || (this.isRosterFresh && news.kind !== "asleep");
+      if (news.kind === "asleep") continue;
       this.answeredAt = this.waitedMs;
       if (news.kind === "roster") this.roster = news.roster;
       else all.push(news);

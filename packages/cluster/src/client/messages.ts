@@ -20,7 +20,8 @@ export interface Operand {
 
 export type Errand =
   | { readonly kind: "send"; readonly id: string; readonly task: Task; readonly operands: readonly Operand[] }
-  | { readonly kind: "cancel"; readonly id: string };
+  | { readonly kind: "cancel"; readonly id: string }
+  | { readonly kind: "wake" };
 
 export interface Roster {
   readonly workers: readonly WorkerEntry[];
@@ -41,4 +42,6 @@ export type TileNews = { readonly id: string } & (
 export type News =
   | TileNews
   | { readonly kind: "roster"; readonly roster: Roster }
+  /** There will be no roster until the next errand. */
+  | { readonly kind: "asleep" }
   | { readonly kind: "unreachable"; readonly reason: string };

@@ -44,25 +44,33 @@ export class Team {
   muster(): string | undefined {
     const link = this.#link;
     for (link.receive(); ; link.receive()) {
-      for (const { name, release } of link.roster.strangers)
-        this.#runtime.warn(
-          `the worker ${name} runs another homp, ${release}, and gets no tiles: install the same on both`,
-        );
+      link.send({ kind: "wake" });
       link.busyAt = link.waitedMs;
+      if (link.isRosterFresh) this.#warnOfStrangers();
       const silence = this.silence();
-      if (silence || link.roster.workers.length > 0) return silence;
-      this.#runtime.warn(`the cluster has no worker; waiting up to ${this.#timing.waitSeconds} s for \`homp worker\``);
+      if (silence || (link.isRosterFresh && link.roster.workers.length > 0)) return silence;
+      if (link.isRosterFresh)
+        this.#runtime.warn(
+          `the cluster has no worker; waiting up to ${this.#timing.waitSeconds} s for \`homp worker\``,
+        );
       link.nap();
     }
   }
 
+  #warnOfStrangers(): void {
+    for (const { name, release } of this.#link.roster.strangers)
+      this.#runtime.warn(
+        `the worker ${name} runs another homp, ${release}, and gets no tiles: install the same on both`,
+      );
+  }
+
   /** Why nothing more can be expected of the cluster for now, if so. */
   silence(): string | undefined {
-    const { waitedMs, answeredAt, busyAt, roster } = this.#link;
+    const { waitedMs, answeredAt, busyAt, roster, isRosterFresh } = this.#link;
     const { waitSeconds, lockSeconds } = this.#timing;
     const isPast = (sinceMs: number, seconds: number): boolean => waitedMs - sinceMs > milliseconds(seconds);
     if (roster.workers.length > 0) this.#presentAt = waitedMs;
-    if (isPast(this.#presentAt, waitSeconds)) return "the cluster has no worker";
+    if (isRosterFresh && isPast(this.#presentAt, waitSeconds)) return "the cluster has no worker";
     if (isPast(answeredAt, waitSeconds)) return `the cluster's servers have not answered for ${waitSeconds} s`;
     return isPast(busyAt, waitSeconds + LOCKS_TO_RECOVER * lockSeconds) ? "the workers take no tiles" : undefined;
   }

@@ -56,7 +56,7 @@ export class Sandbox {
   }
 
   async #start(): Promise<Running> {
-    if (this.#running?.child.connected) return this.#running;
+    if (this.#running) return this.#running;
     const env = Object.entries(process.env).filter(([name]) => !/^(HOMP_|NODE_OPTIONS$)/.test(name));
     const child = fork(new URL("cluster-sandbox.js", import.meta.url), {
       env: Object.fromEntries(env),
@@ -66,6 +66,9 @@ export class Sandbox {
     });
     // A message that can't be sent means that the process has ended, which `ask` reports.
     child.on("error", () => {});
+    child.on("exit", () => {
+      if (this.#running?.child === child) this.#running = undefined;
+    });
     try {
       const opening = ask<Opened>(child, { kind: "open", setup: this.setup });
       const opened = await within(OPENING_SECONDS, opening, "the device did not start");

@@ -4,6 +4,7 @@ import { countPoints } from "@homp/runtime/planner/lay-out";
 import { type Job, UnrecoverableError, Worker } from "bullmq";
 import * as v from "valibot";
 import type { BlobStore } from "../engine/blob-store.ts";
+import { ANSWER_SECONDS } from "../engine/connect.ts";
 import type { WorkerEntry } from "../engine/roster.ts";
 import { QUEUE_NAME, type TileQueue } from "../engine/tile-queue.ts";
 import { reasonOf } from "../errors.ts";
@@ -89,7 +90,7 @@ export class Seat {
     const { tileBytes } = this.sandbox.setup;
     const isWanted = (): Promise<boolean> => queue.isWanted(job.id ?? "");
     const inTime = <T>(transfer: Promise<T>): Promise<T> =>
-      within(tileSeconds, transfer, "a worker can't reach the store");
+      within(tileSeconds + ANSWER_SECONDS, transfer, "a worker can't reach the store");
     if (!(taskBytes(task) <= tileBytes)) return { kind: "too-large", tileBytes };
     const [wanted] = await Promise.all([isWanted(), job.updateProgress({ seat: this.name })]);
     const fetched = wanted && (await inTime(cache.fetch(operandsOf(task))));

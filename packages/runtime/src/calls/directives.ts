@@ -70,7 +70,7 @@ async function fetchWhileWaiting(): Promise<void> {
 
 /** Under `auto` the best guess is where the site last ran. With several devices, only a launch knows who needs what. */
 function nextDevice(site: Site): DeviceMemory | undefined {
-  if (settings.targets.length > 1) return undefined;
+  if (settings.targets.length > 1 || settings.cluster) return undefined;
   const { codelet } = site;
   const variant = lastCalls.get(site)?.variant ?? codelet.variants[0];
   const kind = isAuto ? lastCalls.get(site)?.device : variant && forcedDevice(factsOf(codelet, variant).candidates);
