@@ -11,8 +11,9 @@ const [PRODUCT, SUM] = [0, 1];
 const TEAMS = [1, 2, 4];
 /** Four workers need four cores for their kernels, and about as many for the servers, the client and TLS. */
 const CORES_FOR_FULL_SPEED = 8;
-/** On fewer cores, kernels run for this share of the time. Moving data then weighs as it would in a larger product. */
-const SLOWED_SPEED = 1 / 4;
+/** On fewer cores, workers are slowed until four fit beside the rest, and the product is smaller. */
+const SLOWED = { speed: 1 / 12, n: 2048 };
+const FULL = { speed: 1, n: 8192 };
 /** Of the fast worker's. */
 const SLOW_SPEED = 1 / 8;
 const RUN_MS = 5;
@@ -21,15 +22,21 @@ const TOLERANCE = 1e-5;
 
 type Run = ClusterResult & { readonly stats: Stats };
 
-/** Stops a worker's kernels for all but this share of the time, until the worker ends. */
+/** Makes a worker's kernels as slow as on a core of this speed, by stopping them for a while after they have run. */
 async function throttle(worker: Daemon, speed: number): Promise<void> {
   const [kernels] = childrenOf(worker.pid);
+  const ranMs = (): number => Number.parseInt(fs.readFileSync(`/proc/${kernels}/schedstat`, "utf8"), 10) / 1e6;
   try {
-    for (;;) {
-      const startMs = performance.now();
+    for (let [paidMs, dueMs] = [ranMs(), 0]; ; ) {
+      // A pause that lasted too long shortens the next, but idle time isn't saved up.
+      dueMs = Math.max(dueMs, performance.now() - RUN_MS);
       await sleep(RUN_MS);
+      const usedMs = ranMs() - paidMs;
+      paidMs += usedMs;
+      dueMs += usedMs / speed;
+      if (dueMs <= performance.now()) continue;
       process.kill(kernels, "SIGSTOP");
-      await sleep((performance.now() - startMs) * (1 / speed - 1));
+      await sleep(dueMs - performance.now());
       process.kill(kernels, "SIGCONT");
     }
   } catch {
@@ -45,8 +52,8 @@ function storeBytes({ stats }: Run): number {
 async function measure(cluster: LocalCluster, { small, brief, report }: SuiteContext): Promise<void> {
   const built = await buildWithHomp("programs/cluster.ts");
   const isSlowed = os.availableParallelism() < CORES_FOR_FULL_SPEED;
-  const speed = isSlowed ? SLOWED_SPEED : 1;
-  const n = small ? 256 : 8192 * speed;
+  const { speed, n: fullSize } = isSlowed ? SLOWED : FULL;
+  const n = small ? 256 : fullSize;
   const rounds = brief || small ? 1 : 3;
   let seed = 0;
   const run = async (target: "cpu" | "cluster", workload: number, size: number, count = rounds): Promise<Run> => {
@@ -64,14 +71,14 @@ async function measure(cluster: LocalCluster, { small, brief, report }: SuiteCon
   const localMs = median((await run("cpu", PRODUCT, n)).newMs);
   await join(1);
   const tripMs = median((await run("cluster", PRODUCT, 64, 20)).newMs);
-  const side = small ? 256 : 4096;
+  const side = small ? 256 : n;
   // Each of a sum's three arrays enters the store and leaves it.
   const bytesPerMs = (6 * 4 * side ** 2) / median((await run("cluster", SUM, side)).newMs);
   report.line(
     `A product of ${n} x ${n} floats takes one thread ${figure(localMs)} ms. A call on the cluster takes at least ` +
       `${figure(tripMs)} ms, and a sum of arrays moves ${figure(bytesPerMs / 1000)} MB/s into and out of the store.`,
   );
-  if (isSlowed) report.line(`With so few cores, each worker's kernels are slowed to ${speed} of their speed.`);
+  if (isSlowed) report.line(`With so few cores, each worker's kernels are made ${1 / speed} times slower.`);
 
   await cluster.stopWorkers();
   await join(speed);
@@ -103,10 +110,14 @@ async function measure(cluster: LocalCluster, { small, brief, report }: SuiteCon
   };
   report.table(
     ["Workers", "Through the store, MB", "Model, ms", "New operands, ms", "Efficiency", "Cached, ms", "Efficiency"],
-    [...TEAMS.map((workers, at) => row(`${workers}`, scaled[at], workers)), row("1 and a slow one", mixed, 1 + SLOW_SPEED)],
+    [
+      ...TEAMS.map((workers, at) => row(`${workers}`, scaled[at], workers)),
+      row("1 and a slow one", mixed, 1 + SLOW_SPEED),
+    ],
   );
   const kind = isSlowed ? "slowed workers" : "workers";
-  for (const at of [1, 2]) report.bar(`Efficiency on ${TEAMS[at]} ${kind}`, efficiency(scaled[at], TEAMS[at]), "at least", 0.8);
+  for (const at of [1, 2])
+    report.bar(`Efficiency on ${TEAMS[at]} ${kind}`, efficiency(scaled[at], TEAMS[at]), "at least", 0.8);
   report.bar("The time with a slow worker over that without", 1 / efficiency(mixed, 1), "at most", 1.1);
 }
 

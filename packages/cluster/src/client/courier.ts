@@ -10,6 +10,7 @@ import { readRoster } from "../engine/roster.ts";
 import { QUEUE_NAME, TileQueue } from "../engine/tile-queue.ts";
 import { printable, reasonOf } from "../errors.ts";
 import { OutcomeSchema, resultLayout, StartSchema } from "../protocol/task.ts";
+import { RecentlyUsed } from "../recently-used.ts";
 import { Line } from "../waiting.ts";
 import type { Errand, News, Operand, TileNews } from "./messages.ts";
 
@@ -32,9 +33,8 @@ export class Courier {
   readonly #tell: (news: News) => void;
   readonly #carried = new Map<string, Carried>();
   readonly #uploads = new Line();
-  /** What this client has put in the store, least recently used first. */
-  readonly #operands = new Map<string, Blob>();
-  #operandBytes = 0;
+  /** What this client has put in the store. */
+  readonly #operands = new RecentlyUsed<Blob>();
   #storeBytes = 0;
   #idleBeats = 0;
   #wake = (): void => {};
@@ -77,15 +77,9 @@ export class Courier {
 
   async #upload(id: string, { hash, bytes, array }: Operand): Promise<void> {
     const blob: Blob = { kind: "operand", name: hash, byteLength: bytes.length };
-    if (!this.#operands.delete(hash)) this.#operandBytes += bytes.length;
+    this.#operands.use(hash, blob);
     // A server of the user's own may evict nothing, so old operands make room for new ones.
-    for (const old of this.#operands.values()) {
-      if (this.#operandBytes <= this.#storeBytes) break;
-      this.#operands.delete(old.name);
-      this.#operandBytes -= old.byteLength;
-      await this.#store.remove(old);
-    }
-    this.#operands.set(hash, blob);
+    for (const old of this.#operands.shrinkTo(this.#storeBytes).values()) await this.#store.remove(old);
     await this.#store.put(blob, bytes, (byteLength) =>
       this.#tell({ kind: "moved", id, upload: array === undefined ? undefined : { array, byteLength } }),
     );

@@ -12,7 +12,7 @@ import { evaluate } from "../protocol/formula.ts";
 import { KernelSchema } from "../protocol/kernel.ts";
 import { replayTapes } from "../protocol/tape.ts";
 import { decodeUniforms, type Task } from "../protocol/task.ts";
-import type { Computed, DeviceSetup, Opened } from "./messages.ts";
+import type { DeviceSetup, Effort, Opened } from "./messages.ts";
 import { holdArrays } from "./partial-array.ts";
 import { type HeldTask, Stepper } from "./stepper.ts";
 
@@ -23,6 +23,7 @@ const HEAP_SPARE = 32 << 20;
 /** Pieces are padded when they are laid out again. */
 const ROOM_PER_TILE = 1.25;
 
+type Computed = Effort & { readonly result: Uint8Array };
 type LoadedKernel = Pick<TilingDefinition, "stage" | "accesses">;
 
 export class Executor {

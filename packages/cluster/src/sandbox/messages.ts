@@ -12,23 +12,28 @@ export interface DeviceSetup {
   readonly tileBytes: number;
 }
 
-export type Order =
-  | { readonly kind: "open"; readonly setup: DeviceSetup }
-  /** Frees every operand but these. */
-  | { readonly kind: "retain"; readonly hashes: readonly string[] }
-  | { readonly kind: "operand"; readonly hash: string; readonly bytes: Uint8Array }
-  | { readonly kind: "run"; readonly task: Task };
+/** Arrays go through this descriptor as they are, since a message would copy them several times. */
+export const DATA_PIPE = 4;
+
+export interface RunOrder {
+  readonly kind: "run";
+  readonly task: Task;
+  /** Operands to free, and those that follow in the pipe. The result comes back there, before the answer. */
+  readonly dropped: readonly string[];
+  readonly coming: readonly (readonly [hash: string, byteLength: number])[];
+}
+
+export type Order = { readonly kind: "open"; readonly setup: DeviceSetup } | RunOrder;
 
 export interface Opened {
   readonly name: string;
   readonly isSoftware: boolean;
 }
 
-export interface Computed {
-  readonly result: Uint8Array;
+export interface Effort {
   readonly ranOn: DeviceKind;
   readonly launches: number;
 }
 
 /** `isFinal` if no other try would fare better. */
-export type Answer = { readonly value: Opened | Computed } | { readonly reason: string; readonly isFinal: boolean };
+export type Answer = { readonly value: Opened | Effort } | { readonly reason: string; readonly isFinal: boolean };

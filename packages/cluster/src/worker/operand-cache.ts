@@ -1,13 +1,12 @@
 /** The operands that a worker has fetched, by content. All its devices, and all clients' calls, share them. */
 import type { Blob, BlobStore } from "../engine/blob-store.ts";
 import { hashOf } from "../engine/hash.ts";
+import { RecentlyUsed } from "../recently-used.ts";
 import { Line } from "../waiting.ts";
 
 export class OperandCache {
-  cachedBytes = 0;
   fetchedBytes = 0;
-  /** Least recently used first. */
-  readonly #operands = new Map<string, Uint8Array>();
+  readonly #operands = new RecentlyUsed<Uint8Array>();
   /** One tile fetches at a time, so that the first can start soon, and the next finds what they share. */
   readonly #line = new Line();
 
@@ -15,6 +14,10 @@ export class OperandCache {
     private readonly store: BlobStore,
     private readonly capacityBytes: number,
   ) {}
+
+  get cachedBytes(): number {
+    return this.#operands.totalBytes;
+  }
 
   /** `wanted` has the length of each by its hash. Nothing if the store lacks one. */
   fetch(
@@ -27,7 +30,8 @@ export class OperandCache {
         const bytes = this.#operands.get(name) ?? (await this.#download({ kind: "operand", name, byteLength }));
         if (!bytes) return undefined;
         operands.set(name, bytes);
-        this.#keep(name, bytes);
+        this.#operands.use(name, bytes);
+        this.#operands.shrinkTo(this.capacityBytes);
       }
       return { operands, fetchedBytes: this.fetchedBytes - before };
     });
@@ -41,15 +45,5 @@ export class OperandCache {
     // Or else its client would find it there, and not send it again.
     await this.store.remove(blob);
     return undefined;
-  }
-
-  #keep(hash: string, bytes: Uint8Array): void {
-    if (!this.#operands.delete(hash)) this.cachedBytes += bytes.length;
-    this.#operands.set(hash, bytes);
-    for (const [oldest, { length }] of this.#operands) {
-      if (this.cachedBytes <= this.capacityBytes) break;
-      this.#operands.delete(oldest);
-      this.cachedBytes -= length;
-    }
   }
 }

@@ -1,9 +1,11 @@
 /** A worker's hold on the process that runs one device's kernels. After any failure the next tile gets a new one. */
 import { type ChildProcess, fork } from "node:child_process";
+import type { Duplex } from "node:stream";
 import { UnrecoverableError } from "bullmq";
 import { ClusterError } from "../errors.ts";
-import type { Task } from "../protocol/task.ts";
-import type { Answer, Computed, DeviceSetup, Opened, Order } from "../sandbox/messages.ts";
+import { resultLayout, type Task } from "../protocol/task.ts";
+import { RecentlyUsed } from "../recently-used.ts";
+import { type Answer, DATA_PIPE, type DeviceSetup, type Effort, type Opened, type Order } from "../sandbox/messages.ts";
 import { within } from "../waiting.ts";
 
 const OPENING_SECONDS = 120;
@@ -14,9 +16,11 @@ const HEAP_MEGABYTES = 1024;
 
 interface Running {
   readonly child: ChildProcess;
+  readonly pipe: Duplex;
   readonly opened: Opened;
   readonly kernels: Set<string>;
-  operands: ReadonlySet<string>;
+  /** The operands that it has, which are no more than a tile's worth. */
+  readonly held: RecentlyUsed<{ readonly byteLength: number }>;
 }
 
 export class Sandbox {
@@ -32,18 +36,20 @@ export class Sandbox {
   }
 
   /** One at a time. */
-  async run(task: Task, operands: ReadonlyMap<string, Uint8Array>): Promise<Computed> {
-    const running = await this.#start();
-    const { child, kernels } = running;
-    tell(child, { kind: "retain", hashes: [...operands.keys()] });
-    for (const [hash, bytes] of operands)
-      if (!running.operands.has(hash)) tell(child, { kind: "operand", hash, bytes });
-    running.operands = new Set(operands.keys());
+  async run(task: Task, operands: ReadonlyMap<string, Uint8Array>): Promise<Effort & { result: Uint8Array }> {
+    const { child, pipe, kernels, held } = await this.#start();
+    const coming = [...operands].filter(([hash]) => !held.get(hash));
+    for (const [hash, { byteLength }] of operands) held.use(hash, { byteLength });
+    const neededBytes = [...operands.values()].reduce((sum, { byteLength }) => sum + byteLength, 0);
+    const dropped = [...held.shrinkTo(Math.max(neededBytes, this.setup.tileBytes)).keys()];
     try {
+      const order: Order = { kind: "run", task, dropped, coming: coming.map(([hash, { length }]) => [hash, length]) };
+      const work = Promise.all([ask<Effort>(child, order), receive(pipe, resultLayout(task).byteLength)]);
+      for (const [, bytes] of coming) pipe.write(bytes);
       const complaint = `a tile took longer than the worker's --tile-time of ${this.tileSeconds} s`;
-      const computed = await within(this.tileSeconds, ask<Computed>(child, { kind: "run", task }), complaint);
+      const [effort, result] = await within(this.tileSeconds, work, complaint);
       if (kernels.add(task.kernel.hash).size >= MOST_KERNELS) this.close();
-      return computed;
+      return { ...effort, result };
     } catch (error) {
       this.close();
       throw error instanceof ClusterError ? new UnrecoverableError(error.message) : error;
@@ -62,17 +68,18 @@ export class Sandbox {
       env: Object.fromEntries(env),
       execArgv: [`--max-old-space-size=${HEAP_MEGABYTES}`],
       serialization: "advanced",
-      stdio: ["ignore", "ignore", "inherit", "ipc"],
+      stdio: ["ignore", "ignore", "inherit", "ipc", "pipe"],
     });
     // A message that can't be sent means that the process has ended, which `ask` reports.
     child.on("error", () => {});
+    const pipe = (child.stdio[DATA_PIPE] as Duplex).on("error", () => {});
     child.on("exit", () => {
       if (this.#running?.child === child) this.#running = undefined;
     });
     try {
       const opening = ask<Opened>(child, { kind: "open", setup: this.setup });
       const opened = await within(OPENING_SECONDS, opening, "the device did not start");
-      this.#running = { child, opened, kernels: new Set(), operands: new Set() };
+      this.#running = { child, pipe, opened, kernels: new Set(), held: new RecentlyUsed() };
       return this.#running;
     } catch (error) {
       child.kill("SIGKILL");
@@ -81,11 +88,23 @@ export class Sandbox {
   }
 }
 
-function tell(child: ChildProcess, order: Order): void {
-  child.send(order);
+function receive(pipe: Duplex, byteLength: number): Promise<Uint8Array> {
+  const bytes = new Uint8Array(byteLength);
+  let filled = 0;
+  return new Promise((resolve) => {
+    const take = (data: Uint8Array): void => {
+      bytes.set(data.subarray(0, byteLength - filled), filled);
+      filled += data.length;
+      if (filled < byteLength) return;
+      pipe.off("data", take);
+      resolve(bytes);
+    };
+    if (byteLength > 0) pipe.on("data", take);
+    else resolve(bytes);
+  });
 }
 
-function ask<Value extends Opened | Computed>(child: ChildProcess, order: Order): Promise<Value> {
+function ask<Value extends Opened | Effort>(child: ChildProcess, order: Order): Promise<Value> {
   return new Promise((resolve, reject) => {
     const onExit = (code: number | null, signal: string | null): void =>
       reject(new Error(`the process that runs the worker's kernels ended with ${signal ?? code}`));
@@ -100,6 +119,6 @@ function ask<Value extends Opened | Computed>(child: ChildProcess, order: Order)
             : new Error(answer.reason),
         );
     });
-    tell(child, order);
+    child.send(order);
   });
 }
