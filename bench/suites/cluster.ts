@@ -17,7 +17,8 @@ const FULL = { speed: 1, n: 8192 };
 /** Of the fast worker's. */
 const SLOW_SPEED = 1 / 8;
 const RUN_MS = 5;
-const TILES_PER_WORKER = 16;
+/** Of moving data or of computing, whichever is shorter, this much is not hidden behind the other. */
+const EXPOSED_SHARE = 1 / 2;
 const TOLERANCE = 1e-5;
 
 type Run = ClusterResult & { readonly stats: Stats };
@@ -96,8 +97,9 @@ async function measure(cluster: LocalCluster, { small, brief, report }: SuiteCon
   const row = (label: string, result: Run, workers: number): string[] => {
     // The second call of a round fetches little but its result.
     const bytes = storeBytes(result) / rounds - 8 * n ** 2;
-    const firstTilesBytes = ((workers + 1) * 8 * n ** 2) / Math.sqrt(TILES_PER_WORKER * workers);
-    const predictedMs = tripMs + firstTilesBytes / bytesPerMs + Math.max(localMs / speed / workers, bytes / bytesPerMs);
+    const computeMs = median(scaled[0].againMs) / workers;
+    const predictedMs =
+      tripMs + Math.max(computeMs, bytes / bytesPerMs) + EXPOSED_SHARE * Math.min(computeMs, bytes / bytesPerMs);
     return [
       label,
       figure(bytes / 1e6),

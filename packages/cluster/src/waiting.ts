@@ -17,16 +17,20 @@ export async function within<T>(seconds: number, promise: Promise<T>, complaint:
   }
 }
 
-/** Runs actions one at a time, in the order of arrival. */
+/** Lets callers through one at a time, in the order of arrival. */
 export class Line {
-  #last: Promise<unknown> = Promise.resolve();
+  #last: Promise<void> = Promise.resolve();
 
-  join<T>(action: () => Promise<T>): Promise<T> {
-    const turn = this.#last.then(action);
-    this.#last = turn.then(
-      () => {},
-      () => {},
-    );
-    return turn;
+  /** Gives the function that lets the next one in. */
+  enter(): Promise<() => void> {
+    const earlier = this.#last;
+    return new Promise((admit) => {
+      this.#last = new Promise((leave) => void earlier.then(() => admit(() => leave())));
+    });
+  }
+
+  async join<T>(action: () => Promise<T>): Promise<T> {
+    const leave = await this.enter();
+    return action().finally(leave);
   }
 }

@@ -3,10 +3,11 @@ import { alignUp, clamp } from "@homp/runtime/align";
 import { countPoints, type Job, layOut, type Points, type Segment, uncut } from "@homp/runtime/planner/lay-out";
 import { elementsIn } from "@homp/runtime/planner/pieces";
 
-/** With fewer, the wait for the last tile shows. With more, each tile's own costs do. */
 const TILES_PER_DEVICE = { least: 2, most: 16 };
-/** Operations in a tile: enough to be worth a trip through the queue, and few enough to lose with a worker. */
-const TILE_WORK = { least: 2 ** 26, most: 2 ** 38 };
+/** Twice the operations that a core does in the time that each tile costs, whatever its size. */
+const TILE_OVERHEAD_WORK = 2 ** 29;
+/** No more than this is lost with a worker. */
+const MOST_TILE_WORK = 2 ** 38;
 const MOST_TILES = 2 ** 16;
 /** Nothing is computed until the first tiles have arrived, so their bytes weigh more than later ones. */
 const FIRST_TILE_WEIGHT = 2;
@@ -21,9 +22,11 @@ export interface Wish {
   readonly workers: number;
 }
 
+/** The wait for the last tile shrinks with their number, and their overhead grows: the sum is least at a square root. */
 export function tilesWorthMaking(operations: number, devices: number): number {
-  const most = Math.max(TILES_PER_DEVICE.most * devices, Math.min(operations / TILE_WORK.most, MOST_TILES / 16));
-  return clamp(operations / TILE_WORK.least, TILES_PER_DEVICE.least * devices, most);
+  const { least, most } = TILES_PER_DEVICE;
+  const each = clamp(Math.sqrt(operations / devices / TILE_OVERHEAD_WORK), least, most);
+  return Math.max(each * devices, Math.min(operations / MOST_TILE_WORK, MOST_TILES / most));
 }
 
 /** What the tile reaches of each array, over its whole reduction. */

@@ -35,8 +35,12 @@ export class Sandbox {
     return (await this.#start()).opened;
   }
 
-  /** One at a time. */
-  async run(task: Task, operands: ReadonlyMap<string, Uint8Array>): Promise<Effort & { result: Uint8Array }> {
+  /** One at a time. `onDelivered` is called when the process has the operands. */
+  async run(
+    task: Task,
+    operands: ReadonlyMap<string, Uint8Array>,
+    onDelivered: () => void,
+  ): Promise<Effort & { result: Uint8Array }> {
     const { child, pipe, kernels, held } = await this.#start();
     const coming = [...operands].filter(([hash]) => !held.get(hash));
     for (const [hash, { byteLength }] of operands) held.use(hash, { byteLength });
@@ -46,6 +50,7 @@ export class Sandbox {
       const order: Order = { kind: "run", task, dropped, coming: coming.map(([hash, { length }]) => [hash, length]) };
       const work = Promise.all([ask<Effort>(child, order), receive(pipe, resultLayout(task).byteLength)]);
       for (const [, bytes] of coming) pipe.write(bytes);
+      pipe.write("", onDelivered);
       const complaint = `a tile took longer than the worker's --tile-time of ${this.tileSeconds} s`;
       const [effort, result] = await within(this.tileSeconds, work, complaint);
       if (kernels.add(task.kernel.hash).size >= MOST_KERNELS) this.close();

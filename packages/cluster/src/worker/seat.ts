@@ -32,6 +32,8 @@ export interface Workshop {
 
 export class Seat {
   readonly #worker: Worker<unknown, Outcome>;
+  /** A fetch would slow the last tile's way to the device, which is idle meanwhile, so it waits for that. */
+  readonly #intake = new Line();
   readonly #device = new Line();
   #heldTiles = 0;
   #finishedTiles = 0;
@@ -86,30 +88,39 @@ export class Seat {
   }
 
   async #serve(job: Job<unknown, Outcome>, task: Task): Promise<Outcome> {
-    const { queue, store, cache, tileSeconds } = this.workshop;
+    const { queue, store } = this.workshop;
     const { tileBytes } = this.sandbox.setup;
     const isWanted = (): Promise<boolean> => queue.isWanted(job.id ?? "");
-    const inTime = <T>(transfer: Promise<T>): Promise<T> =>
-      within(tileSeconds + ANSWER_SECONDS, transfer, "a worker can't reach the store");
     if (!(taskBytes(task) <= tileBytes)) return { kind: "too-large", tileBytes };
     const [wanted] = await Promise.all([isWanted(), job.updateProgress({ seat: this.name })]);
-    const fetched = wanted && (await inTime(cache.fetch(operandsOf(task))));
-    if (!fetched) return { kind: "lost" };
+    if (!wanted) return { kind: "lost" };
+    const leaveIntake = await this.#intake.enter();
+    const computed = await this.#compute(task, isWanted, leaveIntake).finally(leaveIntake);
+    if (!computed || !(await isWanted())) return { kind: "lost" };
 
-    const computed = await this.#device.join(async () => {
+    const { result: bytes, ...effort } = computed;
+    const result = randomUUID();
+    await this.#inTime(store.put({ kind: "result", name: result, byteLength: bytes.length }, bytes));
+    return { kind: "done", result, seat: this.name, ...effort };
+  }
+
+  async #compute(task: Task, isWanted: () => Promise<boolean>, onDelivered: () => void) {
+    const fetched = await this.#inTime(this.workshop.cache.fetch(operandsOf(task)));
+    if (!fetched) return undefined;
+    return this.#device.join(async () => {
       if (!(await isWanted())) return undefined;
       const startMs = performance.now();
-      return { ...(await this.sandbox.run(task, fetched.operands)), computeMs: performance.now() - startMs };
+      const computed = await this.sandbox.run(task, fetched.operands, onDelivered);
+      const computeMs = performance.now() - startMs;
+      this.#finishedTiles++;
+      this.#operations += countPoints(task) * task.workPerPoint;
+      this.#computeMs += computeMs;
+      return { ...computed, computeMs, fetchedBytes: fetched.fetchedBytes };
     });
-    if (!computed) return { kind: "lost" };
-    const { result: bytes, ...effort } = computed;
-    this.#finishedTiles++;
-    this.#operations += countPoints(task) * task.workPerPoint;
-    this.#computeMs += effort.computeMs;
-    if (!(await isWanted())) return { kind: "lost" };
-    const result = randomUUID();
-    await inTime(store.put({ kind: "result", name: result, byteLength: bytes.length }, bytes));
-    return { kind: "done", result, seat: this.name, ...effort, fetchedBytes: fetched.fetchedBytes };
+  }
+
+  #inTime<T>(transfer: Promise<T>): Promise<T> {
+    return within(this.workshop.tileSeconds + ANSWER_SECONDS, transfer, "a worker can't reach the store");
   }
 }
 
