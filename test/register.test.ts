@@ -44,9 +44,12 @@ describe("the cache", () => {
     expect(builds()).toHaveLength(2);
   });
 
-  test("a damaged build is made again", () => {
+  test("a damaged build is made again, and that clears away a program that has not run for long", () => {
+    app.write({ "cache/builds-1/forgotten/build/manifest.json": "{}" });
+    fs.utimesSync(app.path("cache/builds-1/forgotten"), 0, 0);
     for (const record of builds()) app.write({ [`cache/${record.replace("record.json", "homp-kernels.mjs")}`]: "" });
     expect(app.node([cli, "run", "src/app.ts", "--target", "js"], env)).toEqual(ran);
+    expect(fs.readdirSync(app.path("cache/builds-1"))).toHaveLength(1);
   });
 });
 

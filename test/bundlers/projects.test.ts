@@ -54,6 +54,22 @@ test("a loader of the user's gets TypeScript, with a source map that it can read
   expect(app.run("cpu")).toMatchObject({ stdout: `${sumAfter()}\n`, stats: { ...RESIDENT, calls: { cpu: STEPS } } });
 });
 
+test("an excluded file is left alone, and still sees current data", async () => {
+  const app = new Workspace(PROGRAM);
+  expect(await esbuild.build(app, { options: { exclude: ["src/report.ts"] } })).toEqual({ warnings: [], errors: [] });
+  expect(/function report\(.*?\n\}/s.exec(app.read("out/app.js"))[0]).not.toContain("homp");
+  expect(app.run("cpu")).toMatchObject({ stdout: `${sumAfter()}\n`, stats: { calls: { cpu: STEPS, js: 0 } } });
+});
+
+test("the config file's profile is read, and its stale parts are a warning of the bundler's", async () => {
+  const app = new Workspace({ ...PROGRAM, "homp.config.json": '{ "profile": "profiles/app.json" }' });
+  expect((await esbuild.build(app, {})).errors).toEqual([expect.stringContaining("record one with `homp profile`")]);
+  app.profile([], ["--target", "cpu"]);
+  expect(await esbuild.build(app, {})).toEqual({ warnings: [], errors: [] });
+  app.write({ "src/report.ts": PROGRAM["src/report.ts"].replace("sum +=", "sum -=") });
+  expect((await esbuild.build(app, {})).warnings).toEqual([expect.stringMatching(/stale.*report in src\/report\.ts/)]);
+});
+
 test("a wrong option gets a suggestion", async () => {
   const { errors } = await esbuild.build(new Workspace(PROGRAM), { options: { entires: [] } });
   expect(errors).toEqual([expect.stringContaining("did you mean `entries`?")]);

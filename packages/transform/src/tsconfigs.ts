@@ -22,6 +22,7 @@ export class TsConfigs {
   /** The nearest one's, unless that only refers to the project which holds the file, as Vite's templates do. */
   optionsFor(source: string): ts.CompilerOptions {
     const candidates = this.visibleFrom(source);
+    if (candidates.length === 1) return candidates[0].options;
     return (candidates.find((config) => config.covers(source)) ?? candidates.at(0))?.options ?? NO_OPTIONS;
   }
 
