@@ -22,15 +22,17 @@ async function buildForNode(app, plugins, more = {}) {
   return warnings;
 }
 
-test("a component's imports are foreseen, and an alias is followed", async () => {
+test("a component's imports are foreseen, its directives get a warning, and an alias is followed", async () => {
   const app = new Workspace({
     ...PROGRAM,
     "src/app.ts": `import "./View.vue";\nimport { simulate } from "~/private";\nconsole.log(simulate());`,
-    "src/View.vue": `<script>\nimport { advance, grid } from "./sim";\nadvance();\nconsole.log(grid[7]);\n</script>`,
+    "src/View.vue": `<script>\nimport { advance, grid } from "./sim";\n// #pragma homp callsite\nadvance();\nconsole.log(grid[7]);\n</script>`,
     "src/private.ts": `import { report } from "~/report";\n${PROGRAM["src/sim.ts"].replaceAll("export ", "")}
 export function simulate(): number {\n  for (let step = 0; step < ${STEPS}; step++) advance();\n  return report(grid);\n}`,
   });
-  expect(await buildForNode(app, [homp(), components], { resolve: { alias: { "~": app.path("src") } } })).toEqual([]);
+  expect(await buildForNode(app, [homp(), components], { resolve: { alias: { "~": app.path("src") } } })).toEqual([
+    expect.stringMatching(/directive-in-component.*View\.vue/),
+  ]);
   expect(app.run("cpu")).toMatchObject({
     stdout: `10\n${sumAfter()}\n`,
     stats: { calls: { cpu: STEPS + 1, js: 0 }, uploadedBytes: 2 * BYTES, downloadedBytes: 2 * BYTES },

@@ -99,7 +99,12 @@ export class Session {
         : undefined;
       // The bundler goes on resolving imports during each of these waits.
       while (this.takeSurprises()) await survey.extend(resolve);
-      return this.hand(file, text, guard);
+      const served = this.hand(file, text, guard);
+      const ignored = survey.annotatedComponents(file).map((one) => {
+        const cause = `the directives in ${this.nameOf(one)} are not read, so that code runs as plain JavaScript`;
+        return message("warning", "directive-in-component", cause, "move it to a .ts file, and import that");
+      });
+      return { ...served, messages: [...served.messages, ...ignored] };
     });
   }
 

@@ -4,7 +4,7 @@ import { mentionsHomp } from "@homp/transform/directives/marker";
 import { digestOf, filesRead, stillHold } from "@homp/transform/file-inputs";
 import type { ModuleGraph } from "@homp/transform/resolve-modules";
 import { type BuildOptions, type BuiltGraph, buildGraph } from "./build-graph.ts";
-import { type CrawledFile, Crawler, filesIn, type Resolve, splitIntoPrograms } from "./crawl.ts";
+import { type CrawledFile, Crawler, filesIn, type Resolve, SOURCE, splitIntoPrograms } from "./crawl.ts";
 import type { Options } from "./options.ts";
 
 /** Source files that imports tie together, one of which has a directive. */
@@ -55,6 +55,15 @@ export class Survey {
     const reached = new Set([...(modules ?? [])].flatMap(([one, { text }]) => (mentionsHomp(text) ? [one] : [])));
     for (const one of reached) for (const target of modules?.get(one)?.imports.values() ?? []) reached.add(target);
     return reached.has(file);
+  }
+
+  /** The components with directives that the file imports, itself or through other components. */
+  annotatedComponents(file: string): string[] {
+    const reached = new Set([file]);
+    for (const one of reached) {
+      for (const target of this.files.get(one)?.imports.values() ?? []) if (!SOURCE.test(target)) reached.add(target);
+    }
+    return [...reached].slice(1).filter((one) => mentionsHomp(this.files.get(one)?.text ?? ""));
   }
 
   private async crawl(resolve: Resolve, files: Map<string, CrawledFile>): Promise<void> {
