@@ -10,8 +10,8 @@ interface Product {
 const TOLERANCE = 1e-5;
 const GB = 1e9;
 const SOURCE = "programs/large-product.ts";
-/** The first call compiles and measures the device's pace, so the second one's time is predicted before it starts. */
-const CALLS_TO_PREDICT = 2;
+/** The first calls compile and measure the device's pace, so the last one's time is predicted before it starts. */
+const CALLS_TO_PREDICT = 3;
 const PLANS = [
   ["auto", "1"],
   ["summa", "1"],
@@ -120,7 +120,11 @@ async function howLarge({ small, report }: SuiteContext): Promise<void> {
   );
 }
 
-export const outOfCore: Suite = { name: "out-of-core", title: "A product 24 times the device's size", run: largest };
+export const outOfCore: Suite = {
+  name: "out-of-core",
+  title: "A product far larger than the device (Sakai et al.)",
+  run: largest,
+};
 export const cuts: Suite = {
   name: "cuts",
   title: "SUMMA against PUMMA, and the predicted time (Beine)",

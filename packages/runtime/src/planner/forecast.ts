@@ -15,57 +15,74 @@ interface Share {
   readonly stopwatch: Stopwatch;
 }
 
+/** What a plan's untimed launches last took, over what the model said. Timed ones start cold and overlap nothing. */
+const corrections = new WeakMap<Plan, number>();
+/** Less of a call than this says too little. */
+const LEAST_TELLING_SHARE = 1 / 4;
+
 export class Forecast {
   readonly #place: string;
   readonly #shares: readonly Share[];
   readonly #plans: readonly Plan[];
+  readonly #largest: Plan;
   readonly #progress: Progress;
-  readonly #launches: number;
+  readonly #operations: number;
   readonly #startMs = now();
-  #done = 0;
+  #doneShare = 0;
   /** Made once, as soon as every device's pace is known. In a call after the first, that is before it starts. */
-  #predictedMs: number | undefined;
+  #prediction: { readonly steadyMs: number; readonly atMs: number; readonly atShare: number } | undefined;
 
   constructor(place: string, shares: readonly Share[]) {
     this.#place = place;
     this.#shares = shares;
     this.#plans = shares.flatMap(({ plans }) => plans);
+    this.#largest = this.#plans.reduce((a, b) => (b.effort.operations > a.effort.operations ? b : a));
     this.#progress = new Progress(place);
-    this.#launches = sum(this.#plans.map(({ tiles, cuts }) => tiles.length * cuts.length));
+    this.#operations = sum(this.#plans.map(({ effort }) => effort.operations));
     this.#predictOnce();
   }
 
   /** After each launch. */
-  advance(): void {
-    const doneShare = ++this.#done / this.#launches;
+  advance(operations: number): void {
+    this.#doneShare += operations / this.#operations || 0;
     this.#predictOnce();
-    this.#progress.show(doneShare, this.#predictedMs && this.#predictedMs * (1 - doneShare));
+    this.#progress.show(this.#doneShare, this.#prediction && this.#prediction.steadyMs * (1 - this.#doneShare));
   }
 
+  /** Also after a fault. */
   end(): void {
     this.#progress.end();
-    const { cuts, shape } = this.#plans.reduce((a, b) => (b.effort.operations > a.effort.operations ? b : a));
+    const prediction = this.#prediction;
+    const share = this.#doneShare - (prediction?.atShare ?? 1);
+    if (prediction && share >= LEAST_TELLING_SHARE)
+      corrections.set(this.#largest, (now() - prediction.atMs) / (share * this.#modelMs()));
+    const { cuts, shape } = this.#largest;
     const summary = {
       kind: cuts.length > 1 ? "summa" : "pumma",
       tiles: sum(this.#plans.map(({ tiles }) => tiles.length)),
       cuts: cuts.length,
       shape,
       predictedBytes: Math.round(sum(this.#plans.map(({ effort }) => bytesMovedBy(effort)))),
-      predictedMs: this.#predictedMs,
+      predictedMs: prediction && prediction.atMs - this.#startMs + prediction.steadyMs * (1 - prediction.atShare),
       elapsedMs: now() - this.#startMs,
     };
     stats.plans[this.#place] = summary;
     if (isTracing) trace("plan", `plan ${this.#place}`, this.#startMs, { source: this.#place, ...summary });
   }
 
-  /** Devices work side by side, but one thread serves them all. */
   #predictOnce(): void {
-    if (this.#predictedMs !== undefined) return;
+    if (this.#prediction) return;
     if (!this.#shares.every(({ plans, stopwatch }) => plans.some((plan) => stopwatch.hasTimed(plan)))) return;
+    const steadyMs = this.#modelMs() * (corrections.get(this.#largest) ?? 1);
+    this.#prediction = { steadyMs, atMs: now(), atShare: this.#doneShare };
+  }
+
+  /** Devices work side by side, but one thread serves them all. */
+  #modelMs(): number {
     const times = this.#shares.map(({ plans, stopwatch }) =>
       plans.map(({ effort }) => predictMs(effort, stopwatch.machine)),
     );
-    this.#predictedMs = Math.max(
+    return Math.max(
       sum(times.flat().map(({ hostMs }) => hostMs)),
       ...times.map((own) => sum(own.map(({ totalMs }) => totalMs))),
     );

@@ -41,7 +41,7 @@ export class Lane {
     private readonly stopwatch: Stopwatch,
   ) {}
 
-  run(tile: Points, plan: Plan, onLaunch: () => void): void {
+  run(tile: Points, plan: Plan, onLaunch: (operations: number) => void): void {
     const { tiling, arrays, workPerPoint } = this.job;
     const { device } = this.memory;
     const { cuts } = plan;
@@ -71,7 +71,7 @@ export class Lane {
       };
       this.stopwatch.launch(plan, launch, () => this.memory.makingRoom(() => device.launch(launch)));
       if (!settings.overlap) device.finish();
-      onLaunch();
+      onLaunch(countPoints(tile) * launch.workPerPoint);
     }
     for (const [array, held] of this.#held) {
       if (last.segments[array].pieces.some(({ written }) => written))

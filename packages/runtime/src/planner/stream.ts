@@ -86,7 +86,7 @@ function attempt(assignments: readonly Assignment[], job: StreamedJob & Launch, 
       const queue = queues.reduce((a, b) => (doneShare(b) < doneShare(a) ? b : a));
       if (doneShare(queue) === Infinity) break;
       const { tile, plan } = queue.steps[queue.next];
-      queue.lane.run(tile, plan, () => forecast.advance());
+      queue.lane.run(tile, plan, (operations) => forecast.advance(operations));
       queue.next++;
       onTile(queue.lane.memory, tileOf(job, tile.from, tile.to), plan.cuts.length);
     }
