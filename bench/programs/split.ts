@@ -2,8 +2,9 @@
 // (0 to 2), n, and the calls.
 import { numericArguments, randomFloats } from "./support.ts";
 
-// #pragma homp codelet, precision=df64
-function productOfDoubles(n: number, a: Float64Array, b: Float64Array, c: Float64Array): void {
+type Floats = Float32Array | Float64Array;
+
+function multiply(n: number, a: Floats, b: Floats, c: Floats): void {
   for (let i = 0; i < n; i++) {
     for (let j = 0; j < n; j++) {
       let sum = 0;
@@ -11,6 +12,16 @@ function productOfDoubles(n: number, a: Float64Array, b: Float64Array, c: Float6
       c[i * n + j] = sum;
     }
   }
+}
+
+// #pragma homp codelet, precision=df64
+function productOfDoubles(n: number, a: Float64Array, b: Float64Array, c: Float64Array): void {
+  multiply(n, a, b, c);
+}
+
+// #pragma homp codelet
+function productOfFloats(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
+  multiply(n, a, b, c);
 }
 
 // The sums pass 2^32 and must be exact, so the GPU computes them as doubles, in software.
@@ -22,15 +33,6 @@ function productOfIntegers(n: number, a: Uint16Array, b: Uint16Array, c: Uint32A
       for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
       c[i * n + j] = sum % 1000000007;
     }
-  }
-}
-
-// #pragma homp codelet
-function productOfFloats(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
-  for (let at = 0; at < n * n; at++) {
-    let sum = 0;
-    for (let k = 0; k < n; k++) sum += a[Math.floor(at / n) * n + k] * b[k * n + (at % n)];
-    c[at] = sum;
   }
 }
 
@@ -53,11 +55,11 @@ function errorInRow(i: number, n: number, a: Matrix, b: Matrix, c: Matrix, modul
   return largest;
 }
 
-function timeCalls(calls: number, multiply: () => void): number[] {
+function timeCalls(calls: number, run: () => void): number[] {
   const timesMs: number[] = [];
   for (let call = 0; call < calls; call++) {
     const startMs = performance.now();
-    multiply();
+    run();
     timesMs.push(performance.now() - startMs);
   }
   return timesMs;
