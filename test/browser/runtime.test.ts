@@ -152,6 +152,12 @@ test("an array larger than one canvas comes back whole, and one larger than the 
   );
 });
 
+test("a list of devices shares each call", async () => {
+  const { check } = await openReady({ target: "webgpu,webgpu,cpu", threads: 1 });
+  const { stats } = await check("steps", LENGTH, 3);
+  expect(stats).toMatchObject({ calls: calls({ webgpu: 3, cpu: 3 }), launchesByDevice: { webgpu: 6, cpu: 3 } });
+});
+
 test("a Proxy's traps still run", async () => {
   const { check, warned } = await open({ target: "cpu", threads: 1 });
   expect((await check("proxies")).stats.calls).toMatchObject(calls({ cpu: 1, js: 2 }));
