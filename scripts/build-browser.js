@@ -7,13 +7,13 @@ const entryPoints = {
 };
 
 export async function buildForBrowsers(nodeOptions) {
-  const options = { ...nodeOptions, platform: "browser", target: "es2023", external: ["homp/*"] };
+  // Vite warns of a map whose sources aren't in the package.
+  const options = { ...nodeOptions, platform: "browser", target: "es2023", external: ["homp/*"], sourcemap: false };
   const { outputFiles } = await build({
     ...options,
     entryPoints: ["packages/runtime/src/platform/browser/cpu-worker.ts"],
     format: "iife",
     minify: true,
-    sourcemap: false,
   });
   return build({ ...options, entryPoints, define: { CPU_WORKER_SOURCE: JSON.stringify(outputFiles[0].text) } });
 }

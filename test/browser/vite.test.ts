@@ -103,6 +103,7 @@ test("the dev server records one profile of a page and its worker, which a build
          document.body.textContent = first + " " + data;
        };`,
     ),
+    "homp.config.json": `{ "target": "cpu", "threads": 2 }`,
     "worker.ts": program("inWorker", 20, "postMessage(to[0]); export {};"),
   });
   const profile = "homp.profile.json";
@@ -112,7 +113,7 @@ test("the dev server records one profile of a page and its worker, which a build
     configFile: false,
     logLevel: "error",
     plugins: [homp({ profile, record: profile })],
-    define: { HOMP_SETTINGS: { target: "cpu", threads: 1 } },
+    define: { HOMP_SETTINGS: { threads: 1 } },
     server: { host: "127.0.0.1", port: 0, fs: { allow: [app.folder, root] } },
   });
   onTestFinished(() => server.close());

@@ -93,7 +93,7 @@ function linkModules(
   if (defaults) virtual.set(defaults.specifier, defaults.code);
   for (const [file, format] of project.formats) {
     const loadsRuntime = edits.isEdited(file) || findSpecifiers(file).some(({ text }) => text === "homp/browser");
-    if (defaults && loadsRuntime) edits.of(file).import(loadStatement(defaults.specifier, format));
+    if (defaults && loadsRuntime) edits.of(file).importFirst(loadStatement(defaults.specifier, format));
     if (edits.isEdited(file)) importRuntime(edits.of(file), RUNTIME_SPECIFIER, kernelsSpecifier, format);
     for (const literal of findSpecifiers(file)) {
       const target = project.resolve(literal.text, file);

@@ -43,7 +43,7 @@ export class FileEdits {
   private readonly wrappers: NestedWrapper[] = [];
   private readonly replacements: Replacement[] = [];
   private readonly braced = new Set<ts.Node>();
-  private readonly imports = new Set<string>();
+  private imports = new Set<string>();
   private readonly declarations = new Set<string>();
 
   constructor(private readonly file: ts.SourceFile) {}
@@ -106,6 +106,11 @@ export class FileEdits {
   /** Adds an import to the top of the file, once. */
   import(code: string): void {
     this.imports.add(code);
+  }
+
+  /** For a module that must run before the others that are added. */
+  importFirst(code: string): void {
+    this.imports = new Set([code, ...this.imports]);
   }
 
   /** Adds a statement just after those imports, once. */
