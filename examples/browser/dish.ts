@@ -50,6 +50,13 @@ function level(brightness: number): number {
   return (255 * Math.max(0, Math.min(1, brightness))) | 0;
 }
 
+/** The rim has no `u`, so nothing grows along it. */
+function freshCells(width: number, height: number): Float32Array {
+  const cells = new Float32Array(2 * width * height);
+  for (let y = 1; y < height - 1; y++) cells.fill(1, y * width + 1, (y + 1) * width - 1);
+  return cells;
+}
+
 export class Dish {
   readonly #width: number;
   readonly #height: number;
@@ -61,8 +68,8 @@ export class Dish {
   constructor(width: number, height: number) {
     this.#width = width;
     this.#height = height;
-    this.#cells = new Float32Array(2 * width * height).fill(1, 0, width * height);
-    this.#next = new Float32Array(2 * width * height).fill(1, 0, width * height);
+    this.#cells = freshCells(width, height);
+    this.#next = freshCells(width, height);
     this.#pixels = new Int32Array(width * height);
   }
 

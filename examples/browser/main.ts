@@ -6,7 +6,7 @@ import { type Mode, showFrame, showNothingYet } from "./meters.ts";
 const RECIPES: Record<string, Recipe> = {
   coral: { feed: 0.0545, kill: 0.062 },
   maze: { feed: 0.029, kill: 0.057 },
-  cells: { feed: 0.0367, kill: 0.0649 },
+  cells: { feed: 0.03, kill: 0.062 },
   waves: { feed: 0.014, kill: 0.045 },
 };
 const BRUSH_RADIUS = 6;
