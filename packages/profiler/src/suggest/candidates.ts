@@ -1,9 +1,9 @@
 /** Every piece of code that a directive could be meant for, lowered as if it had one. */
-import { BuildError, type Diagnostic } from "@homp/transform/diagnostics";
+import { BuildError, type Diagnostic, type Report } from "@homp/transform/diagnostics";
 import type { Annotations, Codelet, CodeletFunction } from "@homp/transform/directives/annotations";
 import { functionOf, nameOfFunction, nodeOfAnchor } from "@homp/transform/directives/attach";
 import { findAnnotations } from "@homp/transform/directives/find-annotations";
-import { calledName, callsIn, findCalls, knownCallee } from "@homp/transform/directives/find-calls";
+import { calledName, callsIn, findCalls } from "@homp/transform/directives/find-calls";
 import { lowerCodelet } from "@homp/transform/frontend/lower-codelet";
 import type { LoweredCodelet } from "@homp/transform/frontend/lowered";
 import { forEachNode, isWithin } from "@homp/transform/host/barriers/syntax";
@@ -73,9 +73,9 @@ export class Candidates {
     return codelet ? this.lower({ ...codelet, precision }, calls) : candidate;
   }
 
-  /** Why the statement could be no region even with braces around it. */
-  refusalsOf(statement: ts.Statement): readonly Diagnostic[] {
-    return this.lower(codeletOf(statement), []).refusals;
+  /** All that speaks against the code as a codelet, or as a region with braces around it. */
+  refusalsOf(node: CodeletFunction | ts.Statement): readonly Diagnostic[] {
+    return this.lowerFully(codeletOf(node), []).refusals;
   }
 
   private ofLoop(node: ts.IterationStatement | ts.CallExpression): Candidate {
@@ -93,32 +93,58 @@ export class Candidates {
     );
   }
 
+  /** Most loops of a large program are refused, so only the first reason is looked for. */
   private lower(codelet: Codelet, calls: readonly ts.CallExpression[], isMarked = false): Candidate {
+    const found = { node: codelet.node, codelet, isMarked, calls };
+    try {
+      const { lowered, refusals } = this.lowerFully(codelet, calls, isMarked ? undefined : giveUp);
+      // Its warnings say that calls would run as the original.
+      return { ...found, refusals, lowered: isMarked || refusals.length === 0 ? lowered : undefined };
+    } catch (error) {
+      if (!(error instanceof BuildError)) throw error;
+      return { ...found, refusals: error.diagnostics, lowered: undefined };
+    }
+  }
+
+  private lowerFully(
+    codelet: Codelet,
+    calls: readonly ts.CallExpression[],
+    onError?: Report,
+  ): Pick<Candidate, "lowered" | "refusals"> {
     const sites = calls.map((node) => ({ codelet, node, condition: undefined, asynchronous: false }));
     const annotations = { ...this.annotations, sites: [...this.annotations.sites, ...sites] };
     const refusals: Diagnostic[] = [];
-    const report = (diagnostic: Diagnostic): void => void refusals.push(diagnostic);
-    const lowered = lowerCodelet(codelet, { project: this.project, annotations, report });
-    // Its warnings say that calls would run as the original.
-    const isUsable = isMarked || refusals.length === 0;
-    return { node: codelet.node, codelet, lowered: isUsable ? lowered : undefined, refusals, isMarked, calls };
+    const report: Report = (diagnostic) => void refusals.push(diagnostic);
+    return { lowered: lowerCodelet(codelet, { project: this.project, annotations, report, onError }), refusals };
   }
 
+  /** By name first, since resolving every call would type-check the whole project. */
   private indexCalls(): (codelet: Codelet) => ts.CallExpression[] {
     const { checker } = this.project;
-    const index = new Map<unknown, ts.CallExpression[]>();
+    const index = new Map<string | undefined, ts.CallExpression[]>();
     for (const call of this.files.flatMap((file) => callsIn(file))) {
       if (ts.isOptionalChain(call) || !callsiteAnchor(call)) continue;
-      for (const key of [knownCallee(call, checker), calledName(call)]) {
-        if (key) index.get(key)?.push(call) ?? index.set(key, [call]);
-      }
+      const name = importedName(call, checker) ?? calledName(call);
+      index.get(name)?.push(call) ?? index.set(name, [call]);
     }
     return (codelet) => {
-      if (codelet.kind === "region") return [];
-      const likely = new Set([codelet.node, nameOfFunction(codelet.node)].flatMap((key) => index.get(key) ?? []));
-      return [...likely].filter((call) => findCalls(call, [codelet], checker, false)[0]?.call === call);
+      const likely = codelet.kind === "function" ? index.get(nameOfFunction(codelet.node) ?? "default") : [];
+      return likely?.filter((call) => findCalls(call, [codelet], checker, false)[0]?.call === call) ?? [];
     };
   }
+}
+
+function giveUp(diagnostic: Diagnostic): never {
+  throw new BuildError([diagnostic]);
+}
+
+/** What a function that may have been imported under another name is declared as. */
+function importedName({ expression }: ts.CallExpression, checker: ts.TypeChecker): string | undefined {
+  const symbol = ts.isIdentifier(expression) ? checker.getSymbolAtLocation(expression) : undefined;
+  const isImport = symbol && (symbol.flags & ts.SymbolFlags.Alias) !== 0;
+  const declaration = isImport ? checker.getAliasedSymbol(symbol).valueDeclaration : undefined;
+  const declared = declaration && functionOf(declaration);
+  return declared && (nameOfFunction(declared) ?? "default");
 }
 
 function codeletOf(node: CodeletFunction | ts.Statement): Codelet {

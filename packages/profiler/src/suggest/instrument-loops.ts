@@ -41,7 +41,13 @@ export function emitCountingProgram(candidates: Candidates, layout: Layout): Pro
     editsOf(call).wrap(call, Layer.launch, `${COLLECTOR}.called(${id}, ${COLLECTOR}.clock[0], `, ")");
   }
   let places = 0;
-  for (const file of candidates.files) {
+  // Finding these takes the type of every argument, so it is done only where arrays are likely.
+  const looping = new Set(
+    candidates.all
+      .flatMap(({ node, lowered, calls }) => (lowered ? [node, ...calls] : []))
+      .map((node) => node.getSourceFile()),
+  );
+  for (const file of looping.add(project.entry)) {
     forEachNode(file, (node) => {
       for (const { array, writes } of passedArrays(node, checker)) {
         editsOf(array).wrap(array, Layer.directive, `${COLLECTOR}.passed(${places++}, ${writes}, `, ")");

@@ -1,5 +1,6 @@
 /** Says why a hot loop gets no directive, and what would change that. */
 import type { Diagnostic } from "@homp/transform/diagnostics";
+import { functionOf } from "@homp/transform/directives/attach";
 import { isWithin, ownerOf } from "@homp/transform/host/barriers/syntax";
 import { spanOf } from "@homp/transform/project";
 import { ts } from "ts-morph";
@@ -63,8 +64,8 @@ export function trialObstacle({ node }: Candidate, reason: string): Finding {
   };
 }
 
-function refusalsOf({ node, refusals }: Candidate, profile: RunProfile): readonly Finding[] {
-  if (refusals.length > 0) return distinct(refusals);
+function refusalsOf({ node, codelet, refusals }: Candidate, profile: RunProfile): readonly Finding[] {
+  if (codelet) return distinct([...refusals, ...profile.candidates.refusalsOf(codelet.node)]);
   const span = spanOf(node);
   const around = profile.candidates.annotations.codelets.find((codelet) => isWithin(node, codelet.node));
   if (around) {
@@ -77,8 +78,8 @@ function refusalsOf({ node, refusals }: Candidate, profile: RunProfile): readonl
   }
   const statement = ts.findAncestor(node, ts.isStatement);
   const isPlain = statement && (ts.isExpressionStatement(statement) || ts.isVariableStatement(statement));
-  const owner = profile.candidates.all.find((other) => other.node === ownerOf(node));
-  const inside = isPlain ? profile.candidates.refusalsOf(statement) : (owner?.refusals ?? []);
+  const code = isPlain ? statement : functionOf(ownerOf(node));
+  const inside = code ? profile.candidates.refusalsOf(code) : [];
   const own = inside.filter(({ span: at, notes = [] }) =>
     [at, ...notes.map((note) => note.span)].some(
       (one) => one.file === span.file && one.start >= span.start && one.end <= span.end,

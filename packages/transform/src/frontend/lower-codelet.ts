@@ -18,7 +18,7 @@ import { parametersOf } from "./lower/calls.ts";
 import { gatheredNames, isError, type Job, lowerVariant, type Variant } from "./lower-variant.ts";
 import type { LoweredCodelet } from "./lowered.ts";
 
-export interface LoweringOptions {
+export interface LoweringOptions extends Pick<Job, "onError"> {
   readonly project: SourceProject;
   readonly annotations: Annotations;
   readonly report: Report;
@@ -27,11 +27,11 @@ export interface LoweringOptions {
 /** Returns nothing if the codelet is refused, once every reason has been reported. */
 export function lowerCodelet(
   codelet: Codelet,
-  { project, annotations, report }: LoweringOptions,
+  { project, annotations, report, onError }: LoweringOptions,
 ): LoweredCodelet | undefined {
   let variants: Variant[];
   try {
-    variants = lowerVariants({ project, annotations, codelet, hindsight: new Hindsight() });
+    variants = lowerVariants({ project, annotations, codelet, onError, hindsight: new Hindsight() });
   } catch (error) {
     if (!(error instanceof TooLarge || error instanceof RangeError)) throw error;
     const detail = error instanceof TooLarge ? error.message : "its expressions or blocks nest too deeply";

@@ -1,7 +1,7 @@
 /** Lowers a codelet for one choice of its arrays' classes. */
 
 import { ts } from "ts-morph";
-import type { Diagnostic } from "../diagnostics.ts";
+import type { Diagnostic, Report } from "../diagnostics.ts";
 import type { Annotations, Codelet, CodeletFunction } from "../directives/annotations.ts";
 import type { KernelOutput, Precision } from "../ir/kernel.ts";
 import type { Block } from "../ir/nodes.ts";
@@ -31,6 +31,8 @@ export interface Job {
   readonly annotations: Annotations;
   readonly codelet: Codelet;
   readonly hindsight: Hindsight;
+  /** Is told of each error at once, unless the lowering will start again. It may throw, to save lowering the rest. */
+  readonly onError?: Report;
 }
 
 export interface Variant {
@@ -52,7 +54,11 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
   const diagnostics: Diagnostic[] = [];
   const cx: Context = {
     ...job,
-    report: (diagnostic) => diagnostics.push(diagnostic),
+    report(diagnostic: Diagnostic): void {
+      diagnostics.push(diagnostic);
+      // A variant for other classes may fail without harm.
+      if (isError(diagnostic) && !hindsight.isNew && classes.size === 0) job.onError?.(diagnostic);
+    },
     code: new Builder(),
     inputs: new Inputs(classes),
     undefineds: new Undefineds(),
