@@ -26,6 +26,7 @@ const PATIENCE = 64;
 const SLOW_CALL_MS = 0.05;
 /** A signal ends a busy program with no exit handler. */
 const SAVE_EVERY_MS = 500;
+const SAVING_SHARE = 0.02;
 const LARGE_ARRAY_BYTES = 1 << 16;
 
 interface Visit {
@@ -41,7 +42,7 @@ const now = performance.now.bind(performance);
 const request: LoopRequest = JSON.parse(process.env[LOOP_REQUEST_VARIABLE] ?? "");
 const isRecording = isMainThread && process.ppid === request.parent;
 const firstMs = now();
-let savedMs = firstMs;
+let nextSaveMs = firstMs + SAVE_EVERY_MS;
 
 const tally = (): Tally => ({ calls: 0, work: 0, longCalls: 0, longWork: 0 });
 const records = Array.from(
@@ -148,7 +149,7 @@ function closeVisit(candidate: number, startWork: number): void {
     records[candidate].timedMs += endMs - visit.startMs;
     records[candidate].timedWork += work;
   } else watched[candidate]--;
-  if (isRecording && endMs - savedMs > SAVE_EVERY_MS) save();
+  if (isRecording && endMs > nextSaveMs) save();
 }
 
 function addLong(totals: Pick<Tally, "longCalls" | "longWork">, work: number): void {
@@ -201,7 +202,7 @@ function save(): void {
   const file = path.join(request.folder, LOOP_RECORDING_FILE);
   fs.writeFileSync(`${file}.tmp`, JSON.stringify(recording));
   fs.renameSync(`${file}.tmp`, file);
-  savedMs = now();
+  nextSaveMs = now() + Math.max(SAVE_EVERY_MS, (now() - endMs) / SAVING_SHARE);
 }
 
 process.on("exit", () => {
