@@ -4,9 +4,9 @@ import path from "node:path";
 import { build, type Loader, type Plugin } from "esbuild";
 import { ts } from "ts-morph";
 import { findAnnotations } from "../../packages/transform/src/directives/find-annotations.ts";
-import { forEachNode, storeTo } from "../../packages/transform/src/host/barriers/syntax.ts";
-import { loadProject, type SourceProject } from "../../packages/transform/src/project.ts";
-import { type FileEdits, Layer, ProjectEdits } from "../../packages/transform/src/source-edits.ts";
+import { type FileEdits, Layer, ProjectEdits } from "../../packages/transform/src/edits/source-edits.ts";
+import { forEachNode, storeTo } from "../../packages/transform/src/host/syntax.ts";
+import { loadProject, type SourceProject } from "../../packages/transform/src/source/project.ts";
 
 const PROBE = "$probe";
 

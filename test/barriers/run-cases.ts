@@ -3,12 +3,12 @@ import { transformSync } from "esbuild";
 import { vi } from "vitest";
 import * as footprints from "../../packages/runtime/src/footprints/index.ts";
 import { findAnnotations } from "../../packages/transform/src/directives/find-annotations.ts";
+import { Layer, ProjectEdits } from "../../packages/transform/src/edits/source-edits.ts";
 import { lowerCodelet } from "../../packages/transform/src/frontend/lower-codelet.ts";
 import { analyzeHost } from "../../packages/transform/src/host/analysis/analyze-host.ts";
 import { applyBarriers } from "../../packages/transform/src/host/barriers/apply-barriers.ts";
 import { planBarriers } from "../../packages/transform/src/host/barriers/plan-barriers.ts";
-import { loadProject } from "../../packages/transform/src/project.ts";
-import { Layer, ProjectEdits } from "../../packages/transform/src/source-edits.ts";
+import { loadProject } from "../../packages/transform/src/source/project.ts";
 import { Workspace } from "../support/homp.ts";
 import * as device from "./exact-device.ts";
 

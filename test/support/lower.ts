@@ -8,7 +8,7 @@ import { lowerCodelet } from "../../packages/transform/src/frontend/lower-codele
 import type { LoweredCodelet } from "../../packages/transform/src/frontend/lowered.ts";
 import type { Kernel } from "../../packages/transform/src/ir/kernel.ts";
 import { verifyKernel } from "../../packages/transform/src/ir/verify.ts";
-import { loadProject } from "../../packages/transform/src/project.ts";
+import { loadProject } from "../../packages/transform/src/source/project.ts";
 
 export interface LoweredProject {
   /** By label, in source order. Refused codelets are absent. */

@@ -10,7 +10,7 @@ import { writeFiles } from "./write-files.ts";
 
 export { BuildError, type Diagnostic } from "@homp/transform/diagnostics";
 export { formatDiagnostics } from "@homp/transform/format-diagnostics";
-export type { Span } from "@homp/transform/span";
+export type { Span } from "@homp/transform/source/span";
 
 /** Paths start from the current folder. What is left out comes from `homp.config.json`. */
 export interface BuildOptions {

@@ -3,7 +3,7 @@ import path from "node:path";
 import { parseArgs } from "node:util";
 import { parseSettings, SETTING_VARIABLES } from "@homp/runtime/settings";
 import { type Config, ConfigError, loadConfig, parseThreshold } from "@homp/transform/config";
-import { suggest } from "@homp/transform/suggest";
+import { suggest } from "@homp/transform/spelling";
 import type { BuildRequest } from "./cache/build-store.ts";
 import type { Command } from "./command-table.ts";
 import { messageOf, UsageError, warn } from "./errors.ts";

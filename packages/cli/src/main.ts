@@ -1,4 +1,4 @@
-import { suggest } from "@homp/transform/suggest";
+import { suggest } from "@homp/transform/spelling";
 import { asksForHelp, parseInvocation, parseOptions } from "./arguments.ts";
 import { COMMANDS, type Command } from "./command-table.ts";
 import { reportFailure, UsageError } from "./errors.ts";

@@ -1,10 +1,10 @@
 /** Follows imports from the entries before the bundler does, with the bundler's own resolver. */
 import fs from "node:fs";
 import path from "node:path";
-import { readText } from "@homp/transform/file-inputs";
-import { isHompBundle, libraryName, resolveLibrary } from "@homp/transform/library";
-import type { ModuleGraph } from "@homp/transform/resolve-modules";
-import { isInside } from "@homp/transform/tsconfigs";
+import { readText } from "@homp/transform/source/file-inputs";
+import { isHompBundle, libraryName, resolveLibrary } from "@homp/transform/source/library";
+import type { ModuleGraph } from "@homp/transform/source/resolve-modules";
+import { isInside } from "@homp/transform/source/tsconfigs";
 import { ts } from "ts-morph";
 
 /** Gives the id of the module that the bundler would load, or nothing for one that it leaves external. */

@@ -1,8 +1,9 @@
 /** Code that gives up a speed-up at run time, in a program that the analysis has not seen whole. */
-import { digestOf } from "@homp/transform/file-inputs";
+
+import { FileEdits } from "@homp/transform/edits/source-edits";
 import { loadStatement } from "@homp/transform/output/emit-modules";
 import type { MappedCode } from "@homp/transform/output/transpile-edited";
-import { FileEdits } from "@homp/transform/source-edits";
+import { digestOf } from "@homp/transform/source/file-inputs";
 import remapping from "@jridgewell/remapping";
 import { ts } from "ts-morph";
 import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "./build-graph.ts";

@@ -13,7 +13,7 @@ import { instrument } from "@homp/profiler/instrument";
 import { mergeProfiles } from "@homp/profiler/merge";
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
 import type { Instrument } from "@homp/transform/emit-program";
-import { libraryName } from "@homp/transform/library";
+import { libraryName } from "@homp/transform/source/library";
 import { VIRTUAL_PREFIX } from "./build-graph.ts";
 
 const COLLECTOR_PREFIX = `${VIRTUAL_PREFIX}collector-`;

@@ -7,9 +7,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { CONFIG_FILE } from "@homp/transform/config";
-import { withoutBom } from "@homp/transform/file-inputs";
-import { libraryName } from "@homp/transform/library";
 import type { MappedCode } from "@homp/transform/output/transpile-edited";
+import { withoutBom } from "@homp/transform/source/file-inputs";
+import { libraryName } from "@homp/transform/source/library";
 import { type Message, VIRTUAL_PREFIX } from "./build-graph.ts";
 import { type CrawledFile, isOwnFile, type Resolve, SOURCE, withSlashes } from "./crawl.ts";
 import { GUARD_MODULES, type Guard, guardCode, guardModule } from "./guards.ts";

@@ -1,9 +1,10 @@
 /** Rollup and webpack read no TypeScript by themselves. Where no plugin or loader of the user's does, homp strips the types. */
-import { FileInputs } from "@homp/transform/file-inputs";
+
 import { inlineMapComment } from "@homp/transform/output/inline-map";
 import { stripTypes } from "@homp/transform/output/strip-types";
 import type { MappedCode } from "@homp/transform/output/transpile-edited";
-import { syntaxOptions, TsConfigs } from "@homp/transform/tsconfigs";
+import { FileInputs } from "@homp/transform/source/file-inputs";
+import { syntaxOptions, TsConfigs } from "@homp/transform/source/tsconfigs";
 
 export const TYPESCRIPT = /\.(?:[cm]?ts|tsx)$/;
 

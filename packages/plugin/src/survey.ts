@@ -1,8 +1,8 @@
 /** What homp knows of a bundler's modules, and the builds of the programs among them. */
 import { type Config, checkConfig, findConfig, loadConfig, mergeConfigs } from "@homp/transform/config";
 import { mentionsHomp } from "@homp/transform/directives/marker";
-import { digestOf, filesRead, stillHold } from "@homp/transform/file-inputs";
-import type { ModuleGraph } from "@homp/transform/resolve-modules";
+import { digestOf, filesRead, stillHold } from "@homp/transform/source/file-inputs";
+import type { ModuleGraph } from "@homp/transform/source/resolve-modules";
 import { type BuildOptions, type BuiltGraph, buildGraph } from "./build-graph.ts";
 import { type CrawledFile, Crawler, filesIn, type Resolve, SOURCE, splitIntoPrograms } from "./crawl.ts";
 import type { Options } from "./options.ts";

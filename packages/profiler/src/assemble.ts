@@ -1,7 +1,7 @@
 /** Turns a run's numbered recording into a profile. */
 import { completeCounts } from "@homp/transform/host/flow/complete-counts";
 import type { FlowEdge } from "@homp/transform/host/flow/control-flow";
-import { spanOf } from "@homp/transform/project";
+import { spanOf } from "@homp/transform/source/project";
 import type { ts } from "ts-morph";
 import type { Recording } from "./collector/recording.ts";
 import { type Probes, placeOfAccess } from "./find-probes.ts";

@@ -1,5 +1,5 @@
 /** The stored profile. docs/formats.md describes it for users. */
-import { FileInputs } from "@homp/transform/file-inputs";
+import { FileInputs } from "@homp/transform/source/file-inputs";
 import * as v from "valibot";
 
 export const PROFILE_VERSION = 1;

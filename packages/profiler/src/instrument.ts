@@ -1,10 +1,10 @@
 /** Adds the calls of the collector to a program. They change no value and no order of evaluation. */
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
+import { type FileEdits, Layer, RUNTIME } from "@homp/transform/edits/source-edits";
 import type { Instrument } from "@homp/transform/emit-program";
 import type { FlowEdge, Probe } from "@homp/transform/host/flow/control-flow";
 import { importStatement } from "@homp/transform/output/emit-modules";
 import { referTo } from "@homp/transform/rewrite/kernel-exports";
-import { type FileEdits, Layer, RUNTIME } from "@homp/transform/source-edits";
 import { ts } from "ts-morph";
 import { enclosingLoop, loopOverOneArray } from "./enclosing-loops.ts";
 import type { AccessProbe, Probes } from "./find-probes.ts";

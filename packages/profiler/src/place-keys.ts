@@ -3,7 +3,7 @@
  * its statement's tokens. The name outlives edits elsewhere, reformatting and comments, and holds none of the text.
  */
 import { createHash } from "node:crypto";
-import { relativePath, type SourceProject } from "@homp/transform/project";
+import { relativePath, type SourceProject } from "@homp/transform/source/project";
 import { ts } from "ts-morph";
 
 /** Places that say the same thing in one scope are numbered in source order. */

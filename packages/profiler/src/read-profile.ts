@@ -2,7 +2,7 @@
 import type { LaunchSite } from "@homp/transform/directives/annotations";
 import type { Touch } from "@homp/transform/host/facts";
 import type { ObservedRange, ProfileView } from "@homp/transform/placement/profile-view";
-import { relativePath, type SourceProject } from "@homp/transform/project";
+import { relativePath, type SourceProject } from "@homp/transform/source/project";
 import { ts } from "ts-morph";
 import { type Probes, placeOfAccess } from "./find-probes.ts";
 import { OUTSIDE_SET, type Profile, type Reference, SECTIONS, type SiteRecord } from "./format.ts";

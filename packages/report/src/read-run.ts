@@ -6,7 +6,7 @@ import type { Anchor, DataDirective } from "@homp/transform/directives/annotatio
 import type { Place } from "@homp/transform/explain/explanation";
 import type { FlowEdge } from "@homp/transform/host/flow/control-flow";
 import type { OutputModule } from "@homp/transform/output/emit-modules";
-import { relativePath } from "@homp/transform/project";
+import { relativePath } from "@homp/transform/source/project";
 import type { Recording } from "./recorder/recording.ts";
 
 /** The part of `--stats` that the recorder doesn't see. */

@@ -3,13 +3,13 @@ import { chooseCountedEdges } from "@homp/profiler/choose-counters";
 import { canWrap } from "@homp/profiler/find-probes";
 import { COLLECTOR, instrument } from "@homp/profiler/instrument";
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
+import { Layer } from "@homp/transform/edits/source-edits";
 import type { Instrument } from "@homp/transform/emit-program";
 import type { Touch } from "@homp/transform/host/facts";
 import type { ControlFlow, FlowEdge } from "@homp/transform/host/flow/control-flow";
 import type { Parameter } from "@homp/transform/placement/parameters";
 import type { TransferPlan } from "@homp/transform/placement/place-transfers";
 import { mayOverlap, reachesOutside } from "@homp/transform/placement/same-array";
-import { Layer } from "@homp/transform/source-edits";
 import { ts } from "ts-morph";
 import type { Request } from "./recorder/recording.ts";
 

@@ -10,9 +10,9 @@ import type { BarrierPlan } from "./host/barriers/plan.ts";
 import { planBarriers } from "./host/barriers/plan-barriers.ts";
 import type { HostFacts } from "./host/facts.ts";
 import { type CompiledKernel, compileCodelet, type Dump } from "./kernel/compile-kernel.ts";
-import { loadProject, type SourceProject } from "./project.ts";
 import { checkDirectiveArguments } from "./rewrite/rewrite-data-directives.ts";
 import { checkSite } from "./rewrite/rewrite-sites.ts";
+import { loadProject, type SourceProject } from "./source/project.ts";
 
 export interface AnalyzedProgram {
   /** From a profile, if there is one. */

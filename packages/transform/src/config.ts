@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { parseSettings, SETTING_VARIABLES, SettingsError } from "@homp/runtime/settings";
-import { FileInputs, withoutBom } from "./file-inputs.ts";
-import { suggest } from "./suggest.ts";
+import { FileInputs, withoutBom } from "./source/file-inputs.ts";
+import { suggest } from "./spelling.ts";
 
 export const CONFIG_FILE = "homp.config.json";
 

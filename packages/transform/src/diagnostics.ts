@@ -1,4 +1,4 @@
-import type { Span } from "./span.ts";
+import type { Span } from "./source/span.ts";
 
 /** Something wrong with, or worth knowing about, the user's program. Our own bugs are thrown instead. */
 export interface Diagnostic {

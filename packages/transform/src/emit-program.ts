@@ -1,18 +1,18 @@
 /** The stages from an analysed program to its JavaScript. */
 import type { AnalyzedProgram } from "./analyze-program.ts";
 import type { LaunchSite } from "./directives/annotations.ts";
+import { ProjectEdits } from "./edits/source-edits.ts";
 import { printKernelModule } from "./emit/js/kernel-module.ts";
 import { applyBarriers } from "./host/barriers/apply-barriers.ts";
 import { emitModules, type OutputModule } from "./output/emit-modules.ts";
 import type { Layout } from "./output/layout.ts";
 import { applyHints } from "./placement/apply-hints.ts";
 import type { TransferPlan } from "./placement/place-transfers.ts";
-import { placeOf, spanOf } from "./project.ts";
 import { type KernelExports, nameKernelExports, referTo } from "./rewrite/kernel-exports.ts";
 import { registerCaptures, registerCodelet } from "./rewrite/register-codelets.ts";
 import { rewriteDataDirective } from "./rewrite/rewrite-data-directives.ts";
 import { rewriteSite } from "./rewrite/rewrite-sites.ts";
-import { ProjectEdits } from "./source-edits.ts";
+import { placeOf, spanOf } from "./source/project.ts";
 
 /** Adds edits of its own, as the profiler does. */
 export type Instrument = (

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "./diagnostics.ts";
-import type { Span } from "./span.ts";
+import type { Span } from "./source/span.ts";
 
 const FRAME_WIDTH = 160;
 const COLORS = { error: "red", warning: "yellow" } as const;

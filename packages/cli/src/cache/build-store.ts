@@ -6,7 +6,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { digestOf, type FileInput, stillHold } from "@homp/transform/file-inputs";
+import { digestOf, type FileInput, stillHold } from "@homp/transform/source/file-inputs";
 import { DISTRIBUTION } from "../distribution.ts";
 import type { Warnings } from "../warnings.ts";
 

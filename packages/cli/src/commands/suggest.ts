@@ -3,7 +3,7 @@ import { Candidates } from "@homp/profiler/suggest/candidates";
 import { RunProfile } from "@homp/profiler/suggest/run-profile";
 import { counted } from "@homp/report/amounts";
 import { parseSettings } from "@homp/runtime/settings";
-import { loadProject } from "@homp/transform/project";
+import { loadProject } from "@homp/transform/source/project";
 import type { Invocation } from "../arguments.ts";
 import { UsageError, warn } from "../errors.ts";
 import { paintFor } from "../paint.ts";

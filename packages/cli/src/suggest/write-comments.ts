@@ -3,8 +3,8 @@ import path from "node:path";
 import { type Comment, insertComments } from "@homp/profiler/suggest/place-comments";
 import { analyzeProgram } from "@homp/transform/analyze-program";
 import { BuildError } from "@homp/transform/diagnostics";
-import { FileInputs, withoutBom } from "@homp/transform/file-inputs";
-import { loadProject, type SourceProject } from "@homp/transform/project";
+import { FileInputs, withoutBom } from "@homp/transform/source/file-inputs";
+import { loadProject, type SourceProject } from "@homp/transform/source/project";
 import { CommandError, messageOf } from "../errors.ts";
 import { writeFiles } from "../write-files.ts";
 

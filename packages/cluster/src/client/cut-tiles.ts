@@ -1,5 +1,5 @@
 /** Cuts a launch into tiles for workers. Only parallel loops are cut, so no sum depends on who computed what. */
-import { alignUp, clamp } from "@homp/runtime/align";
+import { alignUp, clamp } from "@homp/runtime/arithmetic";
 import { countPoints, type Job, layOut, type Points, type Segment, uncut } from "@homp/runtime/planner/lay-out";
 import { elementsIn } from "@homp/runtime/planner/pieces";
 

@@ -1,7 +1,7 @@
 /** A tile as it lies in the queue, and what becomes of it. Data only: arrays and code are in the store, by hash. */
 import { ARRAY_CLASSES, elementBytes } from "@homp/runtime/abi/elements";
 import type { ElementType } from "@homp/runtime/abi/kernel";
-import { alignUp } from "@homp/runtime/align";
+import { alignUp } from "@homp/runtime/arithmetic";
 import { MAX_AXES } from "@homp/runtime/cpu/job-board";
 import { packedSize } from "@homp/runtime/planner/pieces";
 import * as v from "valibot";

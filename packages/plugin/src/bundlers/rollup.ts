@@ -1,7 +1,7 @@
 import path from "node:path";
-import { FileInputs, readText } from "@homp/transform/file-inputs";
-import { createResolver } from "@homp/transform/resolve-modules";
-import { TsConfigs } from "@homp/transform/tsconfigs";
+import { FileInputs, readText } from "@homp/transform/source/file-inputs";
+import { createResolver } from "@homp/transform/source/resolve-modules";
+import { TsConfigs } from "@homp/transform/source/tsconfigs";
 import type { Plugin } from "rollup";
 import { RUNTIME_SPECIFIER } from "../build-graph.ts";
 import { fileOf, isOwnFile, SOURCE } from "../crawl.ts";

@@ -1,7 +1,7 @@
 /** webpack can build a module again, so once its graph is whole each file gets exactly the code that it needs. */
 import path from "node:path";
 import { promisify } from "node:util";
-import { digestOf } from "@homp/transform/file-inputs";
+import { digestOf } from "@homp/transform/source/file-inputs";
 import type { UnpluginOptions } from "unplugin";
 import type { Compilation, Compiler, NormalModule } from "webpack";
 import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { loadProject } from "@homp/transform/project";
+import { loadProject } from "@homp/transform/source/project";
 import { afterAll, expect, test } from "vitest";
 import { advise } from "./advise.ts";
 import { Candidates } from "./candidates.ts";

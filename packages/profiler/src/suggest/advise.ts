@@ -1,9 +1,9 @@
 /** The stages from a run's recording to the advice and the comments. */
 import { COMPILE_MS, START_MS, speedOf, TRANSFER_MS_PER_BYTE } from "@homp/runtime/auto/priors";
 import { functionOf, nameOfFunction } from "@homp/transform/directives/attach";
-import { isWithin } from "@homp/transform/host/barriers/syntax";
-import { relativePath, spanOf } from "@homp/transform/project";
-import type { Span } from "@homp/transform/span";
+import { isWithin } from "@homp/transform/host/syntax";
+import { relativePath, spanOf } from "@homp/transform/source/project";
+import type { Span } from "@homp/transform/source/span";
 import { ts } from "ts-morph";
 import type { Advice, Floats, Gain, LoopAdvice, Place } from "./advice.ts";
 import type { Candidate } from "./candidates.ts";

@@ -1,12 +1,6 @@
 /** The arrays that a candidate or a built-in goes through, and whether it reads and writes them. */
 import { knownCallee } from "@homp/transform/directives/find-calls";
-import {
-  continuesOptionalChain,
-  forEachNode,
-  isOperation,
-  methodCalled,
-  storeTo,
-} from "@homp/transform/host/barriers/syntax";
+import { continuesOptionalChain, forEachNode, isOperation, methodCalled, storeTo } from "@homp/transform/host/syntax";
 import { allExpressions, allStatements } from "@homp/transform/ir/walk";
 import { readAt } from "@homp/transform/rewrite/read-at";
 import { ts } from "ts-morph";

@@ -3,7 +3,7 @@
  * machine: the directives will be committed, and `auto` still decides at each call wherever the program then runs.
  */
 import { CALL_MS, JS_MS_PER_OPERATION, speedOf, TRANSFER_MS_PER_BYTE } from "@homp/runtime/auto/priors";
-import { isWithin } from "@homp/transform/host/barriers/syntax";
+import { isWithin } from "@homp/transform/host/syntax";
 import type { ts } from "ts-morph";
 import type { Candidate } from "./candidates.ts";
 import type { TransferCounter } from "./count-transfers.ts";

@@ -1,7 +1,7 @@
 import type { LaunchSite } from "@homp/transform/directives/annotations";
 import { printKernelModule } from "@homp/transform/emit/js/kernel-module";
 import { compileCodelet } from "@homp/transform/kernel/compile-kernel";
-import { placeOf, type SourceProject } from "@homp/transform/project";
+import { placeOf, type SourceProject } from "@homp/transform/source/project";
 import type { Candidate } from "./candidates.ts";
 
 /** Compiles the candidate as a build would, into a module that exports `site`. */

@@ -1,8 +1,8 @@
 /** The code that repeats: loop statements, and array methods that take a callback. */
 
 import { isSuspension } from "@homp/transform/host/barriers/stretches";
-import { isFunction, methodCalled, ownerOf, someEvaluated } from "@homp/transform/host/barriers/syntax";
-import { unwrap } from "@homp/transform/wrappers";
+import { isFunction, methodCalled, ownerOf, someEvaluated } from "@homp/transform/host/syntax";
+import { unwrap } from "@homp/transform/source/wrappers";
 import { ts } from "ts-morph";
 
 const METHODS = new Set(["map", "forEach", "reduce", "reduceRight", "some", "every", "findIndex", "filter"]);

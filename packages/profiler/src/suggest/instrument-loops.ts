@@ -1,11 +1,11 @@
 /** Builds the program as plain JavaScript, with the calls of the loop collector. They change no value and no order. */
 import type { CodeletFunction } from "@homp/transform/directives/annotations";
+import { type FileEdits, Layer, ProjectEdits, RUNTIME } from "@homp/transform/edits/source-edits";
 import { parametersOf } from "@homp/transform/frontend/lower/calls";
-import { forEachNode } from "@homp/transform/host/barriers/syntax";
+import { forEachNode } from "@homp/transform/host/syntax";
 import { emitModules, importStatement, type OutputModule } from "@homp/transform/output/emit-modules";
 import type { Layout } from "@homp/transform/output/layout";
 import { registerCaptures } from "@homp/transform/rewrite/register-codelets";
-import { type FileEdits, Layer, ProjectEdits, RUNTIME } from "@homp/transform/source-edits";
 import { ts } from "ts-morph";
 import { inputsOf, passedArrays } from "./array-operands.ts";
 import type { Candidates } from "./candidates.ts";

@@ -1,8 +1,8 @@
 /** Says why a hot loop gets no directive, and what would change that. */
 import type { Diagnostic } from "@homp/transform/diagnostics";
 import { functionOf } from "@homp/transform/directives/attach";
-import { isWithin, ownerOf } from "@homp/transform/host/barriers/syntax";
-import { spanOf } from "@homp/transform/project";
+import { isWithin, ownerOf } from "@homp/transform/host/syntax";
+import { spanOf } from "@homp/transform/source/project";
 import { ts } from "ts-morph";
 import type { Gain } from "./advice.ts";
 import type { Candidate } from "./candidates.ts";

@@ -1,4 +1,4 @@
-import { forEachNode } from "@homp/transform/host/barriers/syntax";
+import { forEachNode } from "@homp/transform/host/syntax";
 import { ts } from "ts-morph";
 import { expect, test } from "vitest";
 import { callsiteComment, codeletComment, insertComments, regionComment } from "./place-comments.ts";

@@ -1,9 +1,9 @@
 /** Where a directive's comment goes, in the style of the text around it. */
 import type { CodeletFunction } from "@homp/transform/directives/annotations";
 import { functionOf } from "@homp/transform/directives/attach";
-import { withLabels } from "@homp/transform/host/barriers/syntax";
-import { spanOf } from "@homp/transform/project";
-import type { Span } from "@homp/transform/span";
+import { withLabels } from "@homp/transform/host/syntax";
+import { spanOf } from "@homp/transform/source/project";
+import type { Span } from "@homp/transform/source/span";
 import { ts } from "ts-morph";
 
 export interface Comment {

@@ -1,5 +1,5 @@
 /** Picks the loops that are worth a word: what is offloaded, and what is hot in the rest. */
-import { isWithin } from "@homp/transform/host/barriers/syntax";
+import { isWithin } from "@homp/transform/host/syntax";
 import { ts } from "ts-morph";
 import type { Candidate } from "./candidates.ts";
 import { type Frame, findFrame, type RunProfile } from "./run-profile.ts";

@@ -1,10 +1,10 @@
 /** A recording, tied to the code that it is of. */
 import { JS_MS_PER_OPERATION } from "@homp/runtime/auto/priors";
-import { isWithin } from "@homp/transform/host/barriers/syntax";
+import { isWithin } from "@homp/transform/host/syntax";
 import type { LoopReport } from "@homp/transform/ir/plan";
 import { parallelize } from "@homp/transform/kernel/parallelize/parallelize";
-import { spanOf } from "@homp/transform/project";
-import type { Span } from "@homp/transform/span";
+import { spanOf } from "@homp/transform/source/project";
+import type { Span } from "@homp/transform/source/span";
 import { ts } from "ts-morph";
 import type { Candidate, Candidates } from "./candidates.ts";
 import type { CandidateRecord, LoopRecording, Tally } from "./collector/loop-recording.ts";

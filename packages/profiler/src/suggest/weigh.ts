@@ -4,9 +4,9 @@
  */
 import { functionOf } from "@homp/transform/directives/attach";
 import { knownCallee } from "@homp/transform/directives/find-calls";
-import { isFunction, isIncrement, isNamed, methodCalled } from "@homp/transform/host/barriers/syntax";
+import { isFunction, isIncrement, isNamed, methodCalled } from "@homp/transform/host/syntax";
 import { costOfMath } from "@homp/transform/kernel/parallelize/driver/work";
-import { unwrap } from "@homp/transform/wrappers";
+import { unwrap } from "@homp/transform/source/wrappers";
 import { ts } from "ts-morph";
 import { fixedTrips, isCountedLoop, methodLoopOf } from "./find-loops.ts";
 

@@ -5,7 +5,7 @@ import { writeWat } from "@homp/transform/emit/wasm/emit-wasm";
 import type { Precision } from "@homp/transform/ir/kernel";
 import type { Stage } from "@homp/transform/ir/plan";
 import type { CompiledKernel, StageCode } from "@homp/transform/kernel/compile-kernel";
-import { placeOf, relativePath } from "@homp/transform/project";
+import { placeOf, relativePath } from "@homp/transform/source/project";
 import { counted } from "../amounts.ts";
 import type { Recording } from "../recorder/recording.ts";
 import { stageKey } from "../recorder/stage-key.ts";

@@ -1,7 +1,7 @@
 /** What the source shows under each line: the build's decisions, and what the run did there. */
 import { explainProgram, type Place } from "@homp/transform/explain/explanation";
 import { remarksOf } from "@homp/transform/explain/print-explanation";
-import { relativePath } from "@homp/transform/project";
+import { relativePath } from "@homp/transform/source/project";
 import { counted, duration, size } from "../amounts.ts";
 import type { Run } from "../read-run.ts";
 import { isProgramData } from "../recorder/recording.ts";

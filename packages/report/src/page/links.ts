@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { Place } from "@homp/transform/explain/explanation";
-import { relativePath, type SourceProject, spanOf } from "@homp/transform/project";
+import { relativePath, type SourceProject, spanOf } from "@homp/transform/source/project";
 import type { ts } from "ts-morph";
 import { type Html, html } from "./html.ts";
 

@@ -1,5 +1,5 @@
 /** The files that homp has something to say about, with its notes under their lines. */
-import { relativePath, type SourceProject } from "@homp/transform/project";
+import { relativePath, type SourceProject } from "@homp/transform/source/project";
 import type { ts } from "ts-morph";
 import { counted } from "../amounts.ts";
 import { highlight } from "./highlight.ts";

@@ -1,7 +1,7 @@
 /** One HTML file that needs nothing else. */
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import { relativePath } from "@homp/transform/project";
+import { relativePath } from "@homp/transform/source/project";
 import type { Run } from "../read-run.ts";
 import { arraysSection } from "./arrays.ts";
 import { controlFlowSection } from "./control-flow.ts";

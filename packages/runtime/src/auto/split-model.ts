@@ -6,7 +6,7 @@
  * Stages that work on the same buffers get the same shares, or the data between their cuts would move at every launch.
  */
 import type { DeviceKind } from "../abi/kernel.ts";
-import { sum } from "../align.ts";
+import { sum } from "../arithmetic.ts";
 import { CALL_MS, JS_MS_PER_OPERATION, speedOf } from "./priors.ts";
 
 /** The first compiles, the second finds the speeds, and the rest correct them at the sizes of the parts. */

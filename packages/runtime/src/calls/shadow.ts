@@ -1,6 +1,6 @@
 import type { TypedArray } from "../abi/elements.ts";
 import type { ElementType } from "../abi/kernel.ts";
-import { alignDown } from "../align.ts";
+import { alignDown } from "../arithmetic.ts";
 import { read } from "../coherence/barriers.ts";
 import { TrackedBuffer } from "../coherence/tracked-buffer.ts";
 import { copyBytes, sameBytes } from "../platform/bytes.ts";

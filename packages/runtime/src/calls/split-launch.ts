@@ -2,7 +2,7 @@
  * Cuts a launch into one part for each of several devices. A launch's points are independent, so any cut is right; a
  * good one has parts that write different bytes. Cuts move only when speeds change, so the parts' data stays put.
  */
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 import { type Shares, SplitModel } from "../auto/split-model.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf } from "../coherence/ranges.ts";

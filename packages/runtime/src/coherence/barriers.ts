@@ -1,5 +1,5 @@
 /** The barriers of `abi/host.ts`. They may sit in loops, so each first rules out that there is anything to do. */
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 import { settings } from "../current-settings.ts";
 import { recovering } from "../recovery/recover.ts";
 import { atLeast, atMost } from "./boxes.ts";

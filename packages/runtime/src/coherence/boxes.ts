@@ -1,6 +1,6 @@
 /** Turns the strided boxes of a footprint into ranges of a buffer's bytes. */
 import type { StridedBox } from "../abi/kernel.ts";
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 import { append, bridge, NO_RANGES, type Ranges, range, union } from "./ranges.ts";
 import type { Extent } from "./views.ts";
 

@@ -1,5 +1,5 @@
 /** Decides which replicas a device keeps. The least recently used go first, after their results are written back. */
-import { alignDown, clamp } from "../align.ts";
+import { alignDown, clamp } from "../arithmetic.ts";
 import { type Allocation, type Device, DeviceFault } from "../device.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { stats } from "../report/stats.ts";

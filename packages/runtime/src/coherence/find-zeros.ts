@@ -1,4 +1,4 @@
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 import { sameBytes } from "../platform/bytes.ts";
 import { append, forEachRange, type Ranges } from "./ranges.ts";
 

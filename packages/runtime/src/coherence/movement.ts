@@ -2,7 +2,7 @@
  * Moves bytes between a buffer's holders and keeps its ranges true. Ranges change only after a device has taken a
  * command, so any of these may be tried again after a `DeviceFault`.
  */
-import { alignDown, alignUp } from "../align.ts";
+import { alignDown, alignUp } from "../arithmetic.ts";
 import { settings } from "../current-settings.ts";
 import type { PendingDownload, Piece } from "../device.ts";
 import { IN_BROWSER, now } from "../platform/process.ts";

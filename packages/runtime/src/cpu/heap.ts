@@ -1,4 +1,4 @@
-import { alignUp } from "../align.ts";
+import { alignUp } from "../arithmetic.ts";
 import { DeviceFault } from "../device.ts";
 
 const PAGE_BYTES = 1 << 16;

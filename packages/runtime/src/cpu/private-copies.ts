@@ -5,7 +5,7 @@
 
 import { ARRAY_CLASSES, type TypedArray } from "../abi/elements.ts";
 import type { ElementType, ScatteredArray } from "../abi/kernel.ts";
-import { alignUp } from "../align.ts";
+import { alignUp } from "../arithmetic.ts";
 import { fillBytes } from "../platform/bytes.ts";
 import type { Heap, HeapBlock } from "./heap.ts";
 

@@ -1,5 +1,5 @@
 import type { WasmDefinition } from "../abi/kernel.ts";
-import { alignUp } from "../align.ts";
+import { alignUp } from "../arithmetic.ts";
 
 /**
  * The last axis is cut at multiples of this, which every vector width divides. A point is then computed by the same

@@ -1,5 +1,5 @@
 /** Says why a launch fits no plan, and what would help. */
-import { sum } from "../align.ts";
+import { sum } from "../arithmetic.ts";
 import type { Tile } from "../calls/tile.ts";
 import { sizeOf } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";

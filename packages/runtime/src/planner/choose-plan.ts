@@ -2,7 +2,7 @@
  * Chooses how to cut a launch so that each tile fits a device and the whole takes the least time. Cutting only the axes
  * is the inner-product plan (PUMMA); cutting the reduction too makes room for larger tiles (SUMMA).
  */
-import { alignUp } from "../align.ts";
+import { alignUp } from "../arithmetic.ts";
 import type { PlanKind } from "../settings.ts";
 import { bytesMovedBy, Estimator, type Room } from "./estimate.ts";
 import { type Cut, type Job, layOut, type Points } from "./lay-out.ts";

@@ -1,6 +1,6 @@
 /** What tiles of one shape would take of a device's room, and ask of it and of the host, judged from a few samples. */
 import { elementBytes } from "../abi/elements.ts";
-import { alignUp } from "../align.ts";
+import { alignUp } from "../arithmetic.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import { countPoints, type Job, type Layout, layOut, type Points, reductionOf } from "./lay-out.ts";
 import { type Box, elementsIn } from "./pieces.ts";

@@ -1,5 +1,5 @@
 /** Tells the user what a streamed launch will take and has taken: on a terminal, in `--stats` and in the trace. */
-import { sum } from "../align.ts";
+import { sum } from "../arithmetic.ts";
 import { now } from "../platform/process.ts";
 import { Progress } from "../report/progress.ts";
 import { stats } from "../report/stats.ts";

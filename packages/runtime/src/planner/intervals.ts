@@ -1,6 +1,6 @@
 /** Interval arithmetic for the IR's integer operations. A result that may have wrapped gets its type's whole range. */
 import type { Bound, IntegerType, Interval } from "../abi/tiling.ts";
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 
 const WHOLE: Record<IntegerType, Interval> = { i32: [-(2 ** 31), 2 ** 31 - 1], u32: [0, 2 ** 32 - 1], bool: [0, 1] };
 

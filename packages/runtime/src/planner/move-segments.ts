@@ -1,6 +1,6 @@
 /** Copies an array's pieces between the host's memory and their packed place on a device. */
 import type { Region, StridedBox } from "../abi/kernel.ts";
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import { atMost, hullOf } from "../coherence/boxes.ts";
 import { findZeros } from "../coherence/find-zeros.ts";

@@ -4,7 +4,7 @@
  */
 import type { StridedBox } from "../abi/kernel.ts";
 import type { Interval } from "../abi/tiling.ts";
-import { alignUp } from "../align.ts";
+import { alignUp } from "../arithmetic.ts";
 
 /** Rows and pieces start at multiples of this many elements, for words and vectors. */
 export const ALIGNMENT = 4;

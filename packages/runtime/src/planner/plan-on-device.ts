@@ -1,6 +1,6 @@
 /** Finds how much room a device has for a streamed launch, and the plan for that room. */
 import type { TilingDefinition } from "../abi/tiling.ts";
-import { clamp } from "../align.ts";
+import { clamp } from "../arithmetic.ts";
 import type { Tile } from "../calls/tile.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { settings } from "../current-settings.ts";

@@ -2,7 +2,7 @@
  * Streaming leaves nothing on the device for the next call. So a launch that is too large is first cut into slabs, as
  * if for several devices, and as many as fit run as ordinary launches, whose windows of the arrays stay.
  */
-import { alignUp, sum } from "../align.ts";
+import { alignUp, sum } from "../arithmetic.ts";
 import { type Tile, tileOf } from "../calls/tile.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf, union } from "../coherence/ranges.ts";

@@ -1,4 +1,4 @@
-import { alignDown, alignUp, clamp, powerOfTwoBelow } from "../align.ts";
+import { alignDown, alignUp, clamp, powerOfTwoBelow } from "../arithmetic.ts";
 import { type Allocation, DeviceFault } from "../device.ts";
 import type { FaultInjector } from "../fault-injector.ts";
 import { type GpuLink, IMPOSSIBLE_LENGTH } from "./link.ts";

@@ -1,5 +1,5 @@
 import type { LaunchShape } from "../abi/kernel.ts";
-import { alignDown } from "../align.ts";
+import { alignDown } from "../arithmetic.ts";
 import { now } from "../platform/process.ts";
 
 /** Far below the two seconds after which a desktop resets its GPU. */

@@ -1,5 +1,5 @@
 /** The line from a `WebGpuDevice` to its GPU: through a worker under Node, and direct in a browser. */
-import { clamp, powerOfTwoBelow } from "../align.ts";
+import { clamp, powerOfTwoBelow } from "../arithmetic.ts";
 import type { PendingDownload, Piece } from "../device.ts";
 
 /**

@@ -1,7 +1,7 @@
 /** Lays out the arrays of a binding that has several, one after another in a temporary buffer. */
 import { elementBytes } from "../abi/elements.ts";
 import type { ShaderDefinition } from "../abi/kernel.ts";
-import { alignDown, alignUp } from "../align.ts";
+import { alignDown, alignUp } from "../arithmetic.ts";
 import type { DeviceLaunch } from "../device.ts";
 
 export interface PackedArray {

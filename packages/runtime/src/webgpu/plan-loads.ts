@@ -1,4 +1,4 @@
-import { alignDown, alignUp } from "../align.ts";
+import { alignDown, alignUp } from "../arithmetic.ts";
 import type { Piece } from "../device.ts";
 
 /** Whole words of the buffer, of which the piece's bytes start `skip` in. */

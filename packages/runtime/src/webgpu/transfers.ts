@@ -1,4 +1,4 @@
-import { alignDown, alignUp } from "../align.ts";
+import { alignDown, alignUp } from "../arithmetic.ts";
 import { DeviceFault, type Piece } from "../device.ts";
 import { copierInto } from "../platform/bytes.ts";
 import { COPY_BYTES, COPY_WORKGROUP_BYTES, PATCH_WORD } from "./byte-shaders.ts";

@@ -2,7 +2,7 @@
 import type { DeviceKind } from "@homp/runtime/abi/kernel";
 import type { ts } from "ts-morph";
 import type { Precision } from "../ir/kernel.ts";
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 
 export type CodeletFunction = ts.FunctionDeclaration | ts.FunctionExpression | ts.ArrowFunction | ts.MethodDeclaration;
 

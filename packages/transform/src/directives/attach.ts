@@ -1,6 +1,6 @@
 /** Finds the code that a directive stands before, from the token that follows it. */
 import { ts } from "ts-morph";
-import { unwrap } from "../wrappers.ts";
+import { unwrap } from "../source/wrappers.ts";
 import type { Anchor, CodeletFunction } from "./annotations.ts";
 
 /** The nodes that start with the token, outermost first. */

@@ -1,6 +1,6 @@
 /** Checks the text of `cond=`. The plain program never evaluates it, so it must have no side effect. */
 import { ts } from "ts-morph";
-import { closestTo } from "../suggest.ts";
+import { closestTo } from "../spelling.ts";
 import { DirectiveMistake } from "./parse-directive.ts";
 
 const VALUES = ts.SymbolFlags.Value | ts.SymbolFlags.Alias;

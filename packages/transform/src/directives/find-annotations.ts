@@ -2,8 +2,8 @@
 import path from "node:path";
 import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
-import type { SourceProject } from "../project.ts";
-import { quoteAll, suggest } from "../suggest.ts";
+import type { SourceProject } from "../source/project.ts";
+import { quoteAll, suggest } from "../spelling.ts";
 import type { Annotations, Codelet, CodeletFunction, DataDirective, LaunchSite } from "./annotations.ts";
 import {
   anchorAt,

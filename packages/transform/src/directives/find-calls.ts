@@ -1,6 +1,6 @@
 /** Finds the calls that a `callsite` covers. This is only a good guess: the runtime checks which function is called. */
 import { ts } from "ts-morph";
-import { unwrap } from "../wrappers.ts";
+import { unwrap } from "../source/wrappers.ts";
 import type { Codelet } from "./annotations.ts";
 import { functionOf, nameOfFunction } from "./attach.ts";
 

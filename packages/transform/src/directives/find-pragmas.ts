@@ -1,7 +1,7 @@
 /** Finds the `#pragma homp` lines in a file's comments, and the token that each stands before. */
 import { ts } from "ts-morph";
-import { spanAt } from "../project.ts";
-import type { Span } from "../span.ts";
+import { spanAt } from "../source/project.ts";
+import type { Span } from "../source/span.ts";
 import { MARKER } from "./marker.ts";
 
 export interface Pragma {

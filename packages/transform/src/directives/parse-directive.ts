@@ -1,7 +1,7 @@
 /** Parses the text that follows `#pragma homp`. Any text gives a directive or a mistake. */
 import type { DeviceKind } from "@homp/runtime/abi/kernel";
 import type { Precision } from "../ir/kernel.ts";
-import { closestTo, quoteAll, suggest } from "../suggest.ts";
+import { closestTo, quoteAll, suggest } from "../spelling.ts";
 
 const KERNEL_CLAUSES = ["target", "precision", "wgsl", "args"] as const;
 const CALL_CLAUSES = ["cond", "asynchronous"] as const;

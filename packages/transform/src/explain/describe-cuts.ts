@@ -5,7 +5,7 @@ import type { Stage } from "../ir/plan.ts";
 import { allStatements, subexpressions } from "../ir/walk.ts";
 import type { CompiledKernel } from "../kernel/compile-kernel.ts";
 import type { PackedStage } from "../kernel/tiling/pack-stage.ts";
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 
 export interface Cuts {
   /** The counters of the parallel loops that can be cut. With none, and no reduction, the nest can't be. */

@@ -7,8 +7,8 @@ import type { LoopReport } from "../ir/plan.ts";
 import type { CompiledKernel } from "../kernel/compile-kernel.ts";
 import type { Action, DynamicStatus, StaticStatus } from "../placement/classify.ts";
 import type { TransferPlan } from "../placement/place-transfers.ts";
-import { relativePath, spanOf } from "../project.ts";
-import type { Span } from "../span.ts";
+import { relativePath, spanOf } from "../source/project.ts";
+import type { Span } from "../source/span.ts";
 import { type Cuts, describeCuts } from "./describe-cuts.ts";
 
 export interface Place {

@@ -1,5 +1,5 @@
 /** Prints each decision under the source line that it is about. */
-import { relativePath, type SourceProject } from "../project.ts";
+import { relativePath, type SourceProject } from "../source/project.ts";
 import type { Barrier, Explanation, Place } from "./explanation.ts";
 
 /** `about` is the entry of the explanation that it puts into words. */

@@ -8,7 +8,7 @@ import type { Annotations, Codelet, CodeletFunction } from "../directives/annota
 import type { Kernel, KernelInput, KernelOutput } from "../ir/kernel.ts";
 import type { Expr } from "../ir/nodes.ts";
 import { allExpressions, allStatements, subexpressions } from "../ir/walk.ts";
-import { type SourceProject, spanOf } from "../project.ts";
+import { type SourceProject, spanOf } from "../source/project.ts";
 import { checkClaims } from "./check-claims.ts";
 import { chooseClasses } from "./choose-classes.ts";
 import { Hindsight } from "./core/context.ts";

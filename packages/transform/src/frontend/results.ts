@@ -5,7 +5,7 @@ import { assign, constant, reference } from "../ir/build.ts";
 import { apply, applyUnary, choose, plus } from "../ir/fold.ts";
 import type { KernelOutput } from "../ir/kernel.ts";
 import type { Expr } from "../ir/nodes.ts";
-import { spanOf } from "../project.ts";
+import { spanOf } from "../source/project.ts";
 import type { Context } from "./core/context.ts";
 import { refuse } from "./core/refusals.ts";
 import { type ArrayValue, describe, type Rows, type Value } from "./core/values.ts";

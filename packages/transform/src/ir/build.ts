@@ -1,5 +1,5 @@
 /** Constructors for IR nodes. A node takes the span of its first operand. */
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 import type {
   ArrayVariable,
   BinaryOp,

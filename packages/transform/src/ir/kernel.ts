@@ -1,5 +1,5 @@
 import type { ArrayLayout } from "@homp/runtime/abi/kernel";
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 import type { ArrayVariable, Block, Expr, Variable } from "./nodes.ts";
 
 /** What floats may be computed in. `exact` is `f64` with no regrouping, and with JavaScript's own `Math`. */

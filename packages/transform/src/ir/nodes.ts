@@ -6,7 +6,7 @@
  * every change of type is a `convert`, and the nodes marked "before narrowing" are gone from stages.
  */
 import type { ElementType, ScalarType } from "@homp/runtime/abi/kernel";
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 import type { Launch } from "./plan.ts";
 
 export type { ElementType, ScalarType };

@@ -1,5 +1,5 @@
 /** A kernel cut into a driver, which runs in JavaScript and touches no array data, and the stages that it launches. */
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 import type { Kernel } from "./kernel.ts";
 import type { ArrayVariable, Block, Expr, Variable } from "./nodes.ts";
 

@@ -1,7 +1,8 @@
 /** The IR as text, for people. */
-import { indent, Names } from "../emit/names.ts";
+
 import { unreachable } from "../unreachable.ts";
 import type { Kernel } from "./kernel.ts";
+import { indent, Names } from "./names.ts";
 import type { Access, Block, Expr, ForLoop, Stmt } from "./nodes.ts";
 import type { Launch } from "./plan.ts";
 import { carriedVariables } from "./reductions.ts";

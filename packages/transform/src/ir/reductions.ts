@@ -1,5 +1,5 @@
 /** What a back end needs in order to split a loop's reductions among lanes or threads. */
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 import { assign, binary, branch, constant, math, reference } from "./build.ts";
 import type { Block, Expr, FoldOp, Reduction, ScalarType, Variable } from "./nodes.ts";
 

@@ -2,7 +2,7 @@
  * The IR's rules of scope and type, as checks. What `verifyPlan(plan, "narrowed")` accepts is all that a back end
  * can meet. A failure is a bug in the pass that ran last.
  */
-import type { Span } from "../span.ts";
+import type { Span } from "../source/span.ts";
 import { unreachable } from "../unreachable.ts";
 import { isIntegerType, typeOfElement } from "./build.ts";
 import type { Kernel } from "./kernel.ts";

@@ -1,11 +1,11 @@
 /** Applies the edits, points imports at the build's own modules, and strips the types. */
 import path from "node:path";
 import { ts } from "ts-morph";
-import type { ModuleFormat } from "../module-format.ts";
-import type { SourceProject } from "../project.ts";
+import { type FileEdits, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import { KERNELS } from "../rewrite/kernel-exports.ts";
-import { type FileEdits, type ProjectEdits, RUNTIME } from "../source-edits.ts";
-import { findSpecifiers } from "./find-specifiers.ts";
+import { findSpecifiers } from "../source/find-specifiers.ts";
+import type { ModuleFormat } from "../source/module-format.ts";
+import type { SourceProject } from "../source/project.ts";
 import { inlineMapComment } from "./inline-map.ts";
 import type { Layout } from "./layout.ts";
 import { stripTypes } from "./strip-types.ts";

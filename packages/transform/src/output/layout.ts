@@ -1,9 +1,9 @@
 /** Where a build's modules go, and how they name each other. */
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { libraryName } from "../library.ts";
-import type { ModuleFormat } from "../module-format.ts";
-import type { SourceProject } from "../project.ts";
+import { libraryName } from "../source/library.ts";
+import type { ModuleFormat } from "../source/module-format.ts";
+import type { SourceProject } from "../source/project.ts";
 import { KERNELS_FILE } from "./kernels-file.ts";
 
 export interface Layout {

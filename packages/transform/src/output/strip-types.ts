@@ -1,6 +1,6 @@
 import { type Loader, transform } from "esbuild";
 import type { ts } from "ts-morph";
-import type { ModuleFormat } from "../module-format.ts";
+import type { ModuleFormat } from "../source/module-format.ts";
 
 /** `ts.JsxEmit.ReactJSX` and `ReactJSXDev`. Naming them would load the compiler into the user's process. */
 const AUTOMATIC_JSX: readonly (number | undefined)[] = [4, 5];

@@ -1,6 +1,6 @@
 import remapping from "@jridgewell/remapping";
 import { ts } from "ts-morph";
-import type { ModuleFormat } from "../module-format.ts";
+import type { ModuleFormat } from "../source/module-format.ts";
 
 export interface MappedCode {
   readonly code: string;

@@ -1,7 +1,7 @@
 import type { ts } from "ts-morph";
+import { Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import type { BarrierPlan } from "../host/barriers/plan.ts";
 import { type KernelExports, referTo } from "../rewrite/kernel-exports.ts";
-import { Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
 import type { TransferPlan } from "./place-transfers.ts";
 
 /** A LATE upload gets a hint too, which only `--transfers asap` obeys. */

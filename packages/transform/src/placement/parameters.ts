@@ -2,8 +2,8 @@ import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { Codelet, LaunchSite } from "../directives/annotations.ts";
 import type { InputSource } from "../frontend/lowered.ts";
-import { append } from "../host/barriers/maps.ts";
 import type { AbstractBuffer, BufferSet, Touch } from "../host/facts.ts";
+import { append } from "../host/maps.ts";
 import { allExpressions, allStatements } from "../ir/walk.ts";
 import { reachesOutside } from "./same-array.ts";
 

@@ -3,7 +3,7 @@ import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { BufferSet } from "../host/facts.ts";
 import { type Routine, routineOf } from "../host/flow/control-flow.ts";
-import { unwrap } from "../wrappers.ts";
+import { unwrap } from "../source/wrappers.ts";
 
 const DEEPEST = 8;
 

@@ -4,7 +4,7 @@ import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { BufferSet, Touch } from "../host/facts.ts";
 import { type Routine, routineOf } from "../host/flow/control-flow.ts";
 import { readAt } from "../rewrite/read-at.ts";
-import { unwrap } from "../wrappers.ts";
+import { unwrap } from "../source/wrappers.ts";
 import { argumentOf, callsDirectly, mayOverlap } from "./same-array.ts";
 
 export interface UploadPoint {

@@ -1,7 +1,7 @@
 import type { Annotations, Codelet, LaunchSite } from "../directives/annotations.ts";
+import { RUNTIME } from "../edits/source-edits.ts";
 import { javaScriptNames } from "../emit/js/expression.ts";
-import { spanOf } from "../project.ts";
-import { RUNTIME } from "../source-edits.ts";
+import { spanOf } from "../source/project.ts";
 
 /** The name under which rewritten code sees the kernel module. */
 export const KERNELS = `${RUNTIME}Kernels`;

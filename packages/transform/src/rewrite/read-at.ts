@@ -1,7 +1,7 @@
 import { ts } from "ts-morph";
+import { RUNTIME } from "../edits/source-edits.ts";
 import { routineOf } from "../host/flow/control-flow.ts";
-import { RUNTIME } from "../source-edits.ts";
-import { unwrap } from "../wrappers.ts";
+import { unwrap } from "../source/wrappers.ts";
 
 /** Code that reads the same variable or field at another place, if it is in scope there. It runs no getter, and never throws. */
 export function readAt(place: ts.Node, source: ts.Node, checker: ts.TypeChecker): string | undefined {

@@ -5,8 +5,8 @@
 import { ts } from "ts-morph";
 import type { CodeletFunction } from "../directives/annotations.ts";
 import { nameOfFunction } from "../directives/attach.ts";
+import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import type { LoweredCodelet } from "../frontend/lowered.ts";
-import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
 
 type Define = (original: string) => string;
 

@@ -3,9 +3,9 @@ import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
 import type { Codelet, DataDirective } from "../directives/annotations.ts";
 import { nodeOfAnchor } from "../directives/attach.ts";
+import { Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import type { InputSource, LoweredCodelet } from "../frontend/lowered.ts";
-import { Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
-import { suggest } from "../suggest.ts";
+import { suggest } from "../spelling.ts";
 import { type KernelExports, referTo } from "./kernel-exports.ts";
 import { readAt } from "./read-at.ts";
 

@@ -2,10 +2,10 @@
 import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
 import type { LaunchSite } from "../directives/annotations.ts";
+import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import type { LoweredCodelet } from "../frontend/lowered.ts";
-import { spanOf } from "../project.ts";
-import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../source-edits.ts";
-import { unwrap } from "../wrappers.ts";
+import { spanOf } from "../source/project.ts";
+import { unwrap } from "../source/wrappers.ts";
 
 export function checkSite({ node }: LaunchSite, report: Report): void {
   if (!ts.isCallExpression(node) || isSimpleChain(node)) return;

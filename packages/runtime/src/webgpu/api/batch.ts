@@ -1,4 +1,4 @@
-import { alignUp } from "../../align.ts";
+import { alignUp } from "../../arithmetic.ts";
 import { Foresight } from "./foresight.ts";
 import type { Step } from "./steps.ts";
 

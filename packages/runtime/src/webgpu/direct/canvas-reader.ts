@@ -2,7 +2,7 @@
  * WebGPU has no way to wait for a buffer, but a canvas has one to wait for its pixels. So a buffer is drawn, three bytes
  * to a pixel, since a canvas would multiply the colours by a fourth.
  */
-import { alignUp, powerOfTwoBelow } from "../../align.ts";
+import { alignUp, powerOfTwoBelow } from "../../arithmetic.ts";
 
 interface Bitmap {
   close(): void;

@@ -1,4 +1,4 @@
-import { powerOfTwoBelow } from "../../align.ts";
+import { powerOfTwoBelow } from "../../arithmetic.ts";
 import type { StagingPlan } from "../link.ts";
 
 export interface ReadbackSlot {

@@ -1,11 +1,11 @@
 /** Prints a narrowed plan's driver as the `run` and `work` functions of a `KernelVariant`. */
 import { binary, convert } from "../../ir/build.ts";
 import type { Kernel } from "../../ir/kernel.ts";
+import { indent, type Names } from "../../ir/names.ts";
 import type { ArrayVariable, Block, Expr, Stmt } from "../../ir/nodes.ts";
 import type { Box, Footprint, Launch, Plan, Stage } from "../../ir/plan.ts";
 import { expressionsOf, subexpressions } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
-import { indent, type Names } from "../names.ts";
 import { javaScriptNames, printExpression } from "./expression.ts";
 
 /** `stageReference` gives the expression by which a launch names its stage. */

@@ -1,7 +1,8 @@
 /** Prints the host's expressions, which are all `f64` or `bool`, as JavaScript. */
+
+import { Names } from "../../ir/names.ts";
 import type { BinaryOp, Expr, UnaryOp } from "../../ir/nodes.ts";
 import { unreachable } from "../../unreachable.ts";
-import { Names } from "../names.ts";
 
 const RESERVED = `arguments await break case catch class const continue debugger default delete do else enum eval export
   extends false finally for function if implements import in instanceof interface let new null package private protected

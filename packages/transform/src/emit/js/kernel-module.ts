@@ -2,13 +2,13 @@
 import { createHash } from "node:crypto";
 import { ABI_VERSION, type InputDefinition, type TunedSchedules } from "@homp/runtime/abi/kernel";
 import type { Codelet, LaunchSite } from "../../directives/annotations.ts";
+import { indent } from "../../ir/names.ts";
 import type { ArrayVariable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { allStatements } from "../../ir/walk.ts";
 import type { CompiledKernel, StageCode } from "../../kernel/compile-kernel.ts";
 import { stagesBeforeBail } from "../../kernel/stages-before-bail.ts";
-import type { Span } from "../../span.ts";
-import { indent } from "../names.ts";
+import type { Span } from "../../source/span.ts";
 import type { EmittedPass, EmittedShader } from "../wgsl/emitted-shader.ts";
 import { printDriver } from "./driver.ts";
 import { printTiling } from "./tiling.ts";

@@ -2,10 +2,11 @@
  * Prints the parts of a `TilingDefinition` that run on the host. `trace` is the stage's integer code on intervals: it
  * takes every branch that some point of a tile may take, and reports the terms of each index that it meets.
  */
+
+import { indent, Names } from "../../ir/names.ts";
 import type { Access, Block, ElementType, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, expressionsOf, operandsOf } from "../../ir/walk.ts";
 import type { PackedStage } from "../../kernel/tiling/pack-stage.ts";
-import { indent, Names } from "../names.ts";
 
 const UNDECIDED = "[0, 1]";
 const SHORT_RANGES: Partial<Record<ElementType, string>> = {

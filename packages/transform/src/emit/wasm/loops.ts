@@ -2,7 +2,7 @@ import { constant } from "../../ir/build.ts";
 import type { Block, Expr, FoldOp, ForLoop, StmtOf, Variable } from "../../ir/nodes.ts";
 import { foldIdentity } from "../../ir/reductions.ts";
 import { allExpressions } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 
 /** A parallel loop that runs this many iterations at once. */
 export interface VectorLoop extends ForLoop {

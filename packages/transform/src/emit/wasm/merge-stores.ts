@@ -1,9 +1,9 @@
 /** Turns branches that all store to one element into one store, which vector code can then make without a mask. */
 import { select } from "../../ir/build.ts";
+import { Names } from "../../ir/names.ts";
 import type { Block, Stmt } from "../../ir/nodes.ts";
 import { printExpr } from "../../ir/print.ts";
 import { rewriteBlock } from "../../ir/walk.ts";
-import { Names } from "../names.ts";
 
 export function mergeStores(block: Block): Block {
   return rewriteBlock(block, (stmt): Stmt => {

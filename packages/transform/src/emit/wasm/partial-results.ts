@@ -2,7 +2,7 @@
 import { reference } from "../../ir/build.ts";
 import type { FoldOp, Reduction, StmtOf, Variable } from "../../ir/nodes.ts";
 import { carriedVariables, combinePartials } from "../../ir/reductions.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import type { Binding } from "./expression-writer.ts";
 import { partialStart } from "./loops.ts";
 import { applyFoldOp } from "./operations.ts";

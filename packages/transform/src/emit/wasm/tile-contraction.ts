@@ -23,7 +23,7 @@ import { applyFold } from "../../ir/reductions.ts";
 import { allExpressions, rewriteBlock, rewriteExpr, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
 import { type Contraction, type Fold, type Operand, withPartials } from "../../kernel/analysis/contraction.ts";
 import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import { type Bounds, countUp, inParallel, partialStart, sizeOf, type VectorLoop } from "./loops.ts";
 
 /** A pair of panels stays in the first cache, and a block's panels and totals in the second. */

@@ -1,5 +1,5 @@
+import { Names } from "../../ir/names.ts";
 import type { ScalarType, Variable } from "../../ir/nodes.ts";
-import { Names } from "../names.ts";
 
 /** Users' names get a prefix, which keeps them clear of WGSL's words and of ours. */
 export class ShaderNames {

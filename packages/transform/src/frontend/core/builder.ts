@@ -4,7 +4,7 @@ import { constant, reference, truth } from "../../ir/build.ts";
 import { choose, not, readsElements } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, rewriteBlock, subexpressions, variablesIn } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import { expireSlots } from "./cells.ts";
 import { covers, type Flow, joinFlows } from "./flow.ts";
 import { TooLarge } from "./refusals.ts";

@@ -6,7 +6,7 @@
 import { assign, constant, reference } from "../../ir/build.ts";
 import { apply } from "../../ir/fold.ts";
 import type { Expr, Stmt, Variable } from "../../ir/nodes.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import type { Builder, Frame } from "./builder.ts";
 import { type Flow, slotsOf } from "./flow.ts";
 import { choice, type Definite, mapParts, NONE, nestedValues, type Value } from "./values.ts";

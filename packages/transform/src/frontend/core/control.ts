@@ -1,7 +1,7 @@
 /** Control flow that gives a value. */
 import type { ts } from "ts-morph";
 import type { Expr } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import { Cell } from "./cells.ts";
 import type { Context } from "./context.ts";
 import { quote, refuse } from "./refusals.ts";

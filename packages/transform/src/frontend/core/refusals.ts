@@ -1,6 +1,6 @@
 /** Every way in which the front end turns a codelet down. docs/diagnostics.md lists the same codes. */
 import type { ts } from "ts-morph";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Context } from "./context.ts";
 import { contains } from "./syntax.ts";
 import { NONE, type Value } from "./values.ts";

@@ -1,7 +1,7 @@
 /** Questions about the source that need no lowering. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../project.ts";
-import { isWrapper, unwrap } from "../../wrappers.ts";
+import type { SourceProject } from "../../source/project.ts";
+import { isWrapper, unwrap } from "../../source/wrappers.ts";
 import type { FunctionNode } from "./values.ts";
 
 export function hasBody(node: ts.Node): node is FunctionNode {

@@ -3,8 +3,8 @@
 import { ts } from "ts-morph";
 import { reference } from "../../ir/build.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { type Cell, cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { readCell } from "../core/control.ts";

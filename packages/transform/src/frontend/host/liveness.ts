@@ -1,7 +1,7 @@
 /** Whether the program may read what a region leaves in one of its variables. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import type { SourceProject } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { contains, mentionsOf } from "../core/syntax.ts";
 import type { Host } from "../core/values.ts";
 

@@ -1,7 +1,7 @@
 /** Follows untyped values back to where they were made, for code in which only `new Float32Array(n)` has a type. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import type { SourceProject } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { identifiersNamed, symbolOf } from "../core/syntax.ts";
 import { shapeOf } from "./types.ts";
 

@@ -2,8 +2,8 @@
 
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
-import { relativePath, spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { relativePath, spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
 import { contains, hasBody, isConst, isReassigned, isVar, symbolOf } from "../core/syntax.ts";

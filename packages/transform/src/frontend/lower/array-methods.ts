@@ -17,8 +17,8 @@ import {
   sameExpr,
 } from "../../ir/fold.ts";
 import type { BinaryOp, Expr } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { distributeEffect, giveUp, leaveToOriginal, readCell } from "../core/control.ts";

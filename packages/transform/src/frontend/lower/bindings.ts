@@ -2,8 +2,8 @@
 
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
-import { spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, distribute, holding, inOrder, readCell } from "../core/control.ts";

@@ -4,7 +4,7 @@ import { ts } from "ts-morph";
 import { assign, constant, reference, truth } from "../../ir/build.ts";
 import { and, apply, applyMath, applyUnary, isConstant, not } from "../../ir/fold.ts";
 import type { Expr, MathFunction, UnaryOp } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
 import { distribute, distributeEffect, giveUp } from "../core/control.ts";
 import { quote, refuse } from "../core/refusals.ts";

@@ -1,8 +1,8 @@
 /** Calls. A device has no call stack, so each call of a helper or callback is lowered in its place. */
 
 import { ts } from "ts-morph";
-import { spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { Cell } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { distribute, giveUp, holding, readCell } from "../core/control.ts";

@@ -4,7 +4,7 @@
  */
 import type { ts } from "ts-morph";
 import type { ArrayVariable, Label } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Frame } from "../core/builder.ts";
 import { type Cell, expireSlots } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";

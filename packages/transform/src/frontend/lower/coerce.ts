@@ -4,7 +4,7 @@ import type { ts } from "ts-morph";
 import { constant, reference, truth } from "../../ir/build.ts";
 import { and, apply, applyUnary, choose, not, or } from "../../ir/fold.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
 import {

@@ -2,8 +2,8 @@
 
 import { ts } from "ts-morph";
 import { constant, truth } from "../../ir/build.ts";
-import { spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, holding, narrowed } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";

@@ -3,8 +3,8 @@
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import { isConstant } from "../../ir/fold.ts";
-import { spanOf } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { holding, inOrder } from "../core/control.ts";

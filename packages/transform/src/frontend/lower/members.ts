@@ -4,7 +4,7 @@ import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import { apply, isIndexInto } from "../../ir/fold.ts";
 import type { Expr } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
 import { distribute, distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";

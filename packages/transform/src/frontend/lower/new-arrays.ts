@@ -4,7 +4,7 @@ import type { ts } from "ts-morph";
 import { constant, reference } from "../../ir/build.ts";
 import { apply } from "../../ir/fold.ts";
 import type { Expr, Label, Variable } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
 import { distribute, leaveToOriginal } from "../core/control.ts";
 import { type ArrayValue, isList, NONE, type Rows, scalar, type Value } from "../core/values.ts";

@@ -3,7 +3,7 @@
 import type { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
 import type { Expr, Label } from "../../ir/nodes.ts";
-import { spanOf } from "../../project.ts";
+import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
 import { giveUp, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";

@@ -6,7 +6,7 @@
 import { branch, constant, unary } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
 import { expressionsOf, mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import { valuesOfVariables } from "./program.ts";
 
 export class Undefineds {

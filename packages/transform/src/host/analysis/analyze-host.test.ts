@@ -4,7 +4,7 @@ import path from "node:path";
 import { ts } from "ts-morph";
 import { describe, expect, test } from "vitest";
 import { findAnnotations } from "../../directives/find-annotations.ts";
-import { loadProject } from "../../project.ts";
+import { loadProject } from "../../source/project.ts";
 import { analyzeHost } from "./analyze-host.ts";
 
 const KERNELS = `

@@ -10,7 +10,7 @@
 import type { Diagnostic } from "../../diagnostics.ts";
 import type { Annotations, Codelet } from "../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../frontend/lowered.ts";
-import { type SourceProject, spanOf } from "../../project.ts";
+import { type SourceProject, spanOf } from "../../source/project.ts";
 import type { BufferSet, HostFacts } from "../facts.ts";
 import { CollectedFacts } from "./collect/collect-facts.ts";
 import { CannotAnalyze } from "./limits.ts";

@@ -1,9 +1,9 @@
 /** Writes a plan's insertions into the source. It decides nothing. */
 import { ts } from "ts-morph";
-import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../../source-edits.ts";
+import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../../edits/source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
+import { isOperation, withLabels } from "../syntax.ts";
 import type { BarrierPlan, Insertion } from "./plan.ts";
-import { isOperation, withLabels } from "./syntax.ts";
 
 function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, file: FileEdits): void {
   const [open, close] = isOperation(node.argumentExpression, ts.SyntaxKind.CommaToken) ? ["(", ")"] : ["", ""];

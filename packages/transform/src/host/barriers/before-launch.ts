@@ -1,11 +1,11 @@
 /** Recognises the code that fills a new array before any launch can have seen it, and so needs no barrier. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import type { Touch } from "../facts.ts";
+import { declarationOf, isLexical } from "../symbols.ts";
+import { isFunction, isResumable, isWithin, ownerOf } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import type { Ownership } from "./ownership.ts";
-import { declarationOf, isLexical } from "./symbols.ts";
-import { isFunction, isResumable, isWithin, ownerOf } from "./syntax.ts";
 
 /** The name that a function is declared under, and can only be called by. */
 function bindingOf(closure: ts.FunctionLikeDeclaration): ts.NamedDeclaration | undefined {

@@ -1,13 +1,13 @@
 /** Run-time checks of values from outside, whose `valueOf`, getters or traps would let outside code run. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
-import { unwrap } from "../../wrappers.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { isWithin, storeTo } from "../syntax.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
 import { surroundingsOf } from "./loops.ts";
 import { moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
-import { isWithin, storeTo } from "./syntax.ts";
 import type { Term } from "./terms.ts";
 
 /** Of a suspect: as a term before a stretch, or else where it stands. */

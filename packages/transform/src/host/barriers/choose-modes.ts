@@ -4,12 +4,12 @@
  */
 import { ts } from "ts-morph";
 import type { Touch } from "../facts.ts";
+import { remembered } from "../maps.ts";
+import { isOperation, storeTo, withWrapping } from "../syntax.ts";
 import { type Condition, conditionsOfCompletion, printCondition } from "./completion.ts";
 import type { Guard } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { remembered } from "./maps.ts";
 import { mayOverlap } from "./stretches.ts";
-import { isOperation, storeTo, withWrapping } from "./syntax.ts";
 import { print } from "./terms.ts";
 
 export interface Mode {

@@ -3,14 +3,14 @@
  * is known to be harmless, or its operands are tested at run time, or else the stretch may throw.
  */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
-import { unwrap } from "../../wrappers.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { declarationOf, isLexical, isMath, mathFunctionCalled } from "../symbols.ts";
+import { isAssignment, isFunction, isIncrement, isResumable, isWithin, methodCalled, storeTo } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import { isInitializedAt, moveBefore, valueThroughout } from "./move-terms.ts";
 import { isSurelyConvertible } from "./numbers.ts";
 import { bindArguments, bindReceiver, readTerm, soleCalleeOf } from "./read-terms.ts";
-import { declarationOf, isLexical, isMath, mathFunctionCalled } from "./symbols.ts";
-import { isAssignment, isFunction, isIncrement, isResumable, isWithin, methodCalled, storeTo } from "./syntax.ts";
 import { print, type Term } from "./terms.ts";
 
 export interface Condition {

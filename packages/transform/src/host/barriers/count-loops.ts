@@ -1,15 +1,15 @@
 /** Works out how many times a loop runs, and how its counters advance, in terms that are valid just before it. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
-import { unwrap } from "../../wrappers.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { remembered } from "../maps.ts";
+import { hasType, isTypedArrayType } from "../symbols.ts";
+import { methodCalled } from "../syntax.ts";
 import { invariantOf, readBodyCounters, readHeadCounters, splitAt } from "./counters.ts";
 import type { HostCode } from "./host-code.ts";
 import { INDEX_PARAMETERS, type LoopNode } from "./loops.ts";
-import { remembered } from "./maps.ts";
 import { valueThroughout } from "./move-terms.ts";
 import { converts, readTerm } from "./read-terms.ts";
-import { hasType, isTypedArrayType } from "./symbols.ts";
-import { methodCalled } from "./syntax.ts";
 import { isConstant, ONE, type Progression, progressionOf, subtract, type Term, ZERO } from "./terms.ts";
 
 export interface LoopCount {

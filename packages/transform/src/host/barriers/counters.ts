@@ -1,13 +1,13 @@
 /** Finds the variables that a loop advances by the same amount in each iteration, in its head or in its body. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { declarationOf } from "../symbols.ts";
+import { isIncrement, isOperation, isWithin, ownerOf } from "../syntax.ts";
 import { countLoop } from "./count-loops.ts";
 import type { HostCode } from "./host-code.ts";
 import { surroundingsOf } from "./loops.ts";
 import { valueThroughout } from "./move-terms.ts";
 import { converts, readTerm } from "./read-terms.ts";
-import { declarationOf } from "./symbols.ts";
-import { isIncrement, isOperation, isWithin, ownerOf } from "./syntax.ts";
 import { add, constant, multiply, type Progression, partsOf, subtract, type Term, ZERO } from "./terms.ts";
 
 export function splitAt(operator: ts.BinaryOperator, expression: ts.Expression): ts.Expression[] {

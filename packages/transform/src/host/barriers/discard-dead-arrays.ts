@@ -1,11 +1,11 @@
 /** Frees the device memory of an array when its only reference is used for the last time, or replaced. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { forEachNode, isWithin } from "../syntax.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
 import type { Owner, Ownership } from "./ownership.ts";
 import { originsOf } from "./stretches.ts";
-import { forEachNode, isWithin } from "./syntax.ts";
 
 /** Whether the array may well stay unshared, and a flag can tell. A region that launches would not set one. */
 function mayBeSkipped(code: HostCode, use: ts.Node, statement: ts.Node): boolean {

@@ -1,12 +1,12 @@
 /** A plan while it is being made. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
 import type { BufferSet, Touch } from "../facts.ts";
-import { append } from "./maps.ts";
+import { append } from "../maps.ts";
+import { continuesOptionalChain, isOperation } from "../syntax.ts";
 import { offersFor } from "./offer-names.ts";
 import type { Death, Insertion, Placement } from "./plan.ts";
 import { originsOf } from "./stretches.ts";
-import { continuesOptionalChain, isOperation } from "./syntax.ts";
 import { print, type Term } from "./terms.ts";
 
 /** A call of the runtime. */

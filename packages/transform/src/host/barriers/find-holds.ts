@@ -5,11 +5,11 @@
  */
 import { ts } from "ts-morph";
 import type { Touch } from "../facts.ts";
+import { isFunction, someEvaluated } from "../syntax.ts";
 import { checksFor, insertChecks } from "./check-suspects.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
 import { mayBeExposed } from "./stretches.ts";
-import { isFunction, someEvaluated } from "./syntax.ts";
 
 export type Hold = readonly ts.Statement[];
 

@@ -1,7 +1,7 @@
 /** Gives each watched or gated loop a second version, which leaves out the barriers that its test makes needless. */
 import { ts } from "ts-morph";
-import { placeOf, spanOf } from "../../project.ts";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { placeOf, spanOf } from "../../source/project.ts";
 import type { Mode } from "./choose-modes.ts";
 import { printOrigins, runtimeCall } from "./draft.ts";
 import { printFootprint } from "./footprints.ts";

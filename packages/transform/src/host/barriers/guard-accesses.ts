@@ -1,7 +1,9 @@
 /** Gives every access to single elements a barrier: finds the place, then the words. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
 import type { AbstractBuffer, Touch } from "../facts.ts";
+import { remembered } from "../maps.ts";
+import { isIncrement, methodCalled, storeTo, withWrapping } from "../syntax.ts";
 import { checksFor, insertChecks } from "./check-suspects.ts";
 import { chooseModes, type Mode, printMode, spanOfGuard } from "./choose-modes.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
@@ -9,11 +11,8 @@ import { describeFootprint, type Footprint, joinNeighbours, printFootprint } fro
 import { type Fork, forkLoops } from "./fork-loops.ts";
 import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { remembered } from "./maps.ts";
 import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
-
 import { converts, readTerm } from "./read-terms.ts";
-import { isIncrement, methodCalled, storeTo, withWrapping } from "./syntax.ts";
 import { add, constant, ONE, print, type Term } from "./terms.ts";
 
 const MODES: readonly Mode["name"][] = ["read", "write", "overwrite"];

@@ -1,5 +1,5 @@
 /** Lets a device make a copy of an array that only it holds, as in `previous.set(current)`. */
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
 import type { Copy, Touch } from "../facts.ts";
 import type { Draft } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";

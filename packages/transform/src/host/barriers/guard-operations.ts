@@ -1,11 +1,7 @@
 /** Gives a barrier to every touch that is not of single elements: built-ins, iteration, conversions and patterns. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
 import type { Touch } from "../facts.ts";
-import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
-import type { HostCode } from "./host-code.ts";
-import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
-import { readTerm } from "./read-terms.ts";
 import {
   continuesOptionalChain,
   isFunction,
@@ -14,7 +10,11 @@ import {
   operandsOf,
   storeTo,
   withWrapping,
-} from "./syntax.ts";
+} from "../syntax.ts";
+import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
+import type { HostCode } from "./host-code.ts";
+import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
+import { readTerm } from "./read-terms.ts";
 
 /** Methods whose arguments say which elements they touch. The runtime checks that they are the built-in ones. */
 const READING_METHODS = new Set(["at", "slice"]);

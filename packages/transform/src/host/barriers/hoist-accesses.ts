@@ -8,13 +8,13 @@
  */
 import { ts } from "ts-morph";
 import type { Touch } from "../facts.ts";
+import { isResumable, isWithin } from "../syntax.ts";
 import { countLoop } from "./count-loops.ts";
 import { type Footprint, mapFootprint, sizeOf, sweep } from "./footprints.ts";
 import type { HostCode } from "./host-code.ts";
 import { type LoopNode, type Surroundings, surroundingsOf } from "./loops.ts";
 import { moveBefore, valueThroughout } from "./move-terms.ts";
 import { bindArguments, isDoubtful, readTerm, soleCalleeOf } from "./read-terms.ts";
-import { isResumable, isWithin } from "./syntax.ts";
 import { type Term, ZERO } from "./terms.ts";
 
 /** Before a loop in which the subject stays the same, the runtime decides whether accesses must report themselves. */

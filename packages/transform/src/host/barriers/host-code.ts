@@ -1,10 +1,10 @@
 import { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
-import type { SourceProject } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import type { SourceProject } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import type { HostFacts, Touch } from "../facts.ts";
+import { append } from "../maps.ts";
 import type { LoopCount } from "./count-loops.ts";
-import { append } from "./maps.ts";
 import { Mutations } from "./mutations.ts";
 import { Stretches } from "./stretches.ts";
 

@@ -1,8 +1,8 @@
 /** Finds the loop around a node, and how often the node runs in it. An array method with a callback is a loop too. */
 import { ts } from "ts-morph";
+import { remembered } from "../maps.ts";
+import { continuesOptionalChain, isFunction, isResumable, isWithin, methodCalled, withWrapping } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
-import { remembered } from "./maps.ts";
-import { continuesOptionalChain, isFunction, isResumable, isWithin, methodCalled, withWrapping } from "./syntax.ts";
 
 export type LoopNode = ts.IterationStatement | ts.CallExpression;
 

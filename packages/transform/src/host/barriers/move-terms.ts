@@ -1,10 +1,10 @@
 /** Restates terms so that they can be evaluated earlier, with the same value and without throwing. */
 import { ts } from "ts-morph";
+import { declarationAt, isLexical } from "../symbols.ts";
+import { isFunction, isWithin, ownerOf, thisOwnerOf } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import { keyOfField, keyOfVariable } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
-import { declarationAt, isLexical } from "./symbols.ts";
-import { isFunction, isWithin, ownerOf, thisOwnerOf } from "./syntax.ts";
 import { mapOperands, partsOf, type Term } from "./terms.ts";
 
 type Counters = Pick<ReadonlySet<ts.Declaration>, "has">;

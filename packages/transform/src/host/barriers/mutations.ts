@@ -1,12 +1,12 @@
 /** Finds every store in the program, to tell which variables, fields and elements a stretch leaves alone. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../project.ts";
-import { unwrap } from "../../wrappers.ts";
+import type { SourceProject } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import type { HostFacts, Touch } from "../facts.ts";
-import { append, remembered } from "./maps.ts";
+import { append, remembered } from "../maps.ts";
+import { declarationOf, hasType, isLexical, isNumberType, isTypedArrayType } from "../symbols.ts";
+import { forEachNode, isNamed, isWithin, methodCalled, ownerOf, storeTo } from "../syntax.ts";
 import { mayOverlap, type Stretches } from "./stretches.ts";
-import { declarationOf, hasType, isLexical, isNumberType, isTypedArrayType } from "./symbols.ts";
-import { forEachNode, isNamed, isWithin, methodCalled, ownerOf, storeTo } from "./syntax.ts";
 
 const LIST_METHODS = new Set("push pop shift unshift splice sort reverse fill copyWithin set".split(" "));
 const REFLECTIVE_FUNCTIONS = new Set(["assign", "defineProperty", "defineProperties", "setPrototypeOf"]);

@@ -1,9 +1,9 @@
 /** Arithmetic throws on a BigInt beside a number, on a symbol and on some objects. This rules those out without types. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { declarationOf, hasType, mathFunctionCalled } from "../symbols.ts";
+import { isAssignment, isIncrement, isOperation, storeTo } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
-import { declarationOf, hasType, mathFunctionCalled } from "./symbols.ts";
-import { isAssignment, isIncrement, isOperation, storeTo } from "./syntax.ts";
 
 const UNUSUAL_TYPES = ts.TypeFlags.BigIntLike | ts.TypeFlags.ESSymbolLike;
 /** How deep definitions are followed. */

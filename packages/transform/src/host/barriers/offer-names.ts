@@ -1,12 +1,12 @@
 /** Lets a barrier in a caller read what only the helper can name: a private field, or a variable of its module. */
 import { createHash } from "node:crypto";
 import { ts } from "ts-morph";
-import { relativePath } from "../../project.ts";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { relativePath } from "../../source/project.ts";
+import { declarationAt } from "../symbols.ts";
+import { isSingleton } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import type { Insertion } from "./plan.ts";
-import { declarationAt } from "./symbols.ts";
-import { isSingleton } from "./syntax.ts";
 import { partsOf, type Term } from "./terms.ts";
 
 const digests = new WeakMap<ts.SourceFile, string>();

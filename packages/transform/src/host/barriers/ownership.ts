@@ -1,11 +1,8 @@
 /** Finds the variables that hold the only reference to their array. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
-import type { HostCode } from "./host-code.ts";
-import { surroundingsOf } from "./loops.ts";
-import { append, remembered } from "./maps.ts";
-import { soleCalleeOf } from "./read-terms.ts";
-import { declarationOf, hasType, isLexical, isNumberType } from "./symbols.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { append, remembered } from "../maps.ts";
+import { declarationOf, hasType, isLexical, isNumberType } from "../symbols.ts";
 import {
   forEachNode,
   isFunction,
@@ -17,7 +14,10 @@ import {
   someEvaluated,
   storeTo,
   withWrapping,
-} from "./syntax.ts";
+} from "../syntax.ts";
+import type { HostCode } from "./host-code.ts";
+import { surroundingsOf } from "./loops.ts";
+import { soleCalleeOf } from "./read-terms.ts";
 
 /** A variable that is only ever given arrays that nothing else refers to, and that no closure keeps. */
 export interface Owner {

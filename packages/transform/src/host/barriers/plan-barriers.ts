@@ -4,7 +4,7 @@
  */
 import type { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
-import type { SourceProject } from "../../project.ts";
+import type { SourceProject } from "../../source/project.ts";
 import type { BufferSet, HostFacts } from "../facts.ts";
 import { comesBeforeAnyLaunch } from "./before-launch.ts";
 import { discardDeadArrays } from "./discard-dead-arrays.ts";

@@ -1,9 +1,9 @@
 /** Which functions and field initializers may run while a stretch of code does. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../project.ts";
+import type { SourceProject } from "../../source/project.ts";
 import type { HostFacts } from "../facts.ts";
-import { remembered } from "./maps.ts";
-import { forEachNode, isFunction, someEvaluated } from "./syntax.ts";
+import { remembered } from "../maps.ts";
+import { forEachNode, isFunction, someEvaluated } from "../syntax.ts";
 
 export type Owners = ReadonlySet<ts.Node>;
 

@@ -1,9 +1,9 @@
 /** Reads expressions as terms. Whatever may run code, throw or have an effect is refused. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
+import { unwrap } from "../../source/wrappers.ts";
+import { declarationOf, everyMember, functionNamedBy, isLexical, mathFunctionCalled } from "../symbols.ts";
+import { isAssignment, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
-import { declarationOf, everyMember, functionNamedBy, isLexical, mathFunctionCalled } from "./symbols.ts";
-import { isAssignment, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf } from "./syntax.ts";
 import { constant, mapOperands, partsOf, subtract, type Term, ZERO } from "./terms.ts";
 
 const HARMLESS_OPERANDS =

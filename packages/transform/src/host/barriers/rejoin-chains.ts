@@ -1,7 +1,7 @@
 /** Text around a part of an optional chain cuts it. What follows must still be skipped just if the last `?.` skipped. */
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
-import { unwrap } from "../../wrappers.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 
 function lastLinkOf(node: ts.OptionalChain): ts.OptionalChain {

@@ -1,12 +1,12 @@
 /** What may happen while a stretch of host code runs. Every answer errs towards "it may". */
 import { ts } from "ts-morph";
 import type { Annotations, DataDirective } from "../../directives/annotations.ts";
-import type { SourceProject } from "../../project.ts";
+import type { SourceProject } from "../../source/project.ts";
 import type { BufferSet, HostFacts } from "../facts.ts";
-import { append, remembered } from "./maps.ts";
+import { append, remembered } from "../maps.ts";
+import { hasType, isNumberType, isTypedArrayType } from "../symbols.ts";
+import { isFunction, isWithin, ownerOf, someEvaluated, withLabels } from "../syntax.ts";
 import { type Owners, Reach } from "./reach.ts";
-import { hasType, isNumberType, isTypedArrayType } from "./symbols.ts";
-import { isFunction, isWithin, ownerOf, someEvaluated, withLabels } from "./syntax.ts";
 
 export function mayBeExposed(set: BufferSet): boolean {
   if (set.outside) return true;

@@ -1,6 +1,6 @@
 /** Expressions without side effects, which a barrier may evaluate early or a second time. */
 import type { ts } from "ts-morph";
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 
 interface Value {

@@ -1,9 +1,9 @@
 /** Tells the runtime which buffers only transformed code can reach, and when that ends. */
-import { RUNTIME } from "../../source-edits.ts";
+import { RUNTIME } from "../../edits/source-edits.ts";
+import { continuesOptionalChain, operandsOf } from "../syntax.ts";
 import { type Draft, printOrigins } from "./draft.ts";
 import type { HostCode } from "./host-code.ts";
 import { originsOf } from "./stretches.ts";
-import { continuesOptionalChain, operandsOf } from "./syntax.ts";
 
 export function markEscapes(code: HostCode, draft: Draft): void {
   const { escapes } = code.facts;

@@ -4,8 +4,8 @@
  * identities, and then run `withPartials` for each point.
  */
 
-import { Names } from "../../emit/names.ts";
 import { assign, reference, unary } from "../../ir/build.ts";
+import { Names } from "../../ir/names.ts";
 import type { Block, Expr, ForLoop, Reduction, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";

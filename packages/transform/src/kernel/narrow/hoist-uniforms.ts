@@ -15,7 +15,7 @@ import {
   rewriteExpr,
   subexpressions,
 } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import { ANYTHING, type Facts, rangeOfElement } from "./facts.ts";
 import type { HostValues } from "./host-values.ts";
 

@@ -1,8 +1,9 @@
 /** What the driver's own code says about the numbers that it passes to stages. */
-import { Names } from "../../emit/names.ts";
+
 import { lengthOf } from "../../ir/build.ts";
 import { evaluate } from "../../ir/evaluate.ts";
 import type { Kernel } from "../../ir/kernel.ts";
+import { Names } from "../../ir/names.ts";
 import type { ArrayVariable, Expr, ExprOf, Variable } from "../../ir/nodes.ts";
 import { printExpr } from "../../ir/print.ts";
 import { allStatements, assignedIn, operandsOf, rewriteExpr, subexpressions } from "../../ir/walk.ts";

@@ -6,7 +6,7 @@ import type { ArrayVariable, Block, Reduction, Stmt, StmtOf, Variable } from "..
 import type { AccessRegion, Box } from "../../ir/plan.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
 import { allExpressions, allStatements, assignedIn } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import { unreachable } from "../../unreachable.ts";
 import { Types } from "./choose-types.ts";
 import { type Findings, inferFacts } from "./infer-facts.ts";

@@ -12,7 +12,7 @@ import {
   unary,
 } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Label, ScalarType, Stmt, Variable } from "../../ir/nodes.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import type { FloatType, IntegerType } from "./choose-types.ts";
 import type { Facts } from "./facts.ts";
 import type { Uniform } from "./hoist-uniforms.ts";

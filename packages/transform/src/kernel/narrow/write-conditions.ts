@@ -1,7 +1,7 @@
 /** Writes a version's assumptions as host code. */
 import { binary, constant, declare, math, reference, truth, unary } from "../../ir/build.ts";
 import type { Expr, Stmt, Variable } from "../../ir/nodes.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import type { Setting } from "./setting.ts";
 import { type Atom, isInfinite, type Term } from "./terms.ts";
 

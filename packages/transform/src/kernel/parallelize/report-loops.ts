@@ -3,7 +3,7 @@ import type { Block, Expr, Stmt, StmtOf } from "../../ir/nodes.ts";
 import type { LoopReport } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";
 import { allExpressions, allStatements, subexpressions } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 import { examineLoop } from "./analysis/independence.ts";
 import { assignmentsTo, findCarried } from "./analysis/reductions.ts";
 import { type Trace, traceAccesses } from "./analysis/trace.ts";

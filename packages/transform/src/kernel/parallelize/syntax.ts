@@ -9,7 +9,7 @@ import {
   rewriteExpressions,
   subexpressions,
 } from "../../ir/walk.ts";
-import type { Span } from "../../span.ts";
+import type { Span } from "../../source/span.ts";
 
 export type Write = StmtOf<"store" | "scatter">;
 

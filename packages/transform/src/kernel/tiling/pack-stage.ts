@@ -2,8 +2,9 @@
  * Makes the twin of a narrowed stage that `TilingDefinition` describes: every index becomes a sum of terms whose offset
  * and coefficients are uniforms of its own. Given the original's numbers, it computes what the original does.
  */
-import { Names } from "../../emit/names.ts";
+
 import { binary, constant, reference, select } from "../../ir/build.ts";
+import { Names } from "../../ir/names.ts";
 import type { Access, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";

@@ -1,7 +1,7 @@
 /** The functions through which a hand-written kernel reaches its arrays. They hide origins, packing and short elements. */
 import { binary, branch, constant, declare, math, reference, typeOfElement } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
 

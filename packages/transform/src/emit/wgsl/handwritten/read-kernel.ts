@@ -2,7 +2,7 @@
 import { ts } from "ts-morph";
 import { binary, constant, math } from "../../../ir/build.ts";
 import type { BinaryOp, Expr } from "../../../ir/nodes.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 
 /** The kernel doesn't follow the convention. The message is the cause. */
 export class KernelMistake extends Error {

@@ -1,7 +1,7 @@
 /** Finds the whole-array copies that a device may make by itself. To barriers, each is a launch on its target. */
 import { ts } from "ts-morph";
-import { methodCalled } from "../../barriers/syntax.ts";
 import type { Copy } from "../../facts.ts";
+import { methodCalled } from "../../syntax.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Place } from "../solve/values.ts";
 import { type DeviceWork, Targets, valuesAt } from "./find-launches.ts";

@@ -1,7 +1,7 @@
 /** Finds where buffers that may be on a device get into the hands of outside code. */
 import { ts } from "ts-morph";
-import { withWrapping } from "../../barriers/syntax.ts";
 import type { Escape } from "../../facts.ts";
+import { withWrapping } from "../../syntax.ts";
 import { isShared } from "../keys.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Handover } from "../solve/values.ts";

@@ -3,7 +3,7 @@
  * `zeros(n)` makes. Where a helper surely returns a new array that nothing has seen yet, each call of it is an origin.
  */
 import { ts } from "ts-morph";
-import { unwrap } from "../../../wrappers.ts";
+import { unwrap } from "../../../source/wrappers.ts";
 import {
   forEachNode,
   isFunction,
@@ -12,7 +12,7 @@ import {
   ownerOf,
   someEvaluated,
   withWrapping,
-} from "../../barriers/syntax.ts";
+} from "../../syntax.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Origin, Place } from "../solve/values.ts";
 import type { EffectIndex } from "./effect-index.ts";

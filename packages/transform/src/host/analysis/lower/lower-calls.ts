@@ -1,6 +1,6 @@
 /** Lowers calls and the syntax that stands for one. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../../wrappers.ts";
+import { unwrap } from "../../../source/wrappers.ts";
 import { type ArgumentList, type Member, NOTHING, type Operand, OUTSIDE, type Slot, TEXT } from "../instructions.ts";
 import { ELEMENTS, PROTOTYPE } from "../keys.ts";
 import {

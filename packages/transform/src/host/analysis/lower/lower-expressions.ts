@@ -1,6 +1,6 @@
 /** Lowers expressions. Types play no part: a cast is its operand. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../../wrappers.ts";
+import { unwrap } from "../../../source/wrappers.ts";
 import {
   isPrimitiveSlot,
   type Key,

@@ -1,6 +1,6 @@
 /** Lowers a program file by file. An export is a store into the module's namespace, and an import a load from it. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../../project.ts";
+import type { SourceProject } from "../../../source/project.ts";
 import { type HostProgram, NOTHING, type Operand, type Slot } from "../instructions.ts";
 import { PROTOTYPE } from "../keys.ts";
 import { lowerOperand } from "./lower-expressions.ts";

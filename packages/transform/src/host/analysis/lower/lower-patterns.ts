@@ -1,6 +1,6 @@
 /** Lowers what stands on the left: names, members, and destructuring in declarations and assignments alike. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../../wrappers.ts";
+import { unwrap } from "../../../source/wrappers.ts";
 import type { Operand, Slot } from "../instructions.ts";
 import { ELEMENTS } from "../keys.ts";
 import { isMemberAccess, lowerExpression, lowerMember, lowerName, lowerOperand } from "./lower-expressions.ts";

@@ -1,5 +1,5 @@
 /** Lowers `resident`: whatever is assigned to the variable or field is promised not to be touched by outside code. */
-import { hasType, isTypedArrayType } from "../../barriers/symbols.ts";
+import { hasType, isTypedArrayType } from "../../symbols.ts";
 import { type Key, NOTHING, type Operand } from "../instructions.ts";
 import type { Binding, Scope } from "./scope.ts";
 

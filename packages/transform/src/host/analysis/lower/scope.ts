@@ -1,6 +1,6 @@
 /** Resolves names and collects instructions, with no help from the type checker. */
 import { ts } from "ts-morph";
-import type { SourceProject } from "../../../project.ts";
+import type { SourceProject } from "../../../source/project.ts";
 import {
   type Conversion,
   FIRST_FREE_SLOT,

@@ -1,5 +1,5 @@
 /** Finds what every slot and field may hold: inclusion-based and field-sensitive, with the call graph found on the way. */
-import type { SourceProject } from "../../../project.ts";
+import type { SourceProject } from "../../../source/project.ts";
 import type { HostProgram } from "../instructions.ts";
 import { BASE_INSTRUCTIONS, CannotAnalyze, CROWDED_CAPACITY, EXACT_EFFORT, MAX_EFFORT } from "../limits.ts";
 import { followEscapes } from "./escape.ts";

@@ -1,6 +1,6 @@
 /** The state of one analysis: the heap, the frames, and the record of what was handed to outside code. */
 import type { ts } from "ts-morph";
-import type { SourceProject } from "../../../project.ts";
+import type { SourceProject } from "../../../source/project.ts";
 import type { HostProgram, Routine } from "../instructions.ts";
 import { ASSERTION_FIELDS, Heap } from "./heap.ts";
 import {

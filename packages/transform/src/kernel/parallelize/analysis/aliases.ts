@@ -1,7 +1,7 @@
 /** The conditions under which a nest may treat its input arrays as separate. */
 import { allOf, binary, constant } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, ElementType, Expr } from "../../../ir/nodes.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { anyOf, arraysTouched, arraysWritten, flatLengthOf, simplifyConditions, times } from "../syntax.ts";
 import { keepApart } from "./dependence.ts";
 import type { Trace } from "./trace.ts";

@@ -4,7 +4,7 @@
  */
 import { allOf, binary, constant, math, select } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { anyOf, plus, times, uniqueBy } from "../syntax.ts";
 import { entails, isZero, maySolve, opposite, project, type System } from "./inequalities.ts";
 import { Bounds, HostArithmetic } from "./intervals.ts";

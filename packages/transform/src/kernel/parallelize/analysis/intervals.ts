@@ -1,7 +1,7 @@
 /** Bounds of polynomials over all of a nest's iterations, as values that the driver can compute. */
 import { binary, math } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { uniqueBy } from "../syntax.ts";
 import { entails } from "./inequalities.ts";
 import { type Atom, Polynomial, withAtomFacts } from "./polynomial.ts";

@@ -1,7 +1,7 @@
 /** Polynomials with whole coefficients, over atoms: the values that index analysis doesn't look into. */
 import { constant } from "../../../ir/build.ts";
 import type { Expr, Variable } from "../../../ir/nodes.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { minus, plus, times } from "../syntax.ts";
 
 export interface Atom {

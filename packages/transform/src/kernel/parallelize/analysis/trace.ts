@@ -2,7 +2,7 @@
 import { reference } from "../../../ir/build.ts";
 import type { Access, ArrayVariable, Block, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, operandsOf } from "../../../ir/walk.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import {
   arraysAllocated,
   arraysWritten,

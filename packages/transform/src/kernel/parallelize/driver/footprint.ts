@@ -3,7 +3,7 @@
 import { binary, constant, reference, select } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Label, Stmt } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { distinctAccesses, isCounted } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
 import { type Atom, Polynomial } from "../analysis/polynomial.ts";

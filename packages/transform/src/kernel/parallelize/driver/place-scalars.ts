@@ -9,7 +9,7 @@ import { copyBlock } from "../../../ir/copy.ts";
 import type { Kernel, KernelOutput } from "../../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
 import { allStatements, expressionsOf, mapExpressions, rewriteExpr, variablesIn } from "../../../ir/walk.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { aliasConditions } from "../analysis/aliases.ts";
 import {
   allSteps,

@@ -2,7 +2,7 @@
 import { constant } from "../../../ir/build.ts";
 import type { Block, Expr, MathFunction, Stmt } from "../../../ir/nodes.ts";
 import { blocksOf, expressionsOf, subexpressions } from "../../../ir/walk.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Trace } from "../analysis/trace.ts";
 import { atLeast, ceilingOfQuotient, constantOf, directionOf, plus, times } from "../syntax.ts";

@@ -16,7 +16,7 @@ import {
 } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
 import { allStatements, mapBlocks, mapOperands, rewriteExpr } from "../../../ir/walk.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { boundOfElement, GREATEST_TERM, Magnitudes } from "../analysis/magnitudes.ts";
 import { assignmentsTo, commonFold, contributionOf, countReads, wrapped } from "../analysis/reductions.ts";
 import { isWhole, wrapsOnStore } from "../analysis/wholeness.ts";

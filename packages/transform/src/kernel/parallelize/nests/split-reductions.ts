@@ -4,7 +4,7 @@ import { assign, binary, branch, constant, declare, math, reference, truth } fro
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
-import type { Span } from "../../../span.ts";
+import type { Span } from "../../../source/span.ts";
 import { type Carried, findCarried, onTaking, pickedVariables, wrapped } from "../analysis/reductions.ts";
 import {
   allocate,

@@ -1,6 +1,6 @@
 /** Questions about syntax alone. */
 import { ts } from "ts-morph";
-import { isWrapper, unwrap } from "../../wrappers.ts";
+import { isWrapper, unwrap } from "../source/wrappers.ts";
 
 /** The node with the parentheses and type syntax around it. */
 export function withWrapping(node: ts.Node): ts.Node {

@@ -3,8 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { ts } from "ts-morph";
+import { findSpecifiers } from "./find-specifiers.ts";
 import type { ModuleFormat } from "./module-format.ts";
-import { findSpecifiers } from "./output/find-specifiers.ts";
 
 const SPECIFIER = "homp/blas";
 

@@ -1,6 +1,6 @@
 /** What names refer to, and what their types hint at. */
 import { ts } from "ts-morph";
-import { unwrap } from "../../wrappers.ts";
+import { unwrap } from "../source/wrappers.ts";
 import { isNamed, methodCalled } from "./syntax.ts";
 
 function declarationBehind(checker: ts.TypeChecker, found: ts.Symbol | undefined): ts.Declaration | undefined {

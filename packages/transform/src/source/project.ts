@@ -1,10 +1,10 @@
 import path from "node:path";
 import { Project, ts } from "ts-morph";
-import type { Diagnostic } from "./diagnostics.ts";
+import type { Diagnostic } from "../diagnostics.ts";
+import { KERNELS_FILE } from "../output/kernels-file.ts";
 import { FileInputs } from "./file-inputs.ts";
 import { isHompBundle, libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
-import { KERNELS_FILE } from "./output/kernels-file.ts";
 import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
 import type { Span } from "./span.ts";
 import { syntaxOptions, TsConfigs } from "./tsconfigs.ts";

@@ -1,6 +1,6 @@
 import { SourceMap } from "magic-string";
 import { ts } from "ts-morph";
-import type { Anchor } from "./directives/annotations.ts";
+import type { Anchor } from "../directives/annotations.ts";
 import { type Fork, type Replacement, render, type Wrapper } from "./render-edits.ts";
 
 /** The name under which rewritten code sees `homp/runtime`. Every name that homp adds starts with it. */
