@@ -32,7 +32,7 @@ function fetchChromium() {
   const partial = fs.mkdtempSync(`${cache}-`);
   try {
     unpackPackages(["chromium", "chromium-common", "fonts-dejavu-core"], partial, { withDependencies: true });
-    const fonts = "<dir prefix='relative'>usr/share/fonts</dir><cachedir prefix='relative'>font-cache</cachedir>";
+    const fonts = "<dir prefix='relative'>usr/share/fonts</dir><cachedir prefix='xdg'>font-cache</cachedir>";
     fs.writeFileSync(path.join(partial, "fonts.conf"), `<fontconfig>${fonts}</fontconfig>`);
     fs.renameSync(partial, cache);
   } catch (error) {
@@ -54,7 +54,11 @@ function locate() {
     .map((folder) => path.join(cache, folder));
   return {
     executablePath: path.join(cache, "usr/lib/chromium/chromium"),
-    variables: { LD_LIBRARY_PATH: libraries.join(path.delimiter), FONTCONFIG_FILE: path.join(cache, "fonts.conf") },
+    variables: {
+      LD_LIBRARY_PATH: libraries.join(path.delimiter),
+      FONTCONFIG_FILE: path.join(cache, "fonts.conf"),
+      XDG_CACHE_HOME: cache,
+    },
   };
 }
 
