@@ -13,6 +13,11 @@ export class RecentlyUsed<Item extends { readonly byteLength: number }> {
     this.totalBytes += item.byteLength;
   }
 
+  touch(name: string): void {
+    const item = this.get(name);
+    if (item) this.use(name, item);
+  }
+
   /** Returns what had to go. */
   shrinkTo(totalBytes: number): Map<string, Item> {
     const removed = new Map<string, Item>();

@@ -9,7 +9,7 @@ import { RELEASE } from "../engine/release.ts";
 import { readRoster } from "../engine/roster.ts";
 import { QUEUE_NAME, TileQueue } from "../engine/tile-queue.ts";
 import { printable, reasonOf } from "../errors.ts";
-import { OutcomeSchema, resultLayout, StartSchema } from "../protocol/task.ts";
+import { OutcomeSchema, operandsOf, resultLayout, StartSchema } from "../protocol/task.ts";
 import { RecentlyUsed } from "../recently-used.ts";
 import { Line } from "../waiting.ts";
 import type { Errand, News, Operand, TileNews } from "./messages.ts";
@@ -67,6 +67,8 @@ export class Courier {
     const carried = { resultBytes: resultLayout(errand.task).byteLength, isQueued: false };
     this.#carried.set(id, carried);
     const send = async (): Promise<void> => {
+      // What an earlier tile brought for this one must not be the first to make room.
+      for (const hash of operandsOf(errand.task).keys()) this.#operands.touch(hash);
       // Later tiles count on these operands, even if this one is no longer wanted.
       for (const operand of errand.operands) await this.#upload(id, operand);
       if (this.#carried.has(id)) await this.#queue.add(id, errand.task);

@@ -42,7 +42,7 @@ export class TileQueue {
 
   async add(id: string, task: Task): Promise<void> {
     await this.#connection.set(leaseOf(id), 1, { expiration: { type: "PX", value: this.#leaseMs } });
-    await this.#queue.add("tile", task, { jobId: id, attempts: ATTEMPTS, removeOnComplete: true, removeOnFail: true });
+    await this.#queue.add("tile", task, { jobId: id, attempts: ATTEMPTS });
     await this.renew([id]);
   }
 

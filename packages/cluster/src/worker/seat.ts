@@ -54,6 +54,9 @@ export class Seat {
       stalledInterval: Math.ceil(lockDuration / STALL_CHECKS_PER_LOCK),
       maxStalledCount: MOST_STALLS,
       runRetryDelay: RETRY_MS,
+      // Not left to a tile's own options, which expire with it while its id may still be queued.
+      removeOnComplete: { count: 0 },
+      removeOnFail: { count: 0 },
     });
     // These are broken connections, which the worker reports once, and locks that ran out, which cost only time.
     this.#worker.on("error", () => {});
@@ -79,7 +82,7 @@ export class Seat {
   async #hold(job: Job<unknown, Outcome>): Promise<Outcome> {
     this.#heldTiles++;
     try {
-      return await this.#serve(job, checked(job.data));
+      return await this.#serve(job);
     } catch (error) {
       throw /\bOOM\b/.test(reasonOf(error)) ? new UnrecoverableError("the store is full") : error;
     } finally {
@@ -87,13 +90,14 @@ export class Seat {
     }
   }
 
-  async #serve(job: Job<unknown, Outcome>, task: Task): Promise<Outcome> {
+  async #serve(job: Job<unknown, Outcome>): Promise<Outcome> {
     const { queue, store } = this.workshop;
     const { tileBytes } = this.sandbox.setup;
     const isWanted = (): Promise<boolean> => queue.isWanted(job.id ?? "");
-    if (!(taskBytes(task) <= tileBytes)) return { kind: "too-large", tileBytes };
     const [wanted] = await Promise.all([isWanted(), job.updateProgress({ seat: this.name })]);
     if (!wanted) return { kind: "lost" };
+    const task = checked(job.data);
+    if (!(taskBytes(task) <= tileBytes)) return { kind: "too-large", tileBytes };
     const leaveIntake = await this.#intake.enter();
     const computed = await this.#compute(task, isWanted, leaveIntake).finally(leaveIntake);
     if (!computed || !(await isWanted())) return { kind: "lost" };
