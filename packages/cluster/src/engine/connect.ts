@@ -37,17 +37,18 @@ export function withBuffers(connection: Connection) {
   return connection.withTypeMapping({ [RESP_TYPES.BLOB_STRING]: Buffer });
 }
 
-/** The first attempt must succeed. After that the connection mends itself, until it is destroyed. */
-export async function connect(cluster: Address, role: Role): Promise<Connection> {
+/** The first attempt must succeed. After that a connection that `mends` does so until it is destroyed. */
+export async function connect(cluster: Address, role: Role, { mends = true } = {}): Promise<Connection> {
   let hasConnected = false;
-  const connection = create(cluster, role, () => hasConnected);
+  const connection = create(cluster, role, () => mends && hasConnected);
   try {
     await within(ANSWER_SECONDS, connection.connect(), `no answer in ${ANSWER_SECONDS} s`);
   } catch (error) {
     if (connection.isOpen) connection.destroy();
     const { host, port } = cluster[role];
-    const reason = reasonOf(error).replaceAll(cluster[role].password, "***");
-    throw new ClusterError(`can't use the cluster's ${role} at ${host}:${port} (${reason}). ${adviceOn(reason)}`);
+    const reason = reasonOf(error);
+    const told = reason.replaceAll(cluster[role].password, "***");
+    throw new ClusterError(`can't use the cluster's ${role} at ${host}:${port} (${told}). ${adviceOn(reason)}`);
   }
   hasConnected = true;
   return connection;

@@ -1,6 +1,6 @@
 /** What a cluster keeps from one start to the next, so that its workers find it again: address, password and key. */
 import { spawnSync } from "node:child_process";
-import { randomBytes, X509Certificate } from "node:crypto";
+import { randomBytes, randomInt, X509Certificate } from "node:crypto";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
@@ -12,6 +12,9 @@ export const KEY_FILE = "key.pem";
 export const CERTIFICATE_FILE = "certificate.pem";
 const IDENTITY_FILE = "identity.json";
 const CERTIFICATE_DAYS = 3650;
+/** Below those that systems hand out, one of which any connection could take while a server is down. */
+const OWN_PORTS = { from: 16384, to: 32767 };
+const PORT_TRIES = 100;
 
 /** Only the owner may enter it. */
 export function privateFolder(dir: string): string {
@@ -41,15 +44,14 @@ export async function makeIdentity(dir: string, address: Address, timing: Timing
   } catch (error) {
     throw new SetupError(`can't make ${folder} (${reasonOf(error)}): give --dir a folder that you may write to`);
   }
-  const { host, port } = address;
-  const wanted = port ? [port, port + 1] : [earlier?.queue.port ?? 0, earlier?.store.port ?? 0];
-  const [queuePort, storePort] = await claimPorts(address.bind, wanted);
+  const { host } = address;
+  const port = await claimPorts(address.bind, address.port ?? earlier?.queue.port);
   const password = earlier?.queue.password ?? randomBytes(32).toString("hex");
   const keepsCertificate = earlier?.ca && earlier.queue.host === host && isCurrent(earlier.ca);
   const identity: Cluster = {
     version: 1,
-    queue: { host, port: queuePort, password },
-    store: { host, port: storePort, password },
+    queue: { host, port, password },
+    store: { host, port: port + 1, password },
     ca: keepsCertificate ? earlier.ca : makeCertificate(folder, host, findOpenssl(server)),
     ...timing,
   };
@@ -61,20 +63,29 @@ function isCurrent(certificate: string): boolean {
   return Date.parse(new X509Certificate(certificate).validTo) > Date.now();
 }
 
-/** Checks that the ports are free. The system chooses those that are 0. */
-export async function claimPorts(bind: string, ports: readonly number[]): Promise<number[]> {
-  const listeners = ports.map(() => net.createServer());
-  try {
-    for (const [at, listener] of listeners.entries())
-      await new Promise<void>((resolve, reject) => listener.once("error", reject).listen(ports[at], bind, resolve));
-    return listeners.map((listener) => (listener.address() as net.AddressInfo).port);
-  } catch (error) {
-    const isTaken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
-    const fix = isTaken ? "Choose another --port" : "Give --host or --bind an address of this machine";
-    throw new ClusterError(`the servers can't listen (${reasonOf(error)}). ${fix}`);
-  } finally {
-    await Promise.all(listeners.map((listener) => new Promise((resolve) => listener.close(resolve))));
+/** The first of two free ports in a row: `wanted`, or else any. */
+export async function claimPorts(bind: string, wanted?: number): Promise<number> {
+  for (let tries = 1; ; tries++) {
+    const port = wanted ?? randomInt(OWN_PORTS.from, OWN_PORTS.to);
+    try {
+      await checkFree(bind, port);
+      await checkFree(bind, port + 1);
+      return port;
+    } catch (error) {
+      const isTaken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+      if (isTaken && wanted === undefined && tries < PORT_TRIES) continue;
+      const isPortsFault = isTaken || (error as NodeJS.ErrnoException).code === "EACCES";
+      const fix = isPortsFault ? "Choose another --port" : "Give --host or --bind an address of this machine";
+      throw new ClusterError(`the servers can't listen (${reasonOf(error)}). ${fix}`);
+    }
   }
+}
+
+function checkFree(bind: string, port: number): Promise<unknown> {
+  const listener = net.createServer();
+  return new Promise((resolve, reject) =>
+    listener.on("error", reject).listen(port, bind, () => listener.close(resolve)),
+  );
 }
 
 function makeCertificate(folder: string, host: string, openssl: string): string {

@@ -62,21 +62,20 @@ export async function stopServers(dir: string): Promise<boolean> {
   const cluster = readIdentity(dir);
   if (!cluster) throw new SetupError(`no cluster was started in ${dir}: give the --dir of \`homp cluster start\``);
   const stop = async (role: Role): Promise<boolean> => {
-    const connection = await connect(cluster, role).catch(() => undefined);
-    // The only answer is that the connection ends.
-    await connection?.sendCommand(["SHUTDOWN", "NOSAVE"]).catch(() => {});
-    connection?.destroy();
-    while (connection && (await answers(cluster, role))) await sleep(POLL_MS);
-    return connection !== undefined;
+    const wasRunning = await answers(cluster, role, ["SHUTDOWN", "NOSAVE"]);
+    while (wasRunning && (await answers(cluster, role))) await sleep(POLL_MS);
+    return wasRunning;
   };
   const stopped = await within(2 * ANSWER_SECONDS, Promise.all(ROLES.map(stop)), "the servers did not stop");
   fs.rmSync(clusterFileIn(dir), { force: true });
   return stopped.includes(true);
 }
 
-async function answers(cluster: Cluster, role: Role): Promise<boolean> {
-  const connection = await connect(cluster, role).catch(() => undefined);
-  connection?.destroy();
+/** The server may end at any moment, so no command waits for it to come back. */
+async function answers(cluster: Cluster, role: Role, command = ["PING"]): Promise<boolean> {
+  const connection = await connect(cluster, role, { mends: false }).catch(() => undefined);
+  await connection?.sendCommand(command).catch(() => {});
+  if (connection?.isOpen) connection.destroy();
   return connection !== undefined;
 }
 
@@ -87,9 +86,14 @@ async function addressToBind(host: string, bind: string | undefined): Promise<st
     );
   if (bind !== undefined && !net.isIP(bind))
     throw new SetupError(`--bind takes an IP address, such as 0.0.0.0 for all, not ${JSON.stringify(bind)}`);
-  try {
-    return bind ?? (await lookup(host)).address;
-  } catch {
+  if (bind !== undefined) return bind;
+  const { address } = await lookup(host).catch(() => {
     throw new SetupError(`--host ${host} has no address here: mend it, or give --bind`);
-  }
+  });
+  // Debian gives a machine's own name the address 127.0.1.1.
+  if (/^(127\.|::1$)/.test(address) && !net.isIP(host) && !/(^|\.)localhost$/i.test(host))
+    throw new SetupError(
+      `--host ${host} is ${address} here, which no other machine can reach: add --bind with an address that they can`,
+    );
+  return address;
 }

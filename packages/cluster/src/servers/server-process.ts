@@ -35,7 +35,9 @@ export class ServerProcess {
     const { program, folder } = this.setup;
     const file = `${this.role}.conf`;
     writePrivately(path.join(folder, file), this.#configuration());
-    const child = spawn(program, [`./${file}`], { cwd: folder, stdio: ["ignore", "pipe", "pipe"] });
+    // Redis 7.2 and later won't start in a locale that the machine lacks, such as one that ssh brought along.
+    const env = { ...process.env, LC_ALL: "C" };
+    const child = spawn(program, [`./${file}`], { cwd: folder, env, stdio: ["ignore", "pipe", "pipe"] });
     this.#child = child;
     this.#exited = new Promise((resolve) => {
       child
