@@ -94,9 +94,10 @@ export class WasteFinder<Known extends Transfer> {
     }
   }
 
-  launched({ accesses }: Tile, device: Device): void {
+  launched({ accesses }: Tile, device?: Device): void {
     for (const { tracked, touched } of accesses)
-      for (const upload of this.#ledgers.get(tracked)?.get(device)?.uploads ?? []) this.#take(upload, touched);
+      for (const upload of (device && this.#ledgers.get(tracked)?.get(device)?.uploads) ?? [])
+        this.#take(upload, touched);
     for (const access of accesses) {
       if (access.writeHull.length === 0) continue;
       for (const ledger of this.#ledgers.get(access.tracked)?.values() ?? []) {

@@ -75,10 +75,10 @@ export class RunLog {
     if (this.#lastTransfer && bytes > 0) this.#wasted(this.#lastTransfer, "abandoned", bytes);
   }
 
-  launched(tile: Tile, device: Device): void {
+  launched(tile: Tile, device?: Device): void {
     const stage = this.#stageKeys.get(tile.launch.stage) ?? stageKey(tile.launch.stage.place, tile.launch.stage);
     this.#stageKeys.set(tile.launch.stage, stage);
-    const schedule = device.lastSchedule ?? "wasm";
+    const schedule = device ? (device.lastSchedule ?? "wasm") : "cluster";
     this.#launches.of([stage, schedule], () => ({ stage, schedule, count: 0 })).count++;
     this.finder.launched(tile, device);
   }

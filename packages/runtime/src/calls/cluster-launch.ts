@@ -7,6 +7,7 @@ import type { Points } from "../planner/lay-out.ts";
 import { tilingOf } from "../planner/stream.ts";
 import { now } from "../platform/process.ts";
 import { recovering } from "../recovery/recover.ts";
+import { observer } from "../report/observer.ts";
 import { stats } from "../report/stats.ts";
 import { isTracing, trace } from "../report/trace.ts";
 import { type Tile, tileOf } from "./tile.ts";
@@ -43,6 +44,9 @@ export function offerLaunch(whole: Tile, here: ThisMachine, open: () => ClusterD
   const tiles = open().run({ ...launch, tiling, allowsGpu: here.allowsGpu, localDevices, runLocally });
   stats.launchesByDevice.cluster += tiles ?? 0;
   const source = launch.stage.place;
-  if (isTracing && tiles) trace("launch", `launch ${source}`, startMs, { source, device: "cluster", tiles });
+  if (isTracing && tiles) {
+    observer?.launched(whole);
+    trace("launch", `launch ${source}`, startMs, { source, device: "cluster", tiles });
+  }
   return tiles;
 }

@@ -13,7 +13,8 @@ export interface RunObserver {
   abandonedDownload(byteLength: number): void;
   /** The host is about to change these bytes. */
   claimed(tracked: TrackedBuffer, ranges: Ranges): void;
-  launched(tile: Tile, device: Device): void;
+  /** Without a device, on the cluster. */
+  launched(tile: Tile, device?: Device): void;
   /** Its own share of the call that started then, which must not count against the device. */
   spentMsSince(startMs: number): number;
 }
