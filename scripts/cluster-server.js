@@ -37,7 +37,7 @@ export function serverVariables() {
   const failures = [];
   for (const [source, fetch] of Object.entries(SOURCES)) {
     try {
-      console.error(`There is no server for the cluster's tests, so fetching ${source}'s into .cache/cluster`);
+      console.error(`There is no server for the cluster, so fetching ${source}'s into .cache/cluster`);
       fs.rmSync(path.join(cache, source), { recursive: true, force: true });
       fetch(path.join(cache, source));
       if (works(variablesFor(source))) return variablesFor(source);
@@ -47,7 +47,5 @@ export function serverVariables() {
     }
   }
   const fix = "Put valkey-server or redis-server, and openssl, on PATH.";
-  throw new Error(
-    `There is no server for the cluster's tests, and none could be fetched.\n${failures.join("\n")}\n${fix}`,
-  );
+  throw new Error(`There is no server for the cluster, and none could be fetched.\n${failures.join("\n")}\n${fix}`);
 }

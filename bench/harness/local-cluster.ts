@@ -29,6 +29,10 @@ export class Daemon {
     return this.child.pid as number;
   }
 
+  get hasEnded(): boolean {
+    return this.child.exitCode !== null || this.child.signalCode !== null;
+  }
+
   /** Throws if it ends without having said so. */
   async said(text: string): Promise<this> {
     for (let hasEnded = false; !this.stderr.includes(text) && !this.stdout.includes(text); ) {

@@ -24,7 +24,7 @@ export interface StreamedPlan {
 /** The part of `--stats` that the suites use. */
 export interface Stats {
   readonly calls: Readonly<Record<"webgpu" | "cpu" | "js" | "cluster", number>>;
-  readonly cluster?: { readonly devices: readonly { readonly fetchedBytes: number }[] };
+  readonly cluster?: { readonly devices: readonly { readonly fetchedBytes: number; readonly computeMs: number }[] };
   readonly uploadedBytes: number;
   readonly downloadedBytes: number;
   readonly uploads: number;

@@ -1,9 +1,8 @@
-// Times a workload in rounds, each with new operands and then with the same again. Arguments: which, n, rounds, a seed.
+// Times a workload in rounds, each with new operands. Arguments: which, n, rounds, a seed.
 import { numericArguments, productError, randomFloats } from "./support.ts";
 
 export interface ClusterResult {
-  readonly newMs: number[];
-  readonly againMs: number[];
+  readonly timesMs: number[];
   readonly error: number;
 }
 
@@ -46,10 +45,9 @@ function time(n: number, a: Float32Array, b: Float32Array): number {
 
 // These connect, and have the kernel compiled on every worker.
 for (let call = 0; call < 8; call++) time(64, randomFloats(64 * 64, 1), randomFloats(64 * 64, 2));
-const [newMs, againMs]: number[][] = [[], []];
+const timesMs: number[] = [];
 for (let round = 0; round < rounds; round++) {
   const [a, b] = [0, 1].map((which) => randomFloats(size * size, seed + 2 * round + which));
-  newMs.push(time(size, a, b));
-  againMs.push(time(size, a, b));
+  timesMs.push(time(size, a, b));
 }
-console.log(JSON.stringify({ newMs, againMs, error } satisfies ClusterResult));
+console.log(JSON.stringify({ timesMs, error } satisfies ClusterResult));

@@ -75,14 +75,15 @@ export class Team {
     return isPast(busyAt, waitSeconds + LOCKS_TO_RECOVER * lockSeconds) ? "the workers take no tiles" : undefined;
   }
 
-  credit({ seat, ranOn, launches, fetchedBytes }: Extract<Outcome, { kind: "done" }>): void {
+  credit({ seat, ranOn, launches, fetchedBytes, computeMs }: Extract<Outcome, { kind: "done" }>): void {
     const stats = this.#stats;
     const known = stats.devices.find((device) => device.seat === seat);
-    const device = known ?? { seat, tiles: 0, launches: { webgpu: 0, cpu: 0 }, fetchedBytes: 0 };
+    const device = known ?? { seat, tiles: 0, launches: { webgpu: 0, cpu: 0 }, fetchedBytes: 0, computeMs: 0 };
     if (!known) stats.devices.push(device);
     stats.tiles++;
     device.tiles++;
     device.launches[ranOn] += launches;
     device.fetchedBytes += fetchedBytes;
+    device.computeMs += computeMs;
   }
 }

@@ -29,6 +29,7 @@ export interface ClusterStats {
     tiles: number;
     launches: Record<DeviceKind, number>;
     fetchedBytes: number;
+    computeMs: number;
   }[];
 }
 
