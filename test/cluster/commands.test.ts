@@ -143,9 +143,10 @@ test("a program needs the cluster's file for --target cluster, and otherwise loa
     program.node(["--require", "./list.cjs", "out/app.js"], { HOMP_TARGET: target, HOMP_CLUSTER: "none.json" }).stderr;
   expect(loaded("cluster")).toContain("cluster-client");
   expect(loaded("cpu")).not.toContain("cluster-client");
-  const sourcesOf = (bundle) => JSON.parse(fs.readFileSync(path.join(root, `dist/${bundle}.js.map`), "utf8")).sources;
-  expect(sourcesOf("runtime").filter((source) => source.includes("packages/cluster"))).toEqual([]);
-  expect(sourcesOf("runtime.browser").filter((source) => source.includes("cluster"))).toEqual([
+  // The bundler heads each source with its path.
+  const sourcesOf = (bundle) => fs.readFileSync(path.join(root, "dist", bundle), "utf8").match(/^\/\/ packages\S+/gm);
+  expect(sourcesOf("runtime.js").filter((source) => source.includes("packages/cluster"))).toEqual([]);
+  expect(sourcesOf("runtime.browser.js").filter((source) => source.includes("cluster"))).toEqual([
     expect.stringContaining("platform/browser/cluster.ts"),
   ]);
 });

@@ -2,17 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { BlobStore } from "@homp/cluster/engine/blob-store";
 import { hashOf } from "@homp/cluster/engine/hash";
-import { createNodeRedisClient, Queue } from "bullmq";
 import { expect, test } from "vitest";
 import loadWabt from "wabt";
 import { childrenOf } from "../../bench/harness/local-cluster.ts";
 import { Workspace } from "../support/homp.ts";
-import { QUEUE, startCluster, until } from "./support.ts";
+import { startCluster, until } from "./support.ts";
 
 const cluster = await startCluster(new Workspace("").path("cluster"));
 const worker = await cluster.addWorker(["--memory", "12M", "--target", "webgpu"]);
-const queue = new Queue(QUEUE, { connection: createNodeRedisClient(cluster.queue), prefix: "homp" });
-queue.on("error", () => {});
 const store = new BlobStore(cluster.store, 600);
 const wabt = await loadWabt();
 
@@ -56,9 +53,9 @@ async function taskOf({ code = wasmOf("(i32.const 7)"), shaders = [], elements =
 async function submit(task: unknown) {
   const jobId = randomUUID();
   await cluster.queue.set(`homp:wanted:${jobId}`, 1);
-  const job = await queue.add("tile", task, { jobId });
+  const job = await cluster.tiles.add("tile", task, { jobId, removeOnComplete: false, removeOnFail: false });
   await until(async () => ["completed", "failed"].includes(await job.getState()));
-  const { returnvalue, failedReason } = await queue.getJob(jobId);
+  const { returnvalue, failedReason } = await cluster.tiles.getJob(jobId);
   if (returnvalue?.kind !== "done") return returnvalue ?? failedReason;
   return new Int32Array((await store.get({ kind: "result", name: returnvalue.result, byteLength: 16 })).buffer)[0];
 }
