@@ -40,6 +40,7 @@ const options = {
   target: "node20",
   sourcemap: true,
   sourcesContent: false,
+  alias: { "ts-morph": "./packages/cli/src/cache/quick-ts-morph.ts" },
   external: ["homp/*", ...Object.keys({ ...dependencies, ...optionalDependencies })],
   write: false,
   logLevel: "warning",

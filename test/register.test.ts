@@ -48,8 +48,12 @@ describe("the cache", () => {
     app.write({ "cache/builds-1/forgotten/build/manifest.json": "{}" });
     fs.utimesSync(app.path("cache/builds-1/forgotten"), 0, 0);
     for (const record of builds()) app.write({ [`cache/${record.replace("record.json", "homp-kernels.mjs")}`]: "" });
+    const compiled = fs.readdirSync(app.path("cache/code-1")).map((name) => app.path(`cache/code-1/${name}`));
+    expect(compiled).toHaveLength(3);
+    for (const file of compiled) fs.writeFileSync(file, fs.readFileSync(file).fill(7, 1000, 100_000));
     expect(app.node([cli, "run", "src/app.ts", "--target", "js"], env)).toEqual(ran);
     expect(fs.readdirSync(app.path("cache/builds-1"))).toHaveLength(1);
+    for (const file of compiled) expect(fs.readFileSync(file).includes(Buffer.alloc(1000, 7))).toBe(false);
   });
 });
 

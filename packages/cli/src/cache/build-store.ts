@@ -9,6 +9,7 @@ import path from "node:path";
 import { digestOf, type FileInput, stillHold } from "@homp/transform/source/file-inputs";
 import { DISTRIBUTION } from "../distribution.ts";
 import type { Warnings } from "../warnings.ts";
+import { openCacheFolder } from "./cache-folder.ts";
 
 const VERSION = 1;
 const RECORD_FILE = "record.json";
@@ -37,17 +38,8 @@ const temporaryStores = new Set<string>();
 
 /** The folder of the store. With `HOMP_CACHE=off`, or nowhere to write, it is one that ends with this process. */
 export function openStore(): string {
-  const setting = process.env.HOMP_CACHE;
-  try {
-    if (setting !== "off") {
-      const store = path.resolve(setting || path.join(userCache(), "homp"), `builds-${VERSION}`);
-      fs.mkdirSync(store, { recursive: true, mode: 0o700 });
-      fs.accessSync(store, fs.constants.W_OK);
-      return fs.realpathSync(store);
-    }
-  } catch {
-    // A cache is no reason not to run.
-  }
+  const lasting = openCacheFolder(`builds-${VERSION}`);
+  if (lasting) return lasting;
   const store = path.join(fs.realpathSync(os.tmpdir()), `homp-${crypto.randomUUID()}`);
   temporaryStores.add(store);
   process.on("exit", () => closeStore(store));
@@ -57,12 +49,6 @@ export function openStore(): string {
 /** For a process that may end by a signal. */
 export function closeStore(store: string): void {
   if (temporaryStores.delete(store)) fs.rmSync(store, { recursive: true, force: true });
-}
-
-function userCache(): string {
-  const { XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  if (process.platform === "win32" && LOCALAPPDATA) return LOCALAPPDATA;
-  return XDG_CACHE_HOME || path.join(os.homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache");
 }
 
 /** Built code holds the runtime's path. */

@@ -122,7 +122,11 @@ function createHost(inputs: FileInputs, resolve: Resolver, graph: ModuleGraph | 
       literals.map(({ text }) => ({ resolvedModule: resolve(text, from) })),
     getSourceFile(name: string, settings: ts.ScriptTarget | ts.CreateSourceFileOptions): ts.SourceFile | undefined {
       const text = readFile(name);
-      return text === undefined ? undefined : ts.createSourceFile(name, text, settings, !name.endsWith(".d.ts"));
+      if (text === undefined) return undefined;
+      if (!name.endsWith(".d.ts")) return ts.createSourceFile(name, text, settings, true);
+      // Declarations are mostly comments, and parsing those takes longer than the rest.
+      const options = typeof settings === "object" ? settings : { languageVersion: settings };
+      return ts.createSourceFile(name, text, { ...options, jsDocParsingMode: ts.JSDocParsingMode.ParseNone });
     },
     getDefaultLibFileName: () => `${BUNDLED_LIBRARIES}/lib.d.ts`,
     getCurrentDirectory: () => process.cwd(),
