@@ -5,19 +5,21 @@ import { generateCase } from "./generate.ts";
 import { BOTH_BACK_ENDS, scaledRun } from "./runs.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
-const CASES_PER_PROGRAM = 100;
 /** A read out of bounds, minus itself. */
 const ONCE_WRONG = [7028];
 
 // To see a case that fails: npm run fuzz:codelets -- --seed N --print
-test.each([1, 101])("100 random codelets from seed %i give JavaScript's answers on both back ends", async (first) => {
-  const seeds = Array.from({ length: CASES_PER_PROGRAM }, (_, at) => first + at);
-  const cases = [...seeds, ...ONCE_WRONG].map((seed) => generateCase(seed));
+test.each([
+  [50, "full", 1],
+  [150, "small", 51],
+])("%i %s random codelets give JavaScript's answers on both back ends", async (count, size, first) => {
+  const cases = Array.from({ length: count }, (_, at) => generateCase(first + at, size));
+  if (size === "full") cases.push(...ONCE_WRONG.map((seed) => generateCase(seed)));
   const outcome = newOutcome();
   await compareCases(cases, BOTH_BACK_ENDS, root, outcome);
   expect(outcome.mismatches).toEqual([]);
-  expect(outcome.calls.cpu.cpu).toBeGreaterThan(260);
-  expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(80);
+  expect(outcome.calls.cpu.cpu).toBeGreaterThan(2.6 * count);
+  expect(outcome.calls.webgpu.webgpu).toBeGreaterThan(0.8 * count);
 });
 
 test("40 small random codelets give JavaScript's answers under random caps and device lists", async () => {

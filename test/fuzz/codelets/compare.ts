@@ -10,6 +10,9 @@ import type { Run } from "./runs.ts";
 
 const RUN_LIMIT_MS = 150_000;
 
+/** The software driver would spend most of the time optimizing shaders that run once. */
+const QUICK_TO_COMPILE = { GALLIVM_PERF: "nopt", LP_NATIVE_VECTOR_WIDTH: "128" };
+
 const REPORTER = `function text(value) {
   if (typeof value === "object") return Array.from(value, text).join(" ");
   return Object.is(value, -0) ? "-0" : String(value);
@@ -81,7 +84,7 @@ async function buildAndRun(source: string, runs: readonly Run[], folder: string,
   const node = (args: string[], env = {}) =>
     promisify(execFile)(process.execPath, args, {
       cwd: folder,
-      env: { ...process.env, ...env },
+      env: { ...QUICK_TO_COMPILE, ...process.env, ...env },
       timeout: RUN_LIMIT_MS,
       maxBuffer: 1 << 29,
     });

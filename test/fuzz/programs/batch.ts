@@ -29,6 +29,7 @@ const programs: [string, () => Promise<unknown>][] = [
 ${loads.join("\n")}
 ];
 for (const [name, load] of programs) {
+  if (process.env.ONLY_PROGRAM && name !== process.env.ONLY_PROGRAM) continue;
   console.log("program", name);
   await load().catch((error) => console.log("threw", error?.name));
   console.log(reset());
@@ -44,11 +45,13 @@ function splitOutput(stdout: string): Map<string, string> {
 export class Batch {
   readonly folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "homp-fuzz-")));
   readonly #root: string;
+  readonly #usingForeignCode: string[];
   #expected: Map<string, string> | undefined;
 
   /** `root` is homp's package, and `programs` holds sources by name. */
   constructor(root: string, programs: Record<string, string>) {
     this.#root = root;
+    this.#usingForeignCode = Object.keys(programs).filter((name) => /\bforeign\.\w/.test(programs[name]));
     const sources = Object.entries(programs).map(([name, source]) => [`${name}.ts`, source]);
     const files = { ...LIBRARY, ...Object.fromEntries(sources), "main.ts": driverFor(Object.keys(programs)) };
     for (const [name, text] of Object.entries<string>(files)) {
@@ -77,11 +80,6 @@ export class Batch {
     return this.#expected;
   }
 
-  #compare(expected: Map<string, string>, stdout: string): string[] {
-    const actual = splitOutput(stdout);
-    return [...expected].flatMap(([name, output]) => (actual.get(name) === output ? [] : [name]));
-  }
-
   /** Makes all the `BUILDS`, or only the first. */
   build({ withProfiles = true } = {}): Promise<void> {
     const profiles = withProfiles ? PROFILES : {};
@@ -95,11 +93,25 @@ export class Batch {
     const env = { HOMP_TARGET: target, HOMP_STATS: "stats.json", ...more };
     const { stdout } = await this.#node([`${folder}/main.js`, USUAL], env);
     const { calls } = JSON.parse(fs.readFileSync(path.join(this.folder, "stats.json"), "utf8"));
+    const [actual, expected] = [splitOutput(stdout), await this.expected()];
+    const names = more.ONLY_PROGRAM ? [more.ONLY_PROGRAM] : [...expected.keys()];
     return {
-      mismatches: this.#compare(await this.expected(), stdout),
+      mismatches: names.filter((name) => actual.get(name) !== expected.get(name)),
       deviceCalls: calls[target],
       originalCalls: calls.js,
     };
+  }
+
+  /**
+   * Runs programs that use outside code, each in a process of its own, and names those that go wrong. The runtime puts
+   * some escapes off until a first object goes, which programs that share a process see only once.
+   */
+  async runApart(folder: string, target: string, most: number): Promise<string[]> {
+    const mismatches: string[] = [];
+    for (const name of this.#usingForeignCode.slice(0, most)) {
+      mismatches.push(...(await this.run(folder, target, { ONLY_PROGRAM: name })).mismatches);
+    }
+    return mismatches;
   }
 
   remove(): void {

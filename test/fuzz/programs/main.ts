@@ -8,6 +8,7 @@ import { generatePrograms } from "./generate-program.ts";
 
 const USAGE = "Usage: npm run fuzz:programs -- [--count N] [--seed N] [--processes N] [--target cpu|webgpu]";
 const BATCH_SIZE = 100;
+const PROGRAMS_APART = 20;
 
 interface Verdict {
   seeds: number[];
@@ -28,6 +29,8 @@ async function check(seeds: number[], target: string): Promise<Verdict> {
       if (mismatches.length > 0) verdict.problems.push(`with profile '${build}': ${mismatches.join(" ")}`);
       if (deviceCalls <= 2 * originalCalls) verdict.problems.push(`only ${deviceCalls} calls ran on ${target}`);
     }
+    const apart = await batch.runApart("none", target, PROGRAMS_APART);
+    if (apart.length > 0) verdict.problems.push(`in a process of its own: ${apart.join(" ")}`);
   } catch (error) {
     verdict.problems.push(error.message);
   }

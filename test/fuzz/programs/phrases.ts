@@ -260,6 +260,8 @@ export const FOREIGN_TOUCHES = [
   "foreign.keep($a.buffer);",
   "foreign.keep({ deep: [new Set([$a])] });",
   "foreign.keep(...[$a, $b]);",
+  "const $v = $a, $w: any = {};\nforeign.keep($w);\n$w.a = $v;\n@callsite\nbump($v, 3);\nforeign.poke();",
+  "const $v = $a, $w: any[] = [];\n$w.push($v);\n@callsite\nbump($v, 3);\nforeign.keep($w);\n$w.push($b);\n@callsite\nbump($b, 1);\nforeign.poke();",
   "[$a].forEach(foreign.keep);",
   "foreign.lurking.value = $a;",
   "{ let $v = $a; const $w: number = foreign.numberThat(() => { $v = $b; }); for (let i = 0; i < 6; i++) $v[i] = i * $w; }",

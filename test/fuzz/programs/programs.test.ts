@@ -32,6 +32,8 @@ test("the programs run to their end", async () => {
 
 test.each(["cpu", "webgpu"])("they match the plain run on %s", (target) => expectPlainResults(batch, "none", target));
 
+test("they match it with a process each", async () => expect(await profiled.runApart("none", "cpu", 15)).toEqual([]));
+
 test.each(BUILDS)("they match the plain run with profile '%s'", (build) => expectPlainResults(profiled, build, "cpu"));
 
 /** For each kind of barrier, a stand-in that only passes values through. `real` is the runtime. */
