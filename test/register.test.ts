@@ -67,6 +67,36 @@ test("a new file that takes over an import spoils the cached build", () => {
   expect(app.homp("run", "app.ts").stdout).toBe("2\n");
 });
 
+test("each import gets the file that Node would load, and `--conditions` has a build of its own", () => {
+  const named = (...files) =>
+    files.map((file) => [file, `${file.endsWith(".cjs") ? "exports." : "export const "}name = "${file}";`]);
+  const app = new Workspace({
+    "app.js": `import { name as a } from "#platform";\nimport { name as b } from "#mode";\nimport { name as c } from "linked";
+import { name as d } from "./twin.js";\nimport e from "./old.cjs";\nconsole.log(a, b, c, d, e);`,
+    "old.cjs": 'module.exports = require("#dual").name;',
+    ...Object.fromEntries(
+      named("node.js", "other.js", "dual.cjs", "twin.js", "twin.ts", "linked/src.ts", "linked/dist.js"),
+    ),
+    "linked/package.json": '{ "type": "module", "exports": { "types": "./src.ts", "default": "./dist.js" } }',
+    "package.json": JSON.stringify({
+      type: "module",
+      imports: {
+        "#platform": { node: "./node.js", default: "./other.js" },
+        "#mode": { testing: "./node.js", default: "./other.js" },
+        "#dual": { require: "./dual.cjs", default: "./other.js" },
+      },
+    }),
+  });
+  fs.symlinkSync(app.path("linked"), app.path("node_modules/linked"));
+  for (const [flags, mode] of [
+    [[], "other.js"],
+    [["-C", "testing"], "node.js"],
+  ])
+    expect(app.node([...flags, ...REGISTER, "app.js"]).stdout).toBe(
+      `node.js ${mode} linked/dist.js twin.js dual.cjs\n`,
+    );
+});
+
 test("a CommonJS project with paths and an unbuilt referenced project runs, with nowhere to cache", () => {
   const app = new Workspace({
     "app/main.ts": `${PROGRAM["src/app.ts"].replace("./sim", "sim").replace("./report", "@/report")}\nrequire("node:assert")(__dirname);`,

@@ -4,7 +4,7 @@ import { Workspace } from "../support/homp.ts";
 import { BUNDLERS, load } from "./bundlers.ts";
 import { PROGRAM, RESIDENT, STEPS, sumAfter } from "./program.ts";
 
-const { esbuild, webpack } = Object.fromEntries(BUNDLERS);
+const { esbuild, rollup, vite, webpack } = Object.fromEntries(BUNDLERS);
 
 test("CommonJS files are bundled, also as CommonJS", async () => {
   const app = new Workspace({
@@ -15,6 +15,55 @@ console.log(grid.reduce((sum, cell) => sum + cell));`,
   });
   await load("esbuild").build({ ...esbuild.config(app, {}), format: "cjs", splitting: false });
   expect(app.run("webgpu")).toMatchObject({ stdout: `${sumAfter()}\n`, stats: RESIDENT });
+});
+
+const SUM = PROGRAM["src/report.ts"].replace(/export |: \w+/g, "");
+
+test.each(Object.entries({ esbuild, vite }))(
+  "%s: a `require` gets the package's file for `require`",
+  async (_, bundler) => {
+    const app = new Workspace({
+      "app.cjs": `const { report } = require("#report");\nconst a = new Int32Array(100);
+// #pragma homp region\nfor (let i = 0; i < a.length; i++) a[i] = i;\nconsole.log(report(a));`,
+      "report.mjs": `export ${SUM}`,
+      "report.cjs": `exports.report = ${SUM}`,
+      "package.json":
+        '{ "type": "module", "imports": { "#report": { "import": "./report.mjs", "require": "./report.cjs" } } }',
+    });
+    if (bundler === esbuild) {
+      await load("esbuild").build({ ...esbuild.config(app, {}), format: "cjs", splitting: false });
+      app.write({ "out/package.json": "{}" });
+    } else expect(await bundler.build(app, {})).toEqual({ warnings: [], errors: [] });
+    expect(app.run("cpu")).toMatchObject({
+      stdout: "4950\n",
+      stats: { calls: { cpu: 1, js: 0 }, downloadedBytes: 400 },
+    });
+  },
+);
+
+test("a bundler that loads another file than it named ahead fails the build", async () => {
+  const app = new Workspace({ ...PROGRAM, "src/twin.ts": PROGRAM["src/report.ts"] });
+  const config = esbuild.config(app, {});
+  let questions = 0;
+  const wavers = (build) =>
+    build.onResolve({ filter: /report$/ }, () => (questions++ > 0 ? { path: app.path("src/twin.ts") } : undefined));
+  config.plugins.push({ name: "wavers", setup: wavers });
+  await expect(load("esbuild").build(config)).rejects.toThrow(/hidden-module.*src\/report\.ts[\s\S]*`exclude`/);
+});
+
+test("Rollup's CommonJS plugin, which loads each file that it resolves, does not block the analysis", async () => {
+  const app = new Workspace({ ...PROGRAM, "src/app.ts": PROGRAM["src/app.ts"].replace("./report", "./report.ts") });
+  const config = rollup.config(app, {});
+  config.plugins.unshift({
+    name: "commonjs--resolver",
+    async resolveId(specifier, importer, options) {
+      const found = await this.resolve(specifier, importer, { ...options, skipSelf: true });
+      if (found && !found.external) await this.load(found);
+      return found;
+    },
+  });
+  await (await load("rollup").rollup(config)).write(config.output);
+  expect(app.run("cpu")).toMatchObject({ stdout: `${sumAfter()}\n`, stats: { ...RESIDENT, calls: { cpu: STEPS } } });
 });
 
 test("homp/blas is built with the program, so its arrays stay on the device", async () => {

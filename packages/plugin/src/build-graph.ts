@@ -13,7 +13,7 @@ import { formatDiagnostics } from "@homp/transform/format-diagnostics";
 import { importRuntime, loadStatement } from "@homp/transform/output/emit-modules";
 import { type MappedCode, transpileEdited } from "@homp/transform/output/transpile-edited";
 import { digestOf, type FileInput, FileInputs } from "@homp/transform/source/file-inputs";
-import { findSpecifiers } from "@homp/transform/source/find-specifiers";
+import { findSpecifiers, loadingOf } from "@homp/transform/source/find-specifiers";
 import { libraryName } from "@homp/transform/source/library";
 import { loadProject, type SourceProject } from "@homp/transform/source/project";
 import type { ModuleGraph } from "@homp/transform/source/resolve-modules";
@@ -96,7 +96,7 @@ function linkModules(
     if (defaults && loadsRuntime) edits.of(file).importFirst(loadStatement(defaults.specifier, format));
     if (edits.isEdited(file)) importRuntime(edits.of(file), RUNTIME_SPECIFIER, kernelsSpecifier, format);
     for (const literal of findSpecifiers(file)) {
-      const target = project.resolve(literal.text, file);
+      const target = project.resolve(literal.text, file, loadingOf(literal));
       if (!target || !library.includes(target)) continue;
       edits.of(file).replace(literal.getStart(file), literal.end, JSON.stringify(specifierOf(target.fileName)));
     }

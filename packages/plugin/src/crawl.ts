@@ -2,13 +2,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { readText } from "@homp/transform/source/file-inputs";
+import type { Loading } from "@homp/transform/source/find-specifiers";
 import { isHompBundle, libraryName, resolveLibrary } from "@homp/transform/source/library";
 import type { ModuleGraph } from "@homp/transform/source/resolve-modules";
 import { isInside } from "@homp/transform/source/tsconfigs";
 import { ts } from "ts-morph";
 
 /** Gives the id of the module that the bundler would load, or nothing for one that it leaves external. */
-export type Resolve = (specifier: string, importer: string) => Promise<string | undefined>;
+export type Resolve = (specifier: string, importer: string, loading?: Loading) => Promise<string | undefined>;
 
 export interface CrawledFile {
   readonly text: string;
@@ -17,6 +18,9 @@ export interface CrawledFile {
   /** Whether homp builds it. Of other files, such as components and pages, only the imports count. */
   readonly isSource: boolean;
 }
+
+/** With the ways in which the file loads each. */
+type Specifiers = ReadonlyMap<string, ReadonlySet<Loading>>;
 
 export const SOURCE = /(?<!\.d)\.(?:[cm]?[jt]s|[jt]sx)$/;
 const MARKUP = /\.(?:html?|vue|svelte|astro|mdx|marko)$/;
@@ -52,7 +56,7 @@ export function filesIn(place: string): string[] {
 
 export class Crawler {
   /** Scanning is most of a crawl's cost, and few files change between two. */
-  private readonly scanned = new Map<string, { text: string; specifiers: readonly string[] }>();
+  private readonly scanned = new Map<string, { text: string; specifiers: Specifiers }>();
 
   /** `entries` gains the scripts of workers. */
   async crawl(
@@ -68,25 +72,32 @@ export class Crawler {
       const imports = new Map<string, string>();
       const isSource = SOURCE.test(file) && !exclude.some((place) => isInside(place, file));
       files.set(file, { text, imports, isSource });
-      const follow = async (specifier: string): Promise<void> => {
-        const id = (isSource && resolveLibrary(specifier, file)) || (await resolve(specifier, file));
-        if (!id) return;
+      const follow = async ([specifier, loadings]: [string, ReadonlySet<Loading>]): Promise<void> => {
+        const library = isSource && resolveLibrary(specifier, file);
+        const [id, ...others] = await Promise.all([...loadings].map((how) => library || resolve(specifier, file, how)));
+        // A specifier that names two modules is taken for outside code.
+        if (!id || others.some((other) => other !== id)) return;
         imports.set(specifier, fileOf(id));
         await visit(fileOf(id));
       };
       const workers = [...text.matchAll(WORKER)].map(([, url]) => withSlashes(path.resolve(path.dirname(file), url)));
       for (const worker of workers) entries.add(worker);
-      await Promise.all([...this.specifiersOf(file, text).map(follow), ...workers.map(visit)]);
+      await Promise.all([...[...this.specifiersOf(file, text)].map(follow), ...workers.map(visit)]);
     };
     await Promise.all([...entries].map(visit));
   }
 
-  private specifiersOf(file: string, text: string): readonly string[] {
+  private specifiersOf(file: string, text: string): Specifiers {
     const known = this.scanned.get(file);
     if (known?.text === text) return known.specifiers;
-    const specifiers = SOURCE.test(file)
-      ? [...ts.preProcessFile(text, true, true).importedFiles.map(({ fileName }) => fileName), ...mockedModules(text)]
-      : [...text.matchAll(IMPORT_IN_MARKUP)].map(([, one]) => one);
+    const specifiers = new Map<string, Set<Loading>>();
+    const add = (specifier: string, loading: Loading): unknown =>
+      specifiers.set(specifier, new Set(specifiers.get(specifier)).add(loading));
+    if (SOURCE.test(file)) {
+      for (const { fileName, pos } of ts.preProcessFile(text, true, true).importedFiles)
+        add(fileName, /\brequire\s*\(\s*$/.test(text.slice(Math.max(0, pos - 200), pos)) ? "require" : "import");
+      for (const specifier of mockedModules(text)) add(specifier, "import");
+    } else for (const [, specifier] of text.matchAll(IMPORT_IN_MARKUP)) add(specifier, "import");
     this.scanned.set(file, { text, specifiers });
     return specifiers;
   }

@@ -108,9 +108,18 @@ export class Session {
     });
   }
 
+  /** The importer was built for the file that the crawl was told of, and another would lack its barriers. */
+  checkResolution(importer: string, specifier: string, target: string): Message[] {
+    const modules = this.survey.programs.get(importer)?.graph.modules;
+    const expected = modules?.get(importer)?.imports.get(specifier);
+    if (!expected || !modules?.has(expected) || libraryName(expected) || expected === target) return [];
+    const cause = `the bundler first gave ${this.nameOf(expected)} for \`${specifier}\` in ${this.nameOf(importer)}, and now loads another module`;
+    return [message("error", "hidden-module", cause, "list that file under `exclude` in homp's options")];
+  }
+
   /** Gives a module to import instead, if it is too late to build `target` for this importer. */
   noteImport(importer: string, target: string): { specifier: string; warning: Message } | undefined {
-    if (!isOwnFile(target) || !SOURCE.test(target)) return undefined;
+    if (!isOwnFile(target) || !SOURCE.test(target) || importer === target) return undefined;
     this.resolved.push([importer, target]);
     const graph = this.survey.programs.get(target)?.graph;
     if (!graph || importsFrom(graph.modules.get(importer), target)) return undefined;
@@ -135,7 +144,7 @@ export class Session {
     for (const [file, imports] of modules) {
       if (file.includes(VIRTUAL_PREFIX)) continue;
       if (programs.has(file) && !this.served.has(file)) hidden.add(file);
-      for (const target of imports) {
+      for (const target of imports.filter((one) => one !== file)) {
         const graph = programs.get(target)?.graph;
         if (graph && !graph.entries.includes(target) && !importsFrom(graph.modules.get(file), target))
           hidden.add(target);

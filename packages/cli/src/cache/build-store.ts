@@ -6,6 +6,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { givenConditions } from "@homp/transform/source/conditions";
 import { digestOf, type FileInput, stillHold } from "@homp/transform/source/file-inputs";
 import { DISTRIBUTION } from "../distribution.ts";
 import type { Warnings } from "../warnings.ts";
@@ -55,7 +56,7 @@ export function closeStore(store: string): void {
 function shelfOf(store: string, { entry, profile, threshold }: BuildRequest): string {
   const compiler = fs.readFileSync(path.join(DISTRIBUTION, "digest"), "utf8");
   const paths = [fs.realpathSync(entry), profile && path.resolve(profile), DISTRIBUTION];
-  return path.join(store, digestOf(JSON.stringify([compiler, threshold, ...paths])));
+  return path.join(store, digestOf(JSON.stringify([compiler, threshold, givenConditions(), ...paths])));
 }
 
 export function findBuild(store: string, request: BuildRequest): StoredBuild | undefined {

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { mentionsHomp } from "@homp/transform/directives/marker";
 import { KERNELS_FILE } from "@homp/transform/output/kernels-file";
+import { givenConditions } from "@homp/transform/source/conditions";
 import { FileInputs, readText } from "@homp/transform/source/file-inputs";
 import { type BuildRequest, findBuild, type StoredBuild } from "../cache/build-store.ts";
 import { DISTRIBUTION } from "../distribution.ts";
@@ -94,7 +95,8 @@ export class ServedBuilds {
     const found = findBuild(this.state.store, request);
     if (found) return found;
     const { NODE_OPTIONS: _, ...env } = process.env;
-    const args = [path.join(DISTRIBUTION, "builder.js"), this.state.store, JSON.stringify(request)];
+    const flags = givenConditions().map((condition) => `--conditions=${condition}`);
+    const args = [...flags, path.join(DISTRIBUTION, "builder.js"), this.state.store, JSON.stringify(request)];
     const { status, stdout, stderr, error } = spawnSync(process.execPath, args, {
       env,
       encoding: "utf8",

@@ -16,9 +16,10 @@ export function setUpEsbuild(build: PluginBuild, options: Options): void {
   if (!build.initialOptions.bundle)
     throw new Error("homp's plugin needs `bundle: true`; `homp build` builds without bundling");
   const session = new Session(root, options);
-  const resolve: Resolve = async (specifier, importer) => {
+  const resolve: Resolve = async (specifier, importer, loading) => {
     const from = { importer, resolveDir: path.dirname(importer), pluginData: ASKED_BY_HOMP };
-    const found = await build.resolve(specifier, { ...from, kind: "import-statement" });
+    const kind = loading === "require" ? "require-call" : "import-statement";
+    const found = await build.resolve(specifier, { ...from, kind });
     return found.errors.length > 0 || found.external ? undefined : idOf(found.path + found.suffix, found.namespace);
   };
 
@@ -39,11 +40,11 @@ export function setUpEsbuild(build: PluginBuild, options: Options): void {
     if (specifier.startsWith(VIRTUAL_PREFIX)) return { path: specifier, namespace: NAMESPACE };
     const found = await build.resolve(specifier, { ...from, pluginData: ASKED_BY_HOMP });
     if (specifier === RUNTIME_SPECIFIER && isNodeRuntime(found.path)) return { path: specifier, external: true };
-    if (found.errors.length > 0 || found.external || from.namespace === NAMESPACE) return undefined;
-    const guard = session.noteImport(
-      idOf(from.importer, from.namespace),
-      idOf(found.path + found.suffix, found.namespace),
-    );
+    if (found.errors.length > 0 || from.namespace === NAMESPACE) return undefined;
+    const [importer, target] = [idOf(from.importer, from.namespace), idOf(found.path + found.suffix, found.namespace)];
+    const errors = session.checkResolution(importer, specifier, target).map(toEsbuild);
+    if (errors.length > 0) return { errors };
+    const guard = found.external ? undefined : session.noteImport(importer, target);
     return guard && { path: guard.specifier, namespace: NAMESPACE, warnings: [toEsbuild(guard.warning)] };
   });
   build.onLoad({ filter: /./, namespace: NAMESPACE }, ({ path: specifier }) => ({

@@ -1,11 +1,15 @@
 /** What the plugins for Rollup and Vite share. */
 import type { PluginContext } from "rollup";
 import { type Message, VIRTUAL_PREFIX } from "../build-graph.ts";
-import { fileOf, type Resolve } from "../crawl.ts";
+import { fileOf, isOwnFile, type Resolve } from "../crawl.ts";
 import type { Session } from "../session.ts";
+import { fileBehind } from "./rollup-commonjs.ts";
 
-/** Tells the crawl's questions from the bundler's. `scan` keeps Vite from pre-bundling a package that only gives types. */
-const CRAWLING = { custom: { homp: true }, scan: true };
+/** `homp` tells the crawl's questions from the bundler's. Vite reads `kind`, and Rollup's resolver `isRequire`. */
+const CRAWLING = {
+  import: { skipSelf: true, custom: { homp: true } },
+  require: { skipSelf: true, custom: { homp: true, "node-resolve": { isRequire: true } }, kind: "require-call" },
+};
 
 const VIRTUAL_ID = `\0${VIRTUAL_PREFIX}`;
 
@@ -26,9 +30,14 @@ export interface Resolving {
 export type Reporting = Pick<PluginContext, "warn" | "error">;
 
 export function resolverOf(context: Resolving): Resolve {
-  return async (specifier, importer) => {
-    const found = await context.resolve(specifier, importer, { ...CRAWLING, skipSelf: true }).catch(() => null);
-    return found && !found.external ? found.id : undefined;
+  return async (specifier, importer, loading = "import") => {
+    const ask = async (scan: boolean): Promise<string | undefined> => {
+      const found = await context.resolve(specifier, importer, { ...CRAWLING[loading], scan }).catch(() => null);
+      return found && !found.external ? found.id : undefined;
+    };
+    // `scan` keeps Vite from pre-bundling a package that only gives types, but hides that a linked one is pre-bundled.
+    const id = await ask(true);
+    return id && isOwnFile(fileOf(id)) && !specifier.startsWith(".") ? ask(false) : id;
   };
 }
 
@@ -50,8 +59,10 @@ export async function resolveAndNote(
   if (specifier.startsWith(VIRTUAL_PREFIX)) return { id: `\0${specifier}`, moduleSideEffects: true };
   if (options.custom?.homp) return null;
   const found = await context.resolve(specifier, importer, { ...options, skipSelf: true });
-  if (!found || found.external || !importer || isVirtual(importer)) return found;
-  const guard = session.noteImport(fileOf(importer), fileOf(found.id));
+  if (!found || !importer || isVirtual(importer)) return found;
+  const [from, target] = [fileBehind(importer), fileBehind(found.id)];
+  report(context, session.checkResolution(from, specifier, target));
+  const guard = found.external ? undefined : session.noteImport(from, target);
   if (!guard) return found;
   report(context, [guard.warning]);
   return { id: `\0${guard.specifier}`, moduleSideEffects: true };
@@ -69,7 +80,7 @@ interface Finished extends Reporting {
 export function auditGraph(context: Finished, session: Session): void {
   const modules = [...context.getModuleIds()].map((id) => {
     const { importedIds = [], dynamicallyImportedIds = [] } = context.getModuleInfo(id) ?? {};
-    return [fileOf(id), [...importedIds, ...dynamicallyImportedIds].map(fileOf)] as const;
+    return [fileBehind(id), [...importedIds, ...dynamicallyImportedIds].map(fileBehind)] as const;
   });
   report(context, session.audit(modules));
 }

@@ -22,11 +22,13 @@ export function webpackHooks(options: Options, compiler: Compiler): Pick<Unplugi
   const session = new Session(compiler.context, options);
   /** What webpack made of each import, after externals, rules and replacements, by importer and specifier. */
   const outcomes = new Map<string, string | undefined>();
-  const resolve: Resolve = (specifier, importer) =>
+  const resolve: Resolve = (specifier, importer, loading) =>
     new Promise((done) => {
       const key = `${importer}\0${specifier}`;
       if (outcomes.has(key)) return done(outcomes.get(key));
-      const resolver = compiler.resolverFactory.get("normal", { dependencyType: "esm" });
+      const resolver = compiler.resolverFactory.get("normal", {
+        dependencyType: loading === "require" ? "commonjs" : "esm",
+      });
       resolver.resolve({}, path.dirname(importer), specifier, {}, (_error, found) => done(found || undefined));
     });
   const isStale = async ({ resource, buildInfo }: NormalModule): Promise<boolean> =>
@@ -102,7 +104,7 @@ function noteImports(
   const file = fileOf(module.resource);
   for (const { originModule, dependency } of moduleGraph.getIncomingConnections(module)) {
     const importer = fileOf(Reflect.get(originModule ?? {}, "resource") ?? "");
-    if (dependency && importer !== file) session.noteImport(importer, file);
+    if (dependency) session.noteImport(importer, file);
   }
   for (const { dependency, module: target } of moduleGraph.getOutgoingConnections(module)) {
     const specifier: unknown = Reflect.get(dependency ?? {}, "request");

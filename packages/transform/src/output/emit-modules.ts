@@ -3,7 +3,7 @@ import path from "node:path";
 import { ts } from "ts-morph";
 import { type FileEdits, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import { KERNELS } from "../rewrite/kernel-exports.ts";
-import { findSpecifiers } from "../source/find-specifiers.ts";
+import { findSpecifiers, loadingOf } from "../source/find-specifiers.ts";
 import type { ModuleFormat } from "../source/module-format.ts";
 import type { SourceProject } from "../source/project.ts";
 import { inlineMapComment } from "./inline-map.ts";
@@ -88,8 +88,9 @@ export async function emitModules(
     return { path: own, format, code, source: file.fileName, map };
   };
 
-  const targetOf = ({ text }: ts.StringLiteralLike, from: ts.SourceFile): string | undefined => {
-    const imported = project.resolve(text, from);
+  const targetOf = (literal: ts.StringLiteralLike, from: ts.SourceFile): string | undefined => {
+    const { text } = literal;
+    const imported = project.resolve(text, from, loadingOf(literal));
     if (imported) return layout.pathOf(imported.fileName, formats.get(imported) ?? "module");
     const source = path.resolve(path.dirname(from.fileName), text);
     if (!text.startsWith(".") || !project.inputs.fileExists(source)) return undefined;

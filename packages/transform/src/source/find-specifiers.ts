@@ -13,6 +13,14 @@ export function findSpecifiers(file: ts.SourceFile): ts.StringLiteralLike[] {
   return found;
 }
 
+/** A package may name one file for `require`, and another for `import`. */
+export type Loading = "import" | "require";
+
+export function loadingOf({ parent }: ts.StringLiteralLike): Loading {
+  const isCalled = parent && ts.isCallExpression(parent) && ts.isIdentifier(parent.expression);
+  return isCalled || (parent && ts.isExternalModuleReference(parent)) ? "require" : "import";
+}
+
 function specifierOf(node: ts.Node): ts.Node | undefined {
   if (ts.isImportDeclaration(node) || ts.isExportDeclaration(node)) return node.moduleSpecifier;
   if (ts.isExternalModuleReference(node)) return node.expression;

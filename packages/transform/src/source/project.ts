@@ -3,6 +3,7 @@ import { Project, ts } from "ts-morph";
 import type { Diagnostic } from "../diagnostics.ts";
 import { KERNELS_FILE } from "../output/kernels-file.ts";
 import { FileInputs } from "./file-inputs.ts";
+import { type Loading, loadingOf } from "./find-specifiers.ts";
 import { isHompBundle, libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
 import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
@@ -25,7 +26,7 @@ export interface SourceProject {
   optionsOf(file: ts.SourceFile): ts.CompilerOptions;
   readonly syntaxErrors: readonly Diagnostic[];
   /** The project's file that a module specifier names, if it names one. */
-  resolve(specifier: string, from: ts.SourceFile): ts.SourceFile | undefined;
+  resolve(specifier: string, from: ts.SourceFile, loading: Loading): ts.SourceFile | undefined;
 }
 
 /** Where ts-morph's file system keeps its copy of TypeScript's declarations. */
@@ -82,10 +83,10 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
       ...program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError),
       ...misparsed(file),
     ]),
-    resolve(specifier: string, { fileName }: ts.SourceFile): ts.SourceFile | undefined {
+    resolve(specifier: string, { fileName }: ts.SourceFile, loading: Loading): ts.SourceFile | undefined {
       const target = graph
         ? graph.modules.get(fileName)?.imports.get(specifier)
-        : resolve(specifier, fileName)?.resolvedFileName;
+        : resolve(specifier, fileName, loading)?.resolvedFileName;
       return target === undefined ? undefined : byName.get(target);
     },
   };
@@ -119,7 +120,7 @@ function createHost(inputs: FileInputs, resolve: Resolver, graph: ModuleGraph | 
     directoryExists: inputs.directoryExists,
     realpath: inputs.realpath,
     resolveModuleNameLiterals: (literals, from) =>
-      literals.map(({ text }) => ({ resolvedModule: resolve(text, from) })),
+      literals.map((literal) => ({ resolvedModule: resolve(literal.text, from, loadingOf(literal)) })),
     getSourceFile(name: string, settings: ts.ScriptTarget | ts.CreateSourceFileOptions): ts.SourceFile | undefined {
       const text = readFile(name);
       if (text === undefined) return undefined;

@@ -1,5 +1,6 @@
 /** Ties modules together. A specifier names a file of the project, a module of Node that has summaries, or neither. */
 import type { ts } from "ts-morph";
+import type { Loading } from "../../../source/find-specifiers.ts";
 import { NODE_MODULES } from "../builtins/node-modules.ts";
 import { PROTOTYPE, VALUES } from "../keys.ts";
 import { openFrame } from "./frames.ts";
@@ -45,13 +46,20 @@ function outsideModule(solver: Solver, specifier: string): Cell {
 }
 
 export function namespaceOf(solver: Solver, specifier: string, from: ts.SourceFile): Cell {
-  const file = solver.project.resolve(specifier, from);
+  const file = solver.project.resolve(specifier, from, "import");
   return file ? solver.cellOf(moduleOf(solver, file).namespace) : outsideModule(solver, specifier);
 }
 
 /** The modules that a specifier may name. One that is computed may name any. */
-function modulesNamed(solver: Solver, place: Place, specifier: string | undefined, others: Cell): Module[] {
-  const file = specifier === undefined ? undefined : solver.project.resolve(specifier, place.node.getSourceFile());
+function modulesNamed(
+  solver: Solver,
+  place: Place,
+  specifier: string | undefined,
+  loading: Loading,
+  others: Cell,
+): Module[] {
+  const file =
+    specifier === undefined ? undefined : solver.project.resolve(specifier, place.node.getSourceFile(), loading);
   if (file) return [moduleOf(solver, file)];
   const module = specifier === undefined ? solver.unknown : outsideModule(solver, specifier);
   solver.flow(module, others);
@@ -62,12 +70,12 @@ function modulesNamed(solver: Solver, place: Place, specifier: string | undefine
 export function importModule(solver: Solver, place: Place, specifier: string | undefined, result: Cell): void {
   const promise = solver.create("promise", "promise");
   const values = solver.field(promise, VALUES);
-  for (const { namespace } of modulesNamed(solver, place, specifier, values)) solver.add(values, namespace);
+  for (const { namespace } of modulesNamed(solver, place, specifier, "import", values)) solver.add(values, namespace);
   solver.add(result, promise);
 }
 
 export function requireModule(solver: Solver, place: Place, specifier: string | undefined, result: Cell): void {
-  for (const { frame, commonjs } of modulesNamed(solver, place, specifier, result)) {
+  for (const { frame, commonjs } of modulesNamed(solver, place, specifier, "require", result)) {
     solver.connect(place, frame);
     solver.flow(solver.field(commonjs, "exports"), result);
   }
