@@ -7,7 +7,7 @@ function scale(a: Float32Array, factor: number): void {
   for (let i = 0; i < a.length; i++) a[i] *= factor;
 }
 const rounds = Number(process.argv[2]);
-const data = new Float32Array(100); // data
+const data = new Float32Array(100).fill(0); // data
 const pool = [data, data.subarray(10)]; // pool
 const mixed = { data, size: 100 }; // mixed
 let sum = 0;
@@ -109,9 +109,12 @@ test("unrelated edits lose nothing, and changed code is dropped with a warning",
     const { stdout, stderr } = edited.homp("explain", "app.ts", "--profile", "p.json", "--json");
     return { stderr, dynamic: JSON.parse(stdout).accesses.map(({ dynamic }) => dynamic) };
   };
-  expect(statuses()).toEqual({ stderr: "", dynamic: [1] });
+  expect(statuses()).toEqual({ stderr: "", dynamic: [1, 1] });
   edited.write({ "app.ts": source.replace("[i] = round", "[i + 1] = round") });
-  expect(statuses()).toEqual({ stderr: expect.stringMatching(/p\.json has 2 stale entries.*app\.ts/), dynamic: [3] });
+  expect(statuses()).toEqual({
+    stderr: expect.stringMatching(/p\.json has 2 stale entries.*app\.ts/),
+    dynamic: [1, 3],
+  });
 });
 
 test.each([
