@@ -9,14 +9,18 @@ import { CommandError, UsageError } from "./errors.ts";
 
 /** The text of each file, by its path. */
 export async function buildFolder({ program, transfers }: PlacedProgram, given: string): Promise<Map<string, string>> {
-  const outdir = fs.existsSync(given) ? fs.realpathSync(given) : path.resolve(given);
+  const outdir = realPath(given);
   const modules = await emitProgram(program, transfers, folderLayout(program.project, outdir));
 
   const sources = new Set(modules.flatMap(({ source }) => (source ? [path.resolve(source)] : [])));
-  const clash = modules.find((module) => module.format !== "json" && sources.has(module.path));
+  const clash = modules.find((module) => module.format !== "json" && sources.has(realPath(module.path)));
   if (clash) throw new UsageError(`the build would overwrite its own source, ${clash.path}: choose another --outdir`);
   const entryFormat = program.project.formats.get(program.project.entry) ?? "module";
   return new Map([...modules.flatMap(filesOf), ...manifestFor(outdir, entryFormat)]);
+}
+
+function realPath(file: string): string {
+  return fs.existsSync(file) ? fs.realpathSync(file) : path.resolve(file);
 }
 
 function filesOf({ path: file, code, map, source }: OutputModule): [string, string][] {

@@ -1,6 +1,5 @@
 /** Records a profile through a dev server: instruments what it serves, and merges what pages and workers send back. */
 import { randomUUID } from "node:crypto";
-import fs from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import path from "node:path";
 import { text } from "node:stream/consumers";
@@ -11,6 +10,7 @@ import { findProbes } from "@homp/profiler/find-probes";
 import { type Profile, parseProfile, printProfile } from "@homp/profiler/format";
 import { instrument } from "@homp/profiler/instrument";
 import { mergeProfiles } from "@homp/profiler/merge";
+import { replaceFile } from "@homp/runtime/platform/files";
 import type { AnalyzedProgram } from "@homp/transform/analyze-program";
 import type { Instrument } from "@homp/transform/emit-program";
 import { libraryName } from "@homp/transform/source/library";
@@ -104,14 +104,7 @@ export const { counts, references, made, freed, watchSite } = collectFor(${reque
     const whole = [...this.programs.values()]
       .flatMap((program) => [...program.runs.values()].map(({ profile }) => profile))
       .reduce(mergeProfiles);
-    const temporary = `${this.file}.${process.pid}.tmp`;
-    fs.mkdirSync(path.dirname(this.file), { recursive: true });
-    fs.writeFileSync(temporary, printProfile(whole));
-    try {
-      fs.renameSync(temporary, this.file);
-    } finally {
-      fs.rmSync(temporary, { force: true });
-    }
+    replaceFile(this.file, printProfile(whole));
     if (whole.runs !== this.announcedRuns)
       this.logger.info(`homp: recording ${this.shownName} (${whole.runs === 1 ? "1 run" : `${whole.runs} runs`}).`);
     this.announcedRuns = whole.runs;

@@ -26,7 +26,7 @@ export async function writeComments(project: SourceProject, comments: readonly C
     throw new CommandError(`nothing was written, since with the comments the build would stop:\n${error.message}`);
   }
   // Read again, since that check takes long enough for an editor to save.
-  writeFiles(new Map([...editAll()].map(([file, bytes]) => [fs.realpathSync(file), bytes])));
+  writeFiles(editAll());
   return files.map(({ fileName }) => path.relative(".", fileName));
 }
 
