@@ -24,6 +24,7 @@ test("mistakes come as diagnostics, and a wrong option gets a suggestion", async
   expect(error.diagnostics).toMatchObject([{ severity: "error", code: "unknown-directive", span: { line: 1 } }]);
   expect(formatDiagnostics(error.diagnostics, app.folder)).toMatch(/^app\.ts:1:4: error/);
   await expect(build({ ...options, profil: "p.json" })).rejects.toThrow("did you mean `profile`?");
+  await expect(build({ ...options, target: "cpu" })).rejects.toThrow(/`target` is not a key/);
 });
 
 test("the declarations check a user's code", () => {

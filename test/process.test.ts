@@ -67,7 +67,8 @@ test("the program's preloads don't reach the GPU's thread", () => {
 
 test("the trace names launches and transfers by their source lines", () => {
   run("end", { HOMP_TRACE: "reports/trace.json" });
-  const { traceEvents } = JSON.parse(program.read("reports/trace.json"));
+  const { version, traceEvents } = JSON.parse(program.read("reports/trace.json"));
+  expect(version).toBe(1);
   const seen = new Set(traceEvents.map(({ cat, args }) => `${cat} ${args.source}`));
   expect(seen).toEqual(new Set(["launch app.ts:4", "call app.ts:9", "download app.ts:9"]));
 });

@@ -1,10 +1,7 @@
 /** The JSON schema of `homp.config.json`, in the words of the flags' help. */
-import { SETTING_VARIABLES } from "@homp/runtime/settings";
-import { COMMANDS } from "./command-table.ts";
+import { COMMANDS, type Flag } from "./command-table.ts";
 
-const flags = new Map(
-  COMMANDS.flatMap(({ name, flags }) => (name === "run" ? flags : [])).map((one) => [one.name, one]),
-);
+const flags = COMMANDS.flatMap(({ name, flags }) => (name === "run" ? flags : []));
 const text = { type: "string", minLength: 1 };
 const paths = { type: "array", items: { ...text, pattern: "^[^*]*$" } };
 
@@ -15,10 +12,8 @@ const VALUES: Readonly<Record<string, object>> = {
   T: { anyOf: [text, { type: "array", items: text, minItems: 1 }] },
 };
 
-function propertyOf(key: string): [string, object] {
-  const flag = flags.get(key);
-  const value = VALUES[flag ? (flag.value ?? "0|1") : "F"] ?? { type: ["string", "number"] };
-  return [key, { description: flag?.help, ...value }];
+function propertyOf({ name, value = "0|1", help }: Flag): [string, object] {
+  return [name, { description: help, ...(VALUES[value] ?? { type: ["string", "number"] }) }];
 }
 
 const schema = {
@@ -36,7 +31,7 @@ const schema = {
       ...paths,
     },
     exclude: { description: "for bundlers: files and folders to leave alone, as packages are", ...paths },
-    ...Object.fromEntries(["profile", "threshold", ...Object.keys(SETTING_VARIABLES)].map(propertyOf)),
+    ...Object.fromEntries(flags.map(propertyOf)),
   },
 };
 

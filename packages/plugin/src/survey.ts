@@ -1,9 +1,10 @@
 /** What homp knows of a bundler's modules, and the builds of the programs among them. */
-import { type Config, checkConfig, findConfig, loadConfig, mergeConfigs } from "@homp/transform/config";
+import { type Config, findConfig, loadConfig, mergeConfigs } from "@homp/transform/config";
 import { mentionsHomp } from "@homp/transform/directives/marker";
 import { digestOf, filesRead, stillHold } from "@homp/transform/source/file-inputs";
 import type { ModuleGraph } from "@homp/transform/source/resolve-modules";
 import { type BuildOptions, type BuiltGraph, buildGraph } from "./build-graph.ts";
+import { checkOptions } from "./check-options.ts";
 import { type CrawledFile, Crawler, filesIn, type Resolve, SOURCE, splitIntoPrograms } from "./crawl.ts";
 import type { Options } from "./options.ts";
 
@@ -39,8 +40,7 @@ export class Survey {
 
   /** Reads the settings and every file again. Programs that are as they were keep their builds. */
   async renew(resolve: Resolve): Promise<void> {
-    const { record: _, ...options } = this.options;
-    this.config = mergeConfigs(checkConfig(options, this.root, "homp's options"), loadConfig(this.root));
+    this.config = mergeConfigs(checkOptions(this.options, this.root), loadConfig(this.root));
     await this.crawl(resolve, new Map());
   }
 

@@ -7,7 +7,7 @@ import { traceReport } from "./report/trace.ts";
 export interface Stats {
   readonly version: 1;
   /** Calls at callsites and regions, by where they ran. `js` is the original. */
-  readonly calls: Readonly<Record<"webgpu" | "cpu" | "js", number>>;
+  readonly calls: Readonly<Record<"webgpu" | "cpu" | "js" | "cluster", number>>;
   readonly launches: number;
   readonly uploadedBytes: number;
   readonly downloadedBytes: number;

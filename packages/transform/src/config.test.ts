@@ -25,6 +25,7 @@ test.each([
 
 test.each([
   ['{ "deviceMemory": "1G" }', "did you mean `device-memory`?"],
+  ['{ "inject-faults": "lost:1" }', "not a key"],
   ['{ "target": "cuda" }', "`target` takes auto, webgpu, cpu"],
   ['{ "threads": null }', "`threads` takes a whole number"],
   ['{ "threshold": 8 }', "takes a probability"],

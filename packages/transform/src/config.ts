@@ -1,4 +1,4 @@
-/** `homp.config.json`, and the plugin's options, which have the same keys. It loads no compiler, so a cached run stays quick. */
+/** `homp.config.json`, and the options of the plugin and the API, which share its keys. It loads no compiler, so a cached run stays quick. */
 import fs from "node:fs";
 import path from "node:path";
 import { parseSettings, SETTING_VARIABLES, SettingsError } from "@homp/runtime/settings";
@@ -13,6 +13,8 @@ export interface Config {
   readonly threshold?: number;
   readonly entries?: readonly string[];
   readonly exclude?: readonly string[];
+  /** Only an option of the plugin. */
+  readonly record?: string;
   /** Defaults for the run-time settings, by environment variable. */
   readonly variables: Readonly<Record<string, string>>;
 }
@@ -20,7 +22,10 @@ export interface Config {
 /** Its message gives the place, the cause and the fix. */
 export class ConfigError extends Error {}
 
-const SETTINGS: ReadonlyMap<string, string> = new Map(Object.entries(SETTING_VARIABLES));
+/** Faults are provoked for one run, so a file that lasts can't ask for them. */
+const SETTINGS: ReadonlyMap<string, string> = new Map(
+  Object.entries(SETTING_VARIABLES).filter(([key]) => key !== "inject-faults"),
+);
 export const PATH_SETTINGS: readonly string[] = ["stats", "trace", "cluster"];
 export const CONFIG_KEYS: readonly string[] = [
   "$schema",
@@ -37,7 +42,7 @@ export function loadConfig(folder: string): Config {
   const file = findConfig(folder);
   if (!file) return { variables: {} };
   const name = path.relative(process.cwd(), file);
-  return checkConfig(parseJson(file, name), path.dirname(file), name);
+  return checkConfig(parseJson(file, name), path.dirname(file), name, CONFIG_KEYS);
 }
 
 export function findConfig(folder: string): string | undefined {
@@ -50,13 +55,17 @@ export function mergeConfigs(first: Config, second: Config): Config {
 }
 
 /** `where` names the data in messages. */
-export function checkConfig(data: unknown, folder: string, where: string): Config {
+export function checkConfig(data: unknown, folder: string, where: string, keys: readonly string[]): Config {
   if (typeof data !== "object" || data === null || Array.isArray(data)) {
     throw new ConfigError(`${where} must hold an object, such as { "target": "cpu" }`);
   }
   const config: { -readonly [Key in keyof Config]: Config[Key] } = { variables: {} };
   for (const [key, value] of Object.entries(data)) {
-    if (value === undefined || key === "$schema") continue;
+    if (value === undefined) continue;
+    if (!keys.includes(key)) {
+      const fix = CONFIG_KEYS.includes(key) ? `it belongs in ${CONFIG_FILE}` : suggest(key, keys);
+      throw new ConfigError(`${where}: \`${key}\` is not a key that homp knows here: ${fix}`);
+    }
     const refuse = (expected: string): never => {
       throw new ConfigError(`${where}: \`${key}\` takes ${expected}, not ${JSON.stringify(value)}`);
     };
@@ -69,16 +78,14 @@ export function checkConfig(data: unknown, folder: string, where: string): Confi
       config.variables = { ...config.variables, [variable]: expected ? refuse(expected) : text };
     } else if (key === "version") {
       if (value !== 1) refuse("1 in this version of homp (a later one may read more)");
-    } else if (key === "profile") {
-      config.profile = pathOf(value);
+    } else if (key === "profile" || key === "record") {
+      config[key] = pathOf(value);
     } else if (key === "threshold") {
       config.threshold = parseThreshold(settingText(value)) ?? refuse("a probability such as 0.8");
     } else if (key === "entries" || key === "exclude") {
       const expected = 'a list of files and folders, with no wildcards, such as ["src/pages"]';
       const list: unknown[] = Array.isArray(value) && !`${value}`.includes("*") ? value : refuse(expected);
       config[key] = list.map((one) => pathOf(one, expected));
-    } else {
-      throw new ConfigError(`${where}: \`${key}\` is not a key that homp knows: ${suggest(key, CONFIG_KEYS)}`);
     }
   }
   return config;

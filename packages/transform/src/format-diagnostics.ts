@@ -1,6 +1,6 @@
-import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "./diagnostics.ts";
+import { readText } from "./source/file-inputs.ts";
 import type { Span } from "./source/span.ts";
 
 const FRAME_WIDTH = 160;
@@ -26,10 +26,8 @@ export function formatDiagnostics(
 }
 
 function codeFrame({ file, line, column, start, end }: Span): string[] {
-  const lines = fs
-    .readFileSync(file, "utf8")
-    .replace(/^\uFEFF/, "")
-    .split(/\r\n|[\r\n\u2028\u2029]/);
+  const lines = readText(file)?.split(/\r\n|[\r\n\u2028\u2029]/);
+  if (!lines) return [];
   const whole = lines[line - 1] ?? "";
   // Minified code has lines that no terminal can show.
   const from = whole.length > FRAME_WIDTH ? Math.max(0, column - 1 - FRAME_WIDTH / 2) : 0;

@@ -4,8 +4,10 @@ import path from "node:path";
 
 /** Makes a part of homp's cache. Absent with `HOMP_CACHE=off`, or where nothing can be written. */
 export function openCacheFolder(name: string): string | undefined {
-  const setting = process.env.HOMP_CACHE;
-  if (setting === "off") return undefined;
+  const given = process.env.HOMP_CACHE ?? "";
+  // The other settings' switches are no names of folders here either.
+  if (/^(off|0|false)$/i.test(given)) return undefined;
+  const setting = /^(on|1|true)$/i.test(given) ? "" : given;
   try {
     const folder = path.resolve(setting || path.join(userCache(), "homp"), name);
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { DevEnvironment, Environment, Plugin } from "vite";
 import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";
+import { checkOptions } from "../check-options.ts";
 import { fileOf } from "../crawl.ts";
 import type { Options } from "../options.ts";
 import { ProfileEndpoint } from "../profile-endpoint.ts";
@@ -35,7 +36,7 @@ export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureV
       optimizeDeps: { exclude: ["homp"] },
     }),
     configureServer({ config, middlewares }) {
-      const file = process.env.HOMP_RECORD || options.record;
+      const file = checkOptions(options, config.root).record ?? process.env.HOMP_RECORD;
       if (!file) return;
       profiler = new ProfileEndpoint(path.resolve(config.root, file), config.base, config.logger);
       middlewares.use(profiler.handle);

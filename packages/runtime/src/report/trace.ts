@@ -40,5 +40,5 @@ export function trace(
 }
 
 export function traceReport(): object {
-  return { traceEvents: events, displayTimeUnit: "ms", otherData: { droppedEvents } };
+  return { version: 1, traceEvents: events, displayTimeUnit: "ms", otherData: { droppedEvents } };
 }
