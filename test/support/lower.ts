@@ -49,8 +49,3 @@ export function lowerKernels(source: string): Record<string, Kernel> {
   if (errors.length > 0) throw new Error(errors.map(({ span, cause }) => `line ${span.line}: ${cause}`).join("\n"));
   return Object.fromEntries([...codelets].map(([label, { variants }]) => [label, variants[0]]));
 }
-
-/** The kernel of the source's first codelet. */
-export function lowerKernel(source: string): Kernel {
-  return Object.values(lowerKernels(source))[0];
-}

@@ -154,13 +154,6 @@ export interface ScatteredArray {
 }
 
 /**
- * A module that imports `homp.memory` and exports `run(arguments, workspace, from0, to0, from1, to1, ...)`.
- * `arguments` is the address of 8-byte slots: for each array the address of its element 0, then each uniform in its
- * own type, with a `df64` as an `f64`. The code may read, and ignore, the first 64 KiB of memory and 256 bytes on either side of an array.
- * The `u32` at address 0 is the end of the memory that may hold arrays, after which another 64 KiB may be read.
- * Only under `precision=exact` does it import anything else: functions of `Math`.
- */
-/**
  * Work that a shader needs done first. Scratch buffers are bound after the arrays, for the passes and for the shader,
  * which only reads them. Such a launch is never cut, and if there is no room for the scratch the next shader is tried.
  */
@@ -174,6 +167,13 @@ export interface ShaderPass extends Pick<ShaderDefinition, "code" | "workgroups"
   readonly writesScratch: boolean;
 }
 
+/**
+ * A module that imports `homp.memory` and exports `run(arguments, workspace, from0, to0, from1, to1, ...)`.
+ * `arguments` is the address of 8-byte slots: for each array the address of its element 0, then each uniform in its
+ * own type, with a `df64` as an `f64`. The code may read, and ignore, the first 64 KiB of memory and 256 bytes on either side of an array.
+ * The `u32` at address 0 is the end of the memory that may hold arrays, after which another 64 KiB may be read.
+ * Only under `precision=exact` does it import anything else: functions of `Math`.
+ */
 export interface WasmDefinition {
   /** In base 64. */
   readonly code: string;

@@ -21,7 +21,7 @@ export interface Runs {
   readonly axes: readonly Axis[];
 }
 
-export const NO_RUNS: Runs = { from: 0, length: 0, axes: [] };
+const NO_RUNS: Runs = { from: 0, length: 0, axes: [] };
 
 /** Just the elements walked over, or nothing if the numbers don't say which they are. */
 export function runsOf(base: number, walked: readonly Axis[]): Runs | undefined {

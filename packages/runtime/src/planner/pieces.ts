@@ -54,7 +54,7 @@ export function endOf({ start, dimensions }: Box): number {
 }
 
 /** The strides of the packed box, and then its size. */
-export function packedStrides({ dimensions }: Box): number[] {
+function packedStrides({ dimensions }: Box): number[] {
   const strides = [1, alignUp(dimensions[0].count, ALIGNMENT)];
   for (const { count } of dimensions.slice(1)) strides.push(strides[strides.length - 1] * count);
   return strides;

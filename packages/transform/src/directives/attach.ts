@@ -67,7 +67,7 @@ function isFreeStanding(node: ts.Node): node is ts.Statement {
   return ts.isStatement(node) && !isFixed && !ts.isClassStaticBlockDeclaration(parent);
 }
 
-export function statementAfter(token: ts.Node): ts.Statement | undefined {
+function statementAfter(token: ts.Node): ts.Statement | undefined {
   return nodesStartingAt(token).find(isFreeStanding);
 }
 

@@ -53,7 +53,7 @@ export async function compileCodelet(
   return compiled;
 }
 
-export async function compileKernel(kernel: Kernel, forGpu: boolean, dump?: Dump): Promise<CompiledKernel> {
+async function compileKernel(kernel: Kernel, forGpu: boolean, dump?: Dump): Promise<CompiledKernel> {
   dump?.("lower", printKernel(kernel));
   verifyKernel(kernel);
   const wide = parallelize(kernel);

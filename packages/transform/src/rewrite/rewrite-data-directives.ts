@@ -9,7 +9,7 @@ import { suggest } from "../spelling.ts";
 import { type KernelExports, referTo } from "./kernel-exports.ts";
 import { readAt } from "./read-at.ts";
 
-export function arrayInputsOf({ inputs, variants }: LoweredCodelet): InputSource[] {
+function arrayInputsOf({ inputs, variants }: LoweredCodelet): InputSource[] {
   return inputs.filter((_, at) => variants[0].inputs[at].kind === "array");
 }
 

@@ -58,7 +58,7 @@ function unrollInside(
 }
 
 /** Points are numbered in one sequence, so no thread idles whatever the box's shape. */
-export function flatGrid(stage: Stage, threads: number, pointsPerThread: number): EmittedShader {
+function flatGrid(stage: Stage, threads: number, pointsPerThread: number): EmittedShader {
   const shader = new ShaderBuilder(stage);
   const cuts = eachPoint(orderAxes(stage));
   const size = threads * pointsPerThread;
@@ -95,7 +95,7 @@ export interface GridTile {
  * A workgroup takes a rectangle of the two fastest axes, whose points share lines of cache. Unless `preferred`, it
  * applies only to boxes too large to number.
  */
-export function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile, preferred: boolean): EmittedShader {
+function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile, preferred: boolean): EmittedShader {
   const shader = new ShaderBuilder(stage);
   const { names, bindings } = shader;
   const axes = orderAxes(stage);

@@ -55,7 +55,7 @@ function chooseTeams(stage: Stage, { loops, together }: TeamPlan): [Team, string
   ];
 }
 
-export function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: string): EmittedShader {
+function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: string): EmittedShader {
   const { lanes, points, spacing } = team;
   const shader = new ShaderBuilder(stage);
   const printer = new TeamPrinter(shader, plan, team);

@@ -63,12 +63,7 @@ function isPlain({ update, folds, rowOperands, columnOperands }: Contraction): b
 }
 
 /** It applies where there are at least `leastTiles` tiles' worth of points, and they fill their tiles fairly well. */
-export function tiledContraction(
-  stage: Stage,
-  contraction: Contraction,
-  shape: TileShape,
-  leastTiles: number,
-): EmittedShader {
+function tiledContraction(stage: Stage, contraction: Contraction, shape: TileShape, leastTiles: number): EmittedShader {
   const shader = new ShaderBuilder(stage);
   return shader.finish(tileParts(shader, contraction, shape, leastTiles));
 }

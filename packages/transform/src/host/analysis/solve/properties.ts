@@ -134,7 +134,7 @@ export function store(solver: Solver, place: Place, property: Property, value: S
 }
 
 /** An object that inherits from outside code's is the `this` of its methods and accessors. */
-export function guardPrototype(solver: Solver, object: Value, prototypes: Cell): void {
+function guardPrototype(solver: Solver, object: Value, prototypes: Cell): void {
   if (object.kind === "namespace") return;
   solver.watch(prototypes, (prototype) => {
     if (prototype.kind === "outside" || prototype.buffer) {
