@@ -35,6 +35,9 @@ export function viteHooks(options: Options): Omit<Plugin, "name"> & { configureV
       // Found late, it would be pre-bundled after the page has started, with a reload.
       optimizeDeps: { exclude: ["homp"] },
     }),
+    configResolved({ environments }) {
+      if (!environments) throw new Error("homp's plugin needs Vite 6 or later: update Vite, or use `homp build` first");
+    },
     configureServer({ config, middlewares }) {
       const file = checkOptions(options, config.root).record ?? process.env.HOMP_RECORD;
       if (!file) return;
