@@ -210,7 +210,9 @@ class Machine {
     }
     if (this.host && this.options.checkFootprints) {
       const touched = this.#touched[use];
-      touched.set(array, (touched.get(array) ?? new Set()).add(start + at));
+      // What a launch reads back of its own needs no upload.
+      const isReread = use === "read" && this.#touched.written.get(array)?.has(start + at);
+      if (!isReread) touched.set(array, (touched.get(array) ?? new Set()).add(start + at));
     }
     return start + at;
   }
@@ -223,7 +225,7 @@ class Machine {
         return undefined;
       case "store":
       case "scatter": {
-        const [data, at, value] = [this.array(stmt.array), this.#locate(stmt, "written"), this.evaluate(stmt.value)];
+        const [data, value, at] = [this.array(stmt.array), this.evaluate(stmt.value), this.#locate(stmt, "written")];
         data[at] = stmt.kind === "store" ? value : applyOperation(stmt.op, data[at], value);
         return undefined;
       }
@@ -282,8 +284,7 @@ class Machine {
         for (const index of part ?? []) if (!whole?.has(index)) throw new Error(`${array.name}[${index}] ${fault}`);
       };
       const written = device.#touched.written.get(array);
-      const readable = elements([...mayRead, ...mustWrite], everything);
-      expectWithin(device.#touched.read.get(array), readable, "is read outside the footprint");
+      expectWithin(device.#touched.read.get(array), elements(mayRead, everything), "is read outside the footprint");
       expectWithin(written, elements(mayWrite, everything), "is written outside the footprint");
       expectWithin(elements(mustWrite, []), written, "is in mustWrite, and was not written");
     }

@@ -52,7 +52,7 @@ function data(length: number, seed: number, kind: string): number[] {
 }
 `;
 
-/** A small case has one nest with one effect and shallow expressions. More of its calls suit a GPU. */
+/** A small case has one or two nests with one effect and shallow expressions. More of its calls suit a GPU. */
 export function generateCase(seed: number, size: "full" | "small" = "full"): Case {
   const dice = new Dice(seed);
   const statements = new Statements(dice, size === "small");
@@ -61,7 +61,9 @@ export function generateCase(seed: number, size: "full" | "small" = "full"): Cas
   if (!isMap && dice.chance(0.25)) statements.expressions.floatArrays.push("u");
   const nests = isMap
     ? statements.map()
-    : Array.from({ length: size === "small" ? 1 : dice.pick([1, 1, 1, 2, 3]) }, () => statements.nest()).flat();
+    : seed % 8 === 5
+      ? statements.neighbours(size === "small" ? 2 : 3)
+      : Array.from({ length: size === "small" ? 1 : dice.pick([1, 1, 1, 2, 3]) }, () => statements.nest()).flat();
   const repeated = !isMap && dice.chance(0.12) ? ["for (let step = 0; step < 3; step++) {", ...nests, "}"] : nests;
   const result = statements.results.length > 0 ? [`return [${statements.results.join(", ")}];`] : [];
   const body = [...statements.header, ...repeated, ...result].join("\n");

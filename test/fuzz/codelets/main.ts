@@ -1,6 +1,6 @@
 /**
  * The long run: `npm run fuzz:codelets -- --count 20000 --seed 1 --processes 16`. After `--seconds` it starts no more
- * programs. `--small` makes codelets of one short nest, `--scaled N` also runs each program under N random caps and
+ * programs. `--small` makes codelets of one or two short nests, `--scaled N` also runs each program under N random caps and
  * device lists, `--cluster F` runs them on that cluster in place of the two back ends, and `--print` shows the case of one seed.
  */
 import os from "node:os";

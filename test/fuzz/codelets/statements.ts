@@ -54,6 +54,17 @@ export class Statements {
     );
   }
 
+  /** Loops over one range, which may be fused. */
+  neighbours(count: number): string[] {
+    const isFlat = this.dice.chance(0.7);
+    return Array.from({ length: count }, () => {
+      const [i, j] = [this.#name("i"), this.#name("j")];
+      const head = (counter: string, end: string) => `for (let ${counter} = 0; ${counter} < ${end}; ${counter}++) {`;
+      if (isFlat) return [head(i, "n"), ...this.#body(this.#scope([i], i)), "}"];
+      return [head(i, "n"), head(j, "m"), ...this.#body(this.#scope([i, j], `${i} * m + ${j}`)), "}", "}"];
+    }).flat();
+  }
+
   #overElements(i: string): string[] {
     const scope = this.#scope([i], i);
     const value = this.#name("value");

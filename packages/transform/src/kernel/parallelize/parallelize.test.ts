@@ -12,6 +12,43 @@ const all = "for (let i = 0; i < a.length; i++)";
  * `-`), then the axes of each launch for usual arguments (`s` for a sequential stage), then its code.
  */
 const CASES = {
+  "neighbouring loops": {
+    "a chain of maps": ["ppp", "1", `${i} b[i] = a[i] + 1; ${i} c[i] = b[i] * 2; ${i} a[i] += c[i];`],
+    "lengths that are equal": ["pp", "1", `${all} b[i] = a[i] + 1; for (let e = 0; e < b.length; e++) c[e] = b[e];`],
+    "a length that isn't the size": ["pp", "11", `${all} b[i] = a[i] + 1; ${i} c[i] = b[i];`],
+    "two dimensions": [
+      "pppp",
+      "2",
+      `${i} ${j} b[i * m + j] = a[i * m + j + 1]; ${i} { const row = i * m; ${j} c[row + j] += b[row + j]; }`,
+    ],
+    "a map and its sum": ["pr", "10", `${all} a[i] -= b[i]; let s = 0; ${all} s += a[i] * a[i]; return s;`],
+    "two reductions": [
+      "rr",
+      "10",
+      `let s = 0; ${all} s += a[i]; let top = 0; ${all} top = Math.max(top, a[i]); return s + top;`,
+    ],
+    "a sum that the next loop needs": ["rp", "101", `let s = 0; ${all} s += a[i]; ${all} a[i] *= s;`],
+    "a variable that the next loop changes": [
+      "pr",
+      "110",
+      `let s = shift; ${all} a[i] *= s; ${all} s += a[i]; return s;`,
+    ],
+    "a neighbour's new value": ["pp", "11", `${i} b[i] = a[i]; ${i} c[i] = b[i + 1];`],
+    "a neighbour's old value": ["pp", "11", `${i} b[i] = a[i + 1]; ${i} a[i] = b[i];`],
+    "a neighbour in the row": [
+      "pppp",
+      "22",
+      `${i} ${j} b[i * 16 + j] += 1; ${i} ${j} c[i * m + j] = b[i * 16 + j + 1];`,
+    ],
+    "a load between them": ["pp", "101", `${i} b[i] += 1; const last = b[1]; ${i} c[i] = b[i] * last;`],
+    "two of three": ["ppp", "11", `${i} b[i] = a[i]; ${i} c[i] = b[i] + 1; ${i} a[i] = c[i + 1];`],
+    "a product and a map": ["prp", "11", `${i} { let s = 0; ${j} s += a[i * m + j]; b[i] = s; } ${i} c[i] = b[i];`],
+    "an array that would be uploaded": [
+      "p-p",
+      "11",
+      `${i} for (let d = 0; d < 2; d++) b[2 * i + d] = d; ${i} c[i] = b[2 * i + 1];`,
+    ],
+  },
   "independent loops": {
     map: ["p", "1", `${all} b[i] = a[i] * 2;`],
     descending: ["p", "1", "for (let i = n; i >= 1; i -= 2) a[i] = i;"],
@@ -381,6 +418,13 @@ test("a dependence is reported with both of its accesses", () => {
   const [{ detail, accesses }] = parallelize(kernels[bodies.indexOf(body)]).loops;
   expect(detail).toBe("an iteration may write an element of `a` that a later one reads");
   expect(accesses.map(({ column }) => body.slice(column - 1, column + 3))).toEqual(["a[i]", "a[i "]);
+});
+
+test.each([
+  ["neighbouring loops", "lengths that are equal", /^fused with its neighbours; checked .*`a.length === b.length`/],
+  ["independent loops", "a constant stride", /^checked at the call: `.*m.* [<>]=? .*`$/],
+])("the report on %s, %s, is in the user's terms", (group, name, expected) => {
+  expect(parallelize(kernels[bodies.indexOf(CASES[group][name][2])]).loops[1].detail).toMatch(expected);
 });
 
 test.each([

@@ -1,6 +1,7 @@
 // Random nests, made to sit on the edge between parallel and not. NESTS and SEED make a longer or different run.
 import { expect, test } from "vitest";
 import { checkPlan, lowerBodies, seeded } from "../../../../../test/support/check-plan.ts";
+import { allStatements } from "../../ir/walk.ts";
 import { parallelize } from "./parallelize.ts";
 
 const count = Number(process.env.NESTS ?? 60);
@@ -143,6 +144,43 @@ class Generator {
   }
 }
 
+/** Loops over one range, which mostly keep to their own elements, and so can often be fused. */
+class NeighbourGenerator extends Generator {
+  isFlat = random(3) > 0;
+
+  index() {
+    const [outer, inner] = this.counters;
+    if (random(10) === 0 || !outer) return super.index();
+    return inner ? `${outer} * ${this.stride} + ${inner}` : outer;
+  }
+
+  element(...arrays) {
+    return super.element(...arrays.map((array) => (array === "local" ? "a" : array)));
+  }
+
+  neighbour() {
+    const end = pick("n", "n", "n", "n", "b.length");
+    this.counters = this.isFlat ? ["i"] : ["i", "j"];
+    const body = this.block(3);
+    this.counters = [];
+    const between = pick("", "", "", "", `let v${this.names} = ${this.value()};`);
+    if (between) this.scalars.push(`v${this.names++}`);
+    const inner = this.isFlat ? body : `for (let j = 0; j < m; j++) { ${body} }`;
+    return `for (let i = 0; i < ${end}; i++) { ${inner} } ${between}`;
+  }
+
+  statement(depth) {
+    if (random(6) === 0) return super.statement(4);
+    const store = () => `${this.element("a", "b", "c")} ${pick("=", "=", "+=")} ${this.value()};`;
+    if (depth > 3 || random(4) > 0) return store();
+    return `if (${this.condition()}) ${pick(store(), "continue;", `${store()} else ${store()}`)}`;
+  }
+
+  block(depth) {
+    return depth > 0 ? super.block(depth) : Array.from({ length: pick(2, 2, 3, 4) }, () => this.neighbour()).join(" ");
+  }
+}
+
 function randomArguments() {
   const side = () => pick(0, 1, 2, 3, 4, 5, 5, 6, 7);
   const n = side();
@@ -158,10 +196,11 @@ function randomArguments() {
   };
 }
 
-test("plans of random nests compute what their kernels do", () => {
-  const bodies = Array.from({ length: count }, () => new Generator().kernel());
+/** Returns each plan's loops, and the stages that it launched. */
+function checkRandomPlans(Maker) {
+  const bodies = Array.from({ length: count }, () => new Maker().kernel());
   const faults = [];
-  let parallel = 0;
+  const plans = [];
   for (const [at, kernel] of lowerBodies(bodies).entries()) {
     const trials = Array.from({ length: 10 }, randomArguments);
     let given: unknown;
@@ -171,11 +210,28 @@ test("plans of random nests compute what their kernels do", () => {
         given = trial;
         return checkPlan(kernel, plan, trial).launched;
       });
-      if (launched.some((stage) => stage.axes.length > 0)) parallel++;
+      plans.push({ loops: plan.loops, launched });
     } catch (error) {
       faults.push(`${error.message}\n${JSON.stringify(given)}\n${bodies[at]}`);
     }
   }
   expect(faults.sort((a, b) => a.length - b.length).join("\n\n")).toBe("");
-  expect(parallel).toBeGreaterThan(count / 3);
+  return plans;
+}
+
+test("plans of random nests compute what their kernels do", () => {
+  const parallel = checkRandomPlans(Generator).filter(({ launched }) => launched.some(({ axes }) => axes.length > 0));
+  expect(parallel.length).toBeGreaterThan(count / 3);
+});
+
+test("so do those of neighbouring loops, of which many are fused", () => {
+  const fused = checkRandomPlans(NeighbourGenerator).filter(({ loops, launched }) => {
+    const heads = loops.map(({ span }) => span.start);
+    const isJoint = ({ axes, body }) => {
+      const starts = allStatements(body).flatMap((stmt) => (stmt.kind === "store" ? [stmt.span.start] : []));
+      return axes.length > 0 && heads.some((start) => Math.min(...starts) < start && start < Math.max(...starts));
+    };
+    return launched.some(isJoint);
+  });
+  expect(fused.length).toBeGreaterThan(count / 10);
 });

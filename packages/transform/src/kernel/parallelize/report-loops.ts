@@ -1,13 +1,13 @@
 /** Says for each loop of the source how it runs, or what makes it run in order. */
 import type { Block, Expr, Stmt, StmtOf } from "../../ir/nodes.ts";
 import type { LoopReport } from "../../ir/plan.ts";
-import { printExpr } from "../../ir/print.ts";
-import { allExpressions, allStatements, subexpressions } from "../../ir/walk.ts";
+import { allExpressions, allStatements } from "../../ir/walk.ts";
 import type { Span } from "../../source/span.ts";
 import { examineLoop } from "./analysis/independence.ts";
 import { assignmentsTo, findCarried } from "./analysis/reductions.ts";
 import { type Trace, traceAccesses } from "./analysis/trace.ts";
 import { wholeVariables } from "./analysis/wholeness.ts";
+import { describeChecks } from "./describe-checks.ts";
 import type { Context, Grid, Role, Steps } from "./steps.ts";
 import { exitsOf, isLoop, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
 
@@ -45,15 +45,6 @@ function loopsInOrder(steps: Steps): Stmt[] {
       (stmt) => stmt.kind === "for" && !stmt.parallel,
     );
   });
-}
-
-function describeChecks(checks: readonly Expr[]): string {
-  const descriptions = checks.map((check) =>
-    subexpressions(check).some((part) => part.kind === "distance")
-      ? "its arrays don't overlap"
-      : `\`${printExpr(check)}\``,
-  );
-  return checks.length === 0 ? "" : `checked at the call: ${[...new Set(descriptions)].join(", ")}`;
 }
 
 function obstacleIn(loop: StmtOf<"for" | "loop">, trace: Trace, context: Context): Finding {
@@ -106,7 +97,8 @@ export function reportLoops(body: Block, steps: Steps, outer: Context): LoopRepo
     const own = rolesOfLoop(loop);
     const runs = PRECEDENCE.find((kind) => own.some((role) => role.runs === kind));
     if (!runs) return { span: loop.span, runs: "sequential", ...obstacleIn(loop, trace, context) };
-    const detail = describeChecks(own.flatMap(({ checks }) => checks));
+    const fusion = own.some(({ isFused }) => isFused) ? "fused with its neighbours" : "";
+    const detail = [fusion, describeChecks(own.flatMap(({ checks }) => checks))].filter(Boolean).join("; ");
     if (!inOrder.has(placeOf(loop.span)) || runs === "scan") return { span: loop.span, runs, detail, accesses: [] };
     const obstacle = obstacleIn(loop, trace, context);
     return {

@@ -22,6 +22,7 @@ import { carryElement } from "./rewrites/carry-element.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
+import { fusionsOf, keepsOrder, standingFor } from "./rewrites/fuse-loops.ts";
 import { makeScatters } from "./rewrites/make-scatters.ts";
 import { mergeTiles } from "./rewrites/merge-tiles.ts";
 import { orderSegments } from "./rewrites/order-segments.ts";
@@ -61,7 +62,30 @@ const MOST_CHUNKS = 4096;
 
 export function scheduleBlock(block: Block, outer: Context): Steps {
   const context = declaring(block, outer);
-  return block.flatMap((stmt) => scheduleStatement(stmt, context));
+  const steps: Step[] = [];
+  for (let at = 0; at < block.length; ) {
+    const fused = scheduleNeighbours(block.slice(at), context);
+    steps.push(...(fused?.steps ?? scheduleStatement(block[at], context)));
+    at += fused?.statements ?? 1;
+  }
+  return steps;
+}
+
+/** Runs as many of the block's first loops as it can as one. Where a check fails, each still runs its own way. */
+function scheduleNeighbours(block: Block, context: Context): { steps: Steps; statements: number } | undefined {
+  for (const { before, members, loop, conditions } of fusionsOf(block, context)) {
+    const apart = (): Steps => members.flatMap((member) => scheduleStatement(member, context));
+    const together: Strategy = (nest) => {
+      const order = keepsOrder(nest);
+      const schedule = order && concatenate([checking([...conditions, ...order]), runAsItStands(nest, false)]);
+      return schedule && { ...schedule, steps: standingFor(members, schedule.steps) };
+    };
+    const steps = scheduleNest(loop, context, together, apart);
+    if (steps) {
+      return { steps: [...scalarCode(before, context).steps, ...steps], statements: before.length + members.length };
+    }
+  }
+  return undefined;
 }
 
 function scheduleStatement(stmt: Stmt, context: Context): Steps {
@@ -105,7 +129,12 @@ function onlyReduces({ axes, roles }: Grid): boolean {
   return axes.length === 0 || roles[0].runs === "reduction";
 }
 
-function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | undefined {
+function scheduleNest(
+  loop: For,
+  context: Context,
+  strategy: Strategy,
+  fallback = (): Steps => runInOrder(copyBlock([loop]), context, true),
+): Steps | undefined {
   const prepared = prepareNest(loop, context);
   if (!prepared) return undefined;
   const inner: Context = { ...prepared.nest.context, sumsAreBounded: true };
@@ -115,7 +144,7 @@ function scheduleNest(loop: For, context: Context, strategy: Strategy): Steps | 
   const aliases = aliasConditions([loop], context.inputs, traceAccesses([loop], context));
   const checks = simplifyConditions([...prepared.conditions, ...sums.conditions, ...aliases, ...schedule.conditions]);
   const prelude = [...prepared.prelude.map((stmt) => onHost(stmt, inner)), ...scheduleBlock(sums.search, inner)];
-  return [...prelude, ...guarded(loop, checks, schedule.steps, () => runInOrder(copyBlock([loop]), context, true))];
+  return [...prelude, ...guarded(loop, checks, schedule.steps, fallback)];
 }
 
 function scheduleUntiled(loop: For, context: Context): Steps | undefined {

@@ -28,6 +28,7 @@ export interface Axis {
 export interface Role {
   readonly span: Span;
   readonly runs: Exclude<LoopReport["runs"], "sequential">;
+  readonly isFused?: boolean;
 }
 
 /** A statement that runs once, on the host if it can. One that has blocks has no `break` that leaves it. */

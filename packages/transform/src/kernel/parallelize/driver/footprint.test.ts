@@ -50,6 +50,16 @@ const CASES = {
     [[1, 2]],
     { a: { mayRead: range(4096, 5000) }, b: { mustWrite: range(4096, 5000) } },
   ],
+  "a value that is read back": [
+    "for (let i = 0; i < n; i++) { if (a[i] > 0) b[i] = 1; else b[i] = 2; if (b[i] > a[i]) c[i] = 1; a[i] = c[i]; }",
+    [[1, 3]],
+    { b: { mayRead: [], mustWrite: [1, 2] }, c: { mayRead: [1, 2] } },
+  ],
+  "a store in a loop that may not run": [
+    "for (let i = 0; i < n; i++) { for (let k = 0; k < m; k++) b[i] = a[k]; c[i] = b[i]; }",
+    [[1, 3]],
+    { b: { mayRead: [1, 2] } },
+  ],
   "indices from data": [
     "for (let i = 0; i < n; i++) b[i] = a[keys[i]] + c[bytes[i]];",
     [[0, 1]],

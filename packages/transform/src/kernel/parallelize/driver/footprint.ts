@@ -1,24 +1,16 @@
 /** The elements that a box of a stage's points may read, may write, and surely writes. */
 
 import { binary, constant, reference, select } from "../../../ir/build.ts";
-import type { ArrayVariable, Block, Label, Stmt } from "../../../ir/nodes.ts";
+import type { ArrayVariable, Block } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
 import type { Span } from "../../../source/span.ts";
-import { distinctAccesses, isCounted } from "../analysis/independence.ts";
+import { distinctAccesses } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
 import { type Atom, Polynomial } from "../analysis/polynomial.ts";
+import { findSureStores, type SureStores } from "../analysis/sure-stores.ts";
 import { type Scope, type Trace, type TracedAccess, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
 import type { Axis } from "../steps.ts";
-import {
-  countUp,
-  directionOf,
-  extentOf,
-  type For,
-  flatLengthOf,
-  identityOf,
-  numberVariable,
-  uniqueBy,
-} from "../syntax.ts";
+import { countUp, directionOf, extentOf, type For, flatLengthOf, numberVariable, uniqueBy } from "../syntax.ts";
 
 /** Past this, describing an array's accesses costs the driver more than moving their hull would. */
 const MOST_BOXES = 24;
@@ -48,43 +40,6 @@ export function footprintOf(
   return { axes: ranges, setup: [], regions: arrays.map((array) => regions.of(array)) };
 }
 
-/** Stores by what they write, or nothing at a place that control doesn't reach. */
-type Written = ReadonlyMap<string, TracedAccess> | undefined;
-
-function meet(first: Written, second: Written): Written {
-  return first && second ? new Map([...first].filter(([key]) => second.has(key))) : (first ?? second);
-}
-
-/** The stores that every pass through their loops performs, themselves or as an equal store on another path. */
-function sureStores(nest: Block, trace: Trace): TracedAccess[] {
-  const stores = new Map<unknown, TracedAccess>(trace.accesses.map((access) => [access.node, access]));
-  const atBreaks = new Map<Label, Written>();
-  const run = (block: Block, before: Written): Written => block.reduce(runStatement, before);
-  const runStatement = (written: Written, stmt: Stmt): Written => {
-    const access = stmt.kind === "store" && stores.get(stmt);
-    if (access && written) {
-      const parts = [
-        identityOf(access.array),
-        ...access.subscripts.map(({ key }) => key),
-        access.loops.at(-1)?.atom.id,
-      ];
-      return new Map(written).set(parts.join(), access);
-    }
-    if (stmt.kind === "if") return meet(run(stmt.whenTrue, written), run(stmt.whenFalse, written));
-    if (stmt.kind === "break") {
-      atBreaks.set(stmt.label, meet(atBreaks.get(stmt.label), written));
-      return undefined;
-    }
-    if (!("body" in stmt)) return written;
-    const after = run(stmt.body, written);
-    if (stmt.kind === "block") return meet(after, atBreaks.get(stmt.label));
-    const loop = trace.loops.get(stmt);
-    return loop && isCounted(loop) ? after : written;
-  };
-  const sure = [...(run(nest, new Map())?.values() ?? [])];
-  return sure.filter((access) => access.loops.every(isCounted));
-}
-
 /** Joins lattices that differ only in a start that goes up in equal steps. The union stays exactly the same. */
 function coalesce(lattices: readonly Lattice[]): Lattice[] {
   const families = new Map<string, Lattice[]>();
@@ -110,20 +65,20 @@ function coalesce(lattices: readonly Lattice[]): Lattice[] {
 
 class Regions {
   readonly #trace: Trace;
-  readonly #sure: readonly TracedAccess[];
+  readonly #sure: SureStores;
   readonly #arithmetic: HostArithmetic;
   readonly #span: Span;
 
   constructor(trace: Trace, nest: Block, span: Span) {
     this.#trace = trace;
-    this.#sure = sureStores(nest, trace);
+    this.#sure = findSureStores(nest, trace);
     this.#arithmetic = new HostArithmetic(span);
     this.#span = span;
   }
 
   of(array: ArrayVariable): AccessRegion {
-    const accesses = distinctAccesses(this.#trace.accesses.filter((access) => access.array === array));
-    const sure = this.#sure
+    const accesses = distinctAccesses(this.#accessesTo(array));
+    const sure = this.#sure.stores
       .filter((access) => access.array === array)
       .flatMap((access) => this.#exactLattice(access) ?? []);
     const reads = accesses.filter((access) => access.kind !== "store");
@@ -140,6 +95,10 @@ class Regions {
     };
   }
 
+  #accessesTo(array: ArrayVariable): TracedAccess[] {
+    return this.#trace.accesses.filter((access) => access.array === array && !this.#sure.rereads.has(access));
+  }
+
   /**
    * Dimensions that empty the reads of an update such as `c[i] = beta === 0 ? x : x + beta * c[i]`. A device may load
    * what it then ignores, so only cells that are stored too, and so have memory behind them, are left out.
@@ -147,8 +106,8 @@ class Regions {
   #switchesOfReads(array: ArrayVariable): Box["dimensions"] {
     const span = this.#span;
     const cellOf = ({ subscripts }: TracedAccess): string => subscripts.map(({ key }) => key).join();
-    const stored = this.#sure.filter((access) => access.array === array).map(cellOf);
-    const reads = this.#trace.accesses.filter((access) => access.array === array && access.kind !== "store");
+    const stored = this.#sure.stores.filter((access) => access.array === array).map(cellOf);
+    const reads = this.#accessesTo(array).filter((access) => access.kind !== "store");
     if (reads.length === 0 || !reads.every((read) => stored.includes(cellOf(read)))) return [];
     const [one, zero] = [1, 0].map((count) => constant(count, span));
     return (["true", "false"] as const).flatMap((value) =>
