@@ -121,6 +121,7 @@ describe("cluster.json", () => {
 
   test.each([
     ['{ "password": secret }', /is not JSON/],
+    ['{\n  "password": "secret",\n}', /typed.json:3 is not JSON/],
     [{ ...good, version: 2 }, /`version` must be 1/],
     [{ ...good, store: undefined }, /`store` is missing/],
     [{ ...good, queue: "rediss://:secret@host" }, /`queue` must be an object with host, port and password/],

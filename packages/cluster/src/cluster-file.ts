@@ -59,11 +59,23 @@ export function readClusterFile(file: string, warn: (message: string) => void): 
 }
 
 function readJson(file: string): unknown {
+  const json = readText(file).replace(/^\uFEFF/, "");
   try {
-    return JSON.parse(fs.readFileSync(file, "utf8").replace(/^\uFEFF/, ""));
+    return JSON.parse(json);
   } catch (error) {
     // The parser's message would quote the file.
-    if (error instanceof SyntaxError) throw new SetupError(`${file} is not JSON: copy it again, or mend it as UTF-8`);
+    const position = / at position (\d+)/.exec(reasonOf(error))?.[1];
+    const line = position ? `:${json.slice(0, Number(position)).split("\n").length}` : "";
+    throw new SetupError(
+      `${file}${line} is not JSON in UTF-8, with no comment or trailing comma: mend it, or copy it again`,
+    );
+  }
+}
+
+function readText(file: string): string {
+  try {
+    return fs.readFileSync(file, "utf8");
+  } catch (error) {
     const cause = (error as NodeJS.ErrnoException).code === "ENOENT" ? "there is no such file" : reasonOf(error);
     const fix = "Give the cluster.json that `homp cluster start --dir D` keeps in D while it runs";
     throw new SetupError(`can't read ${file}: ${cause}. ${fix}`);
