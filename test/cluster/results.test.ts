@@ -9,8 +9,8 @@ const ALL = ["product", "stencil", "doubles", "sum", "histogram", "partialWrites
 const CALLS = 9;
 const MATRIX_BYTES = 4 * 200 ** 2;
 
-async function check(args: string[], target = "cluster") {
-  const run = await cluster.launch(program, { args, target }).finish();
+async function check(args: string[], options = {}) {
+  const run = await cluster.launch(program, { args, ...options }).finish();
   expectSameOutput(run.stdout, program.plain(args).stdout, 1e-5);
   return run;
 }
@@ -27,6 +27,7 @@ describe("one worker with little memory", () => {
     expect(device.fetchedBytes).toBeGreaterThan(stats.uploadedBytes);
     expect(device.fetchedBytes).toBeLessThan(stats.uploadedBytes + MATRIX_BYTES);
     expect(device.launches.cpu).toBeGreaterThan(4 * device.tiles);
+    expect(device.computeMs).toBeGreaterThan(0);
   });
 
   test("cuts every kind of tile further, and another program finds its operands there", async () => {
@@ -44,12 +45,14 @@ describe("one worker with little memory", () => {
   });
 
   test("a list gives this machine's devices tiles too", async () => {
-    const { stats } = await check(["product", "stencil", "histogram", "partialWrites"], "cluster,webgpu,cpu");
+    const { stats } = await check(["product", "stencil", "histogram", "partialWrites"], {
+      target: "cluster,webgpu,cpu",
+    });
     expect(stats.calls).toEqual({ cluster: 7, webgpu: 7, cpu: 7, js: 0 });
   });
 });
 
-test("a worker's GPU runs the shaders, and its CPU the doubles", async () => {
+test("a worker's GPU runs the shaders, and its CPU the doubles, here under --verify", async () => {
   await cluster.stopWorkers();
   await cluster.addWorker(["--target", "webgpu", "--device-memory", "128K"]);
   const floats = await check(ALL.filter((name) => name !== "doubles"));
@@ -57,7 +60,8 @@ test("a worker's GPU runs the shaders, and its CPU the doubles", async () => {
   expect(floats.stats.cluster.localTiles).toBe(0);
   expect(device.launches.cpu).toBe(0);
   expect(device.launches.webgpu).toBeGreaterThan(device.tiles);
-  expect((await check(["doubles"])).stats.cluster.devices[0].launches).toEqual({ webgpu: 0, cpu: 2 });
+  const doubles = await check(["doubles"], { verify: "1" });
+  expect(doubles.stats.cluster.devices[0].launches).toEqual({ webgpu: 0, cpu: 2 });
 });
 
 test("three unlike workers give the plain program's answers", async () => {
