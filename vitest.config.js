@@ -1,18 +1,27 @@
 import { defineConfig } from "vitest/config";
 
-const ALL = ["test/**/*.test.ts", "packages/*/src/**/*.test.ts"];
-/** These keep no state between files, and would each take seconds to load the compiler anew. */
-const OF_THE_COMPILER = ["packages/transform/src/**/*.test.ts"];
+const TRANSFORM = ["packages/transform/src/**/*.test.ts"];
+const COMMANDS = [
+  "test/{browser,bundlers,manual}/*.test.ts",
+  "test/{api,cli,doctor,install,register,shell,suggest}.test.ts",
+];
+const CLUSTER = ["test/cluster/*.test.ts"];
 
-// Most tests wait for a process of their own, so no core need be kept free.
-const common = { maxWorkers: "100%", testTimeout: 180_000, hookTimeout: 180_000 };
+function project(name, include, more = {}) {
+  // Most tests wait for a process of their own, so no core need be kept free.
+  return { test: { name, include, maxWorkers: "100%", testTimeout: 180_000, hookTimeout: 180_000, ...more } };
+}
 
 export default defineConfig({
   test: {
     globalSetup: ["test/support/global-setup.js"],
+    // They start in the order of their names, which leaves the short tests of the transform for the end.
     projects: [
-      { test: { ...common, name: "compiler", include: OF_THE_COMPILER, isolate: false } },
-      { test: { ...common, name: "others", include: ALL, exclude: OF_THE_COMPILER } },
+      project("cluster", CLUSTER, { globalSetup: ["test/cluster/global-setup.js"] }),
+      project("commands", COMMANDS),
+      // These keep no state between files, and would each take seconds to load the compiler anew.
+      project("transform", TRANSFORM, { isolate: false }),
+      project("programs", ["{test,packages/*/src}/**/*.test.ts"], { exclude: [...TRANSFORM, ...COMMANDS, ...CLUSTER] }),
     ],
   },
 });
