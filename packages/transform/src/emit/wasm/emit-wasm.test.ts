@@ -1,9 +1,9 @@
+import { openCpuDevice } from "@homp/runtime/cpu/cpu-device";
 import { describe, expect, test } from "vitest";
 import { ARRAY_CLASSES, interpretStage } from "../../../../../test/support/interpret.ts";
 import { parseStage } from "../../../../../test/support/parse-stage.ts";
 import { seededRandom } from "../../../../../test/support/random.ts";
 import { runWasm } from "../../../../../test/support/run-wasm.ts";
-import { openCpuDevice } from "../../../../runtime/src/cpu/cpu-device.ts";
 import { writeWat } from "./emit-wasm.ts";
 
 const device = openCpuDevice(3);
