@@ -17,3 +17,8 @@ export function powerOfTwoBelow(value: number): number {
 export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
+
+/** Cuts fall on multiples of this, the largest of a few that is within the limit, so that shaders' tiles and vectors stay whole. */
+export function grainWithin(limit: number): number {
+  return [128, 16, 4].find((grain) => grain <= limit) ?? 1;
+}

@@ -167,6 +167,9 @@ export interface ShaderPass extends Pick<ShaderDefinition, "code" | "workgroups"
   readonly writesScratch: boolean;
 }
 
+/** Of each slot in the arguments of a `WasmDefinition`. */
+export const SLOT_BYTES = 8;
+
 /**
  * A module that imports `homp.memory` and exports `run(arguments, workspace, from0, to0, from1, to1, ...)`.
  * `arguments` is the address of 8-byte slots: for each array the address of its element 0, then each uniform in its

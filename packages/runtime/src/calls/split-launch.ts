@@ -2,7 +2,7 @@
  * Cuts a launch into one part for each of several devices. A launch's points are independent, so any cut is right; a
  * good one has parts that write different bytes. Cuts move only when speeds change, so the parts' data stays put.
  */
-import { clamp } from "../arithmetic.ts";
+import { clamp, grainWithin } from "../arithmetic.ts";
 import { type Shares, SplitModel } from "../auto/split-model.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf } from "../coherence/ranges.ts";
@@ -24,8 +24,6 @@ export interface Split {
   readonly isConcurrent: boolean;
 }
 
-/** Cuts fall on multiples of the first that leaves each part several, so that shaders' tiles and vectors stay whole. */
-const GRAINS = [128, 16, 4, 1];
 const GRAINS_PER_PART = 8;
 /** Taking turns gains no time, so only a list of devices, which asks for a split, does it for a whole histogram. */
 const MAX_SHARED_BYTES = settings.targets.length > 1 ? 16384 : 64;
@@ -66,7 +64,7 @@ export function splitLaunch(whole: Tile, memories: readonly DeviceMemory[]): Spl
 
 /** From 0 to the extent, with at least one point between each two. */
 function cutsOf(extent: number, shares: readonly number[]): number[] {
-  const grain = GRAINS.find((size) => GRAINS_PER_PART * size <= extent * Math.min(...shares)) ?? 1;
+  const grain = grainWithin((extent * Math.min(...shares)) / GRAINS_PER_PART);
   const cuts = [0];
   let total = 0;
   for (let part = 1; part < shares.length; part++) {

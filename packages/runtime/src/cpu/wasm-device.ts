@@ -2,6 +2,7 @@
 
 import { elementBytes } from "../abi/elements.ts";
 import type { StageDefinition, WasmDefinition } from "../abi/kernel.ts";
+import { SLOT_BYTES } from "../abi/kernel.ts";
 import { type Allocation, type Device, DeviceFault, type DeviceLaunch } from "../device.ts";
 import { copyBytes, fillBytes } from "../platform/bytes.ts";
 import { now } from "../platform/process.ts";
@@ -12,7 +13,6 @@ import { PrivateCopies } from "./private-copies.ts";
 import { ThreadPool } from "./thread-pool.ts";
 import { countTiles, tileSizes } from "./tiles.ts";
 
-const SLOT_BYTES = 8;
 const ZEROS = new Uint8Array(1 << 14);
 
 /** The least work for which it pays to involve threads that are spinning, or asleep. */

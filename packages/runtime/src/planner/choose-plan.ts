@@ -2,7 +2,7 @@
  * Chooses how to cut a launch so that each tile fits a device and the whole takes the least time. Cutting only the axes
  * is the inner-product plan (PUMMA); cutting the reduction too makes room for larger tiles (SUMMA).
  */
-import { alignUp } from "../arithmetic.ts";
+import { alignUp, grainWithin } from "../arithmetic.ts";
 import type { PlanKind } from "../settings.ts";
 import { bytesMovedBy, Estimator, type Room } from "./estimate.ts";
 import { type Cut, type Job, layOut, type Points } from "./lay-out.ts";
@@ -37,8 +37,6 @@ const ROW_BYTES = 64;
 const MAX_LAUNCHES = 1 << 18;
 /** If parts of a reduction as short as this don't fit, something else is too large. */
 const LEAST_RETRIED_CUT = 256;
-/** A tile's side is a multiple of the first of these that is at most an eighth of it, so that workgroups are full. */
-const SIDE_MULTIPLES = [128, 16, 4, 1];
 
 type Cost = (effort: Effort) => number;
 
@@ -183,7 +181,7 @@ export class Planner {
     const sides = new Set([largest]);
     for (let count = 2; count <= 2 * this.#extents[at]; count = Math.max(count + 1, Math.floor(1.25 * count))) {
       const side = Math.ceil(this.#extents[at] / count);
-      const rounded = alignUp(side, SIDE_MULTIPLES.find((multiple) => 8 * multiple <= side) ?? 1);
+      const rounded = alignUp(side, grainWithin(side / 8));
       if (rounded < largest) sides.add(rounded);
     }
     return [...sides].sort((a, b) => b - a);

@@ -2,7 +2,7 @@
  * Streaming leaves nothing on the device for the next call. So a launch that is too large is first cut into slabs, as
  * if for several devices, and as many as fit run as ordinary launches, whose windows of the arrays stay.
  */
-import { alignUp, sum } from "../arithmetic.ts";
+import { alignUp, grainWithin, sum } from "../arithmetic.ts";
 import { type Tile, tileOf } from "../calls/tile.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf, union } from "../coherence/ranges.ts";
@@ -31,7 +31,6 @@ const SLACK = 1.5;
 const MOST_COMMON_SHARE = 1 / 16;
 /** Windows that are mostly gaps, as around a few columns of a matrix, aren't worth their room. */
 const LEAST_USED_SHARE = 1 / 4;
-const GRAINS = [128, 16, 4, 1];
 
 /**
  * Gives nothing if too little could stay, or a setting asks for streaming. The CPU has no bus to spare, and its slabs
@@ -82,7 +81,7 @@ function slabsOf(whole: Tile, axis: number, count: number): Tile[] {
   const launch = narrowReads(whole.launch);
   const [first, end] = [whole.from[axis], whole.to[axis]];
   const evenSteps = Math.ceil((end - first) / count);
-  const steps = alignUp(evenSteps, GRAINS.find((grain) => 16 * grain <= evenSteps) ?? 1);
+  const steps = alignUp(evenSteps, grainWithin(evenSteps / 16));
   return Array.from({ length: Math.ceil((end - first) / steps) }, (_, at) => {
     const from = first + at * steps;
     return tileOf(launch, whole.from.with(axis, from), whole.to.with(axis, Math.min(from + steps, end)));

@@ -4,20 +4,12 @@
  */
 
 import { indent, Names } from "../../ir/names.ts";
-import type { Access, Block, ElementType, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import type { Access, Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { isOrdering, OPPOSITES, SHORT_RANGES } from "../../ir/value-facts.ts";
 import { allStatements, assignedIn, expressionsOf, operandsOf } from "../../ir/walk.ts";
 import type { PackedStage } from "../../kernel/tiling/pack-stage.ts";
 
 const UNDECIDED = "[0, 1]";
-const SHORT_RANGES: Partial<Record<ElementType, string>> = {
-  i8: "[-128, 127]",
-  u8: "[0, 255]",
-  u8c: "[0, 255]",
-  i16: "[-32768, 32767]",
-  u16: "[0, 65535]",
-};
-
-const OPPOSITES: Partial<Record<string, string>> = { lt: "ge", le: "gt", gt: "le", ge: "lt" };
 
 /** Code for the narrower values that variables have under a test. */
 type Given = ReadonlyMap<Variable, string>;
@@ -80,7 +72,7 @@ class TracePrinter {
         return `bound("select", "${expr.type}", ${this.interval(condition)}, ${arms.join(", ")})`;
       }
       case "load":
-        return SHORT_RANGES[expr.array.element] ?? unknown;
+        return expr.array.element in SHORT_RANGES ? `[${SHORT_RANGES[expr.array.element]?.join(", ")}]` : unknown;
       case "unary":
       case "binary":
         return bound(expr.op);
@@ -93,7 +85,7 @@ class TracePrinter {
 
   /** So that `if (at < 0) at += n` moves only the values that are negative. */
   private given(test: Expr, outcome: boolean): Given {
-    if (test.kind !== "binary" || test.left.kind !== "variable" || !(test.op in OPPOSITES)) return NOTHING_GIVEN;
+    if (test.kind !== "binary" || test.left.kind !== "variable" || !isOrdering(test.op)) return NOTHING_GIVEN;
     if (!isInteger(test.left) || !isInteger(test.right)) return NOTHING_GIVEN;
     const operands = [test.left, test.right].map((operand) => this.interval(operand)).join(", ");
     const relation = outcome ? test.op : OPPOSITES[test.op];

@@ -1,11 +1,10 @@
+import { SLOT_BYTES } from "@homp/runtime/abi/kernel";
 import type { ArrayVariable, Block, Variable } from "../../ir/nodes.ts";
 import { valueTypeOf } from "./expression-writer.ts";
 import { StatementWriter } from "./statement-writer.ts";
 import { Local, Value, type ValueType, wasmTypeOf } from "./value.ts";
 import { ModuleWriter } from "./wat-writer.ts";
 import { Workspace } from "./workspace.ts";
-
-const SLOT_BYTES = 8;
 
 /** What `run` does, with the loops over the stage's axes written out. */
 export interface Program {

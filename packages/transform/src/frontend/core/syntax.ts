@@ -36,11 +36,6 @@ export function isConst(declaration: ts.Node): boolean {
   return (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) !== 0;
 }
 
-export function boundNames(name: ts.BindingName): ts.Identifier[] {
-  if (ts.isIdentifier(name)) return [name];
-  return name.elements.flatMap((element) => (ts.isBindingElement(element) ? boundNames(element.name) : []));
-}
-
 /** The variable that a name stands for, also in `{ name }` and `export { name }`. */
 export function symbolOf(project: SourceProject, name: ts.Identifier): ts.Symbol | undefined {
   const { checker } = project;

@@ -2,13 +2,14 @@
 
 import { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
+import { boundNames } from "../../source/bound-names.ts";
 import { spanOf } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, distribute, holding, inOrder, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { boundNames, findAll, isConst, isReassigned, isVar, symbolOf } from "../core/syntax.ts";
+import { findAll, isConst, isReassigned, isVar, symbolOf } from "../core/syntax.ts";
 import { hasFields, isList, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { assignHost } from "../host/host-values.ts";
 import { outerVariable, readOuterName } from "../host/outer-names.ts";

@@ -17,6 +17,7 @@ import {
   readsElements,
 } from "../../ir/fold.ts";
 import type { Block, Expr, ExprOf, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { OPPOSITES } from "../../ir/value-facts.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
 import type { LoopLabel } from "../lower/statements.ts";
@@ -27,7 +28,6 @@ import { jumpsTo } from "./structure-jumps.ts";
 type Test = ForLoop["test"];
 
 const MIRRORED = { lt: "gt", le: "ge", gt: "lt", ge: "le", ne: "ne" } as const;
-const OPPOSITES = { lt: "ge", le: "gt", gt: "le", ge: "lt" } as const;
 
 /** The loop goes on while `variable test end`. */
 interface Bound {

@@ -1,18 +1,8 @@
 /** Exponentials, by e^x = 2^k e^r with |r| at most ln(2) / 2, and the functions built on them. */
+import { factorial } from "../../factorial.ts";
 import { convert } from "../conversions.ts";
 import type { Value } from "../value.ts";
-import {
-  atLeast,
-  atMost,
-  exactSum,
-  factorial,
-  formatOf,
-  leadingBits,
-  powerOfTwo,
-  series,
-  unless,
-  withSignOf,
-} from "./floats.ts";
+import { atLeast, atMost, exactSum, formatOf, leadingBits, powerOfTwo, series, unless, withSignOf } from "./floats.ts";
 import { extendedLog, logWith, splitLn2 } from "./logarithms.ts";
 
 /** Past this on either side, e^x is 0 or infinite. */

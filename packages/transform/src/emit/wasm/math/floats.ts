@@ -71,10 +71,6 @@ export function series(x: Value, terms: number, coefficient: (n: number) => numb
   return everySecond(1).mul(x).add(everySecond(0));
 }
 
-export function factorial(n: number): number {
-  return n <= 1 ? 1 : n * factorial(n - 1);
-}
-
 /** The rounded sum, and what the rounding lost. */
 export function exactSum(left: Value, right: Value): [Value, Value] {
   const [a, b] = [left.keep(), right.keep()];

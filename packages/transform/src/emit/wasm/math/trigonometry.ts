@@ -1,20 +1,10 @@
 /** The circular functions and their inverses. Arguments of any size are reduced exactly. */
+import { factorial } from "../../factorial.ts";
 import { convert } from "../conversions.ts";
 import { Local, Value } from "../value.ts";
 import type { ModuleWriter, Routine } from "../wat-writer.ts";
 import { halfPiPieces, twoOverPiDigits } from "./constants.ts";
-import {
-  atLeast,
-  atMost,
-  bitsOf,
-  factorial,
-  flipSign,
-  formatOf,
-  leadingBits,
-  series,
-  unless,
-  withSignOf,
-} from "./floats.ts";
+import { atLeast, atMost, bitsOf, flipSign, formatOf, leadingBits, series, unless, withSignOf } from "./floats.ts";
 import { callFormula, type Formula } from "./routines.ts";
 
 /** An angle as a whole number of quarter turns and a rest of at most about pi / 4. */

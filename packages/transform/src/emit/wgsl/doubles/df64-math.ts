@@ -1,5 +1,6 @@
 /** `Math`'s functions on `df64`s. Zeros, infinities and NaN are left to the `f32` functions, whose answers are exact. */
-import { f32Literal, factorial } from "../f32/constants.ts";
+import { factorial } from "../../factorial.ts";
+import { f32Literal } from "../f32/constants.ts";
 import type { Routines } from "../number-library.ts";
 import { df64Literal, series, splitDouble } from "./df64-constants.ts";
 

@@ -20,10 +20,6 @@ export function polynomial(x: string, terms: number, coefficient: (power: number
   return code;
 }
 
-export function factorial(n: number): number {
-  return n < 2 ? 1 : n * factorial(n - 1);
-}
-
 /** A double as an f32 of at most `bits` significant bits, and the rest. */
 export function splitConstant(value: number, bits: number): [high: number, low: number] {
   const unit = 2 ** (Math.floor(Math.log2(Math.abs(value))) + 1 - bits);

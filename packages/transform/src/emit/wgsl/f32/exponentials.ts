@@ -1,6 +1,7 @@
 /** Exponentials, logarithms, powers and hyperbolic functions: a reduction of the range, then a Taylor series. */
+import { factorial } from "../../factorial.ts";
 import type { Routines } from "../number-library.ts";
-import { f32Literal, factorial, pairLiteral, polynomial, splitConstant } from "./constants.ts";
+import { f32Literal, pairLiteral, polynomial, splitConstant } from "./constants.ts";
 
 // The high part times any exponent of an f32 is exact.
 const [LN2_HIGH, LN2_LOW] = splitConstant(Math.LN2, 15).map(f32Literal);

@@ -1,6 +1,7 @@
 /** Circular functions and their inverses. WGSL's own are good to 11 bits, and only between -pi and pi. */
+import { factorial } from "../../factorial.ts";
 import type { Routines } from "../number-library.ts";
-import { f32Literal, factorial, pairLiteral, polynomial, splitConstant } from "./constants.ts";
+import { f32Literal, pairLiteral, polynomial, splitConstant } from "./constants.ts";
 
 /** What `Math.PI / 2` lacks of the true value. */
 const HALF_PI_TAIL = 6.123233995736766e-17;

@@ -1,7 +1,9 @@
 /** Finds the buffers that each launch may take to a device: the kernel's inputs, and all that the original would touch. */
+
 import { ts } from "ts-morph";
 import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
+import { isWithin } from "../../syntax.ts";
 import { isEnumerable } from "../solve/heap.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Frame, Place, Value } from "../solve/values.ts";
@@ -36,10 +38,6 @@ export interface Launch extends DeviceWork {
   readonly places: readonly Place[];
   readonly inputs: ReadonlyMap<string, Targets>;
   readonly results: Targets;
-}
-
-export function contains(outer: ts.Node, inner: ts.Node): boolean {
-  return outer.pos <= inner.pos && inner.end <= outer.end && outer.getSourceFile() === inner.getSourceFile();
 }
 
 /** The frames of the routine that evaluates the node. */
@@ -88,7 +86,7 @@ function framesOf(solver: Solver, codelet: Codelet): readonly Frame[] {
 
 function findLaunch(solver: Solver, site: LaunchSite, frame: Frame, lowered: LoweredCodelet | undefined): Launch {
   const isRegion = site.codelet.kind === "region";
-  const places = frame.places.filter(({ node }) => (isRegion ? contains(site.node, node) : node === site.node));
+  const places = frame.places.filter(({ node }) => (isRegion ? isWithin(node, site.node) : node === site.node));
   const entries = places.flatMap(({ callees }) => [...(callees ?? [])]);
   // A function from outside may be the codelet, come back.
   if (places.some(({ called }) => called?.includes(solver.outside))) {
@@ -101,7 +99,7 @@ function findLaunch(solver: Solver, site: LaunchSite, frame: Frame, lowered: Low
   for (const { accesses = [] } of [...places, ...[...frames].flatMap(({ places }) => places)]) {
     for (const { target } of accesses) {
       const { buffer } = target;
-      const isScratch = buffer && contains(site.codelet.node, buffer.origin.node) && !everReturned.has(buffer);
+      const isScratch = buffer && isWithin(buffer.origin.node, site.codelet.node) && !everReturned.has(buffer);
       if (!isScratch) targets.add(target);
     }
   }

@@ -2,14 +2,15 @@
  * Lists the values that must prove plain for control to stay in the build. What is read out of a typed array or a
  * string needs no check of its own.
  */
+
 import { ts } from "ts-morph";
+import { isWithin } from "../../syntax.ts";
 import type { Instruction, Routine, Slot } from "../instructions.ts";
 import { isIndex } from "../keys.ts";
 import { SIZES } from "../solve/properties.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Frame, Place } from "../solve/values.ts";
 import { type EffectIndex, MOST_SUSPECTS } from "./effect-index.ts";
-import { contains } from "./find-launches.ts";
 
 const DEEPEST_CALL = 16;
 
@@ -34,7 +35,7 @@ function definitionsIn(routine: Routine): Map<Slot, Instruction> {
 /** Whether the slot is filled, within the stretch, from an element or the length of what is then a suspect itself. */
 function isDerived(frame: Frame, slot: Slot, stretch: ts.Node): boolean {
   const definition = frame.routine && definitionsIn(frame.routine).get(slot);
-  if (!definition || !contains(stretch, definition.node)) return false;
+  if (!definition || !isWithin(definition.node, stretch)) return false;
   const { operation } = definition;
   const holdsNoObjects = (holder: Slot): boolean =>
     frame.cell(holder).values.every(({ kind, buffer }) => buffer || kind === "outside" || kind === "primitive");

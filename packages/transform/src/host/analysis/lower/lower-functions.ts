@@ -1,8 +1,10 @@
 /** Lowers functions, each to a routine of its own. */
+
 import { ts } from "ts-morph";
+import { boundNames } from "../../../source/bound-names.ts";
 import { NEW_TARGET, type Routine, type Slot, THIS } from "../instructions.ts";
 import { lowerOperand } from "./lower-expressions.ts";
-import { assign, boundNames, declareResident, withFallback } from "./lower-patterns.ts";
+import { assign, declareResident, withFallback } from "./lower-patterns.ts";
 import { lowerBody } from "./lower-statements.ts";
 import type { Scope } from "./scope.ts";
 

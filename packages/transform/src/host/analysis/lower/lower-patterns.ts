@@ -1,5 +1,7 @@
 /** Lowers what stands on the left: names, members, and destructuring in declarations and assignments alike. */
+
 import { ts } from "ts-morph";
+import { boundNames } from "../../../source/bound-names.ts";
 import { unwrap } from "../../../source/wrappers.ts";
 import type { Operand, Slot } from "../instructions.ts";
 import { ELEMENTS } from "../keys.ts";
@@ -15,11 +17,6 @@ interface Entry {
   readonly name?: ts.PropertyName | undefined;
   readonly fallback?: ts.Expression | undefined;
   readonly isRest?: boolean;
-}
-
-export function boundNames(name: ts.BindingName): ts.Identifier[] {
-  if (ts.isIdentifier(name)) return [name];
-  return name.elements.flatMap((element) => (ts.isBindingElement(element) ? boundNames(element.name) : []));
 }
 
 export function declareResident(scope: Scope, pattern: ts.BindingName): void {

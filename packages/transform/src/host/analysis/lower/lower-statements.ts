@@ -1,5 +1,7 @@
 /** Lowers statements. Control flow is dropped: only scopes and the expressions within matter. */
+
 import { ts } from "ts-morph";
+import { boundNames } from "../../../source/bound-names.ts";
 import { NOTHING, NUMBER, type Operand, OUTSIDE, type Slot, TEXT } from "../instructions.ts";
 import { ELEMENTS, symbolKey } from "../keys.ts";
 import { CannotAnalyze } from "../limits.ts";
@@ -7,7 +9,7 @@ import { lowerClass } from "./lower-classes.ts";
 import { lowerExpression, lowerName, lowerOperand, probe } from "./lower-expressions.ts";
 import { lowerFunction } from "./lower-functions.ts";
 import { exportDeclared, importedNames, lowerModuleStatement } from "./lower-modules.ts";
-import { assign, boundNames, declareResident } from "./lower-patterns.ts";
+import { assign, declareResident } from "./lower-patterns.ts";
 import { hasModifier, type Scope } from "./scope.ts";
 
 function isAmbient(statement: ts.Statement): boolean {

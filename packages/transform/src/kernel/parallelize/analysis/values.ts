@@ -2,7 +2,9 @@
  * Turns operations on polynomials into polynomials. Whole-number arithmetic is carried out; any other operation becomes
  * an atom, the same one for the same operands, with what is known of its range.
  */
-import type { ElementType, Expr, ExprOf } from "../../../ir/nodes.ts";
+
+import type { Expr, ExprOf } from "../../../ir/nodes.ts";
+import { SHORT_RANGES } from "../../../ir/value-facts.ts";
 import { mapOperands } from "../../../ir/walk.ts";
 import { operationKey } from "../syntax.ts";
 import { type Atom, type Fact, newAtom, Polynomial, type Remainder } from "./polynomial.ts";
@@ -10,13 +12,6 @@ import { wholenessOf } from "./wholeness.ts";
 
 const MOST_TERMS = 48;
 const GREATEST_COEFFICIENT = 2 ** 40;
-const SHORT_RANGES: Partial<Record<ElementType, readonly [least: number, greatest: number]>> = {
-  i8: [-128, 127],
-  u8: [0, 255],
-  u8c: [0, 255],
-  i16: [-32768, 32767],
-  u16: [0, 65535],
-};
 
 /** Whether a polynomial is at least zero at the place being evaluated. */
 export type Prover = (polynomial: Polynomial) => boolean;

@@ -1,6 +1,8 @@
 /** Respells the updates of variables, so that each kind of reduction has one form. */
+
 import { assign, binary, branch, declare, reference, unary } from "../../../ir/build.ts";
-import type { BinaryOp, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import { isOrdering, OPPOSITES } from "../../../ir/value-facts.ts";
 import { assignedIn, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
 import { assignmentsTo, blocksIn, countReads } from "../analysis/reductions.ts";
 import {
@@ -54,8 +56,6 @@ function asBranch(stmt: Stmt): Stmt | undefined {
   return skips ? branch(unary("not", condition), [{ ...stmt, value: whenFalse }]) : undefined;
 }
 
-const OPPOSITES: Readonly<Record<string, BinaryOp>> = { lt: "ge", le: "gt", gt: "le", ge: "lt" };
-
 function bailIfNaN(value: Expr): Stmt {
   return branch(unary("isNaN", value), [
     { kind: "bail", reason: "a NaN restarts a search for an extreme", span: value.span },
@@ -68,7 +68,7 @@ function turnChoice(loop: For, best: Variable): Block | undefined {
   const { value } = update;
   if (others.length > 0 || value.kind !== "select" || !isReferenceTo(value.whenTrue, best)) return undefined;
   const { condition: test, whenFalse: rival } = value;
-  if (test.kind !== "binary" || !(test.op in OPPOSITES) || countReads(best, loop.body) !== 2) return undefined;
+  if (test.kind !== "binary" || !isOrdering(test.op) || countReads(best, loop.body) !== 2) return undefined;
   const sides = [test.left, test.right].map(expressionKey);
   if (!sides.includes(expressionKey(rival)) || !sides.includes(expressionKey(value.whenTrue))) return undefined;
   const turned = [bailIfNaN(rival), branch({ ...test, op: OPPOSITES[test.op] }, [{ ...update, value: rival }])];
