@@ -95,6 +95,9 @@ describe("mistakes", () => {
     [["biuld", "app.js"], "did you mean `build`?"],
     [["run"], "no program"],
     [["run", "missing.ts"], "missing.ts does not exist"],
+    [["run", "app"], "did you mean app.js?"],
+    [["app.js"], "did you mean `homp run app.js`?"],
+    [["run", "app.js", "--stats", "broken.ts"], "not a program such as broken.ts"],
     [["run", "package.json"], "not a TypeScript or JavaScript file"],
     [["run", "app.js", "--taget", "cpu"], "did you mean `--target`?"],
     [["run", "app.js", "--target"], "needs a value"],
@@ -106,6 +109,12 @@ describe("mistakes", () => {
     [["build", "app.js", "--outdir", "."], "would overwrite its own source"],
   ])("%j is a usage error", (args, message) => {
     expect(app.homp(...args)).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(message) });
+  });
+
+  test("what homp has built is not taken for source", () => {
+    const built = 'import * as $homp from "homp/runtime";\n// #pragma homp region\n{ try {} catch {} }';
+    const { stderr } = new Workspace({ "app.js": built }).homp("explain", "app.js");
+    expect(stderr.match(/error [\w-]+:/g)).toEqual(["error already-built:"]);
   });
 
   test("a syntax error is a build error, and writes nothing", () => {

@@ -4,8 +4,8 @@ import path from "node:path";
 import { checkConfig, loadConfig, mergeConfigs } from "@homp/transform/config";
 import type { Diagnostic } from "@homp/transform/diagnostics";
 import { formatDiagnostics as formatInColor } from "@homp/transform/format-diagnostics";
-import { checkEntry } from "./arguments.ts";
 import { buildFolder } from "./build-folder.ts";
+import { checkEntry } from "./check-entry.ts";
 import { analyzeRequest } from "./prepare.ts";
 import { writeFiles } from "./write-files.ts";
 

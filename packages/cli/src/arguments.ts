@@ -5,6 +5,7 @@ import { parseSettings, SETTING_VARIABLES } from "@homp/runtime/settings";
 import { type Config, ConfigError, loadConfig, parseThreshold } from "@homp/transform/config";
 import { suggest } from "@homp/transform/spelling";
 import type { BuildRequest } from "./cache/build-store.ts";
+import { checkEntry, isSourceName } from "./check-entry.ts";
 import type { Command } from "./command-table.ts";
 import { messageOf, UsageError, warn } from "./errors.ts";
 
@@ -104,6 +105,12 @@ function parseFlags(command: Command, args: readonly string[]): { flags: Map<str
     if (flag.value ? !token.value || token.value.startsWith("--") : token.value !== undefined) {
       throw new UsageError(`\`${token.rawName}\` ${flag.value ? "needs a" : "takes no"} value: ${flag.help}`);
     }
+    // Were it taken for the value, a flag that names a file to write would overwrite the program.
+    if (token.value && flag.value !== "D" && isSourceName(token.value)) {
+      throw new UsageError(
+        `\`${token.rawName}\` needs a value of its own, not a program such as ${token.value}: ${flag.help}`,
+      );
+    }
     flags.set(flag.name, token.value ?? "1");
   }
   return { flags, words: tokens.flatMap((token) => (token.kind === "positional" ? [token.value] : [])) };
@@ -123,14 +130,6 @@ function optionsOf(command: Command, flags: ReadonlyMap<string, string>): Option
   }
   if (command.flags.some(({ name }) => name in SETTING_VARIABLES)) checkSettings(variables);
   return { flags, variables };
-}
-
-export function checkEntry(entry: string): void {
-  const found = fs.statSync(entry, { throwIfNoEntry: false });
-  if (!found) throw new UsageError(`${entry} does not exist: give the path of the program's entry file`);
-  if (!found.isFile() || !/(?<!\.d)\.([cm]?[jt]s|[jt]sx)$/.test(entry)) {
-    throw new UsageError(`${entry} is not a TypeScript or JavaScript file: give the program's entry file`);
-  }
 }
 
 function checkSettings(variables: Readonly<Record<string, string>>): void {

@@ -1,5 +1,6 @@
 import { suggest } from "@homp/transform/spelling";
 import { asksForHelp, parseInvocation, parseOptions } from "./arguments.ts";
+import { isSourceName } from "./check-entry.ts";
 import { COMMANDS, type Command } from "./command-table.ts";
 import { reportFailure, UsageError } from "./errors.ts";
 import { commandHelp, commandsHelp } from "./help.ts";
@@ -20,6 +21,8 @@ async function dispatch(argv: readonly string[]): Promise<number> {
   if (first === "help") return dispatch([...rest, "--help"]);
   if (first === "--help" || first === "-h") return print(commandsHelp(COMMANDS));
   if (first === undefined) throw new UsageError(`no command was given.\n\n${commandsHelp(COMMANDS)}`);
+
+  if (isSourceName(first)) throw new UsageError(`no command was given: did you mean \`homp run ${first}\`?`);
 
   const family = COMMANDS.filter((one) => wordsOf(one)[0] === first);
   if (family.length === 0) throw notACommand(first, new Set(COMMANDS.map((one) => wordsOf(one)[0])));

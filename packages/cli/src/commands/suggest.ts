@@ -5,9 +5,11 @@ import { counted } from "@homp/report/amounts";
 import { parseSettings } from "@homp/runtime/settings";
 import { loadProject } from "@homp/transform/source/project";
 import type { Invocation } from "../arguments.ts";
+import { FOR_A_PAGE } from "../check-entry.ts";
 import { UsageError, warn } from "../errors.ts";
 import { paintFor } from "../paint.ts";
 import { exitCodeOf } from "../run-program.ts";
+import { needsBrowser } from "../suggest/needs-browser.ts";
 import { printAdvice } from "../suggest/print-advice.ts";
 import { recordLoops } from "../suggest/record-loops.ts";
 import { trialsOn } from "../suggest/run-trials.ts";
@@ -23,6 +25,8 @@ export async function suggest({ entry, flags, variables, programArguments }: Inv
   const candidates = new Candidates(project);
   const asJson = flags.has("json");
   const { ending, recording, samples } = await recordLoops(candidates, programArguments, asJson ? "stderr" : "stdout");
+  if (typeof ending === "number" && ending !== 0 && needsBrowser(project))
+    warn(`this seems to need a browser. ${FOR_A_PAGE}`);
   if (!recording) {
     warn("the program was stopped before any of its loops had been recorded.");
     return exitCodeOf(ending) || 1;
@@ -46,7 +50,7 @@ export async function suggest({ entry, flags, variables, programArguments }: Inv
 
   const amount = counted(comments.length, "comment");
   if (!flags.has("write")) {
-    if (comments.length > 0) warn(`run this again with --write to add the ${amount}.`);
+    if (comments.length > 0) warn(`run this again with --write to add ${amount}.`);
   } else if (comments.length === 0) warn("there is nothing to add.");
   else if (ending !== 0)
     warn("nothing was written, since the run was not a whole one. Add the comments by hand, or mend it.");

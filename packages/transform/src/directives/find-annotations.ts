@@ -2,6 +2,7 @@
 import path from "node:path";
 import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
+import { RUNTIME } from "../edits/source-edits.ts";
 import type { SourceProject } from "../source/project.ts";
 import { quoteAll, suggest } from "../spelling.ts";
 import type { Annotations, Codelet, CodeletFunction, DataDirective, LaunchSite } from "./annotations.ts";
@@ -24,6 +25,8 @@ type Clauses = Omit<Codelet, "kind" | "node">;
 
 const DATA_KINDS: readonly DirectiveKind[] = ["advancedload", "delegatedstore", "allocate", "release", "synchronize"];
 
+const IMPORTS_RUNTIME = new RegExp(`^(import \\* as|const) \\${RUNTIME} `, "m");
+
 export function findAnnotations(project: SourceProject, report: Report): Annotations {
   return new Linker(project, report).link();
 }
@@ -42,7 +45,7 @@ class Linker {
   ) {}
 
   link(): Annotations {
-    const parsed = this.project.files.flatMap(findPragmas).flatMap((pragma) => this.parse(pragma));
+    const parsed = this.project.files.flatMap((file) => this.pragmasOf(file)).flatMap((pragma) => this.parse(pragma));
     const ofKind = (...kinds: readonly DirectiveKind[]): Parsed[] => parsed.filter(({ kind }) => kinds.includes(kind));
     for (const [node, group] of this.groupByCode(ofKind("codelet"), functionAfter)) this.addFunction(node, group);
     for (const [node, group] of this.groupByCode(ofKind("region"), loopOrBlockAfter)) this.addRegion(node, group);
@@ -60,6 +63,16 @@ class Linker {
   private refuse({ span }: Pragma, code: string, cause: string, fix: string): undefined {
     this.report({ severity: "error", code, span, cause, fix });
     return undefined;
+  }
+
+  /** A built file still has its comments, but they no longer stand before the code that they meant. */
+  private pragmasOf(file: ts.SourceFile): Pragma[] {
+    const pragmas = findPragmas(file);
+    if (pragmas.length === 0 || !IMPORTS_RUNTIME.test(file.text)) return pragmas;
+    const fix =
+      "import its source instead, and delete it if it lies beside that; or list it under the plugin's `exclude`";
+    this.refuse(pragmas[0], "already-built", "this file is the output of `homp build`", fix);
+    return [];
   }
 
   private misplaced(directive: Parsed, what: string): undefined {

@@ -80,7 +80,7 @@ function covered(verb: string, barriers: readonly Barrier[], from: Place): strin
       barrier.kind === "inline"
         ? "here"
         : `${barrier.kind === "hoisted" ? "before" : "within"} ${where([barrier], from)}`;
-    return [`${barrier.range ? `${barrier.range} ` : ""}${verb} ${place}`];
+    return [`${barrier.range ? `[${barrier.range}] ` : ""}${verb} ${place}`];
   });
   return phrases.length > 0 ? `; ${[...new Set(phrases)].join(", ")}` : "";
 }

@@ -6,6 +6,7 @@ import type { HostCode } from "./host-code.ts";
 import { valueThroughout, wordedAt } from "./move-terms.ts";
 import {
   add,
+  asWritten,
   constant,
   isConstant,
   mentions,
@@ -68,7 +69,8 @@ export function printFootprint({ base, axes }: Footprint): string {
 }
 
 /** For people: the half-open range of a single run, or else the steps. */
-export function describeFootprint({ base, axes }: Footprint): string {
+export function describeFootprint(footprint: Footprint): string {
+  const { base, axes } = mapFootprint(footprint, asWritten) ?? footprint;
   const moving = axes.filter(({ stride }) => !isConstant(stride, 0));
   const isRun = moving.length === 1 && isConstant(moving[0].stride, 1);
   const steps = moving.map(({ count, stride }) => `${print(count)} steps of ${print(stride)}`);

@@ -185,3 +185,9 @@ export function print(term: Term): string {
       return unreachable(term);
   }
 }
+
+/** For people: without the runtime's helpers that make it safe to evaluate. */
+export function asWritten(term: Term): Term {
+  const plain = { doubtful: false, key: undefined, foreign: false, guarded: false };
+  return { ...(mapOperands(term, asWritten) ?? term), ...plain };
+}
