@@ -98,16 +98,24 @@ test("a program that reads its input and then fails is run once, and reported on
       ramp(c, step > 99 ? 1 : "2");
       b.indexOf(2);
     }
-    throw new Error("my own error");`;
+    const [filled, summed] = [new Array(n * 4), new Array(n * 4)];
+    for (let i = 0; i < n * 4; i++) filled[i] = Math.sin(i) * Math.cos(i) * Math.exp(-i) * Math.log(i + 1);
+    for (let i = 0; i < n * 4; i++) summed[i] = (summed[i] ?? 1) + Math.sin(i) * Math.cos(i) * Math.exp(-i) * Math.log(i + 1);
+    document.title = "done";`;
   const app = new Workspace({ "app.cjs": source });
   const result = suggest(app, ["--write"], "50000");
-  expect(result).toMatchObject({ status: 1, stderr: expect.stringMatching(/app\.cjs:26.*nothing was written/s) });
+  expect(result).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/app\.cjs:29.*need a browser.*nothing was written/s),
+  });
   expect([app.read("runs"), app.read("app.cjs")]).toEqual(["once", source]);
   // At each step the host rewrites what `wave` reads, and reads what it wrote.
   expect(result.at("app.cjs:7")).toMatchObject({ verdict: "offload", gain: { transferredBytes: 10 * 2 * 4 * 50000 } });
   expect(result.at("app.cjs:10")).toMatchObject({ verdict: "unprofitable", obstacles: [{ code: "transfers" }] });
   expect(result.at("app.cjs:16").obstacles).toMatchObject([{ cause: expect.stringContaining("`step` is not what") }]);
-  expect(result.loops.flatMap(({ comments }) => comments)).toMatchObject([{ line: 7, text: "// #pragma homp region" }]);
+  expect(result.at("app.cjs:28").obstacles).toMatchObject([{ cause: expect.stringContaining("starts with holes") }]);
+  const comments = result.loops.flatMap(({ comments }) => comments.map(({ line, text }) => `${line} ${text}`));
+  expect(comments.sort()).toEqual(["27 // #pragma homp region", "7 // #pragma homp region"]);
 });
 
 test("Ctrl-C on an endless program gives the advice so far", async () => {

@@ -164,6 +164,11 @@ test("a Proxy's traps still run", async () => {
   await warned(/`values` is not what its type says/, /a getter or a Proxy/);
 });
 
+test("a loop may paint an ImageData by its own fields", async () => {
+  const { run } = await open({ target: "cpu", threads: 1 });
+  expect(await run("painted")).toMatchObject({ result: [2, 0, 255], stats: { calls: calls({ cpu: 1 }) } });
+});
+
 describe("when the GPU fails", () => {
   const breakPrototype = (name, method, body) =>
     `{ const real = ${name}.prototype.${method}; let count = 0;

@@ -8,8 +8,9 @@ import { startUp } from "./platform/start-up.ts";
 
 export { ABI_VERSION } from "./abi/kernel.ts";
 export { observeCalls, stopOffloading } from "./calls/attempt.ts";
-export { capture, captured, define, field, peek } from "./calls/call.ts";
+export { capture, captured, define, peek } from "./calls/call.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
+export { column, field, gather } from "./calls/read-objects.ts";
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";
 export { exposeLater, exposeWithin, lend, lentUntil } from "./coherence/escapes.ts";
 export { hold, settle, stopKeepingArrays } from "./coherence/residence.ts";

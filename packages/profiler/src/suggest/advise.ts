@@ -11,7 +11,14 @@ import { type Choice, Chooser } from "./choose.ts";
 import { chooseFloats } from "./choose-floats.ts";
 import { compileForTrial } from "./compile-for-trial.ts";
 import { TransferCounter } from "./count-transfers.ts";
-import { type Finding, findObstacles, slowerObstacle, transferObstacle, trialObstacle } from "./obstacles.ts";
+import {
+  type Finding,
+  findObstacles,
+  holesObstacle,
+  slowerObstacle,
+  transferObstacle,
+  trialObstacle,
+} from "./obstacles.ts";
 import { type Comment, callsiteComment, codeletComment, regionComment } from "./place-comments.ts";
 import { rankLoops } from "./rank-loops.ts";
 import type { RunProfile } from "./run-profile.ts";
@@ -141,6 +148,8 @@ class Adviser {
   private failureOf(candidate: Candidate, bytes: number): Finding | undefined {
     const trial = this.trials.get(candidate);
     if (trial && "declined" in trial) return trialObstacle(candidate, trial.declined);
+    const holes = holesObstacle(candidate, this.profile.recordOf(candidate).holey);
+    if (holes) return holes;
     const gain = this.gainOf(candidate, bytes);
     const isSlower = gain?.measured && gain.speedup < CLEARLY_SLOWER;
     return isSlower && !candidate.isMarked && !this.setting.keepsSlower ? slowerObstacle(candidate, gain) : undefined;

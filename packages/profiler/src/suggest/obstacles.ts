@@ -51,7 +51,7 @@ export function slowerObstacle({ node }: Candidate, { speedup, deviceName }: Gai
     code: "slower",
     span: spanOf(node),
     cause: `when tried on ${deviceName}, it took ${(1 / speedup).toFixed(1)} times as long, transfers included`,
-    fix: "keep the data in flat typed arrays; if it will run on more cores or a GPU, `--all` adds the comment anyway",
+    fix: "give each call more work, on flat typed arrays; if it will run on more cores or a GPU, `--all` adds the comment anyway",
   };
 }
 
@@ -61,6 +61,20 @@ export function trialObstacle({ node }: Candidate, reason: string): Finding {
     span: spanOf(node),
     cause: `with this run's data it would run as plain JavaScript, since ${reason}`,
     fix: "docs/language.md lists the calls that run the original",
+  };
+}
+
+/** `positions` are of the inputs that had holes. Those that the code only fills do no harm. */
+export function holesObstacle({ node, lowered }: Candidate, positions: readonly number[]): Finding | undefined {
+  const isOnlyFilled = (at: number): boolean =>
+    lowered?.variants.some(({ inputs: { [at]: input } }) => input.kind === "scalar" || input.unread) ?? true;
+  const at = positions.find((position) => !isOnlyFilled(position));
+  if (at === undefined) return undefined;
+  return {
+    code: "runs-as-original",
+    span: spanOf(node),
+    cause: `it would run as plain JavaScript, since it reads \`${lowered?.inputs[at].name}\`, which starts with holes`,
+    fix: "make it with `new Array(n).fill(0)`, or as a typed array",
   };
 }
 

@@ -8,6 +8,7 @@
  * Barriers take any value, ignore all but buffers and their views, never throw on a bad range, and return the value.
  * Ranges are `from <= index < to` in the view's elements; a bound that is absent or not a number means that end of it.
  */
+import type { Column } from "./column.ts";
 import type { CodeletDefinition } from "./kernel.ts";
 
 export interface Barriers {
@@ -92,6 +93,10 @@ export interface Calls {
   peek(evaluate: () => unknown): unknown;
   /** For `gather`: reads a data property, and throws rather than run a getter or a Proxy's trap. */
   field(object: unknown, key: string | number): unknown;
+  /** What `pick` gives for each element of an array of objects. It throws at a hole. */
+  gather(objects: unknown, pick: (item: unknown) => unknown): unknown[];
+  /** The same, put off until a device needs it. If `numbered`, it holds numbers that are equal where the values are. */
+  column(objects: unknown, pick: (item: unknown) => unknown, numbered?: boolean): Column;
   /** Lets a `gather` in another module read a variable that a helper function captures. */
   capture(key: string, read: () => unknown): void;
   captured(key: string): unknown;

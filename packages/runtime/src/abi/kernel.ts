@@ -25,7 +25,14 @@ export interface CodeletDefinition {
 
 export type InputDefinition =
   | { readonly name: string; readonly kind: "number" | "boolean" }
-  | { readonly name: string; readonly kind: ArrayLayout; readonly element: ElementType; readonly written: boolean };
+  | {
+      readonly name: string;
+      readonly kind: ArrayLayout;
+      readonly element: ElementType;
+      readonly written: boolean;
+      /** A `number[]` whose elements the code never looks at, so that they may be holes. */
+      readonly unread?: boolean;
+    };
 
 export type DriverValue = number | boolean | CallArray;
 

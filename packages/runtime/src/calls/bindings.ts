@@ -1,4 +1,5 @@
 /** Turns a call's inputs into what its driver takes, and afterwards gives the program its results. */
+import { type Column, GATHER, isColumn } from "../abi/column.ts";
 import type { TypedArray } from "../abi/elements.ts";
 import type { ArrayShape, DriverValue, InputDefinition, KernelVariant } from "../abi/kernel.ts";
 import { forgetDead } from "../coherence/device-memory.ts";
@@ -141,12 +142,14 @@ export class Bindings {
           this.#inputs[other.at] === value && other.input.kind === input.kind && other.input.element === input.element,
       );
       if (same[0].at !== at) continue;
+      const elements = isColumn(value) ? gathered(value) : value;
+      if (!elements) return `\`${input.name}\` is missing somewhere, or lies behind a getter or a Proxy`;
       const packed = new PackedArray(
-        value,
+        elements,
         input.element,
         input.kind === "plain" ? undefined : (shapes[at] as ArrayShape),
       );
-      const refusal = packed.pack();
+      const refusal = packed.pack(same.every((other) => other.input.unread));
       if (refusal) return `\`${input.name}\` ${refusal}`;
       const { array } = packed;
       const written = same.some((other) => other.input.written);
@@ -169,5 +172,13 @@ export class Bindings {
       const row = this.#inputs[at] as TypedArray;
       return input.kind === "typed" ? [{ name: input.name, row, written: input.written, group: row.buffer }] : [];
     });
+  }
+}
+
+function gathered(column: Column): unknown[] | undefined {
+  try {
+    return column[GATHER]();
+  } catch {
+    return undefined;
   }
 }

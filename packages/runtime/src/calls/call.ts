@@ -1,10 +1,6 @@
 /** The entry points of `Calls` in `abi/host.ts`. */
 import type { Site } from "../abi/host.ts";
 import type { CodeletDefinition } from "../abi/kernel.ts";
-import { read } from "../coherence/barriers.ts";
-import { extentOf } from "../coherence/views.ts";
-import { IN_BROWSER } from "../platform/process.ts";
-import { isProxy } from "../platform/values.ts";
 import { stats, tally } from "../report/stats.ts";
 import { Attempt, checkAbi, isObserved } from "./attempt.ts";
 
@@ -62,26 +58,6 @@ export function region(site: Site, inputs: unknown[] | undefined): unknown[] | u
 export function ranOriginal(site: Site, assigned: unknown[], finish?: Definition["finish"]): void {
   regionAttempts.get(site)?.ranOriginal(assigned, finish);
   regionAttempts.delete(site);
-}
-
-export function field(object: unknown, key: string | number): unknown {
-  if (object === undefined || object === null) throw new TypeError(`there is no object with \`${key}\``);
-  if (ArrayBuffer.isView(object) && key === "length") return extentOf(object).elements;
-  if (typeof key === "number") read(object, key, key + 1);
-  const value = storedValue(object, key);
-  // A browser can't tell an object from a Proxy, except by what it does.
-  if (IN_BROWSER && !Object.is(Object(object)[key], value)) throw new TypeError(`\`${key}\` belongs to a Proxy`);
-  return value;
-}
-
-function storedValue(object: unknown, key: string | number): unknown {
-  for (let holder = Object(object); holder !== null; holder = Object.getPrototypeOf(holder)) {
-    if (!IN_BROWSER && isProxy(holder)) throw new TypeError(`\`${key}\` belongs to a Proxy`);
-    const property = Object.getOwnPropertyDescriptor(holder, key);
-    if (property && !("value" in property)) throw new TypeError(`\`${key}\` is a getter`);
-    if (property) return property.value;
-  }
-  return undefined;
 }
 
 export function peek(evaluate: () => unknown): unknown {

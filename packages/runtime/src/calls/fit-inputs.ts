@@ -1,4 +1,5 @@
 /** Checks that a call's values are what its variant was compiled for, without running any of the program's code. */
+import { isColumn } from "../abi/column.ts";
 import { ARRAY_CLASSES, type TypedArray } from "../abi/elements.ts";
 import type { ArrayShape, ElementType, KernelVariant } from "../abi/kernel.ts";
 import { isProxy, PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
@@ -18,7 +19,7 @@ export function fitInputs(variant: KernelVariant, values: readonly unknown[]): r
     } else if (input.kind === "typed") {
       if (!isTyped(value, input.element, variant)) return at;
     } else if (input.kind === "plain") {
-      if (!isPlain(value, input.written)) return at;
+      if (!isPlain(value, input.written) && (isProxy(value) || !isColumn(value))) return at;
     } else {
       const { kind, element, written } = input;
       const isRow = (row: unknown): row is Row =>

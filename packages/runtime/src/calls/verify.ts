@@ -83,6 +83,8 @@ function compareElements(path: string, expected: ArrayLike<number>, actual: Arra
   const size = holdsFloats(actual) ? typicalSize(expected) : undefined;
   read(expected);
   for (let at = 0; at < expected.length; at++) {
+    // What the call left as it was in a `number[]` need be no number.
+    if (typeof expected[at] !== "number" && Number.isNaN(actual[at])) continue;
     const agrees = size === undefined ? expected[at] === actual[at] : isClose(expected[at], actual[at], size);
     if (!agrees) return { path: `${path}[${at}]`, expected: expected[at], actual: actual[at] };
   }

@@ -80,7 +80,10 @@ function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodele
     name: codelet.label,
     span: spanOf(codelet.node),
     precision,
-    inputs: inputs.map(([key, shared]) => (own.all.get(key) ?? shared).input),
+    inputs: inputs.map(([key, shared]) => {
+      const { input } = own.all.get(key) ?? shared;
+      return own.written.has(key) && !own.read.has(key) ? { ...input, unread: true } : input;
+    }),
     body,
     outputs,
   });

@@ -12,6 +12,9 @@ let chosen = (x: number) => x;
 chosen = (x) => -x;
 const cache = new Map<number, number>();
 class Point { constructor(public x: number) {} }
+class Pixel extends Point {}
+class Chain { next = new Chain(); }
+class Tree { left?: Tree; constructor(depth: number) { if (depth > 0) this.left = new Tree(depth - 1); } } // recursion Tree
 
 function depth(n: number): number {
   return n > 0 ? 1 + depth(n - 1) : 0; // recursion depth
@@ -38,9 +41,15 @@ function outside(a: Float32Array, f: (x: number) => number, name: string, big: B
   a[2] = chosen(2); // unknown-callee chosen
   a[3] = name; // unsupported-value string
   a[4] = big[a[0]]; // unsupported-value BigInt64Array
-  for (const point of points) a[5] += point.x; // unsupported-value Point[]
+  for (const point of points) point.x = a[5]; // read-only-objects point.x
+  points[a[5]] = points[0]; // read-only-objects points
+  points.filter((point) => point.x); // unsupported-method points.filter
   a.sort(); // unsupported-method a.sort
-  a[6] = new Point(1).x; // unsupported-syntax Point
+  a[6] = new Pixel(1).x; // unsupported-syntax extends
+  new Chain(); // unsupported-syntax more
+  new Tree(a[0]);
+  new Point(1).y; // unreachable-variable declare
+  ({ ...new Point(1) }); // unsupported-syntax spreading
   try { a[7] = 1; } catch {} // unsupported-syntax try
   for (const key in a) a[8]++; // unsupported-syntax keys
   a[9] = early; // unreachable-variable early
@@ -51,6 +60,11 @@ function outside(a: Float32Array, f: (x: number) => number, name: string, big: B
 function chained(a: Float32Array, options: object) { // unsupported-result options
   a.fill(0);
   return options;
+}
+
+// #pragma homp codelet
+function made(a: Float32Array) { // unsupported-result Point
+  return new Point(a[0]);
 }
 
 // #pragma homp codelet

@@ -9,6 +9,7 @@ import { spanOf } from "../source/project.ts";
 import type { Context } from "./core/context.ts";
 import { refuse } from "./core/refusals.ts";
 import { type ArrayValue, describe, type Rows, type Value } from "./core/values.ts";
+import { codeAt, isItem } from "./host/object-lists.ts";
 import { countOf } from "./lower/arrays.ts";
 import { eachIndex, fieldOf, keysOf } from "./lower/sequences.ts";
 
@@ -37,6 +38,7 @@ export class Results {
       }
       case "record":
       case "object": {
+        if (value.owner) return this.#refuse(describe(value), node);
         const fields = keysOf(value).map((key) => [key, this.describe(fieldOf(cx, value, key, node), node)]);
         if (value.isList) return `[${fields.map(([, field]) => field).join(", ")}]`;
         return `({ ${fields.map(([key, field]) => `${JSON.stringify(key)}: ${field}`).join(", ")} })`;
@@ -45,17 +47,15 @@ export class Results {
       case "rows":
         return this.#array(value, node);
       default:
-        if (value.kind === "host" && cx.codelet.kind === "region") {
-          return value.target ?? value.code;
-        }
-        refuse(
-          cx,
-          "unsupported-result",
-          node,
-          `gives ${value.kind === "host" ? `the object \`${value.name}\`` : describe(value)}`,
-        );
-        return "undefined";
+        if (value.kind !== "host") return this.#refuse(describe(value), node);
+        if (cx.codelet.kind !== "region") return this.#refuse(`the object \`${value.name}\``, node);
+        return isItem(value) ? codeAt(value, this.#scalar(value.within.index)) : (value.target ?? value.code);
     }
+  }
+
+  #refuse(what: string, node: ts.Node): string {
+    refuse(this.#cx, "unsupported-result", node, `gives ${what}`);
+    return "undefined";
   }
 
   #scalar(expr: Expr): string {

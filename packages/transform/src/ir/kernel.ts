@@ -7,7 +7,8 @@ export type Precision = "f32" | "df64" | "f64" | "exact";
 
 export type KernelInput =
   | { readonly kind: "scalar"; readonly variable: Variable }
-  | { readonly kind: "array"; readonly array: ArrayVariable; readonly layout: ArrayLayout };
+  /** `unread` is for a `number[]` that is stored to, and whose elements the source never looks at. */
+  | { readonly kind: "array"; readonly array: ArrayVariable; readonly layout: ArrayLayout; readonly unread?: boolean };
 
 export type KernelOutput =
   /** Evaluated after the body, in the scope of the body's outermost declarations. */

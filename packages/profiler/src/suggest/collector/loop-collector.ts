@@ -7,7 +7,7 @@ import path from "node:path";
 import { types } from "node:util";
 import { isMainThread } from "node:worker_threads";
 import { ArrayLog } from "./array-log.ts";
-import { bytesOf, classOf } from "./describe-arrays.ts";
+import { bytesOf, classOf, endsInHole } from "./describe-arrays.ts";
 import {
   type CandidateRecord,
   type Context,
@@ -33,6 +33,7 @@ interface Visit {
   readonly candidate: number;
   readonly context: number;
   readonly inputs: readonly unknown[];
+  readonly holey: readonly number[];
   readonly startWork: number;
   readonly startMs: number;
 }
@@ -47,7 +48,15 @@ let nextSaveMs = firstMs + SAVE_EVERY_MS;
 const tally = (): Tally => ({ calls: 0, work: 0, longCalls: 0, longWork: 0 });
 const records = Array.from(
   { length: request.candidates },
-  (): CandidateRecord => ({ ...tally(), timedMs: 0, timedWork: 0, packedBytes: 0, classes: [], sampleWork: 0 }),
+  (): CandidateRecord => ({
+    ...tally(),
+    timedMs: 0,
+    timedWork: 0,
+    packedBytes: 0,
+    classes: [],
+    holey: [],
+    sampleWork: 0,
+  }),
 );
 const calls = Array.from({ length: request.calls }, tally);
 const contexts: Context[] = [{ parent: -1, candidate: -1, longCalls: 0, longWork: 0 }];
@@ -81,7 +90,7 @@ export function ended(candidate: number, startWork: number, ownWork: number): bo
 
 export function missed(candidate: number, startWork: number, inputs: readonly unknown[]): void {
   watched[candidate] = PATIENCE;
-  addLongCall({ candidate, context: contextOf(candidate), inputs }, clock[0] - startWork);
+  addLongCall({ candidate, context: contextOf(candidate), inputs, holey: [] }, clock[0] - startWork);
 }
 
 /** Counts the iterations of an array method in advance. */
@@ -131,7 +140,8 @@ function isOpen(candidate: number): boolean {
 function openVisit(candidate: number, inputs: readonly unknown[]): void {
   // A recursive call is a part of the outer one.
   if (isOpen(candidate)) return;
-  open.push({ candidate, context: contextOf(candidate), inputs, startWork: clock[0], startMs: now() });
+  const holey = inputs.flatMap((input, at) => (endsInHole(input) ? at : []));
+  open.push({ candidate, context: contextOf(candidate), inputs, holey, startWork: clock[0], startMs: now() });
 }
 
 function closeVisit(candidate: number, startWork: number): void {
@@ -157,13 +167,11 @@ function addLong(totals: Pick<Tally, "longCalls" | "longWork">, work: number): v
   totals.longWork += work;
 }
 
-function addLongCall(
-  { candidate, context, inputs }: Pick<Visit, "candidate" | "context" | "inputs">,
-  work: number,
-): void {
+function addLongCall({ candidate, context, inputs, holey }: Omit<Visit, "startWork" | "startMs">, work: number): void {
   addLong(records[candidate], work);
   addLong(contexts[context], work);
   const record = records[candidate];
+  for (const at of holey) if (!record.holey.includes(at)) record.holey.push(at);
   for (const input of inputs) {
     if (!ArrayBuffer.isView(input)) record.packedBytes += bytesOf(input);
     const name = classOf(input);

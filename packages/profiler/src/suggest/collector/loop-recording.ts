@@ -32,6 +32,8 @@ export interface CandidateRecord extends Tally {
   packedBytes: number;
   /** The classes of the arrays, or of the rows, that the long calls passed. */
   readonly classes: string[];
+  /** The positions of the inputs that had holes when some long call began. Its sample has lost them. */
+  readonly holey: number[];
   /** The operations of the call whose inputs are in `sampleFile`. */
   sampleWork: number;
 }

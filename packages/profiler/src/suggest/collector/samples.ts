@@ -2,7 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import v8 from "node:v8";
-import { bytesOf } from "./describe-arrays.ts";
+import { GATHER } from "@homp/runtime/abi/column";
+import { bytesOf, isGathered } from "./describe-arrays.ts";
 import { sampleFile } from "./loop-recording.ts";
 
 /** The arrays aren't copied, but they can't be collected while they are kept. */
@@ -45,7 +46,7 @@ function serialized(sample: Sample | undefined): Buffer | undefined {
   const serializer = new v8.Serializer();
   serializer.writeHeader();
   try {
-    serializer.writeValue(sample.inputs);
+    serializer.writeValue(sample.inputs.map((input) => (isGathered(input) ? input[GATHER]() : input)));
   } catch {
     // Shared or detached memory: the gain is then estimated with no trial.
     return undefined;

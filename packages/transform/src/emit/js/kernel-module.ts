@@ -69,7 +69,8 @@ function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly str
   const inputs = plan.driver.inputs.map((input, at): InputDefinition => {
     const name = inputNames[at];
     if (input.kind === "scalar") return { name, kind: input.variable.type === "bool" ? "boolean" : "number" };
-    return { name, kind: input.layout, element: input.array.element, written: written.has(input.array) };
+    const { layout: kind, array, unread } = input;
+    return { name, kind, element: array.element, written: written.has(array), unread };
   });
   const outputs = plan.driver.outputs.map((output) => (output.kind === "scalar" ? "scalar" : output.layout));
   return [

@@ -128,13 +128,13 @@ function shapeOf(value: Value): unknown[] {
     case "rows":
       return [value.kind, value.storage];
     case "record":
-      return [value.kind, value.isList, value.fields.size, ...value.fields.keys()];
+      return [value.kind, value.isList, value.owner, value.fields.size, ...value.fields.keys()];
     case "object":
       return [value.kind, value.cells];
     case "function":
       return [value.kind, value.node, value.closure];
     case "host":
-      return [value.kind, value.code];
+      return [value.kind, value.code, value.within?.list.code];
     case "literal":
       return [value.kind, value.value];
     case "builtin":

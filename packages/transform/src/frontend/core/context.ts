@@ -38,10 +38,21 @@ export class Scope {
  * - `unused`: nothing needs the value of this read of a row, which must still throw if the row is missing.
  * - `assigned`: a region assigns this host variable.
  * - `defaulted`, `optional`: the code has a default for a host value, or tests whether it is there.
+ * - `objects`: the code takes elements out of this array of objects.
  * - `number`, `array`, `rows`: how the code uses a host value whose type says nothing. A `map` may also make `rows`.
  */
 export type Fact =
-  "mutable" | "table" | "carried" | "unused" | "defaulted" | "assigned" | "optional" | "number" | "array" | "rows";
+  | "mutable"
+  | "table"
+  | "carried"
+  | "unused"
+  | "defaulted"
+  | "assigned"
+  | "optional"
+  | "objects"
+  | "number"
+  | "array"
+  | "rows";
 
 /** What lowering finds out too late to act on. It then starts again, knowing it from the first. */
 export class Hindsight {

@@ -24,6 +24,10 @@ export const REFUSALS = {
     cause: (subject) => `${subject} lives outside the codelet, which may change only the elements of arrays`,
     fix: "return the new value and assign it in the caller, or use a `region`, which may assign the variables around it",
   },
+  "read-only-objects": {
+    cause: (subject) => `${subject} belongs to an array of objects, which a codelet may only read`,
+    fix: "store the results in an array of numbers, and copy them into the objects afterwards",
+  },
   recursion: {
     cause: (subject) => `${subject} is recursive, and devices have no call stack`,
     fix: "rewrite the recursion as a loop, with a local array as its stack if it needs one",

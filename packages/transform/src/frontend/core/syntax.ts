@@ -43,6 +43,9 @@ export function symbolOf(project: SourceProject, name: ts.Identifier): ts.Symbol
   if (ts.isShorthandPropertyAssignment(parent) && parent.name === name) {
     return checker.getShorthandAssignmentValueSymbol(parent);
   }
+  if (ts.isParameterPropertyDeclaration(parent, parent.parent) && parent.name === name) {
+    return checker.getSymbolsOfParameterPropertyDeclaration(parent, name.text)[0];
+  }
   if (ts.isExportSpecifier(parent)) return checker.getExportSpecifierLocalTargetSymbol(parent);
   const symbol = checker.getSymbolAtLocation(name);
   return symbol && checker.getExportSymbolOfSymbol(symbol);

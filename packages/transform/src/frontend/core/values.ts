@@ -55,8 +55,10 @@ export interface RecordValue {
   readonly kind: "record";
   readonly isList: boolean;
   readonly fields: ReadonlyMap<string, Value>;
-  /** The literals that it may come from. */
+  /** The literals, or `new`s, that it may come from. */
   readonly origins: Set<ts.Node>;
+  /** For an instance, its class. */
+  readonly owner?: ts.ClassDeclaration;
 }
 
 /** A literal whose fields are assigned. */
@@ -66,6 +68,9 @@ export interface ObjectValue {
   readonly cells: ReadonlyMap<string, Cell>;
   readonly origins: Set<ts.Node>;
   readonly home: Frame;
+  readonly owner?: ts.ClassDeclaration;
+  /** A record has taken this instance's place, though a closure that its constructor made may still name it. */
+  isCopied?: boolean;
 }
 
 export type FunctionNode = ts.FunctionLikeDeclaration & { readonly body: ts.ConciseBody };
@@ -93,7 +98,14 @@ export interface Host {
   readonly declaration: ts.Declaration | undefined;
   readonly node: ts.Node;
   readonly parameter: number | undefined;
+  /** For an element of an array of objects, or a part of one: where it is. The index lies within the array. */
+  readonly within?: { readonly list: Host; readonly index: Expr };
 }
+
+export type Item = Host & Required<Pick<Host, "within">>;
+
+/** An array of objects that the code walks or indexes. */
+export type ObjectList = Host & { readonly count: Expr };
 
 export interface Choice {
   readonly kind: "choice";
@@ -171,6 +183,8 @@ export function mapParts(
       return { ...value, grid: value.grid && { count: map(value.grid.count), width: map(value.grid.width) } };
     case "record":
       return { ...value, fields: new Map([...value.fields].map(([key, field]) => [key, inner(field)])) };
+    case "host":
+      return value.within ? { ...value, within: { ...value.within, index: map(value.within.index) } } : value;
     case "choice": {
       const condition = map(value.condition);
       return { ...value, condition, whenTrue: inner(value.whenTrue), whenFalse: inner(value.whenFalse) };
@@ -200,6 +214,7 @@ export function describe(value: Definite): string {
       return "an array";
     case "record":
     case "object":
+      if (value.owner) return `an instance of \`${value.owner.name?.text}\``;
       return value.isList ? "an array" : "an object";
     case "function":
     case "builtin":
@@ -213,7 +228,7 @@ export function isList(value: Value): value is (RecordValue | ObjectValue) & { r
   return (value.kind === "record" || value.kind === "object") && value.isList;
 }
 
-/** An object literal, as against an array literal. */
+/** An object literal or an instance, as against an array literal. */
 export function hasFields(value: Value): value is (RecordValue | ObjectValue) & { readonly isList: false } {
   return (value.kind === "record" || value.kind === "object") && !value.isList;
 }

@@ -1,9 +1,6 @@
 /** Properties, getters and methods of host objects. */
 
 import { ts } from "ts-morph";
-import { reference } from "../../ir/build.ts";
-import type { Variable } from "../../ir/nodes.ts";
-import { spanOf } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { quote, refuse } from "../core/refusals.ts";
@@ -17,10 +14,12 @@ import {
   readHost,
   requireAtCall,
   shapeOfHost,
+  testHost,
   useHostAs,
 } from "./host-values.ts";
+import { asObjectList, isObjectList } from "./object-lists.ts";
 import { isInProject, outerVariable } from "./outer-names.ts";
-import { elementTypesOf, hasRows, propertyTypeOf, shapeOf } from "./types.ts";
+import { elementTypesOf, hasRows, presentMembersOf, propertyOf, propertyTypeOf, shapeOf } from "./types.ts";
 
 /** Longer tuples of numbers are passed as arrays, rather than as a scalar for each element. */
 const LONGEST_TUPLE = 16;
@@ -36,12 +35,22 @@ export function getHostField(cx: Context, host: Host, key: string, node: ts.Node
     const isChecked = checkClassMember(cx, host, key, declaration, node);
     return isChecked ? inlineCall(cx, { kind: "function", node: declaration }, host, [], node) : NONE;
   }
+  if (key.startsWith("#") && host.within) {
+    return refuse(cx, "unreachable-variable", node, "it is private to an element of an array");
+  }
   if (key.startsWith("#") && !(declaration && contains(declaration.parent, cx.codelet.node))) {
     return refuse(cx, "unreachable-variable", node, "it is private to another class");
   }
   if (key.startsWith("#") && declaration && ts.isAccessor(declaration)) return refuse(cx, "impure-call", node);
   if (shapeOfHost(cx, host) === "tuple") cx.inputs.tuples.set(host.code, host);
-  return readHost(cx, hostField(cx, host, key, node), defaulted);
+  return readHost(cx, hostField(cx, host, key, node), defaulted || isLackedBySome(cx, host, key));
+}
+
+/** As `radius` is, in an array of circles and squares. */
+function isLackedBySome(cx: Context, { within, declared }: Host, key: string): boolean {
+  const { checker } = cx.project;
+  const has = presentMembersOf(checker, declared).map((member) => propertyOf(checker, member, key) !== undefined);
+  return within !== undefined && has.includes(true) && has.includes(false);
 }
 
 /** The host value as an array, rows or a list, for code that indexes it or walks it. */
@@ -49,8 +58,12 @@ export function hostSequence(cx: Context, host: Host, node: ts.Node): Value {
   const { checker } = cx.project;
   const shape = shapeOfHost(cx, host);
   if (shape === "unknown") return useHostAs(cx, host, "array");
+  if (isObjectList(cx, host)) {
+    if (!host.within) return asObjectList(cx, host);
+    return refuse(cx, "unsupported-value", node, "is an array of objects inside another", `\`${host.name}\``);
+  }
   if (shape !== "tuple") {
-    const detail = `is \`${checker.typeToString(host.declared)}\`, not an array of numbers or of rows`;
+    const detail = `is \`${checker.typeToString(host.declared)}\`, not an array of numbers, of rows or of objects`;
     return refuse(cx, "unsupported-value", node, detail, `\`${host.name}\``);
   }
   const types = [host.declared, ...host.observed].map((type) => (type ? elementTypesOf(checker, type) : []));
@@ -59,7 +72,7 @@ export function hostSequence(cx: Context, host: Host, node: ts.Node): Value {
     return useHostAs(cx, host, "array");
   }
   cx.inputs.tuples.set(host.code, host);
-  const hasLength = cx.inputs.test(host, (subject) => `${fieldCode(subject, "length")} === ${elements.length}`);
+  const hasLength = (subject: string): string => `${fieldCode(subject, "length")} === ${elements.length}`;
   requireOf(cx, host, hasLength, `\`${host.name}\` is not as long as its type says`);
   return list(
     elements.map((_, index) => readHost(cx, hostField(cx, host, String(index), node))),
@@ -95,14 +108,14 @@ export function hostMethod(cx: Context, host: Host, key: string, node: ts.Node):
   return isChecked ? { kind: "function", node: initializer } : NONE;
 }
 
-/** A test of a value that may be missing can fail only where the code uses the value. */
-function requireOf(cx: Context, host: Host, test: Variable, reason: string): void {
-  if (host.absences.length === 0) requireAtCall(cx, test, reason, host.node);
-  else cx.code.bailUnless(reference(test, spanOf(host.node)), reason);
+/** A test of an element, or of a value that may be missing, can fail only where the code uses the value. */
+function requireOf(cx: Context, host: Host, phrase: (subject: string) => string, reason: string): void {
+  if (host.absences.length === 0 && !host.within) requireAtCall(cx, cx.inputs.test(host, phrase), reason, host.node);
+  else cx.code.bailUnless(testHost(cx, host, phrase), reason);
 }
 
 /** Whether the program may replace the method. A namesake that holds data, as in `best.at = i`, replaces nothing. */
-function isPatched(cx: Context, key: string, node: ts.Node): boolean {
+export function isPatched(cx: Context, key: string, node: ts.Node): boolean {
   const { checker } = cx.project;
   const owner = ownersAssigning(cx.project, key).find((object) => {
     const type = propertyTypeOf(checker, checker.getTypeAtLocation(object), key);
@@ -130,7 +143,7 @@ function checkClassMember(cx: Context, host: Host, key: string, member: Function
   const getterOf = (object: string): string =>
     `Object.prototype.__lookupGetter__.call(${object}, ${JSON.stringify(key)})`;
   const memberOf = isGetter ? getterOf : (object: string) => fieldCode(object, key);
-  const isDeclared = cx.inputs.test(host, (subject) => `${memberOf(subject)} === ${memberOf(holder)}`);
+  const isDeclared = (subject: string): string => `${memberOf(subject)} === ${memberOf(holder)}`;
   requireOf(cx, host, isDeclared, `\`${host.name}.${key}\` is overridden`);
   return true;
 }

@@ -9,13 +9,15 @@ import { type Cell, cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { contains } from "../core/syntax.ts";
-import { choice, type Definite, type Host, literal, scalar, type Value } from "../core/values.ts";
+import { contains, identifiersNamed } from "../core/syntax.ts";
+import { choice, type Host, type Item, literal, scalar, type Value } from "../core/values.ts";
 import type { ClassOptions } from "./inputs.ts";
+import { isAmongCode, isItem, loadBoolean, loadNumber, loadRow, loadTest } from "./object-lists.ts";
 import {
   type ArrayClass,
   asRows,
   classesOf,
+  classNameOf,
   hasRows,
   mayBe,
   presentMembersOf,
@@ -34,9 +36,20 @@ const COMMON_CLASSES: readonly ArrayClass[] = [
   { layout: "plain", element: "f64" },
 ];
 
+const PIXELS: ArrayClass = { layout: "typed", element: "u8c" };
+const PIXEL_SOURCES = ["ImageData", "getImageData", "createImageData"];
+
+/** The DOM's types aren't loaded, so a canvas's pixels are always such an array. */
+function likelyClasses({ project }: Context): readonly ArrayClass[] {
+  const hasCanvas = project.files.some((file) => PIXEL_SOURCES.some((name) => identifiersNamed(file, name).length > 0));
+  return hasCanvas ? [PIXELS, ...COMMON_CLASSES] : COMMON_CLASSES;
+}
+
 export function shapeOfHost(cx: Context, host: Host): Shape {
   const { checker } = cx.project;
-  const shapes = [host.declared, ...host.observed].flatMap((type) => (type ? [shapeOf(checker, type)] : []));
+  // In an element of an array of objects, a tuple is a row like any other.
+  const depth = host.within && shapeOf(checker, host.declared) === "tuple" ? 1 : 0;
+  const shapes = [host.declared, ...host.observed].flatMap((type) => (type ? [shapeOf(checker, type, depth)] : []));
   const learned = (["rows", "array", "number"] as const).find((fact) => cx.hindsight.knows(host.code, fact));
   return learned ?? shapes.find((shape) => shape !== "unknown") ?? "unknown";
 }
@@ -50,7 +63,7 @@ export function readHost(cx: Context, host: Host, defaulted = false): Value {
 
 export function assignHost(cx: Context, host: Host, value: Value, node: ts.Node): void {
   if (cx.codelet.kind === "function" || !host.target) {
-    refuse(cx, "impure-assignment", node);
+    refuse(cx, host.within ? "read-only-objects" : "impure-assignment", node);
     return;
   }
   cx.hindsight.learn(host.code, "assigned");
@@ -70,7 +83,6 @@ function assignedCell(cx: Context, host: Host, target: string): Cell {
 
 function settle(cx: Context, host: Host, droppable: boolean): Value {
   const { checker } = cx.project;
-  const span = spanOf(host.node);
   const tested = cx.hindsight.knows(host.code, "optional");
   const defaulted = cx.hindsight.knows(host.code, "defaulted");
   const missing: (null | undefined)[] = [];
@@ -81,8 +93,8 @@ function settle(cx: Context, host: Host, droppable: boolean): Value {
   const present = { ...host, absences: [...host.absences, ...missing.map((value) => `${host.code} === ${value}`)] };
   return missing.reduce<Value>(
     (otherwise, value) => {
-      const isMissing = cx.inputs.test(host, (subject) => `${subject} === ${value}`, droppable);
-      return choice(reference(isMissing, span), literal(value), otherwise);
+      const isMissing = testHost(cx, host, (subject) => `${subject} === ${value}`, droppable);
+      return choice(isMissing, literal(value), otherwise);
     },
     numberOrArray(cx, present) ?? presentValue(cx, present, droppable),
   );
@@ -107,24 +119,37 @@ function numberOrArray(cx: Context, host: Host): Value | undefined {
     absences: [...host.absences, `typeof ${host.code} ${operator} "number"`],
   });
   const isNumber = testHost(cx, host, (subject) => `typeof ${subject} === "number"`);
-  const number = reference(cx.inputs.scalar(unless("!=="), "f64"), spanOf(host.node));
-  return choice(isNumber, scalar(number), hostArray(cx, unless("==="), "array"));
+  return choice(isNumber, hostScalar(cx, unless("!=="), "number", false), hostArray(cx, unless("==="), "array"));
 }
 
 function presentValue(cx: Context, host: Host, droppable: boolean): Value {
   const shape = shapeOfHost(cx, host);
   if (shape === "array" || shape === "rows") return hostArray(cx, host, shape, droppable);
-  if (shape !== "number" && shape !== "boolean") return host;
+  return shape === "number" || shape === "boolean" ? hostScalar(cx, host, shape, droppable) : host;
+}
+
+function hostScalar(cx: Context, host: Host, shape: "number" | "boolean", droppable: boolean): Value {
+  if (isItem(host)) return scalar(shape === "number" ? loadNumber(cx, host) : loadBoolean(cx, host));
   return scalar(reference(cx.inputs.scalar(host, shape === "number" ? "f64" : "bool", droppable), spanOf(host.node)));
 }
 
-function hostArray(cx: Context, host: Host, shape: "array" | "rows", droppable = false): Definite {
+function itemArray(cx: Context, item: Item, shape: "array" | "rows"): Value {
+  if (shape === "rows")
+    return refuse(cx, "unsupported-value", item.node, "is an array of rows inside an array of objects");
+  const declared = classesOf(cx.project.checker, item.declared);
+  const [usual, ...others] = declared.length > 0 ? declared : COMMON_CLASSES;
+  const empty = usual.layout === "typed" ? `new ${classNameOf(usual.element, false)}(0)` : "[]";
+  return loadRow(cx, item, [usual, ...others].map(asRows), empty);
+}
+
+function hostArray(cx: Context, host: Host, shape: "array" | "rows", droppable = false): Value {
+  if (isItem(host)) return itemArray(cx, host, shape);
   const { checker } = cx.project;
   const fitting = (type: ts.Type | undefined): readonly ArrayClass[] | undefined => {
     const classes = type ? classesOf(checker, type).filter(({ layout }) => hasRows(layout) === (shape === "rows")) : [];
     return classes.length > 0 ? classes : undefined;
   };
-  const declared = fitting(host.declared) ?? (shape === "rows" ? COMMON_CLASSES.map(asRows) : COMMON_CLASSES);
+  const declared = fitting(host.declared) ?? (shape === "rows" ? COMMON_CLASSES.map(asRows) : likelyClasses(cx));
   let options: ClassOptions = host.observed.map((type) => fitting(type) ?? declared);
   if (options.length === 0) options = [declared];
   const isTable = isIntegerTable(host.declaration) && !cx.hindsight.knows(host.code, "mutable");
@@ -161,8 +186,9 @@ export function useHostAs(cx: Context, host: Host, shape: "number" | "array" | "
   return presentValue(cx, host, false);
 }
 
-export function testHost(cx: Context, host: Host, phrase: (subject: string) => string): Expr {
-  return reference(cx.inputs.test(host, phrase), spanOf(host.node));
+export function testHost(cx: Context, host: Host, phrase: (subject: string) => string, droppable = false): Expr {
+  if (isItem(host)) return loadTest(cx, host, phrase);
+  return reference(cx.inputs.test(host, phrase, droppable), spanOf(host.node));
 }
 
 /** Runs the original unless the boolean input is true. */
@@ -194,6 +220,7 @@ export function hostField(cx: Context, host: Host, key: string, node: ts.Node): 
     declaration: declarationOfField(cx, host, key),
     node,
     parameter: host.parameter,
+    within: host.within,
   };
   keepOwnersApart(cx, host, key, node);
   return field;
@@ -209,11 +236,16 @@ export function declarationOfField(cx: Context, host: Host, key: string): ts.Dec
 /** If a region assigns `a.total` and reads `b.total`, it must know that `a` is not `b`. */
 function keepOwnersApart(cx: Context, owner: Host, key: string, node: ts.Node): void {
   const owners = cx.inputs.owners.get(key) ?? new Map<string, Host>();
-  cx.inputs.owners.set(key, owners.set(owner.code, owner));
+  cx.inputs.owners.set(key, owners.set(`${owner.within?.list.code} ${owner.code}`, owner));
   for (const other of owners.values()) {
     const isAssigned = [owner, other].some(({ code }) => cx.hindsight.knows(fieldCode(code, key), "assigned"));
     if (other.code === owner.code || !isAssigned) continue;
-    const distinct = cx.inputs.test(owner, (subject) => `${subject} !== ${other.code}`);
+    const distinct = isItem(other) ? testDistinct(cx, other, owner) : testDistinct(cx, owner, other);
     requireAtCall(cx, distinct, `\`${owner.name}\` and \`${other.name}\` are one object`, node);
   }
+}
+
+function testDistinct(cx: Context, one: Host, { code }: Host): Variable {
+  if (!isItem(one)) return cx.inputs.test(one, (subject) => `${subject} !== ${code}`);
+  return cx.inputs.test(one.within.list, (list) => `!${isAmongCode(one, code, list)}`, false, true);
 }

@@ -32,6 +32,8 @@ export class Inputs {
   readonly tuples = new Map<string, Host>();
   /** The codes of the plain arrays, and arrays of plain rows, that are stored to. */
   readonly written = new Set<string>();
+  /** The codes of the arrays whose elements are looked at, even if only to see whether they are there. */
+  readonly read = new Set<string>();
   readonly guards = new Set<Variable>();
   readonly #storages = new Map<string, Storage>();
   readonly #chosen: ReadonlyMap<string, ArrayClass>;

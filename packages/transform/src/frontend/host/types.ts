@@ -83,6 +83,16 @@ export function shapeOf(checker: ts.TypeChecker, type: ts.Type, depth = 0): Shap
   return shapes.find((shape) => shape !== "other") ?? shapes[0] ?? "unknown";
 }
 
+/** The type of the elements, if it is an array of objects that are no arrays themselves. */
+export function objectElementOf(checker: ts.TypeChecker, type: ts.Type): ts.Type | undefined {
+  const isObject = (member: ts.Type): boolean =>
+    (member.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)) !== 0 && !member.getNumberIndexType();
+  const [list, ...others] = presentMembersOf(checker, type);
+  const element = list && others.length === 0 && checker.isArrayType(list) ? list.getNumberIndexType() : undefined;
+  const members = element ? presentMembersOf(checker, element) : [];
+  return members.length > 0 && members.every(isObject) ? element : undefined;
+}
+
 /** The classes that the type names. There are none for `any` or `ArrayLike<number>`. */
 export function classesOf(checker: ts.TypeChecker, type: ts.Type, depth = 0): ArrayClass[] {
   return presentMembersOf(checker, type).flatMap((member): ArrayClass[] => {

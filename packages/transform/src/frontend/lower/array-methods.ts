@@ -54,6 +54,7 @@ const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
       () => boolean(call, false),
       boolean(call, true),
     ),
+  find,
   findIndex: (call) => search(call, callbackTest(call), scalar, number(call, -1)),
   indexOf: (call) => search(call, equalityTest(call, false), scalar, number(call, -1)),
   includes: (call) => search(call, equalityTest(call, true), () => boolean(call, true), boolean(call, false)),
@@ -102,7 +103,7 @@ function inMemory(method: (call: Call<ArrayValue>) => Value): (call: Call) => Va
   return (call) => {
     const { cx, receiver, node } = call;
     if (receiver.kind === "array") return method({ ...call, receiver });
-    if (receiver.kind !== "rows" && requestTable(cx, receiver, node)) return receiver;
+    if (isList(receiver) && requestTable(cx, receiver, node)) return receiver;
     return refuse(cx, "unsupported-value", node.expression, "needs an array of numbers");
   };
 }
@@ -176,6 +177,18 @@ function search(call: Call, test: (index: Expr) => Expr, found: (index: Expr) =>
     }),
   );
   return readCell(cx, result, node);
+}
+
+function find(call: Call): Value {
+  const { cx, receiver, args, node } = call;
+  const [callback = UNDEFINED, thisValue = UNDEFINED] = args;
+  let element: Value = UNDEFINED;
+  const test = (index: Expr): Expr => {
+    // The callback may store to the array, but what is found is what it was given.
+    element = cx.code.keepValue(elementOf(cx, receiver, index, node), "element");
+    return toBoolean(cx, callValue(cx, callback, thisValue, [element, scalar(index), receiver], node), node);
+  };
+  return search(call, test, () => element, UNDEFINED);
 }
 
 function at({ cx, receiver, args: [position = UNDEFINED], node }: Call): Value {

@@ -72,6 +72,7 @@ function isInView({ offset, limit }: ArrayValue, index: Expr): Expr {
 
 export function load(cx: Context, view: ArrayValue, index: Expr, span: Span): Scalar {
   const { storage } = view;
+  if (storage.code) cx.inputs.read.add(storage.code);
   const element: Expr = { kind: "load", ...accessOf(view, index, "ignore"), type: "f64", span };
   const inView = isInView(view, index);
   const expr =
@@ -83,6 +84,7 @@ export function load(cx: Context, view: ArrayValue, index: Expr, span: Span): Sc
 /** For an index that is known to lie within the view. */
 export function loadWithin(cx: Context, view: ArrayValue, index: Expr, span: Span): Scalar {
   const { storage } = view;
+  if (storage.code) cx.inputs.read.add(storage.code);
   const expr: Expr = { kind: "load", ...accessOf(view, index, "impossible"), type: "f64", span };
   // Built-ins treat holes in several ways, none of them as NaN.
   if (cx.undefineds.hasHoles(storage.array)) cx.undefineds.mustBeDefined(expr);

@@ -108,7 +108,7 @@ function restOf(cx: Context, whole: Value, pattern: ts.BindingPattern, rest: ts.
     const names = taken.map((element) =>
       ts.isBindingElement(element) ? (element.propertyName ?? element.name) : element,
     );
-    if (!hasFields(one) || !names.every(ts.isIdentifier))
+    if (!hasFields(one) || one.owner || !names.every(ts.isIdentifier))
       return refuse(cx, "unsupported-syntax", rest, "this rest element");
     const others = keysOf(one).filter((key) => !names.some((name) => name.text === key));
     return makeObject(cx, new Map(others.map((key) => [key, fieldOf(cx, one, key, rest)])), false, rest);

@@ -207,7 +207,8 @@ function isFilledAtOnce({ parent }: ts.Node): boolean {
 function arrayFrom(cx: Context, kind: ArrayKind, [source = UNDEFINED, map]: readonly Value[], node: ts.Node): Value {
   const transform = (element: Value, index: Expr): Value =>
     map ? callValue(cx, map, UNDEFINED, [element, scalar(index)], node) : element;
-  if (source.kind !== "record" || source.isList) return copyOf(cx, source, kind, node, map && transform);
+  if (source.kind !== "record" || source.isList || source.owner)
+    return copyOf(cx, source, kind, node, map && transform);
   if (source.fields.size !== 1) return refuse(cx, "unsupported-syntax", node, "an array-like with more than a length");
   const length = toLength(cx, getMember(cx, source, literal("length"), node), node);
   return generate(cx, kind, length, node, (index) => transform(UNDEFINED, index));

@@ -19,11 +19,13 @@ import {
 } from "../core/values.ts";
 import { hostMethod } from "../host/host-members.ts";
 import { shapeOfHost } from "../host/host-values.ts";
+import { isObjectList } from "../host/object-lists.ts";
 import { isInProject, staticMemberOf } from "../host/outer-names.ts";
 import { callArrayMethod, isArrayMethod } from "./array-methods.ts";
 import { bindPattern, hoistVars, withDefault } from "./bindings.ts";
 import { callBuiltin, constructBuiltin, spreadExtreme } from "./builtins.ts";
 import { isAccess, lowerAccess, lowerExpression, lowerOperand } from "./expressions.ts";
+import { construct } from "./instances.ts";
 import { lowerElements, makeList } from "./literals.ts";
 import { getMember, nameOfKey } from "./members.ts";
 import { asSequence } from "./sequences.ts";
@@ -52,7 +54,8 @@ function callMethod(cx: Context, node: ts.CallExpression, object: Value, key: Va
     if (hasFields(one) || name === undefined || one.kind === "builtin" || one.kind === "literal") {
       return callWithArguments(cx, node, getMember(cx, one, key, callee), one);
     }
-    const isHostObject = one.kind === "host" && (shapeOfHost(cx, one) === "other" || !isArrayMethod(name));
+    const isHostObject =
+      one.kind === "host" && !isObjectList(cx, one) && (shapeOfHost(cx, one) === "other" || !isArrayMethod(name));
     if (isHostObject) return callWithArguments(cx, node, hostMethod(cx, one, name, callee), one);
     const [[receiver], args] = holding(cx, [one], () => lowerElements(cx, node.arguments));
     if (!isArrayMethod(name)) return refuse(cx, "unsupported-method", callee);
@@ -87,17 +90,21 @@ export function callValue(cx: Context, callee: Value, receiver: Value, args: rea
 
 export function lowerNew(cx: Context, node: ts.NewExpression): Value {
   return distribute(cx, node, lowerExpression(cx, node.expression), (one) => {
-    if (one.kind !== "builtin") return refuse(cx, "unsupported-syntax", node, "making an instance of a class");
-    return constructBuiltin(cx, one.name, lowerElements(cx, node.arguments ?? []), node);
+    const args = (): Value[] => lowerElements(cx, node.arguments ?? []);
+    if (one.kind === "host") return construct(cx, one, args, node);
+    if (one.kind !== "builtin") return refuse(cx, "unsupported-syntax", node, "an instance of what is not a class");
+    return constructBuiltin(cx, one.name, args(), node);
   });
 }
 
+/** `begin` runs once the parameters are bound. */
 export function inlineCall(
   cx: Context,
   callee: FunctionValue,
   receiver: Value,
   args: readonly Value[],
   call: ts.Node,
+  begin?: (bound: Context) => void,
 ): Value {
   const { node, closure } = callee;
   if (cx.inlining.includes(node)) {
@@ -120,6 +127,7 @@ export function inlineCall(
     const value = parameter.dotDotDotToken ? makeList(inner, given.slice(index), parameter) : given[index];
     bindPattern(inner, parameter.name, withDefault(inner, value ?? UNDEFINED, parameter.initializer));
   }
+  begin?.(inner);
   return lowerBody(inner, node, call);
 }
 

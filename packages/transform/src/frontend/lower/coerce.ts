@@ -17,6 +17,7 @@ import {
   type Value,
 } from "../core/values.ts";
 import { shapeOfHost, testHost, useHostAs } from "../host/host-values.ts";
+import { isItem, loadIdentity } from "../host/object-lists.ts";
 import { isMissingRow } from "./arrays.ts";
 
 /** Stands for the value of refused code. It is no constant, so that both arms of a test on it are still checked. */
@@ -116,6 +117,10 @@ function areDefinitesEqual(cx: Context, a: Definite, b: Definite, strict: boolea
   }
   if (b.kind === "literal" && strict && a.kind !== "message") return truth(false, span);
   if (a.kind === "builtin" && b.kind === "builtin") return truth(a.name === b.name, span);
+  if (a.kind === "host" && b.kind === "host" && strict) {
+    const same = areSameHost(cx, a, b);
+    if (same) return same;
+  }
   if (a.kind === "array" && b.kind === "array") {
     const same = areSameArray(cx, a, b, node);
     if (same) return same;
@@ -127,6 +132,21 @@ function areDefinitesEqual(cx: Context, a: Definite, b: Definite, strict: boolea
   const [x, y] = [toNumber(cx, a, node), toNumber(cx, b, node)];
   cx.undefineds.mustNotBothBeUndefined(x, y);
   return apply("eq", x, y);
+}
+
+/** For objects and strings. */
+function areSameHost(cx: Context, a: Host, b: Host): Expr | undefined {
+  if ([a, b].some((host) => shapeOfHost(cx, host) !== "other")) return undefined;
+  if (isItem(a) && isItem(b)) {
+    const isOneColumn = a.code === b.code && a.within.list.code === b.within.list.code;
+    return isOneColumn ? apply("eq", loadIdentity(cx, a), loadIdentity(cx, b)) : undefined;
+  }
+  const [one, other] = isItem(b) ? [b, a] : [a, b];
+  return testHost(
+    cx,
+    { ...one, absences: [...one.absences, ...other.absences] },
+    (subject) => `${subject} === ${other.code}`,
+  );
 }
 
 function areSameArray(cx: Context, a: ArrayValue, b: ArrayValue, node: ts.Node): Expr | undefined {

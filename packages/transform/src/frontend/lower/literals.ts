@@ -120,7 +120,7 @@ export function lowerObjectLiteral(cx: Context, node: ts.ObjectLiteralExpression
 function lowerProperty(cx: Context, property: ts.ObjectLiteralElementLike): [string, Value][] {
   if (ts.isSpreadAssignment(property)) {
     const source = lowerExpression(cx, property.expression);
-    if (source.kind === "record" || source.kind === "object") {
+    if ((source.kind === "record" || source.kind === "object") && !source.owner) {
       return keysOf(source).map((key) => [key, fieldOf(cx, source, key, property)]);
     }
     if (source.kind !== "none") refuse(cx, "unsupported-syntax", property, "spreading an object made elsewhere");

@@ -6,18 +6,20 @@ import { apply, isIndexInto } from "../../ir/fold.ts";
 import type { Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
-import { distribute, distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
+import { conditional, distribute, distributeEffect, giveUp, leaveToOriginal } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import type { Definite, Host, ObjectValue, RecordValue, Value } from "../core/values.ts";
-import { choice, hasFields, literal, NONE, overAlternatives, scalar } from "../core/values.ts";
+import type { Definite, Host, ObjectList, ObjectValue, RecordValue, Value } from "../core/values.ts";
+import { choice, hasFields, literal, NONE, overAlternatives, scalar, UNDEFINED } from "../core/values.ts";
 import { getHostField } from "../host/host-members.ts";
 import { assignHost, declarationOfField, hostField, shapeOfHost, useHostAs } from "../host/host-values.ts";
+import { isObjectList } from "../host/object-lists.ts";
 import { classNameOf } from "../host/types.ts";
 import { countOf, load, rowOf, spanOfRead, store } from "./arrays.ts";
 import { builtinMember } from "./builtins.ts";
 import { toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
-import { asSequence, fieldOf, keysOf, requestTable, type Sequence, sizeOf } from "./sequences.ts";
+import { memberOfInstance } from "./instances.ts";
+import { asSequence, elementOf, fieldOf, keysOf, requestTable, type Sequence, sizeOf } from "./sequences.ts";
 
 export function lowerPropertyName(cx: Context, name: ts.PropertyName): Value {
   return ts.isComputedPropertyName(name) ? lowerExpression(cx, name.expression) : literal(name.text);
@@ -49,7 +51,7 @@ function isField(cx: Context, host: Host, key: Value): boolean {
   if (nameOfKey(key) === undefined) return false;
   const shape = shapeOfHost(cx, host);
   if (shape === "unknown") return !isIndexLike(key) && nameOfKey(key) !== "length";
-  return shape !== "tuple" || nameOfKey(key) !== "length";
+  return (shape !== "tuple" && !cx.hindsight.knows(host.code, "objects")) || nameOfKey(key) !== "length";
 }
 
 /** `defaulted` says that a default will stand in for `undefined`. */
@@ -60,13 +62,15 @@ export function getMember(cx: Context, object: Value, key: Value, node: ts.Node,
     if (name !== undefined) {
       if (one.kind === "builtin") return builtinMember(cx, one.name, name, node);
       if (one.kind === "host" && isField(cx, one, key)) return getHostField(cx, one, name, node, defaulted);
-      if (hasFields(one)) return fieldOf(cx, one, name, node);
+      if (hasFields(one))
+        return one.owner ? memberOfInstance(cx, one, one.owner, name, node) : fieldOf(cx, one, name, node);
     }
     const sequence = asSequence(cx, one, ownerOf(node));
     if (!sequence) return NONE;
     if (name !== undefined && !isIndexLike(key)) return propertyOf(cx, sequence, name, node);
     const index = toIndex(cx, key, node);
     if (sequence.kind === "array") return load(cx, sequence, index, spanOfRead(cx, sequence, node));
+    if (sequence.kind === "host") return objectAt(cx, sequence, index, node);
     return sequence.kind === "rows" ? rowOf(cx, sequence, index) : listElement(cx, sequence, index, node);
   });
 }
@@ -86,6 +90,18 @@ function propertyOf(cx: Context, sequence: Sequence, name: string, node: ts.Node
   return refuse(cx, "unsupported-method", node);
 }
 
+function objectAt(cx: Context, objects: ObjectList, position: Expr, node: ts.Node): Value {
+  const index = cx.code.keep(position, "index");
+  const isThere = isIndexInto(index, sizeOf(objects, node));
+  return conditional(
+    cx,
+    node,
+    isThere,
+    () => elementOf(cx, objects, index, node),
+    () => UNDEFINED,
+  );
+}
+
 function listElement(cx: Context, items: RecordValue | ObjectValue, position: Expr, node: ts.Node): Value {
   if (position.kind === "const") return fieldOf(cx, items, String(position.value), node);
   if (requestTable(cx, items, node)) return scalar(position);
@@ -102,7 +118,8 @@ export function setMember(cx: Context, object: Value, key: Value, value: Value, 
   distributeEffect(cx, node, object, (one) => {
     if (one.kind === "literal" && typeof one.value !== "string") giveUp(cx, node, "an object is missing");
     else if (one.kind === "builtin" || one.kind === "function") refuse(cx, "impure-assignment", node);
-    else if (one.kind === "record") requestMutable(cx, one, node);
+    else if (one.kind === "record" || (one.kind === "object" && one.isCopied)) requestMutable(cx, one, node);
+    else if (one.kind === "host" && isObjectList(cx, one)) refuse(cx, "read-only-objects", node);
     else if (one.kind === "object") setField(cx, one, key, value, node);
     else if (one.kind === "host" && name !== undefined && isField(cx, one, key) && !isIndexLike(key)) {
       const declaration = declarationOfField(cx, one, name);
@@ -122,7 +139,7 @@ function setElement(cx: Context, object: Definite, key: Value, value: Value, nod
   else leaveToOriginal(cx, node, "replaces a whole row");
 }
 
-function requestMutable(cx: Context, record: RecordValue, node: ts.Node): void {
+function requestMutable(cx: Context, record: RecordValue | ObjectValue, node: ts.Node): void {
   const pending = [...record.origins].filter((origin) => !cx.hindsight.knows(origin, "mutable"));
   for (const origin of pending) cx.hindsight.learn(origin, "mutable");
   if (pending.length === 0) refuse(cx, "impure-assignment", node);
@@ -135,7 +152,12 @@ function setField(cx: Context, object: ObjectValue, key: Value, value: Value, no
   if (cell) {
     cell.write(value, span);
   } else if (!object.isList) {
-    refuse(cx, "unsupported-syntax", node, "adding a property to an object");
+    refuse(
+      cx,
+      "unsupported-syntax",
+      node,
+      object.owner ? "assigning what is not a field" : "adding a property to an object",
+    );
   } else if (name !== undefined || object.cells.size === 0) {
     leaveToOriginal(cx, node, "changes the length of an array");
   } else if (!requestTable(cx, object, node)) {

@@ -95,7 +95,7 @@ export function copyOf(
     const sequence = asSequence(cx, one, node);
     if (!sequence) return NONE;
     const compute = (index: Expr): Value => transform(elementOf(cx, sequence, index, node), index);
-    if (sequence.kind === "array" || sequence.kind === "rows")
+    if (sequence.kind === "array" || sequence.kind === "rows" || sequence.kind === "host")
       return generate(cx, kind, sizeOf(sequence, node), node, compute);
     const items = keysOf(sequence).map((key) =>
       cx.code.keepValue(compute(constant(Number(key), spanOf(node))), "element"),

@@ -1,4 +1,4 @@
-/** One way to walk arrays, rows and the lists that literals make. */
+/** One way to walk arrays, rows, arrays of objects and the lists that literals make. */
 
 import type { ts } from "ts-morph";
 import { constant } from "../../ir/build.ts";
@@ -7,12 +7,14 @@ import { spanOf } from "../../source/project.ts";
 import type { Context } from "../core/context.ts";
 import { giveUp, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import type { ArrayValue, Definite, ObjectValue, RecordValue, Rows, Value } from "../core/values.ts";
+import type { ArrayValue, Definite, ObjectList, ObjectValue, RecordValue, Rows, Value } from "../core/values.ts";
 import { describe, isList, UNDEFINED } from "../core/values.ts";
 import { hostSequence } from "../host/host-members.ts";
+import { readHost } from "../host/host-values.ts";
+import { itemOf } from "../host/object-lists.ts";
 import { countOf, loadWithin, rowOf } from "./arrays.ts";
 
-export type Sequence = ArrayValue | Rows | RecordValue | ObjectValue;
+export type Sequence = ArrayValue | Rows | ObjectList | RecordValue | ObjectValue;
 
 /** Longer lists of numbers are walked by a loop instead of being unrolled. */
 const LONGEST_UNROLLED = 16;
@@ -21,11 +23,15 @@ const LONGEST_UNROLLED = 16;
 export function asSequence(cx: Context, value: Definite, node: ts.Node): Sequence | undefined {
   const found = value.kind === "host" ? hostSequence(cx, value, node) : value;
   if (found.kind === "array" || found.kind === "rows") return found;
-  if (isList(found)) return found;
+  if (isList(found) || isCounted(found)) return found;
   if (found.kind === "literal" && typeof found.value !== "string") giveUp(cx, node, "an array is missing");
   else if (found.kind === "scalar" && found.guessedFrom) cx.hindsight.learn(found.guessedFrom, "rows");
   else if (found.kind !== "none") refuse(cx, "unsupported-value", node, `is ${describe(value)}, not an array`);
   return undefined;
+}
+
+function isCounted(value: Value): value is ObjectList {
+  return value.kind === "host" && "count" in value;
 }
 
 export function keysOf(value: RecordValue | ObjectValue): string[] {
@@ -41,13 +47,14 @@ export function fieldOf(cx: Context, value: RecordValue | ObjectValue, key: stri
 export function sizeOf(sequence: Sequence, node: ts.Node): Expr {
   const span = spanOf(node);
   if (sequence.kind === "array" || sequence.kind === "rows") return countOf(sequence, span);
-  return constant(keysOf(sequence).length, span);
+  return sequence.kind === "host" ? { ...sequence.count, span } : constant(keysOf(sequence).length, span);
 }
 
 /** The element at an index within the sequence, which for a list must be a constant. */
 export function elementOf(cx: Context, sequence: Sequence, index: Expr, node: ts.Node): Value {
   if (sequence.kind === "array") return loadWithin(cx, sequence, index, spanOf(node));
   if (sequence.kind === "rows") return rowOf(cx, sequence, index, true);
+  if (sequence.kind === "host") return readHost(cx, itemOf(cx, sequence, index, node));
   return fieldOf(cx, sequence, index.kind === "const" ? String(index.value) : "", node);
 }
 
@@ -68,7 +75,7 @@ export function eachIndex(
   visit: (index: Expr, exit: Label) => void,
 ): void {
   const span = spanOf(node);
-  if (sequence.kind === "array" || sequence.kind === "rows") {
+  if (sequence.kind === "array" || sequence.kind === "rows" || sequence.kind === "host") {
     repeat(cx, sizeOf(sequence, node), node, visit);
     return;
   }
