@@ -5,7 +5,7 @@ import { readClusterFile } from "@homp/cluster/cluster-file";
 import { connect } from "@homp/cluster/engine/connect";
 import { makeIdentity } from "@homp/cluster/servers/identity";
 import { findServer } from "@homp/cluster/servers/programs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { childrenOf, LocalCluster } from "../../bench/harness/local-cluster.ts";
 import { cli, root } from "../support/homp.ts";
 import { fixture, signal, startCluster, until, version } from "./support.ts";
@@ -75,7 +75,9 @@ describe("a running cluster", () => {
 
 test("stop ends the servers, even orphaned ones, and the next start has the same address and keys", async () => {
   const dir = program.path("with spaces & 'quotes'");
-  const first = await LocalCluster.start(dir);
+  // Neither a missing locale nor missing settings for openssl keep it from starting.
+  vi.stubEnv("LC_ALL", "xx_XX.UTF-8").stubEnv("OPENSSL_CONF", program.path("none.conf"));
+  const first = await LocalCluster.start(dir).finally(() => vi.unstubAllEnvs());
   const written = fs.readFileSync(first.file, "utf8");
   expect(program.homp("cluster", "stop", "--dir", dir).stderr).toMatch(/has stopped/);
   expect(await first.servers.ended).toBe(0);

@@ -1,5 +1,5 @@
 // What a worker does with tasks that no homp would send.
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { BlobStore } from "@homp/cluster/engine/blob-store";
 import { hashOf } from "@homp/cluster/engine/hash";
 import { expect, test } from "vitest";
@@ -102,6 +102,17 @@ test("an operand that isn't what its hash says is thrown away", async () => {
   await cluster.store.setRange(key, 0, " ");
   expect(await submit(task)).toEqual({ kind: "lost" });
   expect(await cluster.store.exists(key)).toBe(0);
+});
+
+test("a large operand goes in chunks, is never read in part, and only a lost chunk is sent again", async () => {
+  const bytes = randomBytes(9 << 20);
+  const blob = { kind: "operand", name: (await stored(bytes)).hash, byteLength: bytes.length } as const;
+  expect(await cluster.store.del(`homp:operand:${blob.name}:1`)).toBe(1);
+  expect(await store.get(blob)).toBeUndefined();
+  const sent = [];
+  await store.put(blob, bytes, (byteLength) => sent.push(byteLength));
+  expect(sent).toEqual([(4 << 20) - 64]);
+  expect(hashOf(await store.get(blob))).toBe(blob.name);
 });
 
 test("after a kernel has trapped, the next tile is served", async () => {

@@ -10,6 +10,7 @@ import { findOpenssl } from "./programs.ts";
 
 export const KEY_FILE = "key.pem";
 export const CERTIFICATE_FILE = "certificate.pem";
+const REQUEST_FILE = "openssl.conf";
 const IDENTITY_FILE = "identity.json";
 const CERTIFICATE_DAYS = 3650;
 /** Below those that systems hand out, one of which any connection could take while a server is down. */
@@ -89,14 +90,21 @@ function checkFree(bind: string, port: number): Promise<unknown> {
 }
 
 function makeCertificate(folder: string, host: string, openssl: string): string {
+  // Its own settings may be missing, as conda-forge's are once their folder has been moved.
+  const request = ["[req]", "distinguished_name = name", "x509_extensions = extensions", "[name]", "[extensions]"];
+  const extensions = [
+    "basicConstraints = critical, CA:true",
+    `subjectAltName = ${net.isIP(host) ? "IP" : "DNS"}:${host}`,
+  ];
+  writePrivately(path.join(folder, REQUEST_FILE), [...request, ...extensions, ""].join("\n"));
   const options = {
+    config: REQUEST_FILE,
     newkey: "ec",
     pkeyopt: "ec_paramgen_curve:P-256",
     keyout: KEY_FILE,
     out: CERTIFICATE_FILE,
     days: `${CERTIFICATE_DAYS}`,
     subj: "/CN=homp cluster",
-    addext: `subjectAltName=${net.isIP(host) ? "IP" : "DNS"}:${host}`,
   };
   const args = ["req", "-x509", "-nodes", ...Object.entries(options).flatMap(([flag, value]) => [`-${flag}`, value])];
   const { status, stderr, error } = spawnSync(openssl, args, { cwd: folder, encoding: "utf8" });
