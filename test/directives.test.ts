@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Workspace } from "./support/homp.ts";
 
@@ -176,4 +177,32 @@ test("every mistake is reported in one build, with its place, code, frame and fi
   for (const [at, { text, words }] of expected.entries()) {
     for (const part of [`| ${text}\n`, "^", "fix: ", words]) expect(reports[at]).toContain(part);
   }
+});
+
+test("two builds in one process, of the same text, each read their own modules' variables", () => {
+  const app = new Workspace({
+    "lib.ts": `import { cells, get, scaled } from "./state.ts";
+export { setScale } from "./state.ts";
+export function run(): number {
+  const own = cells();
+  // #pragma homp region
+  for (let i = 0; i < own.length; i++) own[i] = scaled(i);
+  let sum = 0;
+  for (let i = 0; i < 4096; i++) sum += get(i);
+  return sum;
+}`,
+    "state.ts": `let scale = 1;
+const grid = new Int32Array(4096);
+export const cells = () => grid;
+export function setScale(to: number): void { scale = to; }
+export function scaled(i: number): number { return (i & 1) * scale; }
+export function get(i: number): number { return grid[i]; }`,
+    "both.js": `import * as one from "./out/lib.js";\nimport * as two from "./copy/lib.js";
+one.setScale(2);\ntwo.setScale(3);\nconsole.log(one.run(), two.run());`,
+  }).build();
+  fs.cpSync(app.path("out"), app.path("copy"), { recursive: true });
+  expect(app.read("out/lib.js")).toMatch(/\.captured\([\s\S]*\.offered\(/);
+  const { stdout } = app.node(["both.js"], { HOMP_TARGET: "cpu", HOMP_STATS: "stats.json" });
+  expect(stdout).toBe("4096 6144\n");
+  expect(JSON.parse(app.read("stats.json")).calls).toMatchObject({ cpu: 2, js: 0 });
 });

@@ -79,7 +79,11 @@ async function run(code: string) {
     device.reset();
   };
   const script = transformSync(`"use strict"; return async () => {${code}\n}`, { loader: "ts" }).code;
-  await new Function("$homp", "console", script)({ ...device, ...footprints, watch: countingWatch }, { log })();
+  await new Function("$homp", "$hompKernels", "console", script)(
+    { ...device, ...footprints, watch: countingWatch },
+    { _readers: new Map() },
+    { log },
+  )();
   return outcomes;
 }
 

@@ -84,7 +84,9 @@ function linkModules(
   config: Config,
 ): Pick<BuiltGraph, "edited" | "virtual"> {
   const library = project.files.filter(({ fileName }) => libraryName(fileName));
-  const digest = digestOf([kernels, ...library.map((file) => edits.of(file).apply().code)].join()).slice(0, 12);
+  // Two copies of one package must not share a kernel module, which holds state.
+  const place = path.relative(process.cwd(), project.root);
+  const digest = digestOf([place, kernels, ...library.map((file) => edits.of(file).apply().code)].join()).slice(0, 12);
   const specifierOf = (file: string): string => `${VIRTUAL_PREFIX}${digest}/${path.parse(file).name}.js`;
   const kernelsSpecifier = specifierOf("homp-kernels");
   const virtual = new Map([[kernelsSpecifier, kernels]]);

@@ -1,6 +1,7 @@
 /** Builds the program as plain JavaScript, with the calls of the loop collector. They change no value and no order. */
+
 import type { CodeletFunction } from "@homp/transform/directives/annotations";
-import { type FileEdits, Layer, ProjectEdits, RUNTIME } from "@homp/transform/edits/source-edits";
+import { type FileEdits, Layer, ProjectEdits, READERS_EXPORT, RUNTIME } from "@homp/transform/edits/source-edits";
 import { parametersOf } from "@homp/transform/frontend/lower/calls";
 import { forEachNode } from "@homp/transform/host/syntax";
 import { emitModules, importStatement, type OutputModule } from "@homp/transform/output/emit-modules";
@@ -54,7 +55,7 @@ export function emitCountingProgram(candidates: Candidates, layout: Layout): Pro
       }
     });
   }
-  return emitModules(project, edits, "", layout);
+  return emitModules(project, edits, READERS_EXPORT, layout);
 }
 
 /** The two halves of a statement that goes around a block. It has no closure, which would slow the code inside. */

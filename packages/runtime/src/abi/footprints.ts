@@ -3,6 +3,8 @@
  * Like those, they take any value and ignore all but views. A `DataView`'s elements are its bytes.
  */
 
+import type { Readers } from "./host.ts";
+
 /** `overwrite` promises that every element named is written before anything can read it or throw. */
 export type AccessMode = "read" | "write" | "overwrite";
 
@@ -45,9 +47,9 @@ export interface FootprintBarriers {
   /** Returns its first argument, so that a barrier can go after the evaluation of an expression. */
   first<T>(value: T, ...barriers: unknown[]): T;
   /** Lets a barrier in a caller read a module's variable or an object's private field, by `offered`. */
-  offer(key: string, read: (object: unknown) => unknown): void;
+  offer(readers: Readers, key: string, read: (object: unknown) => unknown): void;
   /** Gives nothing where reading it would throw. */
-  offered(key: string, object?: unknown): unknown;
+  offered(readers: Readers, key: string, object?: unknown): unknown;
   /** Goes around the `x` of `new Float32Array(x)`, and `freshUnlessView` around the whole. */
   source<T>(value: T): T;
   freshUnlessView<T>(value: T, origin: number): T;

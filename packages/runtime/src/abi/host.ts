@@ -72,6 +72,9 @@ export interface Site {
   readonly resultOrigins?: readonly number[];
 }
 
+/** How to read what only one module can name, by key. Each build has its own, since several may share a process. */
+export type Readers = Map<string, (object?: unknown) => unknown>;
+
 export interface Calls {
   /**
    * Ties a function to its compiled form. `gather` takes the function's own receiver and arguments and lists the
@@ -98,8 +101,8 @@ export interface Calls {
   /** The same, put off until a device needs it. If `numbered`, it holds numbers that are equal where the values are. */
   column(objects: unknown, pick: (item: unknown) => unknown, numbered?: boolean): Column;
   /** Lets a `gather` in another module read a variable that a helper function captures. */
-  capture(key: string, read: () => unknown): void;
-  captured(key: string): unknown;
+  capture(readers: Readers, key: string, read: () => unknown): void;
+  captured(readers: Readers, key: string): unknown;
 }
 
 /** Told of every call at a site; the profiler is one. */

@@ -1,5 +1,5 @@
 /** The entry points of `Calls` in `abi/host.ts`. */
-import type { Site } from "../abi/host.ts";
+import type { Readers, Site } from "../abi/host.ts";
 import type { CodeletDefinition } from "../abi/kernel.ts";
 import { stats, tally } from "../report/stats.ts";
 import { Attempt, checkAbi, isObserved } from "./attempt.ts";
@@ -11,7 +11,6 @@ interface Definition {
 }
 
 const definitions = new WeakMap<object, Definition>();
-const captures = new Map<string, () => unknown>();
 const regionAttempts = new WeakMap<Site, Attempt>();
 const NO_INPUTS: readonly unknown[] = [];
 
@@ -68,12 +67,12 @@ export function peek(evaluate: () => unknown): unknown {
   }
 }
 
-export function capture(key: string, evaluate: () => unknown): void {
-  captures.set(key, evaluate);
+export function capture(readers: Readers, key: string, evaluate: () => unknown): void {
+  readers.set(key, evaluate);
 }
 
-export function captured(key: string): unknown {
-  const evaluate = captures.get(key);
+export function captured(readers: Readers, key: string): unknown {
+  const evaluate = readers.get(key);
   if (!evaluate) throw new ReferenceError(`${key} has not been declared yet`);
   return evaluate();
 }

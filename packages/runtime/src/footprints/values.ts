@@ -1,4 +1,5 @@
 /** Small services to rewritten host code. None runs any code of the program's. */
+import type { Readers } from "../abi/host.ts";
 import { fresh, touchOrigins } from "../coherence/barriers.ts";
 import { suspendHold } from "../coherence/residence.ts";
 import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
@@ -64,15 +65,13 @@ export function freshUnlessView<T>(value: T, origin: number): T {
   return value;
 }
 
-const offers = new Map<string, (object: unknown) => unknown>();
-
-export function offer(key: string, read: (object: unknown) => unknown): void {
-  offers.set(key, read);
+export function offer(readers: Readers, key: string, read: (object: unknown) => unknown): void {
+  readers.set(key, read);
 }
 
-export function offered(key: string, object?: unknown): unknown {
+export function offered(readers: Readers, key: string, object?: unknown): unknown {
   try {
-    return offers.get(key)?.(object);
+    return readers.get(key)?.(object);
   } catch {
     return undefined;
   }

@@ -5,6 +5,11 @@ import { type Fork, type Replacement, render, type Wrapper } from "./render-edit
 
 /** The name under which rewritten code sees `homp/runtime`. Every name that homp adds starts with it. */
 export const RUNTIME = "$homp";
+/** The name under which it sees the kernel module. */
+export const KERNELS = `${RUNTIME}Kernels`;
+/** That module's table of `Readers`. No codelet's name there starts with an underscore. */
+export const READERS = `${KERNELS}._readers`;
+export const READERS_EXPORT = "export const _readers = new Map();";
 
 /** Where passes edit one node, a lower layer's text goes outside a higher one's. Within a layer, the first does. */
 export const Layer = {

@@ -13,7 +13,7 @@ export interface InputSource {
   readonly parameter: number | undefined;
 }
 
-/** A variable at the top of some module, which `InputSource.code` reads with `captured(key)`. */
+/** A variable at the top of some module, which `InputSource.code` reads with `captured`. */
 export interface Capture {
   readonly key: string;
   readonly declaration: ts.VariableDeclaration | ts.BindingElement | ts.ClassDeclaration;

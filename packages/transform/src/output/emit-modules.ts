@@ -1,8 +1,8 @@
 /** Applies the edits, points imports at the build's own modules, and strips the types. */
+
 import path from "node:path";
 import { ts } from "ts-morph";
-import { type FileEdits, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
-import { KERNELS } from "../rewrite/kernel-exports.ts";
+import { type FileEdits, KERNELS, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import { findSpecifiers, loadingOf } from "../source/find-specifiers.ts";
 import type { ModuleFormat } from "../source/module-format.ts";
 import type { SourceProject } from "../source/project.ts";

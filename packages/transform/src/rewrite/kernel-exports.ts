@@ -1,10 +1,7 @@
 import type { Annotations, Codelet, LaunchSite } from "../directives/annotations.ts";
-import { RUNTIME } from "../edits/source-edits.ts";
+import { KERNELS } from "../edits/source-edits.ts";
 import { javaScriptNames } from "../emit/js/expression.ts";
 import { spanOf } from "../source/project.ts";
-
-/** The name under which rewritten code sees the kernel module. */
-export const KERNELS = `${RUNTIME}Kernels`;
 
 /** What the kernel module calls each codelet and launch site. */
 export type KernelExports = ReadonlyMap<Codelet | LaunchSite, string>;

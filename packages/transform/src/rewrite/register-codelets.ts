@@ -2,10 +2,11 @@
  * Ties each codelet function to its compiled form when the program defines it, so that a callsite can tell which
  * function it really calls. The function itself, and its name, stay as they were.
  */
+
 import { ts } from "ts-morph";
 import type { CodeletFunction } from "../directives/annotations.ts";
 import { nameOfFunction } from "../directives/attach.ts";
-import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
+import { type FileEdits, Layer, type ProjectEdits, READERS, RUNTIME } from "../edits/source-edits.ts";
 import type { LoweredCodelet } from "../frontend/lowered.ts";
 
 type Define = (original: string) => string;
@@ -40,7 +41,7 @@ export function registerCodelet(
 export function registerCaptures(lowered: LoweredCodelet, edits: ProjectEdits): void {
   for (const { key, declaration } of lowered.captures) {
     const name = declaration.name?.getText();
-    edits.of(declaration).declare(`${RUNTIME}.capture(${JSON.stringify(key)}, () => ${name});`);
+    edits.of(declaration).declare(`${RUNTIME}.capture(${READERS}, ${JSON.stringify(key)}, () => ${name});`);
   }
 }
 

@@ -1,7 +1,9 @@
 /** Prints the one module that holds a program's compiled codelets and its launch sites. It imports nothing. */
+
 import { createHash } from "node:crypto";
 import { ABI_VERSION, type InputDefinition, type TunedSchedules } from "@homp/runtime/abi/kernel";
 import type { Codelet, LaunchSite } from "../../directives/annotations.ts";
+import { READERS_EXPORT } from "../../edits/source-edits.ts";
 import { indent } from "../../ir/names.ts";
 import type { ArrayVariable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
@@ -55,6 +57,8 @@ export function printKernelModule(module: KernelModule): string {
   });
   return [
     "// Written by homp. Change the source and build again, rather than this file.",
+    "",
+    READERS_EXPORT,
     "",
     ...definitions,
     ...places,

@@ -1,6 +1,7 @@
 /** Names that the codelet, or a helper, uses but doesn't declare: constants, functions, globals and captures. */
 
 import { ts } from "ts-morph";
+import { READERS, RUNTIME } from "../../edits/source-edits.ts";
 import { constant } from "../../ir/build.ts";
 import { relativePath, spanOf } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
@@ -189,7 +190,7 @@ function captureCode(cx: Context, declaration: ts.Declaration): string | undefin
   if (!isCapturable || !declaration.name || !statement || !ts.isSourceFile(statement.parent)) return undefined;
   const key = `${relativePath(cx.project, statement.parent.fileName)}#${declaration.name.getText()}`;
   cx.inputs.captures.set(declaration, { key, declaration });
-  return `$homp.captured(${JSON.stringify(key)})`;
+  return `${RUNTIME}.captured(${READERS}, ${JSON.stringify(key)})`;
 }
 
 function thisOwnerOf(node: ts.Node): ts.Node | undefined {

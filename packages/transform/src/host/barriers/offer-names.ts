@@ -1,7 +1,7 @@
 /** Lets a barrier in a caller read what only the helper can name: a private field, or a variable of its module. */
-import { createHash } from "node:crypto";
+
 import { ts } from "ts-morph";
-import { RUNTIME } from "../../edits/source-edits.ts";
+import { READERS, RUNTIME } from "../../edits/source-edits.ts";
 import { relativePath } from "../../source/project.ts";
 import { declarationAt } from "../symbols.ts";
 import { isSingleton } from "../syntax.ts";
@@ -9,14 +9,8 @@ import type { HostCode } from "./host-code.ts";
 import type { Insertion } from "./plan.ts";
 import { partsOf, type Term } from "./terms.ts";
 
-const digests = new WeakMap<ts.SourceFile, string>();
-
-/** The digest tells apart files of one name in builds that share a process. */
 function keyOf(code: HostCode, name: string, scope: ts.Node): string {
-  const file = scope.getSourceFile();
-  const digest = digests.get(file) ?? createHash("sha256").update(file.text).digest("hex").slice(0, 8);
-  digests.set(file, digest);
-  return `${name}@${relativePath(code.project, file.fileName)}:${scope.pos}:${digest}`;
+  return `${name}@${relativePath(code.project, scope.getSourceFile().fileName)}:${scope.pos}`;
 }
 
 function nameOf(declaration: ts.Declaration): string {
@@ -39,7 +33,7 @@ export function keyOfField(code: HostCode, name: string, use: ts.Node): string |
 export function offersFor(whole: Term): [key: string, offer: Insertion][] {
   return partsOf(whole).flatMap((term): [string, Insertion][] => {
     if ((term.kind !== "variable" && term.kind !== "member") || !term.key) return [];
-    const offer = (read: string): string => `${RUNTIME}.offer(${JSON.stringify(term.key)}, ${read});`;
+    const offer = (read: string): string => `${RUNTIME}.offer(${READERS}, ${JSON.stringify(term.key)}, ${read});`;
     if (term.kind === "variable") {
       return [
         [

@@ -1,6 +1,7 @@
 /** Expressions without side effects, which a barrier may evaluate early or a second time. */
+
 import type { ts } from "ts-morph";
-import { RUNTIME } from "../../edits/source-edits.ts";
+import { READERS, RUNTIME } from "../../edits/source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 
 interface Value {
@@ -164,13 +165,13 @@ export function print(term: Term): string {
     case "number":
       return String(term.value);
     case "variable":
-      return term.key ? `${RUNTIME}.offered(${JSON.stringify(term.key)})` : term.name;
+      return term.key ? `${RUNTIME}.offered(${READERS}, ${JSON.stringify(term.key)})` : term.name;
     case "argument":
       return `${RUNTIME}_${term.position}`;
     case "this":
       return "this";
     case "member":
-      if (term.key) return `${RUNTIME}.offered(${JSON.stringify(term.key)}, ${print(term.object)})`;
+      if (term.key) return `${RUNTIME}.offered(${READERS}, ${JSON.stringify(term.key)}, ${print(term.object)})`;
       if (term.foreign) return `${RUNTIME}.lengthOf(${print(term.object)})`;
       return `${printOperand(term.object, 2)}${term.object.kind === "this" ? "." : "?."}${term.name}`;
     case "element": {
