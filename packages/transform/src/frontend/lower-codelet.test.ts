@@ -58,6 +58,9 @@ const { codelets, diagnostics } = lowerFiles({
     // #pragma homp callsite
     generic(new Int32Array(1), new Int32Array(1));
 
+    // #pragma homp codelet
+    function invert(from: ImageData, { data }: ImageData) { for (let i = 0; i < data.length; i++) data[i] = 255 - from.data[i]; }
+
     const data = new Float32Array(4);
     let i, kept, total = 0;
     // #pragma homp liveness region
@@ -114,6 +117,11 @@ test("precision is the clause's, else f64 only if the code touches doubles", () 
 test("a generic codelet is compiled for the classes that its callsites pass", () => {
   const classesOf = ({ inputs }) => inputs.flatMap(({ array }) => array?.element ?? []).join();
   expect(codelets.get("generic").variants.map(classesOf)).toEqual(["f64,f64", "i32,i32"]);
+});
+
+test("an ImageData's pixels are compiled for their one class", () => {
+  const classesOf = ({ inputs }) => inputs.flatMap(({ array }) => array?.element ?? []).join();
+  expect(codelets.get("invert").variants.map(classesOf)).toEqual(["u8c,u8c"]);
 });
 
 test("a region takes and gives back only the variables that are live", () => {

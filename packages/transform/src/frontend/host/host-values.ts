@@ -9,8 +9,9 @@ import { type Cell, cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { contains, identifiersNamed } from "../core/syntax.ts";
+import { contains } from "../core/syntax.ts";
 import { choice, type Host, type Item, literal, scalar, type Value } from "../core/values.ts";
+import { namesPixels, usesPixels } from "./canvas-pixels.ts";
 import type { ClassOptions } from "./inputs.ts";
 import { isAmongCode, isItem, loadBoolean, loadNumber, loadRow, loadTest } from "./object-lists.ts";
 import {
@@ -37,12 +38,10 @@ const COMMON_CLASSES: readonly ArrayClass[] = [
 ];
 
 const PIXELS: ArrayClass = { layout: "typed", element: "u8c" };
-const PIXEL_SOURCES = ["ImageData", "getImageData", "createImageData"];
 
-/** The DOM's types aren't loaded, so a canvas's pixels are always such an array. */
-function likelyClasses({ project }: Context): readonly ArrayClass[] {
-  const hasCanvas = project.files.some((file) => PIXEL_SOURCES.some((name) => identifiersNamed(file, name).length > 0));
-  return hasCanvas ? [PIXELS, ...COMMON_CLASSES] : COMMON_CLASSES;
+function likelyClasses({ project }: Context, host: Host): readonly ArrayClass[] {
+  if ([host.node, host.declaration].some((node) => node && namesPixels(project, node))) return [PIXELS];
+  return usesPixels(project) ? [PIXELS, ...COMMON_CLASSES] : COMMON_CLASSES;
 }
 
 export function shapeOfHost(cx: Context, host: Host): Shape {
@@ -149,7 +148,7 @@ function hostArray(cx: Context, host: Host, shape: "array" | "rows", droppable =
     const classes = type ? classesOf(checker, type).filter(({ layout }) => hasRows(layout) === (shape === "rows")) : [];
     return classes.length > 0 ? classes : undefined;
   };
-  const declared = fitting(host.declared) ?? (shape === "rows" ? COMMON_CLASSES.map(asRows) : likelyClasses(cx));
+  const declared = fitting(host.declared) ?? (shape === "rows" ? COMMON_CLASSES.map(asRows) : likelyClasses(cx, host));
   let options: ClassOptions = host.observed.map((type) => fitting(type) ?? declared);
   if (options.length === 0) options = [declared];
   const isTable = isIntegerTable(host.declaration) && !cx.hindsight.knows(host.code, "mutable");
