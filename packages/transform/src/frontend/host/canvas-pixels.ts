@@ -12,6 +12,7 @@ export function usesPixels({ files }: SourceProject): boolean {
 
 /** Whether the expression or declaration is the `data` of an `ImageData`. */
 export function namesPixels(project: SourceProject, node: ts.Node): boolean {
+  if (ts.isBindingElement(node.parent) && node.parent.name === node) return namesPixels(project, node.parent);
   if (ts.isPropertyAccessExpression(node)) return node.name.text === "data" && isImage(project, node.expression);
   if (ts.isVariableDeclaration(node)) return !!node.initializer && namesPixels(project, unwrap(node.initializer));
   if (!ts.isBindingElement(node) || (node.propertyName ?? node.name).getText() !== "data") return false;

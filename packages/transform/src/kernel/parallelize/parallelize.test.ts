@@ -340,6 +340,11 @@ const CASES = {
       "1",
       `${i} { const t = new Float64Array(m + i); ${j} t[keys[i + j]] += t[j] + 1; let sum = 0; for (const x of t) sum += x; b[i] = sum; }`,
     ],
+    "windows that overlap": [
+      "pp-",
+      "1",
+      `${i} { const t = a.slice(i * p, i * p + m); for (let d = 1; d < t.length; d++) t[d] *= t[d - 1]; b[i] = t[1]; }`,
+    ],
     "sized by the data": ["-", "", `${i} { const t = new Float64Array(keys[i] + 1); t[counts[i]] = 1; b[i] = t[0]; }`],
     "shared scratch": [
       "ppprp",
@@ -435,6 +440,12 @@ test.each([
   const kernel = kernels[bodies.indexOf(CASES["independent loops"].map[2])];
   const { launched } = checkPlan(kernel, parallelize(kernel), { ...USUAL, length: 100, ...given });
   expect(launched).toMatchObject([{ sequential }]);
+});
+
+test("a loop with local arrays is reported as a whole, or with the array that holds it back", () => {
+  const detailOf = (name) => parallelize(kernels[bodies.indexOf(CASES["local arrays"][name][2])]).loops[0].detail;
+  expect(detailOf("windows that overlap")).not.toContain("in order");
+  expect(detailOf("sized by the data")).toContain("makes an array");
 });
 
 test("a fraction for a size bails before any launch", () => {

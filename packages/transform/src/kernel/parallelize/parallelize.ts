@@ -4,6 +4,7 @@
  */
 
 import { branch, reference, unary } from "../../ir/build.ts";
+import { conjunctsOf, not } from "../../ir/fold.ts";
 import type { Kernel } from "../../ir/kernel.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
@@ -62,7 +63,7 @@ function seedsIn(body: Block, scalars: readonly Variable[]): Map<Variable, Expr>
   return new Map(declarations.filter(({ value }) => isSeed(value)).map(({ variable, value }) => [variable, value]));
 }
 
-/** The scalar inputs that indices are built from, or that loops count to. */
+/** The scalar inputs that indices are built from, that loops count to, or that the kernel requires to be whole. */
 function sizesAmong(scalars: readonly Variable[], body: Block): Variable[] {
   const among = (sources: readonly Expr[]): Variable[] =>
     scalars.filter((scalar) => sources.some((source) => isReferenceTo(source, scalar)));
@@ -75,5 +76,10 @@ function sizesAmong(scalars: readonly Variable[], body: Block): Variable[] {
   // In `i < n * share` or `i < Math.min(n, limit)`, a fraction or an infinity is no mistake.
   const isSum = (expr: Expr): boolean =>
     expr.kind === "variable" || (expr.kind === "binary" && (expr.op === "add" || expr.op === "sub"));
-  return among([...indexing, ...sourcesOf(ends, body, isSum)]);
+  const required = body
+    .flatMap((stmt) =>
+      stmt.kind === "if" && stmt.whenTrue[0]?.kind === "bail" ? conjunctsOf(not(stmt.condition)) : [],
+    )
+    .flatMap((part) => (part.kind === "unary" && part.op === "isInteger" ? part.operand : []));
+  return among([...indexing, ...sourcesOf(ends, body, isSum), ...required]);
 }

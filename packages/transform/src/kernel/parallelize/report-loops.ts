@@ -8,6 +8,7 @@ import { assignmentsTo, findCarried } from "./analysis/reductions.ts";
 import { type Trace, traceAccesses } from "./analysis/trace.ts";
 import { wholeVariables } from "./analysis/wholeness.ts";
 import { describeChecks } from "./describe-checks.ts";
+import { sliceLengths } from "./nests/slice-allocations.ts";
 import type { Context, Grid, Role, Steps } from "./steps.ts";
 import { exitsOf, isLoop, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
 
@@ -41,8 +42,10 @@ function loopsInOrder(steps: Steps): Stmt[] {
   return steps.flatMap((step) => {
     if (step.kind === "control")
       return [step.stmt, ...loopsInOrder(step.checks ? step.blocks[0] : step.blocks.flat())].filter(isLoop);
+    // The loop that clears a point's local array has the place of the grid's own loop.
+    const axes = step.kind === "grid" ? step.roles.map(({ span }) => placeOf(span)) : [];
     return allStatements(step.kind === "grid" ? step.body : [step.stmt]).filter(
-      (stmt) => stmt.kind === "for" && !stmt.parallel,
+      (stmt) => stmt.kind === "for" && !stmt.parallel && !axes.includes(placeOf(stmt.span)),
     );
   });
 }
@@ -74,6 +77,10 @@ function obstacleIn(loop: StmtOf<"for" | "loop">, trace: Trace, context: Context
     const accesses = [assignmentsTo(variable, loop.body)[0], read].flatMap((node) => node?.span ?? []);
     const fix = `compute \`${variable.name}\` from the loop's counter, or in a loop of its own`;
     return { detail: `an iteration writes \`${variable.name}\`, and the next one reads it`, accesses, fix };
+  }
+  if (!sliceLengths(loop.body, trace)) {
+    const fix = "give the array one length for all iterations, such as the greatest that any needs";
+    return { detail: "an iteration makes an array whose length can't be bounded beforehand", accesses: [], fix };
   }
   const reason = isShort(loop) ? "too few to share out" : "run within one thread of the loops around it";
   return { detail: `its iterations are independent, but ${reason}`, accesses: [] };
