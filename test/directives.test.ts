@@ -206,3 +206,26 @@ one.setScale(2);\ntwo.setScale(3);\nconsole.log(one.run(), two.run());`,
   expect(stdout).toBe("4096 6144\n");
   expect(JSON.parse(app.read("stats.json")).calls).toMatchObject({ cpu: 2, js: 0 });
 });
+
+test("a module that a query loads a second time has its own variables and arrays", () => {
+  const app = new Workspace({
+    "app.ts": `import { scaled, setScale } from "./state.js";
+import * as one from "./sim.js";
+import * as two from "./sim.js?again";
+one.step();
+two.step();
+two.step();
+console.log(one.a[5], two.a[5]);
+setScale(2);
+(await import(\`./state.js?\${process.pid}\`)).setScale(7);
+const b = new Int32Array(100);
+// #pragma homp region
+for (let i = 0; i < b.length; i++) b[i] = scaled(i);
+console.log(b[5]);`,
+    "sim.js": `export const a = new Int32Array(100);
+export function step() {\n// #pragma homp region\nfor (let i = 0; i < a.length; i++) a[i] += i;\n}`,
+    "state.js":
+      "let scale = 1;\nexport const setScale = (to) => { scale = to; };\nexport const scaled = (i) => i * scale;",
+  });
+  expect(app.build().run("cpu")).toMatchObject({ stdout: "5 10\n10\n", stats: { calls: { cpu: 3, js: 1 } } });
+});

@@ -68,7 +68,12 @@ export function peek(evaluate: () => unknown): unknown {
 }
 
 export function capture(readers: Readers, key: string, evaluate: () => unknown): void {
-  readers.set(key, evaluate);
+  readers.set(key, readers.has(key) ? ambiguous : evaluate);
+}
+
+/** A module that was loaded twice has two of each variable, and only the original knows which it means. */
+function ambiguous(): never {
+  throw new ReferenceError("its module was loaded twice");
 }
 
 export function captured(readers: Readers, key: string): unknown {

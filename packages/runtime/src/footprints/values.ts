@@ -1,7 +1,7 @@
 /** Small services to rewritten host code. None runs any code of the program's. */
 import type { Readers } from "../abi/host.ts";
 import { fresh, touchOrigins } from "../coherence/barriers.ts";
-import { suspendHold } from "../coherence/residence.ts";
+import { stopKeepingArrays, suspendHold } from "../coherence/residence.ts";
 import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 
 const typedArrayPrototype: object = Object.getPrototypeOf(Uint8Array.prototype);
@@ -66,6 +66,8 @@ export function freshUnlessView<T>(value: T, origin: number): T {
 }
 
 export function offer(readers: Readers, key: string, read: (object: unknown) => unknown): void {
+  // A barrier could no longer tell whose array a helper reads.
+  if (readers.has(key)) stopKeepingArrays("a module was loaded twice, so arrays are copied at every call");
   readers.set(key, read);
 }
 

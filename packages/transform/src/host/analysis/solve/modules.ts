@@ -26,11 +26,13 @@ export function openModules(solver: Solver): void {
     solver.modules.set(file, { frame: openFrame(solver, routine, []), namespace, commonjs });
   }
   // Plain code may import what was built.
-  for (const entry of solver.project.entries) {
-    const { namespace, commonjs } = moduleOf(solver, entry);
-    solver.add(solver.escaped, namespace);
-    if (namespace.fields.has(PROTOTYPE)) solver.add(solver.escaped, commonjs);
-  }
+  for (const entry of solver.project.entries) escapeExports(solver, entry);
+}
+
+function escapeExports(solver: Solver, file: ts.SourceFile): void {
+  const { namespace, commonjs } = moduleOf(solver, file);
+  solver.add(solver.escaped, namespace);
+  if (namespace.fields.has(PROTOTYPE)) solver.add(solver.escaped, commonjs);
 }
 
 export function moduleOf(solver: Solver, file: ts.SourceFile): Module {
@@ -39,7 +41,11 @@ export function moduleOf(solver: Solver, file: ts.SourceFile): Module {
   return module;
 }
 
-function outsideModule(solver: Solver, specifier: string): Cell {
+function outsideModule(solver: Solver, specifier: string, from: ts.SourceFile): Cell {
+  // With a query, Node runs a file's built code once more, and its importer takes that for outside code.
+  const [, plain] = /^(.[^?#]*)[?#]/.exec(specifier) ?? [];
+  const twin = plain && solver.project.resolve(plain, from, "import");
+  if (twin) escapeExports(solver, twin);
   const name = specifier.replace(/^node:/, "");
   if (Object.hasOwn(NODE_MODULES, name)) return solver.cellOf(solver.builtin(NODE_MODULES[name], name));
   return specifier.endsWith(".json") ? solver.cellOf(solver.importedJson) : solver.unknown;
@@ -47,7 +53,7 @@ function outsideModule(solver: Solver, specifier: string): Cell {
 
 export function namespaceOf(solver: Solver, specifier: string, from: ts.SourceFile): Cell {
   const file = solver.project.resolve(specifier, from, "import");
-  return file ? solver.cellOf(moduleOf(solver, file).namespace) : outsideModule(solver, specifier);
+  return file ? solver.cellOf(moduleOf(solver, file).namespace) : outsideModule(solver, specifier, from);
 }
 
 /** The modules that a specifier may name. One that is computed may name any. */
@@ -58,10 +64,10 @@ function modulesNamed(
   loading: Loading,
   others: Cell,
 ): Module[] {
-  const file =
-    specifier === undefined ? undefined : solver.project.resolve(specifier, place.node.getSourceFile(), loading);
+  const from = place.node.getSourceFile();
+  const file = specifier === undefined ? undefined : solver.project.resolve(specifier, from, loading);
   if (file) return [moduleOf(solver, file)];
-  const module = specifier === undefined ? solver.unknown : outsideModule(solver, specifier);
+  const module = specifier === undefined ? solver.unknown : outsideModule(solver, specifier, from);
   solver.flow(module, others);
   place.leaves ||= module === solver.unknown;
   return specifier === undefined ? [...solver.modules.values()] : [];
