@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from "vitest";
 import { Workspace } from "./support/homp.ts";
 
 const FOLDER = new URL("fixtures/language/", import.meta.url);
-const CALLS = 78;
+const CALLS = 79;
 /** The others need doubles, have no parallel loop, or may need integers past 32 bits. */
 const CALLS_ON_GPU = 58;
 const CALLS_IN_ORIGINALS = 21;
@@ -24,4 +24,8 @@ test.each([
   expect(calls[target]).toBeGreaterThanOrEqual(least);
   const files = Object.keys(fallbacks).map((place) => place.split(":")[0]);
   expect(files).toEqual(Array(CALLS_IN_ORIGINALS).fill("originals.ts"));
+});
+
+test("--verify finds no difference in any of them", () => {
+  expect(program.check("cpu", { env: { HOMP_VERIFY: "1" } }).calls.cpu).toBeGreaterThanOrEqual(CALLS);
 });

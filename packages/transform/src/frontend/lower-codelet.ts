@@ -51,7 +51,8 @@ function lowerVariants(job: Job): Variant[] {
     .slice(1)
     .map((classes) => lowerVariant(job, classes));
   // All variants share one way to build the result. The rare one that needs another is left to the original.
-  return [first, ...others.filter((other) => !other.diagnostics.some(isError) && other.returns === first.returns)];
+  const endingOf = ({ returns, objects }: Variant): string => [returns, ...objects].join();
+  return [first, ...others.filter((other) => !other.diagnostics.some(isError) && endingOf(other) === endingOf(first))];
 }
 
 /** A helper that is inlined twice, or a loop that is lowered twice, would repeat its mistakes. */
@@ -87,7 +88,7 @@ function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodele
     body,
     outputs,
   });
-  const [{ returns, assigns }] = variants;
+  const [{ returns, assigns, objects }] = variants;
   return {
     variants: variants.map(kernelOf),
     parameters: codelet.kind === "function" ? parameterList(codelet.node) : "",
@@ -95,6 +96,7 @@ function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodele
     captures: [...new Map(variants.flatMap((variant) => [...variant.inputs.captures])).values()],
     returns,
     assigns,
+    objects,
   };
 }
 

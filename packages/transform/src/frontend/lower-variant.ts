@@ -43,6 +43,7 @@ export interface Variant {
   readonly outputs: readonly KernelOutput[];
   readonly returns: string;
   readonly assigns: readonly string[];
+  readonly objects: readonly string[];
 }
 
 export function isError({ severity }: Diagnostic): boolean {
@@ -81,7 +82,9 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
   keepTuplesApart(cx);
 
   const { inputs } = cx;
-  if (diagnostics.some(isError)) return { diagnostics, inputs, precision: "f64", body: [], outputs: [], ...ending };
+  const { objects } = results;
+  if (diagnostics.some(isError))
+    return { diagnostics, inputs, precision: "f64", body: [], outputs: [], objects, ...ending };
   const { body, outputs } = tidy(cx, results.outputs);
   noteUnusedRowReads(cx, body, outputs);
   if (hindsight.isNew) return lowerVariant(job, classes);
@@ -94,6 +97,7 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
     precision: codelet.precision ?? (hasDoubles ? "f64" : "f32"),
     body,
     outputs,
+    objects,
     ...ending,
   };
 }

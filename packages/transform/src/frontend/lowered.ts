@@ -1,6 +1,9 @@
 import type { ts } from "ts-morph";
 import type { Kernel } from "../ir/kernel.ts";
 
+/** Read before the region, since `--verify` builds its results once the original has assigned the variables. */
+export const KEPT_OBJECTS = "$hompObjects";
+
 /** Where one of a kernel's inputs comes from. */
 export interface InputSource {
   /** As the user would write it: `a`, `bodies.mass`, `this.#x`. */
@@ -30,4 +33,6 @@ export interface LoweredCodelet {
   readonly returns: string;
   /** For a region: the variable or field that each of those values is assigned to. */
   readonly assigns: readonly string[];
+  /** For a region: JavaScript for each of the program's objects that `returns` names, as `KEPT_OBJECTS[n]`. */
+  readonly objects: readonly string[];
 }

@@ -8,13 +8,16 @@ import type { Expr } from "../ir/nodes.ts";
 import { spanOf } from "../source/project.ts";
 import type { Context } from "./core/context.ts";
 import { refuse } from "./core/refusals.ts";
-import { type ArrayValue, describe, type Rows, type Value } from "./core/values.ts";
-import { codeAt, isItem } from "./host/object-lists.ts";
+import { type ArrayValue, describe, type Host, type Rows, type Value } from "./core/values.ts";
+import { unlessAbsent } from "./host/inputs.ts";
+import { codeOf, isItem } from "./host/object-lists.ts";
 import { countOf } from "./lower/arrays.ts";
 import { eachIndex, fieldOf, keysOf } from "./lower/sequences.ts";
+import { KEPT_OBJECTS } from "./lowered.ts";
 
 export class Results {
   readonly outputs: KernelOutput[] = [];
+  readonly objects: string[] = [];
   readonly #cx: Context;
 
   constructor(cx: Context) {
@@ -49,8 +52,15 @@ export class Results {
       default:
         if (value.kind !== "host") return this.#refuse(describe(value), node);
         if (cx.codelet.kind !== "region") return this.#refuse(`the object \`${value.name}\``, node);
-        return isItem(value) ? codeAt(value, this.#scalar(value.within.index)) : (value.target ?? value.code);
+        if (!isItem(value)) return this.#object(value);
+        return codeOf(value, `${this.#object(value.within.list)}[${this.#scalar(value.within.index)}]`);
     }
+  }
+
+  #object(host: Host): string {
+    const code = unlessAbsent(host, host.code, "undefined");
+    if (!this.objects.includes(code)) this.objects.push(code);
+    return `${KEPT_OBJECTS}[${this.objects.indexOf(code)}]`;
   }
 
   #refuse(what: string, node: ts.Node): string {

@@ -3,7 +3,7 @@ import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
 import type { LaunchSite } from "../directives/annotations.ts";
 import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
-import type { LoweredCodelet } from "../frontend/lowered.ts";
+import { KEPT_OBJECTS, type LoweredCodelet } from "../frontend/lowered.ts";
 import { spanOf } from "../source/project.ts";
 import { unwrap } from "../source/wrappers.ts";
 
@@ -59,14 +59,16 @@ function rewriteCall(call: ts.CallExpression, opening: string, file: FileEdits):
 function rewriteRegion(
   region: ts.Statement,
   condition: string | undefined,
-  { inputs, assigns, returns }: LoweredCodelet,
+  { inputs, assigns, returns, objects }: LoweredCodelet,
   reference: string,
   file: FileEdits,
 ): void {
   // No closure here: one would move the variables that it names to the heap, and slow the loops around.
   const [values, outputs] = [`${RUNTIME}Inputs`, `${RUNTIME}Outputs`];
-  const list = `${values} = [${inputs.map(({ code }) => code).join(", ")}];`;
-  const gather = `let ${values}; try { ${condition ? `if ${condition} ` : ""}${list} } catch {}`;
+  const [keep, declared] =
+    objects.length > 0 ? [`${KEPT_OBJECTS} = [${objects.join(", ")}], `, `${KEPT_OBJECTS}, `] : ["", ""];
+  const list = `${keep}${values} = [${inputs.map(({ code }) => code).join(", ")}];`;
+  const gather = `let ${declared}${values}; try { ${condition ? `if ${condition} ` : ""}${list} } catch {}`;
   const launch = `const ${outputs} = ${RUNTIME}.region(${reference}, ${values});`;
   const targets = `[${assigns.join(", ")}]`;
   const results = `${RUNTIME}Results`;

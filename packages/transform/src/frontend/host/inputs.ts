@@ -92,6 +92,6 @@ function sourceOf({ name, code, node, parameter }: Host): InputSource {
   return { name, code, node, parameter };
 }
 
-function unlessAbsent(host: Host, code: string, standIn: string): string {
+export function unlessAbsent(host: Host, code: string, standIn: string): string {
   return host.absences.length === 0 ? code : `(${host.absences.join(" || ")} ? ${standIn} : ${code})`;
 }

@@ -92,9 +92,9 @@ export function isAmongCode(item: Item, other: string, list: string): string {
   return `$homp.gather(${list}, ${pickerOf(item, item.code, "undefined")}).includes(${other})`;
 }
 
-/** Code that reads the item again, given code for its index. */
-export function codeAt(item: Item, index: string): string {
-  return `(${pickerOf(item, item.code, "undefined")})(${item.within.list.code}[${index}])`;
+/** Code that reads the item again, given code for its element. */
+export function codeOf(item: Item, element: string): string {
+  return `(${pickerOf(item, item.code, "undefined")})(${element})`;
 }
 
 function pickerOf({ absences }: Item, code: string, standIn: string): string {
