@@ -136,7 +136,3 @@ test.each([
   });
   expect(app.read("bad.json")).toBe(damaged);
 });
-
-test("the profile does not overwrite the program", () => {
-  expect(record("app.ts", 1)).toMatchObject({ status: 2, stderr: expect.stringContaining("is a source file") });
-});

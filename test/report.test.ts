@@ -178,8 +178,8 @@ for (let step = 0; ; step++) {
     expect((await rowsOf(page, "header"))[0].slice(1, 3)).toEqual(["app.ts:5", "cpu"]);
   });
 
-  test("is not overwritten by its report", () => {
-    const { status, stderr } = program.homp("report", "app.ts", "--out", "app.ts");
+  test("loses no file to its report", () => {
+    const { status, stderr } = program.homp("report", "app.ts", "--out", "package.json");
     expect([status, stderr]).toEqual([2, expect.stringContaining("is not an HTML file")]);
   });
 });

@@ -10,7 +10,7 @@ import { mergeProfiles } from "@homp/profiler/merge";
 import { dropStale } from "@homp/profiler/read-profile";
 import { emitProgram } from "@homp/transform/emit-program";
 import type { Invocation } from "../arguments.ts";
-import { UsageError, warn } from "../errors.ts";
+import { warn } from "../errors.ts";
 import { prepare, readProfile } from "../prepare.ts";
 import { exitCodeOf } from "../run-program.ts";
 import { TemporaryBuild } from "../temporary-build.ts";
@@ -18,8 +18,6 @@ import { writeFiles } from "../write-files.ts";
 
 export async function profile(invocation: Invocation): Promise<number> {
   const out = invocation.flags.get("out") ?? invocation.config.profile ?? "homp.profile.json";
-  if (/\.[cm]?[jt]sx?$/.test(out) && fs.existsSync(out))
-    throw new UsageError(`${out} is a source file: give \`--out\` a name such as app.profile.json`);
   // A damaged profile is refused before the run rather than after it.
   const earlier = invocation.flags.has("merge") && fs.existsSync(out) ? readProfile(out) : undefined;
   const { program, transfers } = await prepare({ ...invocation, config: { ...invocation.config, profile: undefined } });
