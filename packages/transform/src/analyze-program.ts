@@ -20,7 +20,7 @@ export interface AnalyzedProgram {
   readonly project: SourceProject;
   readonly annotations: Annotations;
   readonly lowered: ReadonlyMap<Codelet, LoweredCodelet>;
-  /** One for each of the codelet's variants. */
+  /** One for each of the codelet's variants. A codelet that the compiler failed on is left out, and runs as the original. */
   readonly compiled: ReadonlyMap<Codelet, readonly CompiledKernel[]>;
   readonly facts: HostFacts;
   readonly barriers: BarrierPlan;
@@ -51,11 +51,29 @@ export async function analyzeProgram(source: string | SourceProject, dump?: Dump
   stopOnErrors();
 
   const compiled = new Map<Codelet, CompiledKernel[]>();
-  for (const [codelet, kernel] of lowered) compiled.set(codelet, await compileCodelet(codelet, kernel, report, dump));
+  for (const [codelet, kernel] of lowered) {
+    const variants = await compileCodelet(codelet, kernel, report, dump).catch((error: unknown) => {
+      report(compilerFault(codelet, error));
+      return undefined;
+    });
+    if (variants) compiled.set(codelet, variants);
+  }
 
   const facts = analyzeHost(project, annotations, lowered);
   diagnostics.push(...facts.diagnostics);
   stopOnErrors();
   const barriers = planBarriers(project, annotations, facts);
   return { project, annotations, lowered, compiled, facts, barriers, warnings: diagnostics };
+}
+
+/** The user's code is sound, so a fault of ours in one codelet should cost only its speed. */
+function compilerFault({ label, span }: Codelet, error: unknown): Diagnostic {
+  const origin = error instanceof Error ? (error.stack ?? error.message).split("\n", 2) : [String(error)];
+  return {
+    severity: "warning",
+    code: "compiler-fault",
+    span,
+    cause: `homp failed to compile \`${label}\`, so it runs as plain JavaScript: ${origin.map((line) => line.trim()).join(" ")}`,
+    fix: "this is a bug in homp: please report it with the function. Writing the loop another way may avoid it",
+  };
 }

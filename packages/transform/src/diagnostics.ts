@@ -1,6 +1,6 @@
 import type { Span } from "./source/span.ts";
 
-/** Something wrong with, or worth knowing about, the user's program. Our own bugs are thrown instead. */
+/** Something wrong with, or worth knowing about, the user's program. */
 export interface Diagnostic {
   readonly severity: "error" | "warning";
   /** Stable, in kebab case, and listed in docs/diagnostics.md. */

@@ -89,7 +89,9 @@ async function buildAndRun(source: string, runs: readonly Run[], folder: string,
       maxBuffer: 1 << 29,
     });
 
-  await node([path.join(root, "bin/homp.js"), "build", "app.ts", "--outdir", "out"]);
+  const built = await node([path.join(root, "bin/homp.js"), "build", "app.ts", "--outdir", "out"]);
+  const fault = built.stderr.match(/.*compiler-fault.*/);
+  if (fault) throw new Error(fault[0]);
   const outputs = [];
   const statsFile = path.join(folder, "stats.json");
   for (const run of runs) {

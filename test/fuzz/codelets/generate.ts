@@ -83,8 +83,8 @@ export function generateCase(seed: number, size: "full" | "small" = "full"): Cas
 
   const isOnGpu = isMap && (precision === "f32" || precision === "df64") && !statements.expressions.mayBail;
   const calls = Array.from({ length: 3 }, (_, at) => generateCall(dice, Object.fromEntries(used), at, isOnGpu));
-  // An update may be taken for a scatter, which gives up on a NaN.
-  const mayScatter = !isMap && /\] \+= /.test(body);
+  // An update may be taken for a scatter, or in a local array for a wrapping sum. Both give up on a NaN.
+  const mayScatter = (isMap ? /list\d+\[.*\] \+= / : /\] \+= /).test(body);
   const mayBail =
     statements.expressions.mayBail ||
     mayScatter ||

@@ -12,6 +12,13 @@ const all = "for (let i = 0; i < a.length; i++)";
  * `-`), then the axes of each launch for usual arguments (`s` for a sequential stage), then its code.
  */
 const CASES = {
+  "once a crash": {
+    "a running sum stored by an inner counter": [
+      "--",
+      "s",
+      `let s = 0; ${j} for (let i = j; i < n; i += m) { if (keys[i] < 1) break; s += keys[i]; counts[i] = s; }`,
+    ],
+  },
   "neighbouring loops": {
     "a chain of maps": ["ppp", "1", `${i} b[i] = a[i] + 1; ${i} c[i] = b[i] * 2; ${i} a[i] += c[i];`],
     "lengths that are equal": ["pp", "1", `${all} b[i] = a[i] + 1; for (let e = 0; e < b.length; e++) c[e] = b[e];`],

@@ -43,6 +43,7 @@ export interface SplitScan extends SplitReduction {
 /** The block that holds every update of the variable, and how much they add together, if each adds a positive constant. */
 function advanceOf(variable: Variable, body: Block): { block: Block; amount: number } | undefined {
   const updates = assignmentsTo(variable, body);
+  if (updates.length === 0) return undefined;
   const block = blocksIn(body).find((place) => updates.every((update) => place.block.includes(update)))?.block;
   const isOld = (expr: Expr): boolean => isReferenceTo(expr, variable);
   const amounts = updates.map(
