@@ -21,7 +21,7 @@ async function adviceFor(arrayClass: string, trialMs: number, keepsSlower = fals
   const profile = new RunProfile(candidates, {
     elapsedMs: 100,
     work,
-    candidates: [{ calls: 1, work, ...long, ...timed, packedBytes: 0, classes: [arrayClass] }],
+    candidates: [{ calls: 1, work, ...long, ...timed, packedBytes: 0, holey: [], classes: [arrayClass] }],
     calls: [],
     contexts: [-1, 0].map((id) => ({ parent: id, candidate: id, ...long })),
     uses: [],
