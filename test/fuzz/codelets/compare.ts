@@ -14,6 +14,8 @@ const RUN_LIMIT_MS = 150_000;
 const QUICK_TO_COMPILE = { GALLIVM_PERF: "nopt", LP_NATIVE_VECTOR_WIDTH: "128" };
 
 const REPORTER = `function text(value) {
+  // A store far past the end of a list leaves billions of holes.
+  if (Array.isArray(value) && value.length > 1e6) return Object.entries(value).flat().map(text).join(" ");
   if (typeof value === "object") return Array.from(value, text).join(" ");
   return Object.is(value, -0) ? "-0" : String(value);
 }
