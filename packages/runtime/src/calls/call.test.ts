@@ -246,7 +246,12 @@ test("--verify passes a faithful kernel, and names the first element that differ
   blend(to, to, 3);
   expect([...to, stats().calls.webgpu, stats().calls.js]).toEqual([3, 5, 7, 1, 0]);
   const unfaithful = defineBlend(homp, { original: (to, source) => plainBlend(to, source, 1, 1, 1) });
-  expect(() => unfaithful(to, to, 3)).toThrow(/exit 3: .*main.ts:9, to\[1\] is 11 on webgpu, but the original gives 5/);
+  expect(() => unfaithful(to, to, 3)).toThrow(
+    /exit 3: .*main.ts:9, to\[1\] is 11 on webgpu, but the original gives 5\b(?!\.)/,
+  );
+  const { verify } = await import("./verify.ts");
+  const floats = { name: "out", value: Float32Array.of(1.5), result: Float32Array.of(1.501) };
+  expect(() => verify({ place: "main.ts:9" }, "cpu", [], [floats])).toThrow(/only rounding, raise --tolerance/);
 });
 
 test("observers hear of every call, and where it ran", async () => {

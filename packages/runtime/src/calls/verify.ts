@@ -28,10 +28,16 @@ export function verify(site: Site, ranOn: string, inputs: readonly unknown[], re
     if (!difference) continue;
     const { path, expected, actual } = difference;
     fail(
-      `--verify: at ${site.place}, ${path} is ${actual} on ${ranOn}, but the original gives ${expected}`,
+      `--verify: at ${site.place}, ${path} is ${actual} on ${ranOn}, but the original gives ${expected}${adviceFor(difference)}`,
       ExitCode.mismatch,
     );
   }
+}
+
+function adviceFor({ expected, actual }: Difference): string {
+  const values = [expected, actual];
+  const mayBeRounding = values.every(Number.isFinite) && !values.every(Number.isInteger);
+  return mayBeRounding ? ". If that is only rounding, raise --tolerance, or give the directive `precision=f64`" : "";
 }
 
 function holdsFloats(value: unknown): value is ArrayLike<number> {
