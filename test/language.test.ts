@@ -7,7 +7,7 @@ const FOLDER = new URL("fixtures/language/", import.meta.url);
 const CALLS = 79;
 /** The others need doubles, have no parallel loop, or may need integers past 32 bits. */
 const CALLS_ON_GPU = 58;
-const CALLS_IN_ORIGINALS = 21;
+const CALLS_IN_ORIGINALS = 25;
 
 let program: Workspace;
 beforeAll(() => {

@@ -9,6 +9,7 @@ import { startUp } from "./platform/start-up.ts";
 export { ABI_VERSION } from "./abi/kernel.ts";
 export { observeCalls, stopOffloading } from "./calls/attempt.ts";
 export { capture, captured, define, peek } from "./calls/call.ts";
+export { declaredMember, noteMembers } from "./calls/declared-members.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
 export { column, field, gather } from "./calls/read-objects.ts";
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";

@@ -100,6 +100,10 @@ export interface Calls {
   gather(objects: unknown, pick: (item: unknown) => unknown): unknown[];
   /** The same, put off until a device needs it. If `numbered`, it holds numbers that are equal where the values are. */
   column(objects: unknown, pick: (item: unknown) => unknown, numbered?: boolean): Column;
+  /** Takes a class or an object literal as soon as it is made, and returns it. */
+  noteMembers<T extends object>(owner: T): T;
+  /** The method or getter that it, or its prototype, had then. */
+  declaredMember(holder: object, key: string): unknown;
   /** Lets a `gather` in another module read a variable that a helper function captures. */
   capture(readers: Readers, key: string, read: () => unknown): void;
   captured(readers: Readers, key: string): unknown;

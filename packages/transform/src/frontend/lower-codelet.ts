@@ -93,6 +93,7 @@ function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodele
     variants: variants.map(kernelOf),
     parameters: codelet.kind === "function" ? parameterList(codelet.node) : "",
     inputs: inputs.map(([, { source }]) => source),
+    methodOwners: [...new Set(variants.flatMap((variant) => [...variant.inputs.methodOwners]))],
     captures: [...new Map(variants.flatMap((variant) => [...variant.inputs.captures])).values()],
     returns,
     assigns,

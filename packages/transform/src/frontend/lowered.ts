@@ -16,6 +16,8 @@ export interface InputSource {
   readonly parameter: number | undefined;
 }
 
+export type MethodOwner = ts.ClassDeclaration | ts.ObjectLiteralExpression;
+
 /** A variable at the top of some module, which `InputSource.code` reads with `captured`. */
 export interface Capture {
   readonly key: string;
@@ -29,6 +31,8 @@ export interface LoweredCodelet {
   readonly parameters: string;
   readonly inputs: readonly InputSource[];
   readonly captures: readonly Capture[];
+  /** Those whose methods or getters are inlined, which `InputSource.code` checks with `declaredMember`. */
+  readonly methodOwners: readonly MethodOwner[];
   /** JavaScript that builds, from the list `outputs`, a function's result or the list of a region's new values. */
   readonly returns: string;
   /** For a region: the variable or field that each of those values is assigned to. */

@@ -13,6 +13,9 @@ chosen = (x) => -x;
 const cache = new Map<number, number>();
 class Point { constructor(public x: number) {} }
 class Pixel extends Point {}
+class Tagged { @chosen static kept() {} }
+class Odd { #x = 1; twice() {} twice() {} }
+class Nosy { #x = 2; static peek(other) { return other.#x; } } // unreachable-variable #x
 class Chain { next = new Chain(); }
 class Tree { left?: Tree; constructor(depth: number) { if (depth > 0) this.left = new Tree(depth - 1); } } // recursion Tree
 
@@ -48,6 +51,9 @@ function outside(a: Float32Array, f: (x: number) => number, name: string, big: B
   a[6] = new Pixel(1).x; // unsupported-syntax extends
   new Chain(); // unsupported-syntax more
   new Tree(a[0]);
+  Tagged.kept(); // unknown-callee decorator
+  new Odd().twice(); // unknown-callee twice
+  Nosy.peek(new Odd());
   new Point(1).y; // unreachable-variable declare
   ({ ...new Point(1) }); // unsupported-syntax spreading
   try { a[7] = 1; } catch {} // unsupported-syntax try

@@ -9,6 +9,9 @@ import { nameOfFunction } from "../directives/attach.ts";
 import { type FileEdits, Layer, type ProjectEdits, READERS, RUNTIME } from "../edits/source-edits.ts";
 import type { LoweredCodelet } from "../frontend/lowered.ts";
 
+/** Several codelets may use one class, which needs its edit once in each build. */
+const notedOwners = new WeakMap<ts.Node, FileEdits>();
+
 type Define = (original: string) => string;
 
 export function registerCodelet(
@@ -37,11 +40,18 @@ export function registerCodelet(
   }
 }
 
-/** Lets codelets in other modules read the variables that their helpers capture. */
+/** Lets a call read the variables that helpers in other modules capture, and the methods as they were declared. */
 export function registerCaptures(lowered: LoweredCodelet, edits: ProjectEdits): void {
   for (const { key, declaration } of lowered.captures) {
     const name = declaration.name?.getText();
     edits.of(declaration).declare(`${RUNTIME}.capture(${READERS}, ${JSON.stringify(key)}, () => ${name});`);
+  }
+  for (const owner of lowered.methodOwners) {
+    const file = edits.of(owner);
+    if (notedOwners.get(owner) === file) continue;
+    notedOwners.set(owner, file);
+    if (ts.isClassDeclaration(owner)) file.enclose(owner, Layer.braces, `static { ${RUNTIME}.noteMembers(this); }`, "");
+    else file.wrap(owner, Layer.launch, `${RUNTIME}.noteMembers(`, ")");
   }
 }
 

@@ -115,7 +115,7 @@ function requireOf(cx: Context, host: Host, phrase: (subject: string) => string,
 }
 
 /** Whether the program may replace the method. A namesake that holds data, as in `best.at = i`, replaces nothing. */
-export function isPatched(cx: Context, key: string, node: ts.Node): boolean {
+function isPatched(cx: Context, key: string, node: ts.Node): boolean {
   const { checker } = cx.project;
   const owner = ownersAssigning(cx.project, key).find((object) => {
     const type = propertyTypeOf(checker, checker.getTypeAtLocation(object), key);
@@ -125,27 +125,58 @@ export function isPatched(cx: Context, key: string, node: ts.Node): boolean {
   return owner !== undefined;
 }
 
-/** Has the call check that the object's member is the one that its class declares, and not an override. */
-function checkClassMember(cx: Context, host: Host, key: string, member: FunctionNode, node: ts.Node): boolean {
-  if (key.startsWith("#")) return true;
+/**
+ * Has the call check that the object's member is the one that its class declares, neither overridden nor replaced.
+ * Without an object, it checks what a new instance would have.
+ */
+export function checkClassMember(
+  cx: Context,
+  host: Host | undefined,
+  key: string,
+  member: FunctionNode,
+  node: ts.Node,
+): boolean {
   const owner = member.parent;
+  const doubt = doubtAbout(member);
+  if (doubt) refuse(cx, "unknown-callee", node, doubt);
+  if (doubt || key.startsWith("#")) return !doubt;
   const symbol = ts.isClassDeclaration(owner) && owner.name ? symbolOf(cx.project, owner.name) : undefined;
-  if (!symbol) {
+  if (!symbol || !ts.isClassDeclaration(owner)) {
     refuse(cx, "unknown-callee", node, "it doesn't belong to a class declared with a name");
     return false;
   }
   const ownClass = outerVariable(cx, node, symbol);
   if (ownClass.kind !== "host") return false;
-  const isStatic = (ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Static) !== 0;
-  const holder = isStatic ? ownClass.code : `${ownClass.code}.prototype`;
+  const holder = isStatic(member) ? ownClass.code : `${ownClass.code}.prototype`;
   const isGetter = ts.isGetAccessorDeclaration(member);
   if (!isGetter && isPatched(cx, key, node)) return false;
-  const getterOf = (object: string): string =>
-    `Object.prototype.__lookupGetter__.call(${object}, ${JSON.stringify(key)})`;
-  const memberOf = isGetter ? getterOf : (object: string) => fieldCode(object, key);
-  const isDeclared = (subject: string): string => `${memberOf(subject)} === ${memberOf(holder)}`;
-  requireOf(cx, host, isDeclared, `\`${host.name}.${key}\` is overridden`);
+  cx.inputs.methodOwners.add(owner);
+  requireDeclared(cx, host ?? { ...ownClass, code: holder }, holder, key, isGetter);
   return true;
+}
+
+/** Why the class may have another function under this member's name from the start. */
+function doubtAbout(member: FunctionNode): string | undefined {
+  if (member.modifiers?.some(ts.isDecorator)) return "its decorator may replace it";
+  const isNamesake = (other: ts.ClassElement): boolean =>
+    other.kind === member.kind &&
+    hasBody(other) &&
+    other.name?.getText() === member.name?.getText() &&
+    isStatic(other) === isStatic(member);
+  const members = ts.isClassLike(member.parent) ? member.parent.members : [];
+  return members.filter(isNamesake).length > 1 ? "its class declares it twice" : undefined;
+}
+
+function isStatic(member: ts.Declaration): boolean {
+  return (ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Static) !== 0;
+}
+
+function requireDeclared(cx: Context, host: Host, holder: string, key: string, isGetter: boolean): void {
+  const name = JSON.stringify(key);
+  const memberOf = (object: string): string =>
+    isGetter ? `Object.prototype.__lookupGetter__.call(${object}, ${name})` : fieldCode(object, key);
+  const isDeclared = (subject: string): string => `${memberOf(subject)} === $homp.declaredMember(${holder}, ${name})`;
+  requireOf(cx, host, isDeclared, `\`${host.name}.${key}\` is overridden`);
 }
 
 /** A method of `const helpers = { ... }`, called through that name. */
@@ -159,5 +190,8 @@ function checkLiteralMember(cx: Context, host: Host, key: string, member: ts.Dec
     unwrap(variable.initializer) === member.parent &&
     !isReassigned(cx.project, variable.name);
   if (!isItsOwn) refuse(cx, "unknown-callee", node, `\`${host.name}\` may be any object of its type`);
-  return isItsOwn === true && !isPatched(cx, key, node);
+  if (!isItsOwn || !ts.isObjectLiteralExpression(member.parent) || isPatched(cx, key, node)) return false;
+  cx.inputs.methodOwners.add(member.parent);
+  requireDeclared(cx, host, host.code, key, false);
+  return true;
 }

@@ -6,7 +6,7 @@ import type { KernelInput } from "../../ir/kernel.ts";
 import type { ArrayVariable, Variable } from "../../ir/nodes.ts";
 import type { Cell } from "../core/cells.ts";
 import type { Host, Storage } from "../core/values.ts";
-import type { Capture, InputSource } from "../lowered.ts";
+import type { Capture, InputSource, MethodOwner } from "../lowered.ts";
 import { type ArrayClass, classNameOf, hasRows, isPlain } from "./types.ts";
 
 export interface Input {
@@ -24,6 +24,7 @@ export class Inputs {
   readonly all = new Map<string, Input>();
   readonly options = new Map<string, ClassOptions>();
   readonly captures = new Map<ts.Declaration, Capture>();
+  readonly methodOwners = new Set<MethodOwner>();
   /** By the code that assigns them. */
   readonly assigned = new Map<string, { readonly host: Host; readonly cell: Cell }>();
   /** The objects through which each property name has been reached, since two of them may be one. */

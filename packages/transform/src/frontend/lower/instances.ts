@@ -5,9 +5,9 @@ import { spanOf } from "../../source/project.ts";
 import { cellHolding } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
-import { findAll, hasBody, isReassigned } from "../core/syntax.ts";
+import { contains, findAll, hasBody, isReassigned } from "../core/syntax.ts";
 import { type Host, literal, NONE, type ObjectValue, type RecordValue, UNDEFINED, type Value } from "../core/values.ts";
-import { isPatched } from "../host/host-members.ts";
+import { checkClassMember } from "../host/host-members.ts";
 import { fieldCode, requireAtCall } from "../host/host-values.ts";
 import { isInProject } from "../host/outer-names.ts";
 import { readName } from "./bindings.ts";
@@ -72,12 +72,18 @@ export function memberOfInstance(
   key: string,
   node: ts.Node,
 ): Value {
+  if (isForeign(owner, key, node)) return refuse(cx, "unreachable-variable", node, "its class doesn't declare it");
   if (keysOf(instance).includes(key)) return fieldOf(cx, instance, key, node);
   const member = methodsOf(owner).find((one) => textOf(one.name) === key && !ts.isSetAccessor(one) && one.body);
   if (!member || !hasBody(member)) return refuse(cx, "unreachable-variable", node, "its class doesn't declare it");
   const method = { kind: "function", node: member } as const;
-  if (ts.isGetAccessor(member)) return inlineCall(cx, method, instance, [], node);
-  return isPatched(cx, key, node) ? NONE : method;
+  if (!checkClassMember(cx, undefined, key, member, node)) return NONE;
+  return ts.isGetAccessor(member) ? inlineCall(cx, method, instance, [], node) : method;
+}
+
+/** Two classes' private names are different names, however they are spelled. */
+export function isForeign(owner: ts.ClassDeclaration, key: string, node: ts.Node): boolean {
+  return key.startsWith("#") && !contains(owner, node);
 }
 
 function obstacleIn(owner: ts.ClassDeclaration): string | undefined {

@@ -11,14 +11,21 @@ import { refuse } from "../core/refusals.ts";
 import type { Definite, Host, ObjectList, ObjectValue, RecordValue, Value } from "../core/values.ts";
 import { choice, hasFields, literal, NONE, overAlternatives, scalar, UNDEFINED } from "../core/values.ts";
 import { getHostField } from "../host/host-members.ts";
-import { assignHost, declarationOfField, hostField, shapeOfHost, useHostAs } from "../host/host-values.ts";
+import {
+  assignHost,
+  declarationOfField,
+  hostField,
+  requireAtCall,
+  shapeOfHost,
+  useHostAs,
+} from "../host/host-values.ts";
 import { isObjectList } from "../host/object-lists.ts";
 import { classNameOf } from "../host/types.ts";
 import { countOf, load, rowOf, spanOfRead, store } from "./arrays.ts";
 import { builtinMember } from "./builtins.ts";
 import { toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
-import { memberOfInstance } from "./instances.ts";
+import { isForeign, memberOfInstance } from "./instances.ts";
 import { asSequence, elementOf, fieldOf, keysOf, requestTable, type Sequence, sizeOf } from "./sequences.ts";
 
 export function lowerPropertyName(cx: Context, name: ts.PropertyName): Value {
@@ -124,9 +131,18 @@ export function setMember(cx: Context, object: Value, key: Value, value: Value, 
     else if (one.kind === "host" && name !== undefined && isField(cx, one, key) && !isIndexLike(key)) {
       const declaration = declarationOfField(cx, one, name);
       if (declaration && ts.isAccessor(declaration)) refuse(cx, "impure-assignment", node);
-      else assignHost(cx, hostField(cx, one, name, node), value, node);
+      else assignField(cx, one, name, value, node);
     } else setElement(cx, one, key, value, node);
   });
+}
+
+/** Under a wider type, the object may be an array that the code also walks, and reads only at the call. */
+function assignField(cx: Context, host: Host, key: string, value: Value, node: ts.Node): void {
+  if (!host.within && (key === "length" || /^\d+$/.test(key))) {
+    const isNoArray = (subject: string): string => `!Array.isArray(${subject}) && !ArrayBuffer.isView(${subject})`;
+    requireAtCall(cx, cx.inputs.test(host, isNoArray, false, true), `\`${host.name}\` is an array`, node);
+  }
+  assignHost(cx, hostField(cx, host, key, node), value, node);
 }
 
 function setElement(cx: Context, object: Definite, key: Value, value: Value, node: ts.Node): void {
@@ -148,7 +164,8 @@ function requestMutable(cx: Context, record: RecordValue | ObjectValue, node: ts
 function setField(cx: Context, object: ObjectValue, key: Value, value: Value, node: ts.Node): void {
   const span = spanOf(node);
   const name = nameOfKey(key);
-  const cell = name === undefined ? undefined : object.cells.get(name);
+  const isOwn = name !== undefined && !(object.owner && isForeign(object.owner, name, node));
+  const cell = isOwn ? object.cells.get(name) : undefined;
   if (cell) {
     cell.write(value, span);
   } else if (!object.isList) {
