@@ -1,20 +1,10 @@
 // Times a workload in rounds, each with new operands. Arguments: which, n, rounds, a seed.
+import { gemm } from "./square-product.ts";
 import { numericArguments, productError, randomFloats } from "./support.ts";
 
 export interface ClusterResult {
   readonly timesMs: number[];
   readonly error: number;
-}
-
-// #pragma homp gemm codelet
-function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
-  for (let i = 0; i < n; i++) {
-    for (let j = 0; j < n; j++) {
-      let sum = 0;
-      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
-      c[i * n + j] = sum;
-    }
-  }
 }
 
 // #pragma homp add codelet

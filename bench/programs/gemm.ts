@@ -1,17 +1,7 @@
 // The textbook triple loop, with its data resident. Arguments: n, the calls in each batch, the batches, and how many
 // powers of ten the scales of whole rows and columns, and of single elements, differ by.
+import { gemm } from "./square-product.ts";
 import { errorOverPlain, numericArguments, productError, randomFloats } from "./support.ts";
-
-// #pragma homp gemm codelet
-function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
-  for (let i = 0; i < n; i++) {
-    for (let j = 0; j < n; j++) {
-      let sum = 0;
-      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
-      c[i * n + j] = sum;
-    }
-  }
-}
 
 const [n, calls, batches = 8, lineDecades = 0, elementDecades = 0] = numericArguments();
 const a = randomFloats(n * n, 1, -0.5);

@@ -1,5 +1,6 @@
 // Products of two n x n matrices, from the host's memory and back to it. Arguments: n, and the calls, of which the last
 // is timed.
+import { gemm } from "./square-product.ts";
 import { numericArguments, PROGRESS_MARK, productError, randomFloats } from "./support.ts";
 
 /** A prime, so that no two rows are alike. */
@@ -19,17 +20,6 @@ function largeRandomFloats(n: number, seed: number): Float32Array {
   const block = randomFloats(PERIOD, seed, -0.5);
   for (let at = 0; at < n * n; at += PERIOD) values.set(block.subarray(0, n * n - at), at);
   return values;
-}
-
-// #pragma homp gemm codelet
-function gemm(n: number, a: Float32Array, b: Float32Array, c: Float32Array): void {
-  for (let i = 0; i < n; i++) {
-    for (let j = 0; j < n; j++) {
-      let sum = 0;
-      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
-      c[i * n + j] = sum;
-    }
-  }
 }
 
 function timeProduct(n: number, calls: number): { timeMs: number; error: number } {
