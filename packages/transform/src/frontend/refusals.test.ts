@@ -14,6 +14,7 @@ const cache = new Map<number, number>();
 class Point { constructor(public x: number) {} }
 class Pixel extends Point {}
 class Tagged { @chosen static kept() {} }
+@chosen class Marked { static kept() {} }
 class Odd { #x = 1; twice() {} twice() {} }
 class Nosy { #x = 2; static peek(other) { return other.#x; } } // unreachable-variable #x
 class Chain { next = new Chain(); }
@@ -52,6 +53,7 @@ function outside(a: Float32Array, f: (x: number) => number, name: string, big: B
   new Chain(); // unsupported-syntax more
   new Tree(a[0]);
   Tagged.kept(); // unknown-callee decorator
+  Marked.kept(); // unknown-callee class's
   new Odd().twice(); // unknown-callee twice
   Nosy.peek(new Odd());
   new Point(1).y; // unreachable-variable declare

@@ -137,7 +137,7 @@ export function checkClassMember(
   node: ts.Node,
 ): boolean {
   const owner = member.parent;
-  const doubt = doubtAbout(member);
+  const doubt = doubtAbout(cx, member);
   if (doubt) refuse(cx, "unknown-callee", node, doubt);
   if (doubt || key.startsWith("#")) return !doubt;
   const symbol = ts.isClassDeclaration(owner) && owner.name ? symbolOf(cx.project, owner.name) : undefined;
@@ -156,8 +156,12 @@ export function checkClassMember(
 }
 
 /** Why the class may have another function under this member's name from the start. */
-function doubtAbout(member: FunctionNode): string | undefined {
+function doubtAbout(cx: Context, member: FunctionNode): string | undefined {
   if (member.modifiers?.some(ts.isDecorator)) return "its decorator may replace it";
+  // A legacy decorator runs after the class has noted its members, so the call's check sees what it changed.
+  const { experimentalDecorators } = cx.project.optionsOf(member.getSourceFile());
+  const isDecorated = ts.isClassLike(member.parent) && member.parent.modifiers?.some(ts.isDecorator);
+  if (isDecorated && !experimentalDecorators) return "its class's decorator may replace it";
   const isNamesake = (other: ts.ClassElement): boolean =>
     other.kind === member.kind &&
     hasBody(other) &&
