@@ -12,11 +12,51 @@ const all = "for (let i = 0; i < a.length; i++)";
  * `-`), then the axes of each launch for usual arguments (`s` for a sequential stage), then its code.
  */
 const CASES = {
-  "once a crash": {
+  "once wrong": {
+    "equal stores in two branches, to rows that may be short": [
+      "p",
+      "",
+      `${i} if (i === shift - 1) grid[i][i] = 1; else grid[i][i] = 2;`,
+    ],
     "a running sum stored by an inner counter": [
       "--",
       "s",
       `let s = 0; ${j} for (let i = j; i < n; i += m) { if (keys[i] < 1) break; s += keys[i]; counts[i] = s; }`,
+    ],
+  },
+  "values that may be NaN, and seem to cancel": {
+    "in a test": ["-", "s", `${i} { if (keys[i + 4495] >= keys[i + 4495]) continue; a[i + 1] = a[i] + 1; }`],
+    "in a bound": ["-", "s", `${i} { if (keys[i + 4495] + i > keys[i + 4495]) continue; a[i + 1] = a[i] + 1; }`],
+    "in a loop that counts for an index": [
+      "-p",
+      "",
+      `${i} { const at = keys[i + 4495]; let c = 0; for (let e = at; e < at + m; e++) b[i * m + c++] = i; }`,
+    ],
+    "on the host": ["r", "", "const at = keys[4500]; let s = 0; for (let e = at; e < at + m; e++) s++; return s;"],
+    "on the host, in a test": [
+      "p",
+      "",
+      `const at = keys[4500]; ${i} { if (at + i > at) continue; a[i + 1] = a[i] + 1; }`,
+    ],
+    "in a loop's length": [
+      "pp",
+      "",
+      `${i} { const at = keys[i + 4495]; for (let e = at; e < at + 40; e += 2) b[i] = 1; }`,
+    ],
+    "in an axis's length": [
+      "pp",
+      "",
+      `${i} { const at = keys[i + 4495]; for (let e = at; e < at + m; e++) b[i * m + e - at] = 1; }`,
+    ],
+    "in the length of a loop that stores a constant": [
+      "pp",
+      "",
+      `${i} { const at = keys[i + 4495]; for (let e = at; e < at + m; e++) b[i] = 1; }`,
+    ],
+    "in the length of a loop that fills scratch": [
+      "--",
+      "",
+      `const t = new Float64Array(1); ${i} { const at = keys[i + 4495]; for (let e = at; e < at + 2; e++) t[0] = i; b[i] = t[0]; }`,
     ],
   },
   "neighbouring loops": {

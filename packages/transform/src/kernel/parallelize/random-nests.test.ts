@@ -33,6 +33,11 @@ class Generator {
     );
   }
 
+  /** Past the end of the shortest arrays, and so NaN, for some values of the counter. */
+  doubtful(counter) {
+    return `keys[${counter} + 17]`;
+  }
+
   index() {
     const [outer = "1", inner = "0"] = this.counters.slice(-2);
     return oneOf(
@@ -75,6 +80,10 @@ class Generator {
     return oneOf(
       () => `${this.counter()} ${comparison} ${pick("shift", "0", "m - 1", this.counter())}`,
       () => `${this.value()} ${comparison} ${pick("2", this.counter())}`,
+      () => {
+        const common = this.doubtful(this.counter());
+        return `${common} + ${pick("0", this.counter())} ${comparison} ${common} + ${pick("0", "1", "shift")}`;
+      },
     );
   }
 
@@ -90,6 +99,7 @@ class Generator {
       `${name} = ${outer} + 1; ${name} < ${size}; ${name}++`,
       `${name} = 0; ${name} <= ${outer}; ${name}++`,
       `${name} = ${outer}; ${name} < ${outer} + ${pick("3", "shift", `keys[${outer}]`)}; ${name}++`,
+      `${name} = ${this.doubtful(outer)}; ${name} < ${this.doubtful(outer)} + ${pick("2", "m")}; ${name} += ${pick(1, 2)}`,
     );
     this.counters.push(name);
     const body = this.block(depth + 1);

@@ -17,12 +17,16 @@ import {
 } from "../syntax.ts";
 import { entails } from "./inequalities.ts";
 import { type Atom, type Fact, newAtom, Polynomial, withAtomFacts } from "./polynomial.ts";
-import { implied, loadFacts, ValueTable } from "./values.ts";
+import { cancelledIn, cancelsNaN, implied, loadFacts, ValueTable } from "./values.ts";
 import { holdsIntegers, wholeVariables } from "./wholeness.ts";
+
+const COMPARISONS: ReadonlySet<string> = new Set(["lt", "le", "gt", "ge", "eq", "ne"]);
 
 /** What is known of the variables around a nest. */
 export interface Scope {
   readonly whole: ReadonlySet<Variable>;
+  /** Of those, the ones that must not be taken to be finite. */
+  readonly doubtful?: ReadonlySet<Variable>;
   /** Constants that are computed from other constants alone. */
   readonly definitions: ReadonlyMap<Variable, Expr>;
   /** The bounds of the counters around the nest, each a comparison with the counter on its left. */
@@ -79,6 +83,8 @@ export interface Trace {
   readonly allocations: ReadonlyMap<ArrayVariable, Allocation>;
   /** Each shift, bitwise or and division by a constant, with its left operand. */
   readonly scalings: readonly Scaling[];
+  /** The host's values that were subtracted from themselves, which gives zero only if they are finite. */
+  readonly cancelled: ReadonlySet<Atom>;
   /** The value of an expression over the scope's variables. */
   outerValue(expr: Expr): Polynomial;
 }
@@ -114,6 +120,7 @@ class Tracer implements Trace {
   readonly loops = new Map<Stmt, TracedLoop>();
   readonly allocations = new Map<ArrayVariable, Allocation>();
   readonly scalings: Scaling[] = [];
+  readonly cancelled = new Set<Atom>();
   readonly #scope: Scope;
   readonly #whole: ReadonlySet<Variable>;
   readonly #changing: ReadonlySet<ArrayVariable>;
@@ -185,8 +192,9 @@ class Tracer implements Trace {
     const sweeps = this.#scope.assumptions.some(
       (bound) => bound.kind === "binary" && isReferenceTo(bound.left, variable),
     );
+    const finite = !this.#scope.doubtful?.has(variable);
     if (!value?.whole || !value.isCompact)
-      value = Polynomial.of(newAtom({ depth: 0, host: reference(variable, span), whole, finite: true, sweeps }));
+      value = Polynomial.of(newAtom({ depth: 0, host: reference(variable, span), whole, finite, sweeps }));
     this.#outerValues.set(variable, value);
     return value;
   }
@@ -226,7 +234,18 @@ class Tracer implements Trace {
     ) {
       this.scalings.push({ node: expr, operand: operands[0], facts: this.#factsGiven([]) });
     }
-    return this.#table.apply(expr, operands, (other) => entails(this.#factsGiven([other]), other));
+    const value = this.#table.apply(expr, operands, (other) => entails(this.#factsGiven([other]), other));
+    if (expr.kind === "binary" && operands.every(({ whole }) => whole)) {
+      if (COMPARISONS.has(expr.op)) this.#noteCancelled(operands, operands[0].minus(operands[1]));
+      else if (expr.op === "add" || expr.op === "sub") this.#noteCancelled(operands, value);
+    }
+    return value;
+  }
+
+  #noteCancelled(operands: readonly Polynomial[], result: Polynomial): void {
+    // An atom that stands for the whole operation hides its operands, and has cancelled nothing.
+    if (result.soleAtom && !operands.some(({ atoms }) => atoms.includes(result.atoms[0]))) return;
+    for (const atom of cancelledIn(operands, result)) if (atom.host && !atom.sweeps) this.cancelled.add(atom);
   }
 
   #load(expr: ExprOf<"load">, subscripts: readonly Polynomial[]): Polynomial {
@@ -363,14 +382,18 @@ class Tracer implements Trace {
     const approaches = step.constant === undefined ? exitsOf(stmt.body).length === 0 : step.constant * direction > 0;
     if (!approaches) return undefined;
     const end = this.#evaluate(roundedEnd(stmt));
-    return {
-      start,
-      step,
-      distance: end
-        .minus(start)
-        .times(direction)
-        .plus(Number(isInclusive(stmt))),
-    };
+    const span = end.minus(start).times(direction);
+    const distance = span.plus(Number(isInclusive(stmt)));
+    this.#noteCancelled([start, end], distance);
+    return { start, step, distance: cancelsNaN([start, end], distance) ? this.#orNaN(distance) : distance };
+  }
+
+  /** For a loop such as `k = at; k < at + 4`, which doesn't run at all if `at` is NaN. */
+  #orNaN(value: Polynomial): Polynomial {
+    const atom = this.#unknown({ whole: true, oneOf: [value] });
+    const result = Polynomial.of(atom);
+    atom.facts.push(value.minus(result), result.minus(value));
+    return result;
   }
 
   #count(stmt: StmtOf<"for">, iteration: Polynomial, { start, step, distance }: CounterRange): void {

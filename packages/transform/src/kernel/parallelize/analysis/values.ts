@@ -26,6 +26,7 @@ function comparison(op: string, left: Polynomial, right: Polynomial): Atom["impl
   const facts = (unlessNaN: boolean, ...polynomials: Polynomial[]): Fact[] =>
     polynomials.map((polynomial) => ({ polynomial, is: "nonNegative", unlessNaN }));
   const [excess, shortfall] = [left.minus(right), right.minus(left)];
+  if (cancelsNaN([left, right], excess)) return undefined;
   const differ: Fact[] = excess.whole ? [{ polynomial: excess, is: "nonZero", unlessNaN: true }] : [];
   switch (op) {
     case "lt":
@@ -66,11 +67,16 @@ function arithmetic(expr: Expr, operands: readonly Polynomial[]): Polynomial | u
   else if (expr.kind === "binary" && expr.op === "mul") result = first.times(second);
   if (!result || result.terms.size > MOST_TERMS) return undefined;
   if (result.sortedTerms.some((term) => Math.abs(term.coefficient) > GREATEST_COEFFICIENT)) return undefined;
+  return cancelsNaN(operands, result) ? undefined : result;
+}
 
-  // NaN minus itself isn't zero.
-  const { atoms } = result;
-  const cancelled = operands.flatMap((operand) => operand.atoms).filter((atom) => !atoms.includes(atom));
-  return cancelled.every((atom) => atom.finite) ? result : undefined;
+/** Whether the result has lost an atom that may be NaN or infinite. Such a value minus itself isn't zero. */
+export function cancelsNaN(operands: readonly Polynomial[], result: Polynomial): boolean {
+  return cancelledIn(operands, result).some((atom) => !atom.finite);
+}
+
+export function cancelledIn(operands: readonly Polynomial[], { atoms }: Polynomial): Atom[] {
+  return operands.flatMap((operand) => operand.atoms).filter((atom) => !atoms.includes(atom));
 }
 
 /** Facts of a load's value that hold wherever it is read. */

@@ -3,6 +3,7 @@
 import { binary, constant, reference, select } from "../../../ir/build.ts";
 import type { ArrayVariable, Block } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
+import { variablesIn } from "../../../ir/walk.ts";
 import type { Span } from "../../../source/span.ts";
 import { distinctAccesses } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
@@ -28,14 +29,20 @@ export function footprintOf(
     (inner, axis, at) => [countUp(axis, reference(ranges[at].from, span), reference(ranges[at].to, span), inner)],
     body,
   );
-  const trace = traceAccesses(nest, {
+  const inner: Scope = {
     ...scope,
     whole: new Set([...scope.whole, ...ranges.flatMap(({ from, to }) => [from, to])]),
     assumptions: ranges.flatMap(({ from, to }, at) => [
       binary("ge", reference(from, span), constant(0, span)),
       binary("le", reference(to, span), grid[at].extent),
     ]),
-  });
+  };
+  let trace = traceAccesses(nest, inner);
+  // Only a parallel nest stands behind a check that what cancels in it is finite.
+  if (grid.length === 0 && trace.cancelled.size > 0) {
+    const doubtful = new Set([...trace.cancelled].flatMap(({ host }) => (host ? [...variablesIn(host)] : [])));
+    trace = traceAccesses(nest, { ...inner, doubtful });
+  }
   const regions = new Regions(trace, nest, span);
   return { axes: ranges, setup: [], regions: arrays.map((array) => regions.of(array)) };
 }
@@ -197,7 +204,8 @@ class Regions {
     const [, column] = access.subscripts;
     if (!lattice || !column) return lattice;
     // A store past the end of a row is dropped, where the flat index would be in the next.
-    const { low, high } = new Bounds(access.facts, this.#arithmetic).of(column);
+    // The store may stand for an equal one in another branch, so its own branch's facts don't count.
+    const { low, high } = new Bounds(access.loops.at(-1)?.facts ?? [], this.#arithmetic).of(column);
     const shortest = this.#trace.outerValue(extentOf(access.array, "shortestRow", this.#span));
     const margins = low && high && [low.plus(1), shortest.minus(high)].map((margin) => this.#onlyIfPositive(margin));
     return margins && { ...lattice, dimensions: [...lattice.dimensions, ...margins] };

@@ -123,6 +123,10 @@ export function prepareNest(original: For, outer: Context): Prepared | undefined
   if (!range?.distance.onHost || !range.start.onHost || !range.step.onHost) return undefined;
   if (range.step.constant === undefined)
     conditions.push(nonNegative(range.step.times(directionOf(loop)).minus(1), loop.span));
+  for (const { host } of nest.trace.cancelled) {
+    const isChecked = host?.kind === "extent" || (host?.kind === "variable" && outer.scalars.has(host.variable));
+    if (host && !isChecked) conditions.push(unary("isFinite", host));
+  }
   const trips = tripsOver(loop, range.distance, range.step);
   const counted = countFromZero(loop, loop.start, loop.step, trips, (definition) => [...definition, ...loop.body]);
   return { prelude, nest: nest.with(counted), conditions };
