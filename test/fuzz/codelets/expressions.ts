@@ -77,7 +77,8 @@ export class Expressions {
     return dice.weighted(
       [8, () => `(${any()} ${dice.pick(["+", "-", "*"])} ${any()})`],
       [2, () => `(${any()} % ${this.#divisor(scope, depth)})`],
-      [4, () => `(${any()} ${dice.pick(["&", "|", "^", "<<", ">>", ">>>"])} ${any()})`],
+      // Without the `+`, TypeScript may take `<< (` for the start of type arguments.
+      [4, () => `(${any()} ${dice.pick(["&", "|", "^", "<< +", ">>", ">>>"])} ${any()})`],
       [2, () => `(${any()} ${dice.pick(["| 0", ">>> 0", ">> 3", "<< 4", "& 255", ">>> 28"])})`],
       [1, () => `(${dice.pick(["-", "~", "~~"])}(${any()}))`],
       [2, () => `${rounding()}(${this.quotient(scope, depth)})`],
