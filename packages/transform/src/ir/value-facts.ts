@@ -1,10 +1,14 @@
-import type { ElementType } from "./nodes.ts";
+import type { Comparison, ElementType } from "./nodes.ts";
 
 /** The ordering that holds where another doesn't, unless an operand is NaN. */
 export const OPPOSITES = { lt: "ge", le: "gt", gt: "le", ge: "lt" } as const;
 
 export function isOrdering(op: string): op is keyof typeof OPPOSITES {
   return op in OPPOSITES;
+}
+
+export function isComparison(op: string): op is Comparison {
+  return isOrdering(op) || op === "eq" || op === "ne";
 }
 
 /** The values of the element types that are narrower than 32 bits. */

@@ -8,6 +8,7 @@ import type { CodeletFunction } from "../directives/annotations.ts";
 import { nameOfFunction } from "../directives/attach.ts";
 import { type FileEdits, Layer, type ProjectEdits, READERS, RUNTIME } from "../edits/source-edits.ts";
 import type { LoweredCodelet } from "../frontend/lowered.ts";
+import { isStatic } from "../source/is-static.ts";
 
 /** Several codelets may use one class, which needs its edit once in each build. */
 const notedOwners = new WeakMap<ts.Node, FileEdits>();
@@ -77,10 +78,14 @@ function registerMethod(node: ts.MethodDeclaration, define: Define, file: FileEd
     file.wrap(parent, Layer.launch, `((${object}) => (${define(object + member)}, ${object}))(`, ")");
     return;
   }
-  const isStatic = (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Static) !== 0;
-  if (ts.isPrivateIdentifier(name) && !isStatic) {
+  if (ts.isPrivateIdentifier(name) && !isStatic(node)) {
     // Only an instance can name a private method.
     file.enclose(parent, Layer.launch, `#${RUNTIME}_${name.text.slice(1)} = ${define(`this${member}`)};`, "");
   } else
-    file.enclose(parent, Layer.launch, `static { ${define(`this${isStatic ? "" : ".prototype"}${member}`)}; }`, "");
+    file.enclose(
+      parent,
+      Layer.launch,
+      `static { ${define(`this${isStatic(node) ? "" : ".prototype"}${member}`)}; }`,
+      "",
+    );
 }

@@ -1,6 +1,7 @@
 /** Properties, getters and methods of host objects. */
 
 import { ts } from "ts-morph";
+import { isStatic } from "../../source/is-static.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { quote, refuse } from "../core/refusals.ts";
@@ -169,10 +170,6 @@ function doubtAbout(cx: Context, member: FunctionNode): string | undefined {
     isStatic(other) === isStatic(member);
   const members = ts.isClassLike(member.parent) ? member.parent.members : [];
   return members.filter(isNamesake).length > 1 ? "its class declares it twice" : undefined;
-}
-
-function isStatic(member: ts.Declaration): boolean {
-  return (ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Static) !== 0;
 }
 
 function requireDeclared(cx: Context, host: Host, holder: string, key: string, isGetter: boolean): void {

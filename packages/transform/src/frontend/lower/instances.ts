@@ -1,6 +1,7 @@
 /** Instances of the project's own classes. Like literals they are only their fields; their methods are inlined. */
 
 import { ts } from "ts-morph";
+import { isStatic } from "../../source/is-static.ts";
 import { spanOf } from "../../source/project.ts";
 import { cellHolding } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
@@ -124,7 +125,7 @@ function fieldNamesOf(owner: ts.ClassDeclaration): string[] {
 }
 
 function instanceMembersOf(owner: ts.ClassDeclaration): ts.ClassElement[] {
-  return owner.members.filter((member) => !(ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Static));
+  return owner.members.filter((member) => !isStatic(member));
 }
 
 function methodsOf(owner: ts.ClassDeclaration): (ts.MethodDeclaration | ts.AccessorDeclaration)[] {

@@ -1,5 +1,7 @@
 /** What is known at one place in a stage, and how a condition adds to it. */
+
 import type { Comparison, Expr, Variable } from "../../ir/nodes.ts";
+import { isComparison } from "../../ir/value-facts.ts";
 import { type Facts, joinFacts } from "./facts.ts";
 import { absoluteRange, intersection, isBounded, point, type Range, range, UNBOUNDED } from "./ranges.ts";
 import { commonRelations, type Relations, withOrder } from "./relations.ts";
@@ -34,10 +36,6 @@ export interface Evidence {
 }
 
 const OPPOSITES: Record<Comparison, Comparison> = { lt: "ge", le: "gt", gt: "le", ge: "lt", eq: "ne", ne: "eq" };
-
-function isComparison(op: string): op is Comparison {
-  return op in OPPOSITES;
-}
 
 /** The state in which the condition, whose facts have just been inferred, came out as `outcome`. */
 export function assuming(state: State, condition: Expr, outcome: boolean, evidence: Evidence): State {

@@ -1,5 +1,7 @@
 /** Lowers classes, and the methods and accessors of object literals. */
+
 import { ts } from "ts-morph";
+import { isStatic } from "../../../source/is-static.ts";
 import { type Key, NOTHING, type Operand, OUTSIDE, type Slot, THIS } from "../instructions.ts";
 import {
   ELEMENTS,
@@ -17,7 +19,7 @@ import { lowerExpression, lowerName, lowerOperand } from "./lower-expressions.ts
 import { lowerFunction, lowerSignatureAndBody, openRoutine } from "./lower-functions.ts";
 import { claim, residentField } from "./lower-resident.ts";
 import { lowerBody } from "./lower-statements.ts";
-import { HOME_OBJECT, hasModifier, OWN_CLASS, type Scope } from "./scope.ts";
+import { HOME_OBJECT, OWN_CLASS, type Scope } from "./scope.ts";
 
 function withHome(outer: Scope, home: Slot): Scope {
   const scope = outer.block();
@@ -46,10 +48,6 @@ function decoratorsOf(node: ts.Node): readonly ts.Decorator[] {
   const own = (ts.canHaveDecorators(node) && ts.getDecorators(node)) || [];
   if (ts.isClassLike(node)) return [...own, ...node.members.flatMap(decoratorsOf)];
   return ts.isFunctionLike(node) ? [...own, ...node.parameters.flatMap(decoratorsOf)] : own;
-}
-
-function isStatic(member: ts.ClassElement): boolean {
-  return hasModifier(member, ts.SyntaxKind.StaticKeyword);
 }
 
 export function lowerClass(outer: Scope, node: ts.ClassLikeDeclaration): Slot {

@@ -1,6 +1,8 @@
 /** Runs a nest symbolically, and lists its array accesses with their subscripts and what is known where they stand. */
+
 import { reference } from "../../../ir/build.ts";
 import type { Access, ArrayVariable, Block, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { isComparison } from "../../../ir/value-facts.ts";
 import { assignedIn, operandsOf } from "../../../ir/walk.ts";
 import type { Span } from "../../../source/span.ts";
 import {
@@ -19,8 +21,6 @@ import { entails } from "./inequalities.ts";
 import { type Atom, type Fact, newAtom, Polynomial, withAtomFacts } from "./polynomial.ts";
 import { cancelledIn, cancelsNaN, implied, loadFacts, ValueTable } from "./values.ts";
 import { holdsIntegers, wholeVariables } from "./wholeness.ts";
-
-const COMPARISONS: ReadonlySet<string> = new Set(["lt", "le", "gt", "ge", "eq", "ne"]);
 
 /** What is known of the variables around a nest. */
 export interface Scope {
@@ -236,7 +236,7 @@ class Tracer implements Trace {
     }
     const value = this.#table.apply(expr, operands, (other) => entails(this.#factsGiven([other]), other));
     if (expr.kind === "binary" && operands.every(({ whole }) => whole)) {
-      if (COMPARISONS.has(expr.op)) this.#noteCancelled(operands, operands[0].minus(operands[1]));
+      if (isComparison(expr.op)) this.#noteCancelled(operands, operands[0].minus(operands[1]));
       else if (expr.op === "add" || expr.op === "sub") this.#noteCancelled(operands, value);
     }
     return value;
