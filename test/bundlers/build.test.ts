@@ -5,8 +5,9 @@ import { BYTES, PROGRAM, RESIDENT, STEPS, sumAfter } from "./program.ts";
 
 const CLEAN = { warnings: [], errors: [] };
 
-/** Code that no analysis sees: it steps the simulation, and reads the grid with no barrier. */
-const meddler = (app) => `import { advance, grid } from ${JSON.stringify(app.path("src/sim.ts"))};
+/** Code that no analysis sees: it imports one file by two names, steps the simulation, and reads the grid with no barrier. */
+const meddler = (app) => `import { advance } from ${JSON.stringify(app.path("src/sim.ts"))};
+import { grid } from ${JSON.stringify(`${app.path("src")}/../src/sim.ts`)};
 advance();
 console.log(grid.reduce((sum, cell) => sum + cell, 0));`;
 

@@ -38,6 +38,8 @@ export class Session {
   private readonly served = new Map<string, string | undefined>();
   /** A program's messages come with the first of its files that is asked for, since some may never be. */
   private readonly reporters = new WeakMap<Program, string>();
+  /** The files that this round has warned of. Several importers, and the file itself, may each bring the same surprise. */
+  private readonly unforeseen = new Set<string>();
   private isCurrent = false;
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -64,6 +66,7 @@ export class Session {
     this.isCurrent = false;
     this.isGuarded = false;
     this.served.clear();
+    this.unforeseen.clear();
   }
 
   /** For a dev server, whose modules live on: gives the served files whose code is out of date after a file's change. */
@@ -118,7 +121,7 @@ export class Session {
   }
 
   /** Gives a module to import instead, if it is too late to build `target` for this importer. */
-  noteImport(importer: string, target: string): { specifier: string; warning: Message } | undefined {
+  noteImport(importer: string, target: string): string | undefined {
     if (!isOwnFile(target) || !SOURCE.test(target) || importer === target) return undefined;
     this.resolved.push([importer, target]);
     const graph = this.survey.programs.get(target)?.graph;
@@ -131,7 +134,17 @@ export class Session {
     const { specifier, code } = guardModule(target, graph.modules.get(target)?.text ?? "");
     this.virtual.set(specifier, code);
     this.isGuarded = true;
-    return { specifier, warning: this.surpriseAt(target) };
+    return specifier;
+  }
+
+  /** The warning that goes with a guard, once a round for each file. */
+  surpriseAt(file: string): Message[] {
+    if (this.unforeseen.has(file)) return [];
+    this.unforeseen.add(file);
+    const cause = `homp could not foresee how ${this.nameOf(file)} is loaded, so arrays are copied at every call`;
+    return [
+      message("warning", "unforeseen-import", cause, "list it, or its folder, under `entries` in homp's options"),
+    ];
   }
 
   /**
@@ -208,7 +221,7 @@ export class Session {
       return { output: guardCode("original", file, text, undefined), messages, watchFiles };
     }
     const isMixed = this.staleFiles(program.graph.modules.keys()).length > 0;
-    if (isMixed && program.graph.entries.includes(file)) messages.push(this.surpriseAt(file));
+    if (isMixed && program.graph.entries.includes(file)) messages.push(...this.surpriseAt(file));
     this.isGuarded ||= isMixed;
     const guard = forMocks ?? (isMixed ? "copy" : undefined);
     return { output: guard ? guardCode(guard, file, text, edited) : edited, messages, watchFiles };
@@ -217,11 +230,6 @@ export class Session {
   private staleFiles(files: Iterable<string>): string[] {
     const current = (file: string): string | undefined => this.survey.programs.get(file)?.built.edited.get(file)?.code;
     return [...files].filter((file) => this.served.has(file) && this.served.get(file) !== current(file));
-  }
-
-  private surpriseAt(file: string): Message {
-    const cause = `homp could not foresee how ${this.nameOf(file)} is loaded, so arrays are copied at every call`;
-    return message("warning", "unforeseen-import", cause, "list it, or its folder, under `entries` in homp's options");
   }
 
   private nameOf(file: string): string {

@@ -45,7 +45,8 @@ export function setUpEsbuild(build: PluginBuild, options: Options): void {
     const errors = session.checkResolution(importer, specifier, target).map(toEsbuild);
     if (errors.length > 0) return { errors };
     const guard = found.external ? undefined : session.noteImport(importer, target);
-    return guard && { path: guard.specifier, namespace: NAMESPACE, warnings: [toEsbuild(guard.warning)] };
+    if (!guard) return undefined;
+    return { path: guard, namespace: NAMESPACE, warnings: session.surpriseAt(target).map(toEsbuild) };
   });
   build.onLoad({ filter: /./, namespace: NAMESPACE }, ({ path: specifier }) => ({
     contents: session.virtualCode(specifier),

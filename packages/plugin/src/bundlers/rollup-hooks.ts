@@ -64,8 +64,8 @@ export async function resolveAndNote(
   report(context, session.checkResolution(from, specifier, target));
   const guard = found.external ? undefined : session.noteImport(from, target);
   if (!guard) return found;
-  report(context, [guard.warning]);
-  return { id: `\0${guard.specifier}`, moduleSideEffects: true };
+  report(context, session.surpriseAt(target));
+  return { id: `\0${guard}`, moduleSideEffects: true };
 }
 
 export function isVirtual(id: string): boolean {
