@@ -41,8 +41,9 @@ export function fillTile({ tile: { accesses }, replicas }: StagedTile): void {
   for (let at = 0; at < accesses.length; at++) {
     const { touched } = accesses[at];
     const replica = replicas[at];
+    if (touched.length === 0 || covers(replica.valid, touched[0], touched[1])) continue;
     replayLog.enlist(replica);
-    if (touched.length > 0 && !covers(replica.valid, touched[0], touched[1])) fill(replica, accesses[at].needs);
+    fill(replica, accesses[at].needs);
   }
 }
 

@@ -83,8 +83,17 @@ export function touch(mode: AccessMode, view: ArrayBufferView, runs: Runs | unde
   touchEach(coarse === runs && takesNumbers(view) ? mode : actionOf(mode), view, coarse);
 }
 
+/** The commonest walk, which is worth telling apart in code that the engine has not optimized yet. */
+function isOneRun(base: number, axes: readonly Axis[]): boolean {
+  return (
+    axes.length === 1 && axes[0][1] === 1 && Number.isInteger(base) && Number.isInteger(axes[0][0]) && axes[0][0] > 0
+  );
+}
+
 const walkIfPending = outOfLine((mode: AccessMode, value: unknown, base: number, axes: Axis[]): void => {
-  if (ArrayBuffer.isView(value) && isPending(actionOf(mode), value)) touch(mode, value, runsOf(base, axes));
+  if (!ArrayBuffer.isView(value)) return;
+  if (isOneRun(base, axes) && takesNumbers(value)) BARRIERS[mode](value, base, base + axes[0][0]);
+  else if (isPending(actionOf(mode), value)) touch(mode, value, runsOf(base, axes));
 });
 
 export function walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void {

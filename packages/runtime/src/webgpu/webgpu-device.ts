@@ -42,6 +42,12 @@ interface ReadyShader {
   readonly slicer: LaunchSlicer;
 }
 
+/** All that a launch came to, if that was a single dispatch. */
+interface LoneDispatch {
+  readonly schedule: string;
+  send(): void;
+}
+
 /** A GPU that is starting beside the program. */
 export interface StartingDevice extends Pick<GpuLink, "isStarting" | "started"> {
   /** Waits for it, unless there is a promise to wait for. Throws a `DeviceFault` if there is no adapter. */
@@ -84,6 +90,8 @@ export class WebGpuDevice implements Device {
   readonly #prepared: PreparedLaunches;
   readonly #usableShaders = new WeakMap<StageDefinition, ShaderDefinition[]>();
   readonly #readyShaders = new WeakMap<ShaderDefinition, ReadyShader>();
+  /** A call that repeats its inputs brings the very same launch again. */
+  readonly #loneDispatches = new WeakMap<DeviceLaunch, LoneDispatch>();
   readonly #proofs = new Map<string, boolean>();
 
   constructor(link: GpuLink, adapter: AdapterFacts, capBytes: number, faults: FaultInjector) {
@@ -156,6 +164,12 @@ export class WebGpuDevice implements Device {
 
   launch(launch: DeviceLaunch): void {
     if (this.#faults.plan.length > 0) this.#injectFaults();
+    const known = this.#loneDispatches.get(launch);
+    if (known) {
+      this.lastSchedule = known.schedule;
+      known.send();
+      return;
+    }
     const shaders = this.#shadersOf(launch.stage);
     if (!this.software) tuner?.consider(this, launch, shaders);
     const tuned = launch.stage.tuned && tunedShader(this, launch, shaders);
@@ -171,7 +185,7 @@ export class WebGpuDevice implements Device {
       }
       const ready = this.#ready(shader, launch.stage);
       if (packing) this.#runPacked(shader, ready, shape, buffers, packing.packs);
-      else this.#run(shader, ready, shape, buffers);
+      else this.#run(shader, ready, launch, buffers);
       return;
     }
     throw new DeviceFault("compile", "no shader fits this GPU's features and limits");
@@ -194,10 +208,23 @@ export class WebGpuDevice implements Device {
   #run(shader: ShaderDefinition, { pipeline, slicer }: ReadyShader, launch: DeviceLaunch, buffers: number[]): void {
     const work = launchWork(launch, launch.workPerPoint);
     const heavy = work >= HEAVY_SHARE * slicer.safeWork;
-    const dispatch = (shape: LaunchShape): void =>
-      this.#dispatcher.dispatch(pipeline, buffers, uniformWords(launch.stage, shape), shader.workgroups(shape), heavy);
-    if (work > slicer.safeWork && Number.isFinite(work)) slicer.run(launch, work, dispatch, () => this.finish());
-    else dispatch(launch);
+    const senderOf = (shape: LaunchShape): (() => void) => {
+      const words = uniformWords(launch.stage, shape);
+      const workgroups = shader.workgroups(shape);
+      return () => this.#dispatcher.dispatch(pipeline, buffers, words, workgroups, heavy);
+    };
+    if (work > slicer.safeWork && Number.isFinite(work)) {
+      slicer.run(
+        launch,
+        work,
+        (slice) => senderOf(slice)(),
+        () => this.finish(),
+      );
+      return;
+    }
+    const send = senderOf(launch);
+    this.#loneDispatches.set(launch, { schedule: shader.schedule, send });
+    send();
   }
 
   #runPacked(
