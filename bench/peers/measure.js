@@ -1,4 +1,4 @@
-// What the JavaScript peers share. A job is `{ length, warmUpMs, cases: [{ call, samples }] }`, with the cases as
+// What the JavaScript peers share. A job is `{ length, warmUpMs, batchMs, cases: [{ call, samples }] }`, with the cases as
 // programs/kernels.ts reports them. The answer has `{ timesMs, values }` for each, `{ failure }` if the library threw,
 // or null if it has no such kernel.
 import fs from "node:fs";
@@ -9,7 +9,7 @@ const navigator = { gpu: create(["enable-dawn-features=disable_robustness"]), us
 Object.defineProperty(globalThis, "navigator", { value: navigator });
 
 const job = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
-const BATCH_MS = 20;
+const MOST_CALLS = 200;
 
 /** The numbers of programs/support.ts. */
 function randomFloats(seed) {
@@ -47,8 +47,10 @@ async function measure(library, run, indices) {
     return (performance.now() - startMs) / calls;
   };
   const values = [...(await library.read(run(), indices))];
-  for (const warmMs = performance.now() + job.warmUpMs; performance.now() < warmMs; ) await timeBatch(2);
-  const calls = Math.ceil(Math.min(200, BATCH_MS / (await timeBatch(2))));
+  const warmMs = performance.now() + job.warmUpMs;
+  let calls = 1;
+  do calls = Math.min(MOST_CALLS, Math.max(1, Math.floor(job.batchMs / (await timeBatch(calls)))));
+  while (performance.now() < warmMs);
   const timesMs = [];
   for (let batch = 0; batch < 5; batch++) timesMs.push(await timeBatch(calls));
   return { timesMs, values };

@@ -46,13 +46,13 @@ KERNELS = {
 }
 
 
-def time_batch(run):
+def time_batch(run, calls):
     torch.cuda.synchronize()
     start = time.perf_counter()
-    for _ in range(20):
+    for _ in range(calls):
         run()
     torch.cuda.synchronize()
-    return (time.perf_counter() - start) * 1000 / 20
+    return (time.perf_counter() - start) * 1000 / calls
 
 
 def measure(case):
@@ -61,8 +61,13 @@ def measure(case):
         return None
     run = KERNELS[name](*sizes)
     result = run().flatten()
-    times = [time_batch(run) for _ in range(6)]
-    return {"timesMs": times[1:], "values": [result[index].item() for index, _ in case["samples"]]}
+    calls, warm = 20, time.perf_counter() + job.get("warmUpMs", 0) / 1000
+    while True:
+        calls = max(20, int(job.get("batchMs", 0) / time_batch(run, calls)))
+        if time.perf_counter() >= warm:
+            break
+    times = [time_batch(run, calls) for _ in range(5)]
+    return {"timesMs": times, "values": [result[index].item() for index, _ in case["samples"]]}
 
 
 print(json.dumps([measure(case) for case in job["cases"]]))

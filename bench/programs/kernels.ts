@@ -1,6 +1,7 @@
 // Times common kernels with their data resident, and checks samples of each result against f64.
-// Arguments: the side of the products' matrices, the side of the streamed arrays, the calls in each timed batch,
-// and the least milliseconds of warming up, since an idle GPU lowers its clock.
+// Arguments: the side of the products' matrices, the side of the streamed arrays, the least calls in a timed batch, the
+// least milliseconds of warming up, since an idle GPU lowers its clock, and the milliseconds that a batch should take,
+// so that the wait at its end doesn't count.
 import {
   axpy,
   blackScholes,
@@ -41,7 +42,7 @@ export interface KernelResult {
 const BATCHES = 5;
 const SAMPLES = 32;
 
-const [n, side, calls, warmUpMs = 0] = numericArguments();
+const [n, side, leastCalls, warmUpMs = 0, batchMs = 0] = numericArguments();
 const cells = side * side;
 const size = Math.max(cells, n * n);
 const a = randomFloats(size, 1);
@@ -64,12 +65,16 @@ function measure(
   result: Float32Array | Uint32Array = out,
 ): void {
   const timesMs: number[] = [];
-  const warmMs = performance.now() + warmUpMs;
-  for (let batch = 0; timesMs.length < BATCHES; batch++) {
+  let [calls, warmMs] = [leastCalls, Infinity];
+  while (timesMs.length < BATCHES) {
     const startMs = performance.now();
     for (let repeat = 0; repeat < calls; repeat++) run();
     // #pragma homp gemm synchronize
-    if (batch > 0 && startMs >= warmMs) timesMs.push((performance.now() - startMs) / calls);
+    const endMs = performance.now();
+    if (startMs >= warmMs) timesMs.push((endMs - startMs) / calls);
+    else calls = Math.max(leastCalls, Math.floor((calls * batchMs) / (endMs - startMs)));
+    // The first batch compiles and uploads, while the GPU idles.
+    warmMs = Math.min(warmMs, endMs + warmUpMs);
   }
   const samples: [number, number][] = [];
   let [errors, values] = [0, 0];

@@ -27,13 +27,19 @@ function rateOf({ work, timesMs }: KernelResult): number {
   return ("flops" in work ? work.flops : work.bytes) / median(timesMs) / 1e9;
 }
 
+/** For programs/kernels.ts on a GPU. */
+export function kernelArguments(small: boolean): number[] {
+  return small ? [128, 64, 1, 0, 0] : [4096, 8192, 4, 300, 50];
+}
+
 export const kernels: Suite = {
   name: "kernels",
   title: "Common kernels on the GPU, beside other libraries",
   async run({ small, brief, report }) {
-    const [n, side, calls, warmUpMs] = small ? [128, 64, 1, 0] : [4096, 8192, 20, 250];
+    const args = kernelArguments(small);
+    const [n, side, , warmUpMs, batchMs] = args;
     const file = await buildWithHomp("programs/kernels.ts");
-    const { results, stats } = await runOn<{ results: KernelResult[] }>("webgpu", file, [n, side, calls, warmUpMs]);
+    const { results, stats } = await runOn<{ results: KernelResult[] }>("webgpu", file, args);
     for (const { name, error } of results) {
       if (typeof error !== "number" || error > TOLERANCE) report.fail(`${name} has the relative error ${error}`);
     }
@@ -45,7 +51,8 @@ export const kernels: Suite = {
         report.line(`${PEER_NAMES[peer]} is not installed${peer === "torch" ? "" : ": run `npm ci` in bench/peers"}.`);
         continue;
       }
-      const answers = await runPeer<PeerAnswer[]>(peer, { length: Math.max(n, side) ** 2, low: 0, warmUpMs, cases });
+      const job = { length: Math.max(n, side) ** 2, low: 0, warmUpMs, batchMs, cases };
+      const answers = await runPeer<PeerAnswer[]>(peer, job);
       peers.set(
         peer,
         answers.map((answer, at) => outcomeOf(answer, cases[at])),

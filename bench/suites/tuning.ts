@@ -1,6 +1,7 @@
 import { buildWithHomp, profile, runOn } from "../harness/processes.ts";
 import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 import type { KernelResult } from "../programs/kernels.ts";
+import { kernelArguments } from "./kernels.ts";
 
 type Results = { readonly results: readonly KernelResult[] };
 
@@ -10,9 +11,8 @@ export const tuning: Suite = {
   name: "tuning",
   title: "Default GPU schedules against those that a profile chose",
   async run({ small, report }) {
-    const sizes = small ? [128, 64] : [4096, 8192];
-    const args = [...sizes, ...(small ? [1, 0] : [20, 250])];
-    const { file } = await profile(SOURCE, [...sizes, 1]);
+    const args = kernelArguments(small);
+    const { file } = await profile(SOURCE, [...args.slice(0, 2), 1]);
     const untuned = await runOn<Results>("webgpu", await buildWithHomp(SOURCE), args);
     const tuned = await runOn<Results>("webgpu", await buildWithHomp(SOURCE, file), args);
     for (const { name, error } of tuned.results) {
