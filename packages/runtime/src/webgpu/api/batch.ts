@@ -21,6 +21,8 @@ export interface StorageBuffer {
 const UNIFORM_ALIGNMENT = 64;
 const MAX_BIND_GROUPS = 4096;
 const MAX_STEPS = 64;
+/** A submit's uniforms start at one of so many places. */
+const UNIFORM_HOMES = 8;
 
 /** Collects commands, with the uniforms of its dispatches, until they are submitted together. */
 export class Batch {
@@ -73,7 +75,7 @@ export class Batch {
     x: number,
     y: number,
   ): void {
-    const offset = this.#placeUniforms(words, at, pipeline.uniformWords);
+    const offset = this.#placeUniforms(pipeline, words, at);
     this.add(["dispatch", pipeline.pipeline, this.#bindGroup(pipeline, buffers), 4 * offset, x, y]);
   }
 
@@ -89,17 +91,19 @@ export class Batch {
     this.number++;
   }
 
-  #placeUniforms(words: Uint32Array, at: number, count: number): number {
+  /** Pipelines that take turns, a submit each, start at different places, so that neither's words need sending again. */
+  #placeUniforms({ id, uniformWords: count }: CompiledPipeline, words: Uint32Array, at: number): number {
     const room = alignUp(Math.max(count, 1), UNIFORM_ALIGNMENT);
     const uniforms = this.#uniforms;
     if (this.#uniformsUsed + room > uniforms.length) this.submit();
-    const offset = this.#uniformsUsed;
+    const home = (id % UNIFORM_HOMES) * UNIFORM_ALIGNMENT;
+    const offset = Math.max(this.#uniformsUsed, home + room <= uniforms.length ? home : 0);
     for (let index = 0; index < count; index++) {
       if (uniforms[offset + index] === words[at + index]) continue;
       uniforms[offset + index] = words[at + index];
       this.#uniformsChanged = offset + index + 1;
     }
-    this.#uniformsUsed += room;
+    this.#uniformsUsed = offset + room;
     return offset;
   }
 

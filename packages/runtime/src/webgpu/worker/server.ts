@@ -1,11 +1,14 @@
-import { nextTurn, now } from "../../platform/process.ts";
+import { coreCount, nextTurn, now } from "../../platform/process.ts";
 import { type Backend, openAdapter } from "../api/open-adapter.ts";
 import { Executor } from "./executor.ts";
 import { Phase, Status, type StatusBlock, type WorkerSetup } from "./protocol.ts";
 import { Ring } from "./ring.ts";
 
-/** Past this, the thread naps between polls, for a share of the time waited. */
-const BUSY_WAIT_MS = 2;
+/**
+ * Past this, the thread naps between polls, for a share of the time waited. Even the shortest nap may take a
+ * millisecond, which would show in a short wait, so those nap only where cores are scarce.
+ */
+const BUSY_WAIT_MS = coreCount() >= 4 ? 25 : 2;
 const NAP_SHARE = 1 / 50;
 const MAX_NAP_MS = 2;
 
