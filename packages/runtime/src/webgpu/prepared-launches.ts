@@ -4,12 +4,16 @@ import { bufferId } from "./buffer-pool.ts";
 import type { Dispatcher, Pipeline } from "./dispatcher.ts";
 import { uniformWords } from "./uniform-words.ts";
 
+/** The last pass is the shader itself. */
+type Pass = ShaderPass | ShaderDefinition;
+
 /** Launches shaders that have a `preparation`. Each is only a faster way, so any failure leaves the work to the next. */
 export class PreparedLaunches {
   readonly #device: Device;
   readonly #dispatcher: Dispatcher;
-  /** For each pass and then the shader itself; none if the driver refused one. */
-  readonly #pipelines = new WeakMap<ShaderDefinition, Pipeline[]>();
+  /** A pass is compiled when a launch first has work for it. */
+  readonly #pipelines = new WeakMap<Pass, Pipeline>();
+  readonly #refused = new WeakSet<ShaderDefinition>();
 
   constructor(device: Device, dispatcher: Dispatcher) {
     this.#device = device;
@@ -18,14 +22,14 @@ export class PreparedLaunches {
 
   /** Returns false, having launched nothing, if it can't. */
   run(shader: ShaderDefinition, preparation: ShaderPreparation, launch: DeviceLaunch, arrays: number[]): boolean {
-    const passes: ShaderPass[] = [...preparation.passes, { ...shader, writesScratch: false }];
+    if (this.#refused.has(shader)) return false;
+    const passes = [...preparation.passes, shader].filter((pass) => pass.workgroups(launch) > 0);
     const sizes = preparation.scratchBytes(launch);
     const words = uniformWords(launch.stage, launch);
     const scratch: Allocation[] = [];
     try {
       for (const size of sizes) scratch.push(this.#device.allocate(size));
-      const pipelines = this.#compile(shader, passes, launch, sizes.length, words.length);
-      if (pipelines.length === 0) return false;
+      const pipelines = passes.map((pass) => this.#compile(shader, pass, launch, sizes.length, words.length));
       this.#device.clear(scratch[0], 0, sizes[0]);
       const buffers = [...arrays, ...scratch.map(bufferId)];
       for (const [position, pass] of passes.entries()) {
@@ -34,8 +38,9 @@ export class PreparedLaunches {
       }
       return true;
     } catch (error) {
-      if (error instanceof DeviceFault && error.kind !== "lost") return false;
-      throw error;
+      if (!(error instanceof DeviceFault) || error.kind === "lost") throw error;
+      if (error.kind === "compile") this.#refused.add(shader);
+      return false;
     } finally {
       for (const allocation of scratch.reverse()) this.#device.free(allocation);
     }
@@ -43,20 +48,20 @@ export class PreparedLaunches {
 
   #compile(
     shader: ShaderDefinition,
-    passes: readonly ShaderPass[],
+    pass: Pass,
     { stage }: DeviceLaunch,
     scratchCount: number,
     uniformWords: number,
-  ): Pipeline[] {
-    const known = this.#pipelines.get(shader);
-    if (known) return known;
-    this.#pipelines.set(shader, []);
-    const written = shader.bindings.map(([array]) => stage.arrays[array].written);
-    const pipelines = passes.map(({ code, writesScratch }) => {
-      const writable = [...written, ...new Array<boolean>(scratchCount).fill(writesScratch)];
-      return this.#dispatcher.compile({ code, writable, uniformWords });
-    });
-    this.#pipelines.set(shader, pipelines);
-    return pipelines;
+  ): Pipeline {
+    let pipeline = this.#pipelines.get(pass);
+    if (!pipeline) {
+      const writable = [
+        ...shader.bindings.map(([array]) => stage.arrays[array].written),
+        ...new Array<boolean>(scratchCount).fill("writesScratch" in pass && pass.writesScratch),
+      ];
+      pipeline = this.#dispatcher.compile({ code: pass.code, writable, uniformWords });
+      this.#pipelines.set(pass, pipeline);
+    }
+    return pipeline;
   }
 }

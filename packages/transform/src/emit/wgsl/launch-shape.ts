@@ -1,7 +1,7 @@
 /** JavaScript expressions over a `LaunchShape` named `shape`, from which `applies` and `workgroups` are made. */
 import type { Expr, ForLoop, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
-import { operandsOf } from "../../ir/walk.ts";
+import { operandsOf, subexpressions } from "../../ir/walk.ts";
 import type { Definitions } from "../../kernel/analysis/definitions.ts";
 import type { Cut } from "./shader-builder.ts";
 
@@ -50,4 +50,14 @@ function estimate(expr: Expr, stage: Stage): string | undefined {
 export function iterationsOf(loop: ForLoop, stage: Stage, definitions: Definitions): string | undefined {
   const [start, end, step] = [loop.start, loop.end, loop.step].map((expr) => estimate(definitions.inline(expr), stage));
   return start && end && step && `((${end} - ${start}) / ${step})`;
+}
+
+/** Exactly how many iterations the loop has; nothing unless its head is worked out from `i32` uniforms alone. */
+export function exactIterationsOf(loop: ForLoop, stage: Stage, definitions: Definitions): string | undefined {
+  const head = [loop.start, loop.end, loop.step].map((expr) => definitions.inline(expr));
+  const isExact = (part: Expr): boolean =>
+    part.type === "i32" && (part.kind !== "variable" || stage.uniforms.includes(part.variable));
+  const steps = head.flatMap((expr) => subexpressions(expr)).every(isExact) && iterationsOf(loop, stage, definitions);
+  if (!steps) return undefined;
+  return `Math.max(0, ${loop.test === "lt" || loop.test === "gt" ? `Math.ceil(${steps})` : `Math.floor(${steps}) + 1`})`;
 }

@@ -54,7 +54,8 @@ function worstError([batch, m, n, k], leftAt, rightAt, stage = adding, sign = 1)
   }, 0);
 }
 
-const SIZES = [1, 67, 131, 301];
+const SHORT_LINES = [1, 67, 131, 301];
+const LONG_LINES = [1, 19, 37, 531];
 const rare = (value) => (line, k) => (line === 5 && k === 9 ? value : random());
 
 test.runIf(hasUnits).each([
@@ -76,11 +77,25 @@ test.runIf(hasUnits).each([
   ["an infinity and a NaN", rare(Infinity), rare(NaN)],
   ["rows of zeros", (i) => (i % 2) * random(), random],
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
-  expect(worstError(SIZES, leftAt, rightAt)).toBeLessThan(2e-6);
+  for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(2e-6);
 });
 
 test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
   expect(worstError([8, 9, 70, 33], random, random, product(`sum -= ${right} * ${left}`), -1)).toBeLessThan(2e-6);
+});
+
+test.runIf(hasUnits)("takes lines on either side of the longest that one workgroup splits", () => {
+  for (const k of [1, 512, 513]) expect(worstError([2, 9, 17, k], random, random)).toBeLessThan(2e-6);
+});
+
+test("reads short lines once and long ones twice, with no idle workgroups", () => {
+  const { passes } = matrixSchedules(adding)[0].preparation;
+  const at = (k) => ({ from: [0, 0, 0], to: [64, 512, 512], uniforms: [512, 512, k] });
+  const workgroups = (k) => passes.slice(0, -1).map((pass) => evaluate(pass.workgroups)(at(k)));
+  expect([512, 1024].map(workgroups)).toEqual([
+    [0, 0, 4096],
+    [8192, 8192, 0],
+  ]);
 });
 
 test.runIf(hasUnits)("can be turned off", () => {

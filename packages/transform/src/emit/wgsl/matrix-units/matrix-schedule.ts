@@ -3,19 +3,17 @@
  * split into high and low halves. Any result that this may have spoilt is computed again by the original loop, and if
  * the data would spoil many, the device runs ordinary tiles instead. The host never waits to find out.
  */
-import type { Expr } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { subexpressions } from "../../../ir/walk.ts";
 import { type Contraction, findContraction } from "../../../kernel/analysis/contraction.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { flattenFolds } from "../../../kernel/analysis/flatten-folds.ts";
 import type { EmittedPass, EmittedShader } from "../emitted-shader.ts";
-import { extentOf, iterationsOf, pointCountOf } from "../launch-shape.ts";
+import { exactIterationsOf, extentOf, pointCountOf } from "../launch-shape.ts";
 import { LARGE_TILE, tileParts } from "../schedules/tiles.ts";
 import { addedTerm } from "../sums.ts";
 import { multiplyHalves } from "./multiply-halves.ts";
 import { type MatrixTile, type MatrixUnits, SplitLayout } from "./split-layout.ts";
-import { measureLines, splitLines } from "./split-operands.ts";
+import { splittingPasses } from "./split-operands.ts";
 
 /** The only units whose rounding, and handling of subnormal f16s, have been measured. */
 const NVIDIA: MatrixUnits = { vendor: "nvidia", side: 16, lanes: 32 };
@@ -32,12 +30,9 @@ export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): E
   const sign = contraction && signOfProducts(contraction);
   if (!contraction || !sign || contraction.conditional || stage.arrays.length > MAX_ARRAYS) return [];
   const { head, row, column } = contraction;
-  const iterations = iterationsOf(head, stage, new Definitions([]));
   // The scratch is sized from the number of iterations, so the host must know that exactly.
-  const isExact = (part: Expr): boolean =>
-    part.type === "i32" && (part.kind !== "variable" || stage.uniforms.includes(part.variable));
-  if (!iterations || ![head.start, head.end, head.step].flatMap((expr) => subexpressions(expr)).every(isExact))
-    return [];
+  const iterations = exactIterationsOf(head, stage, new Definitions([]));
+  if (!iterations) return [];
 
   const layout = new SplitLayout(stage, contraction, units, tile);
   const points = pointCountOf(stage);
@@ -58,7 +53,7 @@ export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): E
       ...shader,
       features: ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", product],
       workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes),
-      preparation: { scratchBytes: layout.scratchBytes, passes: [measureLines(layout), splitLines(layout), ordinary] },
+      preparation: { scratchBytes: layout.scratchBytes, passes: [...splittingPasses(layout), ordinary] },
     },
   ];
 }

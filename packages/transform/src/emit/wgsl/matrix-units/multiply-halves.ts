@@ -4,6 +4,7 @@ import { withPartials } from "../../../kernel/analysis/contraction.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
 import { pointFunction, runPoint } from "../schedules/grid.ts";
+import type { ShaderBuilder } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
 import { LOSS_EXPONENT, type SplitLayout, STEPS_PER_TURN, TOP_EXPONENT } from "./split-layout.ts";
 
@@ -24,16 +25,13 @@ export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: reado
   const { side, lanes } = units;
   const [down, across] = tile.fragments;
   const subgroups = tile.subgroups[0] * tile.subgroups[1];
-  const perFragment = side ** 2 / lanes;
   const cuts = [...layout.batch, rows, columns];
   const corners = new Map([
     [rows.axis, "top"],
     [columns.axis, "left"],
   ]);
-  const [row, column] = [rows, columns].map(({ axis }) => names.of(axis));
   const partial = reference(names.standIn("partial", "f32"), stage.span);
   const drainLength = subgroups * across * side ** 2;
-  const cells = down * across * perFragment;
   return shader.finish({
     schedule: "matrix units",
     threads: subgroups * lanes,
@@ -58,29 +56,52 @@ export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: reado
       let rows_in = subgroup / ${tile.subgroups[1]}u * ${down * side}u;
       let columns_in = subgroup % ${tile.subgroups[1]}u * ${across * side}u;
       ${accumulate(layout)}
-      for (var cell = 0u; cell < ${cells}u; cell++) {
-        let element = cell % ${perFragment}u * ${lanes}u + lane;
-        let below = rows_in + cell / ${across * perFragment}u * ${side}u + element / ${side}u;
-        let beside = columns_in + cell / ${perFragment}u % ${across}u * ${side}u + element % ${side}u;
-        let ${row} = top + i32(below);
-        let ${column} = left + i32(beside);
-        if ((${row} >= ${bindings.to(rows.axis)}) || (${column} >= ${bindings.to(columns.axis)})) { continue; }
-        let row_greatest = facts[1u + 2u * (tile_row_line + below)];
-        let column_greatest = facts[1u + 2u * (tile_column_line + beside)];
-        let lost = facts[2u + 2u * (tile_row_line + below)] + facts[2u + 2u * (tile_column_line + beside)];
-        let total = totals[cell];
-        if (can_split(row_greatest) & can_split(column_greatest) & (abs(total) >= f32(lost) * ${LEAST_RESULT_PER_LOSS}f)) {
-          let scale = scale_exponent(row_greatest) + scale_exponent(column_greatest);
-          let partial = f32_scale(${sign < 0 ? "-" : ""}total, -scale);
-          finish_point(${[...stage.axes.map((axis) => names.of(axis)), "partial"].join(", ")});
-        } else {
-          ${runPoint(shader)}
-        }
-      }`,
+      ${finishCells(layout, shader, sign)}`,
     workgroups: tileCountOf(stage, cuts),
     applies,
     workgroupBytes: 4 * drainLength,
   });
+}
+
+/**
+ * Stores this thread's results a row at a time, so that a line's facts are loaded once and the loads of a row's totals
+ * overlap. Few threads fit beside each other, so nothing else would hide the wait for each.
+ */
+function finishCells({ stage, units, tile, rows, columns }: SplitLayout, shader: ShaderBuilder, sign: 1 | -1): string {
+  const { names, bindings } = shader;
+  const { side, lanes } = units;
+  const [down, across] = tile.fragments;
+  const perFragment = side ** 2 / lanes;
+  const [row, column] = [rows, columns].map(({ axis }) => names.of(axis));
+  const factsOf = (name: string, line: string): string => `let ${name}_greatest = facts[1u + 2u * (${line})];
+    let ${name}_lost = facts[2u + 2u * (${line})];`;
+  const withColumn = (at: string, code: string): string => `let ${column} = left + i32(beside + ${at} * ${side}u);
+    if (${column} < ${bindings.to(columns.axis)}) {
+      ${code}
+    }`;
+  const finish = (at: number): string => `let is_split = can_split(row_greatest) & can_split(column_${at}_greatest);
+    if (is_split & (abs(total_${at}) >= f32(row_lost + column_${at}_lost) * ${LEAST_RESULT_PER_LOSS}f)) {
+      let scale = scale_exponent(row_greatest) + scale_exponent(column_${at}_greatest);
+      let partial = f32_scale(${sign < 0 ? "-" : ""}total_${at}, -scale);
+      finish_point(${[...stage.axes.map((axis) => names.of(axis)), "partial"].join(", ")});
+    } else {
+      spoilt |= ${2 ** at}u;
+    }`;
+  return `let beside = columns_in + lane % ${side}u;
+    ${repeat(across, (at) => factsOf(`column_${at}`, `tile_column_line + beside + ${at * side}u`))}
+    for (var own_row = 0u; own_row < ${down * perFragment}u; own_row++) {
+      let below = rows_in + (own_row * ${lanes}u + lane) / ${side}u;
+      let ${row} = top + i32(below);
+      if (${row} >= ${bindings.to(rows.axis)}) { break; }
+      ${factsOf("row", "tile_row_line + below")}
+      let cell = own_row / ${perFragment}u * ${across * perFragment}u + own_row % ${perFragment}u;
+      ${repeat(across, (at) => `let total_${at} = totals[cell + ${at * perFragment}u];`)}
+      var spoilt = 0u;
+      ${repeat(across, (at) => `{\n${withColumn(`${at}u`, finish(at))}\n}`)}
+      for (; spoilt != 0u; spoilt &= spoilt - 1u) {
+        ${withColumn("countTrailingZeros(spoilt)", runPoint(shader))}
+      }
+    }`;
 }
 
 function eachSum({ tile }: SplitLayout, code: (sum: string, row: number, column: number) => string): string {

@@ -10,7 +10,7 @@ import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import type { Contraction } from "../../../kernel/analysis/contraction.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { eachPoint, iterationsOf, tileCountOf } from "../launch-shape.ts";
+import { eachPoint, exactIterationsOf, tileCountOf } from "../launch-shape.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import { type Cut, ShaderBuilder } from "../shader-builder.ts";
 
@@ -18,7 +18,7 @@ export interface MatrixUnits {
   readonly vendor: string;
   /** Of the square fragments that they multiply. */
   readonly side: 8 | 16;
-  /** Threads in a subgroup. */
+  /** Threads in a subgroup: a multiple of `side`. */
   readonly lanes: number;
 }
 
@@ -78,14 +78,14 @@ export class SplitLayout {
     return `${tileCountOf(this.stage, this.batch)} * (${padded.join(" + ")})`;
   }
 
-  /** JavaScript for the number of iterations, padded, or a little more. */
-  get depthBound(): string {
-    const iterations = iterationsOf(this.contraction.head, this.stage, new Definitions([]));
-    return `Math.ceil((Math.max(0, ${iterations}) + 1) / ${DEPTH_GRAIN}) * ${DEPTH_GRAIN}`;
+  /** JavaScript for the number of iterations, padded. */
+  get depth(): string {
+    const iterations = exactIterationsOf(this.contraction.head, this.stage, new Definitions([]));
+    return `Math.ceil(${iterations} / ${DEPTH_GRAIN}) * ${DEPTH_GRAIN}`;
   }
 
   get scratchBytes(): string {
-    return `(shape) => [4 + 8 * ${this.lineCount}, 4 * ${this.lineCount} * ${this.depthBound}]`;
+    return `(shape) => [4 + 8 * ${this.lineCount}, 4 * ${this.lineCount} * ${this.depth}]`;
   }
 
   /** A builder for one of the passes, with what they all declare. `setup` opens the entry point. */
