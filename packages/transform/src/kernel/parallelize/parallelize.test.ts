@@ -23,6 +23,21 @@ const CASES = {
       "s",
       `let s = 0; ${j} for (let i = j; i < n; i += m) { if (keys[i] < 1) break; s += keys[i]; counts[i] = s; }`,
     ],
+    "a search for the greatest with an `else`": [
+      "-",
+      "s",
+      `let best = 0, misses = 0; ${i} { if (a[i] > a[best]) best = i; else misses++; } return best + 100 * misses;`,
+    ],
+    "a cursor that each iteration starts afresh": [
+      "-s",
+      "",
+      `let s = 0; ${i} { let at = 0; s += keys[i]; ${j} if (a[j] > 0) { counts[at] = counts[at] * 3 + s; at++; } }`,
+    ],
+    "a running sum in bytes, of large terms": [
+      "s",
+      "",
+      "for (let i = 1; i < keys.length; i++) bytes[i] = bytes[i - 1] + (keys[i] * 2 ** 48 + 1);",
+    ],
   },
   "values that may be NaN, and seem to cancel": {
     "in a test": ["-", "s", `${i} { if (keys[i + 4495] >= keys[i + 4495]) continue; a[i + 1] = a[i] + 1; }`],
@@ -37,6 +52,16 @@ const CASES = {
       "p",
       "",
       `const at = keys[4500]; ${i} { if (at + i > at) continue; a[i + 1] = a[i] + 1; }`,
+    ],
+    "on the host, in two tests": [
+      "p",
+      "",
+      `const at = keys[4500]; ${all} { if (i < at || i > at) continue; counts[0] = counts[0] * 3 + i; }`,
+    ],
+    "on the host, in the length of some points' loops": [
+      "pp",
+      "",
+      `const at = keys[4500]; ${i} { const end = keys[i] > 3 ? at : m; for (let e = 0; e < end; e++) b[e * n + i] = 7; }`,
     ],
     "in a loop's length": [
       "pp",
@@ -487,6 +512,26 @@ test.each([
   const kernel = kernels[bodies.indexOf(CASES["independent loops"].map[2])];
   const { launched } = checkPlan(kernel, parallelize(kernel), { ...USUAL, length: 100, ...given });
   expect(launched).toMatchObject([{ sequential }]);
+});
+
+test.each([
+  ["a loop's end", "for (let i = 0; i < a[0] + 20; i++) b[i] = -19;"],
+  ["an inner loop's end", `${i} for (let e = 0; e < a[i] + 20; e++) b[i] = e - 30;`],
+  ["a tested index", `${i} if (Math.floor(a[i]) < 5) { b[i] = 40; c[Math.floor(a[i])] = 9; }`],
+])("%s is read again from an array that is also written under another name", (_, body) => {
+  const [kernel] = lowerBodies([body]);
+  expect(checkPlan(kernel, parallelize(kernel), { ...USUAL, overlap: 0 }).launched).toMatchObject([
+    { sequential: true },
+  ]);
+});
+
+test("under a promise, a point that leaves its element alone doesn't store it back, as it may be another's", () => {
+  const [kernel] = lowerBodies([
+    `// #pragma homp independent\n${i} for (let e = 0; e < (i === 5 ? m : 0); e++) b[i >> 4] *= 1 + (e & 1);`,
+  ]);
+  const [stage] = checkPlan(kernel, parallelize(kernel), USUAL).launched;
+  expect(stage.axes).toHaveLength(1);
+  expect(stage.body.at(-1)).toMatchObject({ kind: "if", whenTrue: [{ kind: "store" }] });
 });
 
 test("a loop with local arrays is reported as a whole, or with the array that holds it back", () => {

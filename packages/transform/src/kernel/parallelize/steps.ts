@@ -56,9 +56,7 @@ export type Steps = readonly Step[];
 export interface Context extends Scope {
   readonly precision: Precision;
   readonly inputs: readonly ArrayVariable[];
-  /** The kernel's scalar inputs. */
-  readonly scalars: ReadonlySet<Variable>;
-  /** The first values of the variables that start from those inputs alone. */
+  /** The first values of the variables that start from the scalar inputs alone. */
   readonly seeds: ReadonlyMap<Variable, Expr>;
   /** The variables that something assigns. */
   readonly mutable: ReadonlySet<Variable>;

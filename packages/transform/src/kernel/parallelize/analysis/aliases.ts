@@ -31,6 +31,9 @@ function inPlaceConditions(trace: Trace, source: ArrayVariable, target: ArrayVar
   const writes = accesses.filter((access) => access.array === target && access.kind !== "load");
   const conditions: Expr[] = [];
   for (const read of accesses.filter((access) => access.array === source)) {
+    // A loop's head is traced once, but evaluated again after each iteration.
+    const reader = read.path.at(-1);
+    if (reader?.kind === "for" && writes.some(({ path }) => path.includes(reader))) return undefined;
     for (const write of writes) {
       const shared = read.loops.filter((loop) => write.loops.includes(loop));
       const answers = shared.flatMap((loop) => {

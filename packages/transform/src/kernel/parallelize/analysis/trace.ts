@@ -1,12 +1,13 @@
 /** Runs a nest symbolically, and lists its array accesses with their subscripts and what is known where they stand. */
 
-import { reference } from "../../../ir/build.ts";
+import { reference, unary } from "../../../ir/build.ts";
 import type { Access, ArrayVariable, Block, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { isComparison } from "../../../ir/value-facts.ts";
 import { assignedIn, operandsOf } from "../../../ir/walk.ts";
 import type { Span } from "../../../source/span.ts";
 import {
   arraysAllocated,
+  arraysRead,
   arraysWritten,
   constantOf,
   directionOf,
@@ -20,10 +21,12 @@ import {
 import { entails } from "./inequalities.ts";
 import { type Atom, type Fact, newAtom, Polynomial, withAtomFacts } from "./polynomial.ts";
 import { cancelledIn, cancelsNaN, implied, loadFacts, ValueTable } from "./values.ts";
-import { holdsIntegers, wholeVariables } from "./wholeness.ts";
+import { holdsIntegers, wholenessOf, wholeVariables } from "./wholeness.ts";
 
 /** What is known of the variables around a nest. */
 export interface Scope {
+  /** The kernel's scalar inputs. */
+  readonly scalars: ReadonlySet<Variable>;
   readonly whole: ReadonlySet<Variable>;
   /** Of those, the ones that must not be taken to be finite. */
   readonly doubtful?: ReadonlySet<Variable>;
@@ -33,6 +36,8 @@ export interface Scope {
   readonly assumptions: readonly Expr[];
   /** The arrays of rows, by their tables of lengths. */
   readonly rowOwners: ReadonlyMap<ArrayVariable, ArrayVariable>;
+  /** A store to one array may change another. */
+  readonly arraysMayOverlap?: boolean;
 }
 
 export interface TracedLoop {
@@ -83,8 +88,8 @@ export interface Trace {
   readonly allocations: ReadonlyMap<ArrayVariable, Allocation>;
   /** Each shift, bitwise or and division by a constant, with its left operand. */
   readonly scalings: readonly Scaling[];
-  /** The host's values that were subtracted from themselves, which gives zero only if they are finite. */
-  readonly cancelled: ReadonlySet<Atom>;
+  /** The host's values that must be finite: they were subtracted from themselves, or a comparison with them was false. */
+  readonly takenAsFinite: ReadonlySet<Atom>;
   /** The value of an expression over the scope's variables. */
   outerValue(expr: Expr): Polynomial;
 }
@@ -104,6 +109,28 @@ export function traceAccesses(block: Block, scope: Scope): Trace {
   return new Tracer(block, scope);
 }
 
+function isDriversCounter(variable: Variable, { assumptions }: Scope): boolean {
+  return assumptions.some((bound) => bound.kind === "binary" && isReferenceTo(bound.left, variable));
+}
+
+/** For a value of the host's. The driver has checked the inputs that count as whole. */
+function isSurelyFinite(expr: Expr, scope: Scope): boolean {
+  if (expr.type === "bool" || expr.kind === "extent") return true;
+  if (expr.kind === "const") return Number.isFinite(expr.value);
+  if (expr.kind === "variable") {
+    const { variable } = expr;
+    return (scope.scalars.has(variable) && scope.whole.has(variable)) || isDriversCounter(variable, scope);
+  }
+  const divides = expr.kind === "binary" && (expr.op === "div" || expr.op === "rem");
+  const isDefined = divides ? Boolean(constantOf(expr.right)) : wholenessOf(expr) !== "unknown";
+  return isDefined && operandsOf(expr).every((operand) => isSurelyFinite(operand, scope));
+}
+
+/** The tests that the host's atoms are finite, as the analysis takes them to be. */
+export function finitenessOf(atoms: Iterable<Atom>, scope: Scope): Expr[] {
+  return [...atoms].flatMap(({ host }) => (host && !isSurelyFinite(host, scope) ? [unary("isFinite", host)] : []));
+}
+
 /** A view's length is `max(rest, 0)`. A loop over it runs only if that is `rest`. */
 function unclamped(distance: Polynomial): Polynomial[] {
   return distance.atoms.flatMap((atom) => {
@@ -120,7 +147,7 @@ class Tracer implements Trace {
   readonly loops = new Map<Stmt, TracedLoop>();
   readonly allocations = new Map<ArrayVariable, Allocation>();
   readonly scalings: Scaling[] = [];
-  readonly cancelled = new Set<Atom>();
+  readonly takenAsFinite = new Set<Atom>();
   readonly #scope: Scope;
   readonly #whole: ReadonlySet<Variable>;
   readonly #changing: ReadonlySet<ArrayVariable>;
@@ -134,7 +161,10 @@ class Tracer implements Trace {
   constructor(block: Block, scope: Scope) {
     this.#scope = scope;
     this.#whole = wholeVariables(block, scope.whole);
-    this.#changing = new Set([...arraysWritten(block), ...arraysAllocated(block)]);
+    const written = arraysWritten(block);
+    const read = scope.arraysMayOverlap && written.size > 0 ? [...arraysRead(block)] : [];
+    const overlapping = read.filter((array) => !scope.rowOwners.has(array));
+    this.#changing = new Set([...written, ...overlapping, ...arraysAllocated(block)]);
     for (const assumption of scope.assumptions) this.#assume(this.#evaluate(assumption), true);
     this.#run(block);
     this.#values = new Map();
@@ -163,7 +193,13 @@ class Tracer implements Trace {
     const atoms = new Set(finite.flatMap((polynomial) => polynomial.atoms));
     const holds = ({ polynomial, unlessNaN }: Fact): boolean =>
       !unlessNaN || polynomial.atoms.every((atom) => atom.finite || atoms.has(atom));
-    return this.#facts.filter((fact) => fact.is === kind && holds(fact)).map((fact) => fact.polynomial);
+    const facts = this.#facts.filter((fact) => fact.is === kind && holds(fact));
+    for (const { polynomial, unlessNaN } of facts) if (unlessNaN) this.#takeAsFinite(polynomial.atoms);
+    return facts.map((fact) => fact.polynomial);
+  }
+
+  #takeAsFinite(atoms: readonly Atom[]): void {
+    for (const atom of atoms) if (atom.host && !isSurelyFinite(atom.host, this.#scope)) this.takenAsFinite.add(atom);
   }
 
   #factsGiven(finite: readonly Polynomial[]): Polynomial[] {
@@ -189,9 +225,7 @@ class Tracer implements Trace {
     this.#facts = [];
     let value = definition && this.#evaluate(definition);
     this.#facts = facts;
-    const sweeps = this.#scope.assumptions.some(
-      (bound) => bound.kind === "binary" && isReferenceTo(bound.left, variable),
-    );
+    const sweeps = isDriversCounter(variable, this.#scope);
     const finite = !this.#scope.doubtful?.has(variable);
     if (!value?.whole || !value.isCompact)
       value = Polynomial.of(newAtom({ depth: 0, host: reference(variable, span), whole, finite, sweeps }));
@@ -245,7 +279,7 @@ class Tracer implements Trace {
   #noteCancelled(operands: readonly Polynomial[], result: Polynomial): void {
     // An atom that stands for the whole operation hides its operands, and has cancelled nothing.
     if (result.soleAtom && !operands.some(({ atoms }) => atoms.includes(result.atoms[0]))) return;
-    for (const atom of cancelledIn(operands, result)) if (atom.host && !atom.sweeps) this.cancelled.add(atom);
+    this.#takeAsFinite(cancelledIn(operands, result));
   }
 
   #load(expr: ExprOf<"load">, subscripts: readonly Polynomial[]): Polynomial {

@@ -111,6 +111,7 @@ function launch(grid: Grid, changing: ReadonlySet<Variable>): Block {
     whole: wholeVariables(bound.bindings, grid.scope.whole),
     definitions: new Map(),
     assumptions: [],
+    arraysMayOverlap: sequential,
   };
   const nest = axes.reduceRight<Block>((inner, axis, at) => [countUp(axis, 0, extents[at], inner)], body);
   return [

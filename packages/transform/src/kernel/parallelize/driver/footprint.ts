@@ -38,9 +38,9 @@ export function footprintOf(
     ]),
   };
   let trace = traceAccesses(nest, inner);
-  // Only a parallel nest stands behind a check that what cancels in it is finite.
-  if (grid.length === 0 && trace.cancelled.size > 0) {
-    const doubtful = new Set([...trace.cancelled].flatMap(({ host }) => (host ? [...variablesIn(host)] : [])));
+  // Only a parallel nest stands behind a check that the values in it are finite.
+  if (grid.length === 0 && trace.takenAsFinite.size > 0) {
+    const doubtful = new Set([...trace.takenAsFinite].flatMap(({ host }) => (host ? [...variablesIn(host)] : [])));
     trace = traceAccesses(nest, { ...inner, doubtful });
   }
   const regions = new Regions(trace, nest, span);

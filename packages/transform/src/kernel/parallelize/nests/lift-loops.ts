@@ -11,7 +11,7 @@ import { nonNegative } from "../analysis/dependence.ts";
 import { independenceOf, isCounted } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Polynomial } from "../analysis/polynomial.ts";
-import type { CounterRange } from "../analysis/trace.ts";
+import { type CounterRange, finitenessOf } from "../analysis/trace.ts";
 import {
   arraysWritten,
   directionOf,
@@ -110,6 +110,8 @@ function lift(nest: Nest, { wrappers, target }: Path): { loop: For; conditions: 
   );
   const conditions = [
     ...(range.step.constant === undefined ? [nonNegative(range.step.times(directionOf(target)).minus(1), span)] : []),
+    // A NaN that ends the loop for some points would empty the box of all.
+    ...(range.distance.onHost ? [] : finitenessOf(box.distance.atoms, nest.context)),
     // With no iterations, nothing would be left to bail.
     ...([...wrappers, target].some(canBail) ? [binary("gt", trips, constant(0, span))] : []),
   ];

@@ -17,6 +17,7 @@ import {
   rewriteExpr,
 } from "../../../ir/walk.ts";
 import { nonNegative } from "../analysis/dependence.ts";
+import { finitenessOf } from "../analysis/trace.ts";
 import { indicesIn, isWhole, sourcesOf, wholeVariables } from "../analysis/wholeness.ts";
 import { unwrapIndices } from "../rewrites/unwrap-indices.ts";
 import { type Context, declaring } from "../steps.ts";
@@ -123,10 +124,7 @@ export function prepareNest(original: For, outer: Context): Prepared | undefined
   if (!range?.distance.onHost || !range.start.onHost || !range.step.onHost) return undefined;
   if (range.step.constant === undefined)
     conditions.push(nonNegative(range.step.times(directionOf(loop)).minus(1), loop.span));
-  for (const { host } of nest.trace.cancelled) {
-    const isChecked = host?.kind === "extent" || (host?.kind === "variable" && outer.scalars.has(host.variable));
-    if (host && !isChecked) conditions.push(unary("isFinite", host));
-  }
+  conditions.push(...finitenessOf(nest.trace.takenAsFinite, nest.context));
   const trips = tripsOver(loop, range.distance, range.step);
   const counted = countFromZero(loop, loop.start, loop.step, trips, (definition) => [...definition, ...loop.body]);
   return { prelude, nest: nest.with(counted), conditions };

@@ -58,8 +58,10 @@ function appendConditions(array: ArrayVariable, nest: Nest): readonly Expr[] | u
   const { outermost } = nest;
   const accesses = accessesIn(nest.trace, outermost).filter((access) => access.array === array);
   const [cursor] = accesses[0].subscripts.flatMap(({ atoms }) => atoms.filter((atom) => atom.variable));
-  const advance = cursor?.variable && advanceOf(cursor.variable, nest.loop.body);
-  if (!advance || !cursor.whole) return undefined;
+  const variable = cursor?.variable;
+  const advance = variable && advanceOf(variable, nest.loop.body);
+  // One that an iteration declares starts afresh in the next.
+  if (!advance || !cursor.whole || !outerAssigned(nest.loop.body).has(variable)) return undefined;
   const movesWithCursor = accesses.every(({ path }) => {
     const position = path.findIndex((stmt) => advance.block.includes(stmt));
     return position > 0 && path.slice(0, position).filter(isLoop).length === cursor.depth;

@@ -1,26 +1,34 @@
 /** Keeps the element that each iteration hands to the next, as in `a[i] = a[i - 1] + x[i]`, in a variable. */
 import { assign, binary, constant, declare, lengthOf, reference } from "../../../ir/build.ts";
-import type { Expr, FoldOp } from "../../../ir/nodes.ts";
-import { mapExpressions, mapOperands, operandsOf, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
+import type { Block, Expr, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { mapOperands } from "../../../ir/walk.ts";
+import { Magnitudes } from "../analysis/magnitudes.ts";
 import { Polynomial } from "../analysis/polynomial.ts";
-import { foldOf } from "../analysis/reductions.ts";
+import { contributionOf, foldOf, wrapped } from "../analysis/reductions.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
-import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
+import { holdsIntegers, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
 import { loadFrom, numberVariable, strict } from "../syntax.ts";
+import { addsExactly, addWrapping } from "./wrap-sums.ts";
 
-/**
- * A sum may wrap once, at the store, rather than at every step, as long as it stays exact. An extreme among elements
- * of one type never wraps.
- */
-function wrapsAlike(op: FoldOp, value: Expr, access: TracedAccess, nest: Nest): boolean {
-  if (op === "min" || op === "max") {
-    return operandsOf(value).every((part) => part.kind === "load" && part.array.element === access.array.element);
+/** Statements that make the variable `running` what the store's value is, if the two then stay the same. */
+function updateOf(
+  { array, value }: StmtOf<"store">,
+  isOld: (expr: Expr) => boolean,
+  running: Variable,
+  nest: Nest,
+): Block | undefined {
+  const replace = (expr: Expr): Expr => (isOld(expr) ? reference(running, expr.span) : mapOperands(expr, replace));
+  if (!holdsIntegers(array)) return [assign(running, replace(value))];
+  if (running.wraps) {
+    const magnitudes = new Magnitudes([nest.loop]);
+    const isExact = isWhole(value, nest.arithmetic.whole) && addsExactly(value, isOld, magnitudes);
+    return isExact ? addWrapping(running, contributionOf(value, isOld), magnitudes) : undefined;
   }
-  if (op !== "add") return false;
-  const multiplies = subexpressions(value).some((part) => part.kind === "binary" && part.op === "mul");
-  return access.array.element !== "u8c" && !multiplies && isWhole(value, nest.arithmetic.whole);
+  // An extreme among elements of one type never wraps. A NaN would stay in the variable, where an element forgets it.
+  const isAlike = (part: Expr): boolean => part.kind === "load" && part.array.element === array.element;
+  return value.kind === "math" && value.args.every(isAlike) ? [assign(running, strict(replace(value)))] : undefined;
 }
 
 function carry(write: TracedAccess, nest: Nest): Rewrite | undefined {
@@ -40,27 +48,19 @@ function carry(write: TracedAccess, nest: Nest): Rewrite | undefined {
   );
   const isOld = (expr: Expr): boolean => expr === previous?.node;
   const op = foldOf(store.value, isOld);
-  if (
-    !op ||
-    nest.context.precision === "exact" ||
-    (holdsIntegers(array) && !wrapsAlike(op, store.value, write, nest))
-  ) {
-    return undefined;
-  }
+  if (!op || nest.context.precision === "exact") return undefined;
 
-  const running = numberVariable(`${array.name}Running`);
+  const running: Variable = { ...numberVariable(`${array.name}Running`), wraps: op === "add" && wrapsOnStore(array) };
+  const update = updateOf(store, isOld, running, nest);
+  if (!update) return undefined;
   const value = reference(running, span);
-  const replace = (expr: Expr): Expr => (isOld(expr) ? value : mapOperands(expr, replace));
-  const body = loop.body.flatMap((stmt) =>
-    stmt === store ? [assign(running, replace(store.value)), { ...store, value }] : stmt,
-  );
-  // A NaN would stay in the variable, where an integer element forgets it.
-  const strictBody = holdsIntegers(array) ? rewriteBlock(body, (stmt) => mapExpressions(stmt, strict)) : body;
+  const body = loop.body.flatMap((stmt) => (stmt === store ? [...update, { ...store, value }] : stmt));
   const ends = [Polynomial.of(0), trace.outerValue(loop.end)].map((done) =>
     origin.plus(done.minus(1).times(stride)).toExpr(span),
   );
+  const first = loadFrom(array, ends[0]);
   return {
-    block: [declare(running, loadFrom(array, ends[0])), { ...loop, body: strictBody }],
+    block: [declare(running, running.wraps ? wrapped(first) : first), { ...loop, body }],
     conditions: ends.flatMap((end) => [binary("ge", end, constant(0, span)), binary("lt", end, lengthOf(array, span))]),
   };
 }

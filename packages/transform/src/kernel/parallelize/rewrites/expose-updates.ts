@@ -93,8 +93,9 @@ function rememberKey(loop: For): Block | undefined {
   for (const position of outerAssigned(loop.body)) {
     const [update, ...others] = assignmentsTo(position, loop.body);
     const contest = blocksIn(loop.body).find(({ block }) => block.length === 1 && block[0] === update)?.owner;
-    const test = contest?.kind === "if" && others.length === 0 ? contest.condition : undefined;
-    if (test?.kind !== "binary") continue;
+    if (contest?.kind !== "if" || contest.whenFalse.length > 0 || others.length > 0) continue;
+    const test = contest.condition;
+    if (test.kind !== "binary" || !isOrdering(test.op)) continue;
 
     const isKey = (side: Expr): boolean => loadsIn(side).length > 0 && mentions(side, new Set([position]));
     const [held, rival] = isKey(test.right) ? [test.right, test.left] : [test.left, test.right];

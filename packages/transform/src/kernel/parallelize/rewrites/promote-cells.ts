@@ -2,7 +2,7 @@
  * Keeps an element that a loop accumulates into, such as `c[i * n + j]` in the loop over `k`, in a variable, which
  * makes the loop a reduction. An integer element wraps at every store, so only its sums of integers qualify.
  */
-import { assign, binary, declare, reference } from "../../../ir/build.ts";
+import { assign, binary, branch, declare, reference } from "../../../ir/build.ts";
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, mapBlocks, mapOperands } from "../../../ir/walk.ts";
 import { accessesIn, isCounted, separate } from "../analysis/independence.ts";
@@ -24,7 +24,7 @@ import {
   variablesDeclared,
 } from "../syntax.ts";
 import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
-import { checkFinite } from "./wrap-sums.ts";
+import { addWrapping } from "./wrap-sums.ts";
 
 type Store = StmtOf<"store">;
 
@@ -33,6 +33,8 @@ interface Cell {
   /** One of the stores, with subscripts that can stand outside the loop. */
   readonly place: Store;
   readonly conditions: readonly Expr[];
+  /** Some iterations of a promised loop around may skip the updates. The promise says nothing of their element. */
+  readonly mayBeAnothers: boolean;
 }
 
 function haveSameSubscripts(first: TracedAccess, second: TracedAccess): boolean {
@@ -81,18 +83,23 @@ function findCell(nest: Nest, loop: For): Cell | undefined {
       iterations: "any",
       speculate: false,
     });
+    const isPromised = access.loops.some(
+      ({ stmt, depth }) => depth < traced.depth && stmt.kind === "for" && stmt.promised,
+    );
+    const isAlwaysUpdated = traced.range?.distance.onHost && updates.some((update) => loop.body.includes(update.store));
     if (dependences.length === 0)
       return {
         updates,
         place: { ...store, row, index, outside: store.outside === "bail" ? "bail" : "ignore" },
         conditions,
+        mayBeAnothers: isPromised && !isAlwaysUpdated,
       };
   }
   return undefined;
 }
 
 /** The loop is at `position`. A store to the same element just before or after it is folded in. */
-function promote(block: Block, position: number, { updates, place }: Cell, nest: Nest): Block {
+function promote(block: Block, position: number, { updates, place, mayBeAnothers }: Cell, nest: Nest): Block {
   const { span } = place;
   const wraps = holdsIntegers(place.array);
   const variable: Variable = { ...numberVariable(`${place.array.name}Element`), wraps };
@@ -110,8 +117,7 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
       const update = updates.find(({ store }) => store === stmt);
       if (!update) return mapBlocks(stmt, replace);
       if (!wraps) return assign(variable, withVariable(update.store.value));
-      const term = termOf(update);
-      return [checkFinite(term), assign(variable, wrapped(binary("add", value, term)))];
+      return addWrapping(variable, termOf(update), new Magnitudes([nest.loop]));
     });
   const [loop] = replace([block[position]]);
 
@@ -119,9 +125,10 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
     .slice(0, position)
     .findLastIndex((stmt) => arraysTouched([stmt]).has(place.array) || "body" in stmt || stmt.kind === "if");
   const initial = block[previous];
+  const loaded = speculated({ ...old, row: place.row, index: place.index });
   const before = isElementStore(initial)
     ? block.slice(0, position).with(previous, start(initial.value))
-    : [...block.slice(0, position), start(speculated({ ...old, row: place.row, index: place.index }))];
+    : [...block.slice(0, position), start(loaded)];
 
   const next = block[position + 1];
   const finishes =
@@ -129,7 +136,14 @@ function promote(block: Block, position: number, { updates, place }: Cell, nest:
     isElementStore(next) &&
     loadsIn(next.value).every((load) => load.array !== place.array || onElement(load));
   const finish = finishes ? { ...next, value: withVariable(next.value) } : { ...place, value };
-  return [...before, loop, finish, ...block.slice(position + (finishes ? 2 : 1))];
+  const rest = block.slice(position + (finishes ? 2 : 1));
+  if (!mayBeAnothers || isElementStore(initial) || finishes) return [...before, loop, finish, ...rest];
+
+  // No update changes a NaN.
+  const saved = numberVariable(`${place.array.name}Before`);
+  const [then, now] = [reference(saved, span), wraps ? wrapped(value) : value];
+  const hasChanged = binary("and", binary("ne", now, then), binary("eq", then, then));
+  return [...before, declare(saved, now), loop, branch(hasChanged, [finish]), ...rest];
 }
 
 /** Promotes one cell of the outermost loop that has any. */

@@ -5,7 +5,7 @@
 import { assign, binary, branch, constant, declare, math, reference, select, truth, unary } from "../../../ir/build.ts";
 import { applyOperation } from "../../../ir/evaluate.ts";
 import type { Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
-import { mapBlocks } from "../../../ir/walk.ts";
+import { mapBlocks, operandsOf } from "../../../ir/walk.ts";
 import { GREATEST_TERM, Magnitudes } from "../analysis/magnitudes.ts";
 import { assignmentsTo, contributionOf, foldOf, wrapped } from "../analysis/reductions.ts";
 import { definitionsIn, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
@@ -48,6 +48,17 @@ function checkSmall(term: Expr): Stmt {
   return bailUnless(isSmall, "a term of a wrapping sum is too large to add exactly");
 }
 
+/** Whether `sum`, a fold of whole numbers by addition, can be checked to be exact by looking at its term alone. */
+export function addsExactly(sum: Expr, isOld: (expr: Expr) => boolean, magnitudes: Magnitudes): boolean {
+  return operandsOf(sum).some(isOld) || magnitudes.isSmall(contributionOf(sum, isOld));
+}
+
+/** Adds a whole term to a variable that `wraps`, or bails if the order of such additions would show. */
+export function addWrapping(sum: Variable, term: Expr, magnitudes: Magnitudes): Block {
+  const check = magnitudes.isSmall(term) ? checkFinite(term) : checkSmall(term);
+  return [check, assign(sum, wrapped(binary("add", reference(sum, term.span), term)))];
+}
+
 /** An integer element cuts what is stored in it anyway. */
 function withoutCut(stmt: Stmt): Stmt {
   if (stmt.kind !== "store" || !wrapsOnStore(stmt.array) || !isCut(stmt.value) || stmt.value.op === "bitAnd")
@@ -79,8 +90,8 @@ export function wrapSums(kernelBody: Block, whole: ReadonlySet<Variable>): Block
       const { value } = update;
       if (!cutsAlike(value, cut) || foldOf(value.left, isOld) !== "add") return undefined;
       const term = contributionOf(value.left, isOld);
-      const isOneAddition = value.left.kind === "binary" && (isOld(value.left.left) || isOld(value.left.right));
-      if (!isWhole(term, whole) || (!magnitudes.isSmall(term) && (isInner || !isOneAddition))) return undefined;
+      const isExact = isInner ? magnitudes.isSmall(term) : addsExactly(value.left, isOld, magnitudes);
+      if (!isWhole(term, whole) || !isExact) return undefined;
       terms.set(update, term);
     }
 
@@ -104,9 +115,7 @@ export function wrapSums(kernelBody: Block, whole: ReadonlySet<Variable>): Block
     const replace = (block: Block): Block =>
       block.flatMap((stmt) => {
         const term = terms.get(stmt);
-        if (!term) return mapBlocks(stmt, replace);
-        const check = magnitudes.isSmall(term) ? checkFinite(term) : checkSmall(term);
-        return [check, assign(low, wrapped(binary("add", bits, term))), ...note];
+        return term ? [...addWrapping(low, term, magnitudes), ...note] : mapBlocks(stmt, replace);
       });
     return [
       ...(startsCut ? [] : setup),
