@@ -33,7 +33,7 @@ export interface Owner {
 type UsesByDeclaration = Map<ts.Node | undefined, ts.Identifier[]>;
 
 const SIZES = new Set(["length", "byteLength"]);
-const READING_METHODS = new Set(["at", "includes", "indexOf", "join", "lastIndexOf", "set", "slice", "toString"]);
+const READING_METHODS = new Set(["at", "includes", "indexOf", "join", "lastIndexOf", "set", "toString"]);
 /** They return the array. */
 const CHAINING_METHODS = new Set(["copyWithin", "fill", "reverse", "sort"]);
 /** They pass the array to their callback, after so many other arguments. */
@@ -178,7 +178,8 @@ export class Ownership {
       return hasType(this.code.checker, parent.argumentExpression, isNumberType);
     if (ts.isPropertyAccessExpression(parent)) return SIZES.has(parent.name.text) || this.methodBorrows(parent);
     if (ts.isCallExpression(parent)) return this.calleeBorrows(parent, whole);
-    return ts.isForOfStatement(parent) || ts.isSpreadElement(parent) || ts.isTemplateSpan(parent);
+    if (ts.isTemplateSpan(parent)) return !ts.isTaggedTemplateExpression(parent.parent.parent);
+    return ts.isForOfStatement(parent) || ts.isSpreadElement(parent);
   }
 
   private methodBorrows({ parent: call, name, expression }: ts.PropertyAccessExpression): boolean {
@@ -186,6 +187,8 @@ export class Ownership {
     const before = CALLBACK_METHODS.get(name.text);
     if (before !== undefined) return ignoresArguments(call.arguments[0], before);
     if (CHAINING_METHODS.has(name.text)) return ts.isExpressionStatement(call.parent);
+    // A Buffer's is a view.
+    if (name.text === "slice") return this.code.facts.calleesOf(call).length === 0 && this.isUnshared(call);
     return READING_METHODS.has(name.text) && this.code.facts.calleesOf(call).length === 0;
   }
 
