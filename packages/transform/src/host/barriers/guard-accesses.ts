@@ -1,4 +1,5 @@
 /** Gives every access to single elements a barrier: finds the place, then the words. */
+
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
 import type { AbstractBuffer, Touch } from "../facts.ts";
@@ -11,7 +12,7 @@ import { describeFootprint, type Footprint, joinNeighbours, printFootprint } fro
 import { type Fork, forkLoops } from "./fork-loops.ts";
 import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
+import { mayChangeFromOutside, moveBefore, valueThroughout } from "./move-terms.ts";
 import { converts, readTerm } from "./read-terms.ts";
 import { add, constant, ONE, print, type Term } from "./terms.ts";
 
@@ -51,7 +52,10 @@ function readIndex(code: HostCode, index: ts.Expression): Term | undefined {
 function guardAtAccess(code: HostCode, touch: Touch): Guard {
   const width = widthOfByteAccess(touch);
   const index = indexOf(touch);
-  const base = index && readIndex(code, index);
+  const read = index && readIndex(code, index);
+  // A Buffer's methods take the value first, and evaluating that may change the index.
+  const [first] = ts.isCallExpression(touch.node) ? touch.node.arguments : [];
+  const base = read && first && first !== index ? valueThroughout(code, read, first) : read;
   const axes = width === undefined ? [] : [{ count: constant(width), stride: ONE }];
   const subject = touch.subject && readTerm(code, touch.subject);
   const certain = width === undefined;

@@ -1,7 +1,16 @@
 /** Reads expressions as terms. Whatever may run code, throw or have an effect is refused. */
+
 import { ts } from "ts-morph";
 import { unwrap } from "../../source/wrappers.ts";
-import { declarationOf, everyMember, functionNamedBy, isLexical, mathFunctionCalled } from "../symbols.ts";
+import {
+  declarationOf,
+  everyMember,
+  functionNamedBy,
+  hasType,
+  isLexical,
+  isNumberType,
+  mathFunctionCalled,
+} from "../symbols.ts";
 import { isAssignment, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import { constant, mapOperands, partsOf, subtract, type Term, ZERO } from "./terms.ts";
@@ -28,7 +37,9 @@ function isArithmetic(code: HostCode, operand: ts.Expression): boolean {
 }
 
 export function isDoubtful(code: HostCode, value: ts.Node): boolean {
-  return code.facts.buffersOf(value).outside;
+  return (
+    code.facts.buffersOf(value).outside || (code.hasUnusualPrimitives && !hasType(code.checker, value, isNumberType))
+  );
 }
 
 /** Whether the operation itself may run a `valueOf` of the project's, or convert one of its buffers. */
@@ -121,13 +132,21 @@ function readCall(code: HostCode, call: ts.CallExpression, depth: number): Term 
   return result && bindArguments(code, result, callee, call, (argument) => readTerm(code, argument, depth));
 }
 
+/** A variable that a namespace exports is also a field of it, and may be assigned as one. */
+function isNamespaceField(declaration: ts.Declaration): boolean {
+  const isExported = (ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export) !== 0;
+  const isConstant = (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) !== 0;
+  return isExported && !isConstant && ts.findAncestor(declaration, ts.isModuleBlock) !== undefined;
+}
+
 export function readTerm(code: HostCode, expression: ts.Expression, depth = 0): Term | undefined {
   const node = unwrap(expression);
   if (ts.isNumericLiteral(node)) return constant(Number(node.text));
   if (node.kind === ts.SyntaxKind.ThisKeyword) return { kind: "this", owner: thisOwnerOf(node) };
   if (ts.isIdentifier(node)) {
     const declaration = declarationOf(code.checker, node);
-    if (!declaration || declaration.getSourceFile().isDeclarationFile) return undefined;
+    if (!declaration || declaration.getSourceFile().isDeclarationFile || isNamespaceField(declaration))
+      return undefined;
     return { kind: "variable", name: node.text, declaration, doubtful: isDoubtful(code, node) };
   }
   if (ts.isPropertyAccessExpression(node)) return readMember(code, node, depth);

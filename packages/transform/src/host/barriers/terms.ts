@@ -5,7 +5,7 @@ import { READERS, RUNTIME } from "../../edits/source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 
 interface Value {
-  /** It may come from outside the build, and so be an object whose `valueOf` a barrier must not run. */
+  /** It may be a BigInt, or an object from outside whose `valueOf` a barrier must not run. */
   readonly doubtful?: boolean;
   /** Where its name can't be written, the key under which its module or class offers to read it. */
   readonly key?: string;
