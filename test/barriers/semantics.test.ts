@@ -21,6 +21,14 @@ const FAILING: Record<string, [string, string]> = {
   "endless recursion": ["const f = (): number => f()", "f()"],
 };
 
+/** What to declare, a call that changes the index without naming it, and the index. */
+const MOVING: Record<string, [string, string, string]> = {
+  Atomics: ["const p = new Int32Array(1)", "Atomics.add(p, 0, 7)", "p[0]"],
+  "a DataView": ["const p = new Uint8Array(1), view = new DataView(p.buffer)", "view.setUint8(0, 7 * i)", "p[0]"],
+  "a bound method": ["const p = [0, 0, 0, 0, 0, 0], pop = p.pop.bind(p)", "pop()", "p.length"],
+  "a renamed built-in": ["const p = { at: 0 }, merge = Object.assign", "merge(p, { at: 7 * i })", "p.at"],
+};
+
 const cases: Record<string, string> = {
   "a launch in the value of a store": `${STEP} a[1] = step(); a[2] += step(); a[3] ||= step();`,
   "a launch in an index": `${STEP} r = a[step()]; a[step()]++;`,
@@ -38,6 +46,17 @@ const cases: Record<string, string> = {
   labels:
     "outer: for (let y = 0; y < 5; y++) inner: for (let x = 0; x < 5; x++) { if (x === 3) continue outer; if (y === 4) break outer; if (x) continue inner; a[y * 5 + x] = 0; }",
   "a key that is a string": "const k: any = '7'; a[k] = 1; r = b[k]; for (let i = 0; i < 3; i++) r += a[k + i];",
+  ...Object.fromEntries(
+    Object.entries(MOVING).map(([name, [declare, move, index]]) => [
+      `an index that is changed by ${name}`,
+      `${declare}; for (let i = 0; i < 5; i++) { ${move}; r += a[${index}]; }`,
+    ]),
+  ),
+  "an index in a generator that is resumed":
+    "function* walk() { let at = 0; yield () => { for (let i = 0; i < 5; i++) { it.next(); r += a[at]; } }; for (;;) yield (at += 7); } const it: any = walk(); it.next().value();",
+  "an offset that the value changes":
+    "let k = 0; const bytes = Buffer.from(a.buffer); for (let i = 0; i < 8; i++) bytes.writeUInt8(k++, k);",
+  "a BigInt for a bound": "const end = 9n; for (let i = 1; i < end; i++) r += a[i];",
   "a launch in a later argument": `${STEP} a.fill(1, step(), 9); r = [].concat(a.join(String(step())), a.indexOf(a[5], step()));`,
   "a launch during iteration": `${STEP} for (const v of a.subarray(0, 4)) r += v + step();`,
   "a launch in a callback": `${STEP} a.subarray(0, 4).forEach((v) => { r += v + step(); });`,

@@ -59,6 +59,9 @@ const WITHIN_THE_BUILD = [
   "await new Promise((resolve) => queueMicrotask(() => resolve(a.fill(2, 9))))",
   "Buffer.from(a.buffer).writeInt32LE(99, 12); r = Buffer.from(a.buffer).toString('hex')",
   "fs.writeFileSync('door.bin', a); const fd = fs.openSync('door.bin', 'r'); fs.readSync(fd, a, 0, 8, 16); fs.closeSync(fd)",
+  "r = new Int32Array(structuredClone(a.subarray(0, 1)).buffer).join()",
+  "r = Array.prototype.map.call({ get length() { return a[0] % 9; } }, String).length",
+  "r = [{ toLocaleString: () => a[1] }].toLocaleString() + { get [Symbol.toStringTag]() { return `${a[2]}`; } }",
   "r = createHash('sha1').update(a).digest('hex') + new TextDecoder().decode(a).length",
 ];
 
@@ -120,6 +123,51 @@ test("an array that outside code can reach is current whenever that code runs", 
   const imports = 'import { Base, fromShelf, keep, make, poke, proxy, shelf, trap } from "keeper";';
   const workspace = new Workspace({ "app.ts": imports + withBump(visits.join("\n")), ...PACKAGE });
   expect(workspace.build().check("cpu").calls).toMatchObject({ cpu: 3 * visits.length, js: 0 });
+});
+
+test("code that is reached in an unusual way sees current data", () => {
+  const uses = [
+    "Object.values(all).map((f) => f(a))",
+    "JSON.stringify(new (class { get x() { return a[3]; } })(), ['x'])",
+    "(class extends Array { head() { return this[0][4]; } }).of(a).head()",
+    "(class extends Promise { head() { return a[5]; } }).resolve().head()",
+    "Cursor.walk(a)",
+    "((_, kept) => () => kept[6])`${a}`",
+  ];
+  const source = withBump(`
+    import * as all from "./all.ts";
+    import * as tables from "./tables.ts";
+    namespace Cursor {
+      export let at = 0;
+      export function walk(a: Int32Array) { let s = 0; for (let i = 0; i < 3; i++) { Cursor.at += 1100; s += a[at]; } return s; }
+    }
+    ${uses.map((use) => `{ const a = new Int32Array(4096); @bump(a); const r = ${use}; console.log(r.call?.() ?? r); }`).join("\n")}
+    @bump(tables.table);
+    console.log(JSON.stringify(tables));
+
+    const bytes = Buffer.alloc(64);
+    // #pragma homp region
+    for (let i = 0; i < 64; i++) bytes[i] = i;
+    const part = bytes.slice(8, 16);
+    console.log(part[1]);
+
+    const foreign: Int32Array = new Function("return new Int32Array(64).fill(1)")();
+    let made = new Int32Array(1), sum = 0;
+    for (let t = 0; t < 2; t++) {
+      // #pragma homp region
+      { const next = new Int32Array(64); for (let i = 0; i < 64; i++) next[i] = foreign[i] + t; made = next; }
+      sum += made[5];
+    }
+    console.log(sum);
+  `);
+  const workspace = new Workspace({
+    "app.ts": source,
+    "all.ts": 'export * from "./head.ts";',
+    "head.ts": "export const head = (a: Int32Array) => a[2];",
+    "tables.ts": 'export * from "./table.ts";',
+    "table.ts": "export const table = new Int32Array(4);",
+  });
+  expect(workspace.build().check("cpu").calls).toMatchObject({ cpu: uses.length + 4, js: 0 });
 });
 
 test("an exposed array stays on the device while outside code can't run, or if it is declared resident", () => {

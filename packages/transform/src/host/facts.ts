@@ -83,6 +83,15 @@ export interface Copy {
   readonly target: ts.Expression;
 }
 
+/** A store that a built-in makes for a call, however it is reached: `list.push`, `Atomics.add`, a bound `fill`. */
+export interface BuiltinStore {
+  readonly node: ts.Node;
+  /** The operand that is stored to. Absent if it may be anything, under any key. */
+  readonly object: ts.Expression | undefined;
+  /** Absent for elements. */
+  readonly member: string | undefined;
+}
+
 /** What evaluating a node may do, calls included. Evaluating a function does nothing: ask about its body. */
 export interface Effects {
   /**
@@ -107,6 +116,7 @@ export interface HostFacts {
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
   readonly copies: readonly Copy[];
+  readonly builtinStores: readonly BuiltinStore[];
   /** Warnings. Past the analysis's limits nothing is tracked, and everything `leaves`. */
   readonly diagnostics: readonly Diagnostic[];
   /** The buffers that an expression or declared name may be, or be a view of. */

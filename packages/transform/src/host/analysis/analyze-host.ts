@@ -42,6 +42,7 @@ function knowingNothing(diagnostics: readonly Diagnostic[]): HostFacts {
     touches: [],
     escapes: [],
     copies: [],
+    builtinStores: [],
     diagnostics,
     buffersOf: () => anything,
     isPrimitive: () => false,

@@ -1,15 +1,12 @@
 /** Finds every store in the program, to tell which variables, fields and elements a stretch leaves alone. */
+
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../source/project.ts";
-import { unwrap } from "../../source/wrappers.ts";
-import type { HostFacts, Touch } from "../facts.ts";
+import type { BuiltinStore, HostFacts, Touch } from "../facts.ts";
 import { append, remembered } from "../maps.ts";
 import { declarationOf, hasType, isLexical, isNumberType, isTypedArrayType } from "../symbols.ts";
-import { forEachNode, isNamed, isWithin, methodCalled, ownerOf, storeTo } from "../syntax.ts";
+import { forEachNode, isFunction, isWithin, methodCalled, ownerOf, storeTo } from "../syntax.ts";
 import { mayOverlap, type Stretches } from "./stretches.ts";
-
-const LIST_METHODS = new Set("push pop shift unshift splice sort reverse fill copyWithin set".split(" "));
-const REFLECTIVE_FUNCTIONS = new Set(["assign", "defineProperty", "defineProperties", "setPrototypeOf"]);
 
 /** A `var` is assigned by its declaration, which may be one of many. */
 function isAssignedByDeclaration(name: ts.Identifier): boolean {
@@ -19,30 +16,22 @@ function isAssignedByDeclaration(name: ts.Identifier): boolean {
   return parent.name === name && !ts.isParameter(root) && !isLexical(parent);
 }
 
-function isReflective(call: ts.CallExpression): boolean {
-  const callee = unwrap(call.expression);
-  if (ts.isIdentifier(callee)) return callee.text === "eval" || REFLECTIVE_FUNCTIONS.has(callee.text);
-  const method = methodCalled(call);
-  if (!method) return false;
-  const isIndirect = method.name === "call" || method.name === "apply";
-  return isIndirect || REFLECTIVE_FUNCTIONS.has(method.name) || isNamed(method.receiver, "Reflect");
+/** Another call of the declaring function has a variable of its own, but a generator that is resumed does not. */
+function isAssignedFromAfar(name: ts.Node, declaration: ts.Declaration): boolean {
+  const home = ownerOf(declaration);
+  return ownerOf(name) !== home || (isFunction(home) && home.asteriskToken !== undefined);
 }
 
-function isResizing(call: ts.CallExpression): boolean {
+function isResizing(call: ts.Node): boolean {
   const name = methodCalled(call)?.name;
   return name === "resize" || name === "grow";
 }
 
-function listChangedBy(call: ts.CallExpression): ts.Expression | undefined {
-  const method = methodCalled(call);
-  return method && LIST_METHODS.has(method.name) && !isReflective(call) ? method.receiver : undefined;
-}
-
-type Store = ts.PropertyAccessExpression | ts.ElementAccessExpression | ts.CallExpression;
-
-function isStore(node: ts.Node): node is Store {
-  if (ts.isCallExpression(node)) return isReflective(node) || isResizing(node) || listChangedBy(node) !== undefined;
-  return (ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) && storeTo(node) !== undefined;
+/** The program's own stores, in the words of a built-in's. A buffer from outside may be resized too. */
+function storeAt(node: ts.Node): BuiltinStore | undefined {
+  if (isResizing(node)) return { node, object: methodCalled(node)?.receiver, member: undefined };
+  if (!(ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) || !storeTo(node)) return undefined;
+  return { node, object: node.expression, member: ts.isPropertyAccessExpression(node) ? node.name.text : undefined };
 }
 
 /** What a stretch may change in objects. */
@@ -62,7 +51,7 @@ export class Mutations {
   private readonly assignedIn = new Map<ts.Node, Map<string, ts.Identifier[]>>();
   private readonly assignments = new Map<ts.Declaration, readonly ts.Identifier[]>();
   private readonly stores = new Map<ts.Node, Stores>();
-  private readonly storesDuring: (stretch: ts.Node) => Store[];
+  private readonly storesDuring: (stretch: ts.Node) => BuiltinStore[];
   private readonly writesDuring: (stretch: ts.Node) => Touch[];
   private readonly outsideStores: Stores;
   private readonly checker: ts.TypeChecker;
@@ -73,16 +62,17 @@ export class Mutations {
     private readonly stretches: Stretches,
   ) {
     this.checker = project.checker;
-    const stores: Store[] = [];
+    const stores = [...facts.builtinStores];
     const record = (node: ts.Node): void => {
-      if (isStore(node)) stores.push(node);
+      const store = storeAt(node);
+      if (store) stores.push(store);
       else if (ts.isIdentifier(node) && (storeTo(node) || isAssignedByDeclaration(node)))
         this.recordAssignment(node, ownerOf(node));
     };
     for (const file of project.files) forEachNode(file, record);
-    this.storesDuring = stretches.index(stores, (store) => store);
+    this.storesDuring = stretches.index(stores, ({ node }) => node);
     this.outsideStores = this.summarize(
-      stores.filter((store) => stretches.runsFromOutside(store)),
+      stores.filter(({ node }) => stretches.runsFromOutside(node)),
       false,
     );
     this.writesDuring = stretches.index(
@@ -102,10 +92,9 @@ export class Mutations {
   }
 
   changesVariable(stretch: ts.Node, declaration: ts.Declaration): boolean {
-    // Another call of the declaring function has a variable of its own.
-    const isShared = (name: ts.Node): boolean => ownerOf(name) !== ownerOf(declaration);
     return this.assignmentsTo(declaration).some(
-      (name) => isWithin(name, stretch) || (isShared(name) && this.stretches.runsDuring(name, stretch)),
+      (name) =>
+        isWithin(name, stretch) || (isAssignedFromAfar(name, declaration) && this.stretches.runsDuring(name, stretch)),
     );
   }
 
@@ -121,7 +110,7 @@ export class Mutations {
   /** Outside code changes variables, and the members of objects that it can't reach, by calling back. */
   outsideChangesVariable(declaration: ts.Declaration): boolean {
     return this.assignmentsTo(declaration).some(
-      (name) => ownerOf(name) !== ownerOf(declaration) && this.stretches.runsFromOutside(name),
+      (name) => isAssignedFromAfar(name, declaration) && this.stretches.runsFromOutside(name),
     );
   }
 
@@ -159,33 +148,28 @@ export class Mutations {
     );
   }
 
-  private summarize(stores: readonly Store[], callsOut: boolean): Stores {
+  private summarize(stores: readonly BuiltinStore[], callsOut: boolean): Stores {
     const members = new Set<string>();
     const lists: ts.Expression[] = [];
     let [anyElement, byName, resizes] = [callsOut, false, false];
-    for (const store of stores) {
-      if (ts.isPropertyAccessExpression(store)) {
-        members.add(store.name.text);
-        if (store.name.text === "length") lists.push(store.expression);
-      } else if (ts.isElementAccessExpression(store)) {
-        lists.push(store.expression);
-        byName ||=
-          !hasType(this.checker, store.argumentExpression, isNumberType) &&
-          !hasType(this.checker, store.expression, isTypedArrayType);
-      } else if (isResizing(store)) {
-        resizes = true;
-      } else {
-        const list = listChangedBy(store);
-        if (list) lists.push(list);
-        else anyElement = true;
-      }
+    for (const { node, object, member } of stores) {
+      if (member !== undefined) members.add(member);
+      if (member !== undefined && member !== "length") continue;
+      if (object) lists.push(object);
+      else anyElement = true;
+      resizes ||= isResizing(node);
+      byName ||=
+        ts.isElementAccessExpression(node) &&
+        !hasType(this.checker, node.argumentExpression, isNumberType) &&
+        !hasType(this.checker, node.expression, isTypedArrayType);
     }
     return { members, lists, anyElement, anyMember: anyElement || byName, resizes };
   }
 
   /** Whether a store to an element of one may change an element of the other. */
   private mayShare(a: ts.Node, b: ts.Node): boolean {
-    const isBuffer = (node: ts.Node): boolean => hasType(this.checker, node, isTypedArrayType);
+    const isBuffer = (node: ts.Node): boolean =>
+      hasType(this.checker, node, (type) => type.getProperty("byteLength") !== undefined);
     if (isBuffer(a) || isBuffer(b)) return mayOverlap(this.facts.buffersOf(a), this.facts.buffersOf(b));
     const [first, second] = [a, b].map((node) => this.checker.getTypeAtLocation(node).getNumberIndexType());
     if (!first || !second) return true;

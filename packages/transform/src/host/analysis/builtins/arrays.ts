@@ -1,8 +1,18 @@
 /** Arrays. Their methods work on anything like an array, so they use its elements as the program would. */
+
 import { ELEMENTS, symbolKey } from "../keys.ts";
 import type { BuiltinCall } from "../solve/builtin-call.ts";
 import type { Cell, Source } from "../solve/values.ts";
-import { type Builtin, chains, each, type Summary, type Table, testsKind } from "./summary.ts";
+import {
+  type Builtin,
+  chains,
+  constructsReceiver,
+  each,
+  formats,
+  type Summary,
+  type Table,
+  testsKind,
+} from "./summary.ts";
 
 /** Calls the first argument for each element, and gives what it returns. */
 export function visit(call: BuiltinCall): Cell {
@@ -19,7 +29,7 @@ const reduce: Summary = (call) => {
   call.return(total);
 };
 
-export const join: Summary = (call) => {
+const join: Summary = (call) => {
   call.convert({ cell: call.items() }, "text");
   call.convertFrom(0, "text");
   call.returnText();
@@ -66,7 +76,12 @@ export const SEQUENCE_METHODS: Table = {
     call.convertFrom(0);
     call.return(call.items());
   },
-  ...each("join toString toLocaleString", join),
+  ...each("join toString", join),
+  toLocaleString: (call: BuiltinCall) => {
+    const items = { cell: call.items() };
+    call.convert({ cell: call.invoke(call.load(items, "toLocaleString"), { receiver: items, ...call.rest(0) }) });
+    formats(call);
+  },
   keys: (call) => call.returnIterator(call.number, { cell: call.solver.nothing }),
   ...each(`values ${symbolKey("iterator")}`, (call) => call.returnIterator(elementsLater(call))),
   entries: (call) => call.returnIterator(call.pair(call.number, elementsLater(call))),
@@ -120,7 +135,10 @@ export const ARRAY_PROTOTYPE: Builtin = {
       shuffle(call);
       call.returnNumber();
     },
-    pop: (call) => call.return(call.items()),
+    pop: (call) => {
+      call.touch(call.receiver, "update");
+      call.return(call.items());
+    },
     shift: (call) => {
       shuffle(call);
       call.return(call.items());
@@ -180,7 +198,7 @@ export const ARRAY: Builtin = {
   members: {
     prototype: ARRAY_PROTOTYPE,
     isArray: testsKind,
-    of: listArguments,
-    from: (call) => call.returnArray(collect(call)),
+    of: constructsReceiver(listArguments),
+    from: constructsReceiver((call) => call.returnArray(collect(call))),
   },
 };

@@ -1,8 +1,18 @@
 /** Everything that holds bytes: typed arrays, ArrayBuffer, DataView, Node's Buffer, and Atomics. */
+
 import type { BuiltinCall } from "../solve/builtin-call.ts";
 import type { Access, Value } from "../solve/values.ts";
 import { collect, compare, SEQUENCE_METHODS, visit } from "./arrays.ts";
-import { type Builtin, chains, computesNumber, each, type Summary, type Table, testsKind } from "./summary.ts";
+import {
+  type Builtin,
+  chains,
+  computesNumber,
+  constructsReceiver,
+  each,
+  type Summary,
+  type Table,
+  testsKind,
+} from "./summary.ts";
 
 export const POOLED = "may share Node's pool of small buffers";
 const SHARED = "is shared between threads";
@@ -76,23 +86,15 @@ const TYPED_ARRAY_METHODS: Table = {
 
 const TYPED_ARRAY_STATICS: Table = {
   BYTES_PER_ELEMENT: "number",
-  of: (call) => {
+  of: constructsReceiver((call) => {
     call.convertFrom(0);
-    returnOfReceiversClass(call);
-  },
-  from: (call) => {
+    call.returnBuffer("typedArray");
+  }),
+  from: constructsReceiver((call) => {
     call.convert({ cell: collect(call) });
-    returnOfReceiversClass(call);
-  },
+    call.returnBuffer("typedArray");
+  }),
 };
-
-/** `from` and `of` construct their `this`, which may be a subclass. */
-function returnOfReceiversClass(call: BuiltinCall): void {
-  call.forEach(call.receiver, (receiver) => {
-    if (receiver.builtin) call.returnBuffer("typedArray");
-    else call.asOutsideCode();
-  });
-}
 
 /** One stands for all the classes. */
 export const TYPED_ARRAY: Builtin = {

@@ -1,5 +1,5 @@
 /** Object, Reflect, functions, errors and JSON. */
-import { ANY, boundKey, ELEMENTS, PROTOTYPE } from "../keys.ts";
+import { ANY, boundKey, ELEMENTS, PROTOTYPE, symbolKey } from "../keys.ts";
 import type { BuiltinCall } from "../solve/builtin-call.ts";
 import type { Cell, Source } from "../solve/values.ts";
 import { type Builtin, computesText, each, formats, type Summary, testsKind } from "./summary.ts";
@@ -63,7 +63,14 @@ export const OBJECT_PROTOTYPE: Builtin = {
     ),
     isPrototypeOf: testsKind,
     ...each("__defineGetter__ __defineSetter__ __lookupGetter__ __lookupSetter__", "unknownMethod"),
-    ...each("toString toLocaleString", (call) => call.returnText()),
+    toString: (call: BuiltinCall) => {
+      call.runGetters(call.receiver, symbolKey("toStringTag"));
+      call.returnText();
+    },
+    toLocaleString: (call: BuiltinCall) => {
+      call.convert(call.receiver, "text");
+      call.returnText();
+    },
     valueOf: (call: BuiltinCall) => call.return(call.receiver.cell),
   },
 };
@@ -107,7 +114,11 @@ export const OBJECT: Builtin = {
 
 export const REFLECT: Builtin = {
   members: {
-    ...each("has deleteProperty isExtensible preventExtensions", asksArgument),
+    ...each("has isExtensible preventExtensions", asksArgument),
+    deleteProperty: (call) => {
+      call.store(call.arg(0), keyAt(call, 1), { cell: call.solver.nothing });
+      call.returnNumber();
+    },
     ownKeys: listsKeys,
     get: (call) => (call.has(2) ? call.asOutsideCode() : call.return(call.load(call.arg(0), keyAt(call, 1)))),
     set: (call) => {
@@ -195,18 +206,18 @@ export const ERROR: Builtin = {
   members: { prototype: ERROR_PROTOTYPE, captureStackTrace: testsKind, stackTraceLimit: "number" },
 };
 
-/** A replacer or reviver sees everything in the value. */
-function unlessGivenFunction(summary: Summary): Summary {
+/** A replacer or reviver sees everything in the value, and a list of keys reaches inherited ones too. */
+function unlessGivenReplacer(summary: Summary): Summary {
   return (call) => {
     summary(call);
-    call.forEach(call.arg(1), ({ kind }) => kind !== "primitive" && kind !== "array" && call.asOutsideCode());
+    call.forEach(call.arg(1), ({ kind }) => kind !== "primitive" && call.asOutsideCode());
   };
 }
 
 export const JSON_OBJECT: Builtin = {
   members: {
-    stringify: unlessGivenFunction(formats),
-    parse: unlessGivenFunction((call) => {
+    stringify: unlessGivenReplacer(formats),
+    parse: unlessGivenReplacer((call) => {
       computesText(call);
       call.returnNumber();
       call.return(call.makeData());
@@ -215,7 +226,8 @@ export const JSON_OBJECT: Builtin = {
 };
 
 export const structuredClone: Summary = (call) => {
-  call.inspect(call.arg(0));
+  // A view's whole buffer is cloned, so a barrier on the operand would be too narrow.
+  call.inspect({ cell: call.arg(0).cell });
   // What is transferred is emptied.
   call.touch({ cell: call.iterate({ cell: call.load(call.arg(1), "transfer") }) }, "update");
   call.forEach(call.arg(0), (value) => {

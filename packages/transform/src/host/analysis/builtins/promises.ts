@@ -1,8 +1,9 @@
 /** Promises. A reason for rejection is like a thrown value: it escapes, and a handler gets a value from outside. */
+
 import { ELEMENTS, VALUES } from "../keys.ts";
 import type { BuiltinCall } from "../solve/builtin-call.ts";
 import type { Cell, Source, Value } from "../solve/values.ts";
-import { type Builtin, each, type Summary } from "./summary.ts";
+import { type Builtin, constructsReceiver, type Summary } from "./summary.ts";
 
 export function returnPromise(call: BuiltinCall, ...outcomes: Source[]): void {
   const promise = call.make("promise");
@@ -42,9 +43,33 @@ function outcomesOf(call: BuiltinCall): Cell {
   return call.settled({ cell: call.iterate(call.arg(0)) });
 }
 
+function returnFirst(call: BuiltinCall): void {
+  returnPromise(call, { cell: outcomesOf(call) });
+}
+
 function returnListed(call: BuiltinCall, items: Cell): void {
   returnPromise(call, { cell: call.solver.cellOf(call.make("array", { [ELEMENTS]: items })) });
 }
+
+const STATICS: Readonly<Record<string, Summary>> = {
+  resolve: (call) => returnPromise(call, call.arg(0)),
+  reject: (call) => {
+    reject(call);
+    returnPromise(call);
+  },
+  race: returnFirst,
+  any: returnFirst,
+  all: (call) => returnListed(call, outcomesOf(call)),
+  allSettled: (call) => {
+    const record = call.make("object", { status: call.text, value: outcomesOf(call), reason: call.solver.unknown });
+    returnListed(call, call.solver.cellOf(record));
+  },
+  withResolvers: (call) => {
+    const promise = call.make("promise");
+    const [resolve, reject] = resolversOf(call, promise);
+    call.return(call.make("object", { promise: call.solver.cellOf(promise), resolve, reject }));
+  },
+};
 
 export const PROMISE: Builtin = {
   call: (call) => {
@@ -54,21 +79,6 @@ export const PROMISE: Builtin = {
   },
   members: {
     prototype: PROMISE_PROTOTYPE,
-    resolve: (call) => returnPromise(call, call.arg(0)),
-    reject: (call) => {
-      reject(call);
-      returnPromise(call);
-    },
-    ...each("race any", (call) => returnPromise(call, { cell: outcomesOf(call) })),
-    all: (call) => returnListed(call, outcomesOf(call)),
-    allSettled: (call) => {
-      const record = call.make("object", { status: call.text, value: outcomesOf(call), reason: call.solver.unknown });
-      returnListed(call, call.solver.cellOf(record));
-    },
-    withResolvers: (call) => {
-      const promise = call.make("promise");
-      const [resolve, reject] = resolversOf(call, promise);
-      call.return(call.make("object", { promise: call.solver.cellOf(promise), resolve, reject }));
-    },
+    ...Object.fromEntries(Object.entries(STATICS).map(([name, summary]) => [name, constructsReceiver(summary)])),
   },
 };

@@ -84,6 +84,14 @@ export function chains(summary: Summary): Summary {
   };
 }
 
+/** For a static method such as `Array.from`, whose result is an instance of a subclass if it is called on one. */
+export function constructsReceiver(summary: Summary): Summary {
+  return (call) => {
+    summary(call);
+    call.forEach(call.receiver, ({ builtin }) => builtin || call.asOutsideCode());
+  };
+}
+
 /** An object of Node's or the language's that holds no references and no bytes that the program can reach. */
 export function makesOpaque(prototype: Builtin): Summary {
   return (call) => {

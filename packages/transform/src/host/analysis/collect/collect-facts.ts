@@ -1,10 +1,21 @@
 /** Reads the facts that barriers and placement need off the solved constraints. */
+
 import { ts } from "ts-morph";
 import type { Diagnostic } from "../../../diagnostics.ts";
 import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
 import { spanOf } from "../../../source/project.ts";
-import type { AbstractBuffer, BufferSet, Copy, Creation, Effects, Escape, HostFacts, Touch } from "../../facts.ts";
+import type {
+  AbstractBuffer,
+  BufferSet,
+  BuiltinStore,
+  Copy,
+  Creation,
+  Effects,
+  Escape,
+  HostFacts,
+  Touch,
+} from "../../facts.ts";
 import { remembered } from "../../maps.ts";
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
@@ -82,6 +93,7 @@ export class CollectedFacts implements HostFacts {
   readonly touches: readonly Touch[];
   readonly escapes: readonly Escape[];
   readonly copies: readonly Copy[];
+  readonly builtinStores: readonly BuiltinStore[];
   readonly diagnostics: readonly Diagnostic[];
   readonly #solver: Solver;
   readonly #launchesBySite = new Map<LaunchSite, Launch[]>();
@@ -112,6 +124,7 @@ export class CollectedFacts implements HostFacts {
     expandInspections(solver, places, movable);
     const copies = findCopies(solver, places, launched, new Set(annotations.codelets.map(({ node }) => node)));
     this.copies = [...new Map(copies.map((copy) => [copy.node, copy])).values()];
+    this.builtinStores = [...solver.builtinStores.values()].flat();
     this.#index = new EffectIndex(solver, places, launches, copies, annotations);
     this.#suspects = new SuspectFinder(solver, this.#index);
     const touches = findTouches(solver, places, movable);

@@ -96,7 +96,11 @@ function findLaunch(solver: Solver, site: LaunchSite, frame: Frame, lowered: Low
 
   const targets = new Targets();
   const everReturned = returnedFrom(framesOf(solver, site.codelet)).buffers;
-  for (const { accesses = [] } of [...places, ...[...frames].flatMap(({ places }) => places)]) {
+  const assignsArrays = isRegion && lowered?.variants[0].outputs.some(({ kind }) => kind === "array");
+  for (const { node, frame: at, accesses = [] } of [...places, ...[...frames].flatMap(({ places }) => places)]) {
+    // Any array that the region makes may be one that it leaves in a variable.
+    const made = assignsArrays ? (solver.origins.get(node)?.buffers ?? []) : [];
+    for (const buffer of made) if (buffer.frame === at) targets.buffers.add(buffer);
     for (const { target } of accesses) {
       const { buffer } = target;
       const isScratch = buffer && isWithin(buffer.origin.node, site.codelet.node) && !everReturned.has(buffer);

@@ -24,10 +24,14 @@ export class Reach {
   readonly #buffers = new Map<Value, Allocation[]>();
 
   /** `objects` must include everything that they reach by the keys that count. */
-  constructor(objects: Iterable<Value>, counts: (key: string) => boolean, buffers: Iterable<Allocation>) {
+  constructor(
+    objects: Iterable<Value>,
+    counts: (key: string, object: Value) => boolean,
+    buffers: Iterable<Allocation>,
+  ) {
     for (const object of objects) {
       for (const [key, cell] of object.fields) {
-        if (!counts(key)) continue;
+        if (!counts(key, object)) continue;
         for (const value of cell.values) if (isHeld(object, value)) pushTo(this.#holders, value, object);
       }
     }

@@ -1,13 +1,14 @@
 /** One call of a built-in, with the words in which a summary says what it does. */
+
 import { ts } from "ts-morph";
 import type { Builtin, Summary } from "../builtins/summary.ts";
 import type { Conversion } from "../instructions.ts";
-import { ELEMENTS, PROTOTYPE, SOURCES, VALUES } from "../keys.ts";
+import { ELEMENTS, isIndex, PROTOTYPE, SOURCES, VALUES } from "../keys.ts";
 import { ASSERTION_FIELDS } from "./heap.ts";
 import { type Call, invokeAll, invokeOutside } from "./invoke.ts";
 import { requireModule } from "./modules.ts";
 import { loadAll, type PropertyKey, readOwn, store } from "./properties.ts";
-import { advance, convert, inspect, iterate, resolve, settled } from "./protocols.ts";
+import { advance, convert, inspect, iterate, resolve, runGetters, settled } from "./protocols.ts";
 import type { Solver } from "./solver.ts";
 import { type Access, type Cell, newCell, type Origin, type Source, Value, type ViewKind } from "./values.ts";
 
@@ -93,6 +94,7 @@ export class BuiltinCall {
   /** Reads or writes the bytes of the source, if it is a buffer or a view. */
   touch(source: Source, mode: Access["mode"], lasting = false): void {
     const { place } = this.#call;
+    if (mode !== "read") this.#noteStore(source, ELEMENTS);
     this.forEach(source, (target) => {
       if (target.kind === "outside") this.solver.suspect(place, source);
       if (target.kind !== "outside" && !target.buffer) return;
@@ -130,7 +132,15 @@ export class BuiltinCall {
     const { solver } = this;
     const { place } = this.#call;
     solver.uses.push({ place, objects: target.cell });
+    this.#noteStore(target, key);
     this.forEach(target, (object) => store(solver, place, { object, node: target.node, key }, value));
+  }
+
+  #noteStore(target: Source, key: PropertyKey): void {
+    const { node } = this.#call.place;
+    if (typeof key !== "string" || key === PROTOTYPE)
+      this.solver.noteStore({ node, object: undefined, member: undefined });
+    else this.solver.noteStore({ node, object: target.node, member: isIndex(key) ? undefined : key });
   }
 
   readOwn(source: Source, take: (key: string, value: Cell) => void): void {
@@ -139,7 +149,12 @@ export class BuiltinCall {
 
   /** The elements of an array, or of anything like one. */
   items(source = this.receiver): Cell {
+    this.runGetters(source, "length");
     return this.load(source, ELEMENTS);
+  }
+
+  runGetters(source: Source, key: string): void {
+    runGetters(this.solver, this.#call.place, source, key);
   }
 
   /** An internal slot of the receiver, such as a Map's values. */

@@ -153,10 +153,18 @@ function patchBuiltin(solver: Solver, place: Place, object: Value, key: string, 
   solver.escape(place, value, "is stored in a global object");
 }
 
+/** What a module passes on with `export *`, or exports through CommonJS, is kept as its prototype. */
+export function ownsWhatItInherits({ kind }: Value): boolean {
+  return kind === "namespace";
+}
+
 /** Reads an object's own enumerable properties, as spreading does, and passes each on. */
 export function readOwn(solver: Solver, place: Place, from: Source, take: (key: string, value: Cell) => void): void {
   solver.uses.push({ place, objects: from.cell });
-  solver.watch(from.cell, (object) => {
+  const owners = newCell();
+  solver.flow(from.cell, owners);
+  solver.watch(owners, (object) => {
+    if (ownsWhatItInherits(object)) solver.flow(solver.field(object, PROTOTYPE), owners);
     if (object.kind === "outside" || object.builtin) {
       if (!object.builtin) useOutside(solver, place, { object, node: from.node, key: ELEMENTS }, "read");
       take(ANY, solver.unknown);

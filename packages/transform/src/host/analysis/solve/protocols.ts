@@ -1,4 +1,5 @@
 /** The calls and reads that the language makes unseen: conversion, iteration, awaiting, and inspection in depth. */
+
 import type { Conversion } from "../instructions.ts";
 import {
   GETTERS,
@@ -13,11 +14,14 @@ import {
   VALUES,
 } from "../keys.ts";
 import { invoke } from "./invoke.ts";
-import { hasElements, load, loadAll } from "./properties.ts";
+import { hasElements, load, loadAll, ownsWhatItInherits } from "./properties.ts";
 import type { Solver } from "./solver.ts";
 import { type Cell, newCell, type Place, type Source, type Value } from "./values.ts";
 
 const CONVERTERS = [symbolKey("toPrimitive"), "valueOf", "toString"];
+
+/** What the built-in `toString` of an object or an error reads. */
+const DESCRIPTIONS = [symbolKey("toStringTag"), "name", "message"];
 
 const INSPECTION_HOOKS = [...CONVERTERS, "toJSON", getterKey(symbolKey("toStringTag"))];
 
@@ -63,6 +67,12 @@ function convertObject(solver: Solver, place: Place, value: Value, source: Sourc
   place.memo.set(value, value);
   if (value.kind === "array") convert(solver, place, { cell: solver.items(value) }, "text");
   for (const key of CONVERTERS) callMethod(solver, place, value, key, newCell(), source);
+  for (const key of DESCRIPTIONS) runGetters(solver, place, { cell: solver.cellOf(value) }, key);
+}
+
+/** Reads a property for the sake of its getters alone. */
+export function runGetters(solver: Solver, place: Place, objects: Source, key: string): void {
+  if (solver.program.accessorNames.has(key)) loadAll(solver, place, objects, key);
 }
 
 export interface Iteration {
@@ -196,8 +206,8 @@ export function inspect(solver: Solver, place: Place, source: Source): void {
   solver.flow(source.cell, solver.inspected);
 }
 
-export function isInspectable(key: string): boolean {
-  return !isPrivate(key) && key !== PROTOTYPE;
+export function isInspectable(key: string, object: Value): boolean {
+  return key === PROTOTYPE ? ownsWhatItInherits(object) : !isPrivate(key);
 }
 
 /** Runs each inspected object's hooks once, rather than once for each place that may print it. */
@@ -206,7 +216,7 @@ export function followInspection(solver: Solver): void {
   solver.watch(solver.inspected, (object) => {
     if (object.kind === "primitive" || object.kind === "outside" || object.builtin) return;
     solver.forEachField(object, (key, cell) => {
-      if (isInspectable(key)) solver.flow(cell, solver.inspected);
+      if (isInspectable(key, object)) solver.flow(cell, solver.inspected);
     });
     const runHook = (hook: Value): void => {
       if (!hook.closure) return;

@@ -1,6 +1,9 @@
 /** The state of one analysis: the heap, the frames, and the record of what was handed to outside code. */
+
 import type { ts } from "ts-morph";
 import type { SourceProject } from "../../../source/project.ts";
+import type { BuiltinStore } from "../../facts.ts";
+import { append } from "../../maps.ts";
 import type { HostProgram, Routine } from "../instructions.ts";
 import { ASSERTION_FIELDS, Heap } from "./heap.ts";
 import {
@@ -33,6 +36,7 @@ export class Solver extends Heap {
   readonly frames = new Map<Routine, Frame[]>();
   readonly origins = new Map<ts.Node, Origin>();
   readonly handovers: Handover[] = [];
+  readonly builtinStores = new Map<ts.Node, BuiltinStore[]>();
   /** Places that use the properties of objects, on which outside code may have put accessors. */
   readonly uses: { readonly place: Place; readonly objects: Cell }[] = [];
   /** Buffers from outside that `resident` claims. */
@@ -112,6 +116,11 @@ export class Solver extends Heap {
     }
     place.accesses ??= [];
     place.accesses.push(access);
+  }
+
+  noteStore(store: BuiltinStore): void {
+    const isSame = ({ object, member }: BuiltinStore): boolean => object === store.object && member === store.member;
+    if (!this.builtinStores.get(store.node)?.some(isSame)) append(this.builtinStores, store.node, store);
   }
 
   /** Using a value from outside runs foreign code, unless it is a primitive or a typed array. */
