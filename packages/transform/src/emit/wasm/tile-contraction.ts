@@ -5,7 +5,6 @@
  */
 import {
   allOf,
-  assign,
   binary,
   branch,
   constant,
@@ -17,10 +16,11 @@ import {
   select,
   typeOfElement,
 } from "../../ir/build.ts";
+import { copyBlock } from "../../ir/copy.ts";
 import type { ArrayVariable, Block, Expr, ScalarType, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { applyFold } from "../../ir/reductions.ts";
-import { allExpressions, rewriteBlock, rewriteExpr, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
+import { allExpressions, rewriteExpr, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
 import { type Contraction, type Fold, type Operand, withPartials } from "../../kernel/analysis/contraction.ts";
 import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
 import type { Span } from "../../source/span.ts";
@@ -324,11 +324,11 @@ class Tiler {
   }
 }
 
-/** Renames some variables, and replaces others with their values. */
+/** A copy with some variables renamed, and others replaced by their values. */
 function specialise(block: Block, names: ReadonlyMap<Variable, Variable>, values: ReadonlyMap<Variable, Expr>): Block {
-  const nameOf = (variable: Variable): Variable => names.get(variable) ?? variable;
-  const read = rewriteExpressions(block, (expr) =>
-    expr.kind === "variable" ? (values.get(expr.variable) ?? reference(nameOf(expr.variable), expr.span)) : expr,
+  const withValues = rewriteExpressions(
+    block,
+    (expr) => (expr.kind === "variable" && values.get(expr.variable)) || expr,
   );
-  return rewriteBlock(read, (stmt) => (stmt.kind === "assign" ? assign(nameOf(stmt.variable), stmt.value) : stmt));
+  return copyBlock(withValues, names);
 }

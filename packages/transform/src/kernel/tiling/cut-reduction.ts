@@ -16,8 +16,9 @@ import type {
 } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { applyFold, foldIdentity } from "../../ir/reductions.ts";
-import { allExpressions, allStatements } from "../../ir/walk.ts";
+import { allExpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
+import { writesIn } from "../analysis/strides.ts";
 import { isUniform } from "./linearize.ts";
 
 export interface CutReduction {
@@ -120,5 +121,5 @@ function isPlainFold({ parallel, counter, test, step }: StmtOf<"for">): boolean 
 }
 
 function writes(block: Block): boolean {
-  return allStatements(block).some(({ kind }) => kind === "store" || kind === "scatter");
+  return writesIn(block).length > 0;
 }

@@ -1,4 +1,5 @@
 import { binary, constant, unary } from "../../ir/build.ts";
+import { isConstant } from "../../ir/fold.ts";
 import type { Expr, Variable } from "../../ir/nodes.ts";
 import { subexpressions } from "../../ir/walk.ts";
 import type { Definitions } from "../analysis/definitions.ts";
@@ -36,10 +37,6 @@ export function linearize(index: Expr, uniforms: ReadonlySet<Variable>, definiti
 
 function integer(value: number, near: Expr): Expr {
   return constant(value, near.span, "i32");
-}
-
-function isConstant(expr: Expr, value: number): boolean {
-  return expr.kind === "const" && expr.value === value;
 }
 
 function sum(left: LinearIndex, right: LinearIndex): LinearIndex {

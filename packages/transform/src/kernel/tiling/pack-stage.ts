@@ -8,8 +8,9 @@ import { Names } from "../../ir/names.ts";
 import type { Access, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";
-import { allStatements, mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
+import { mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
+import { writesIn } from "../analysis/strides.ts";
 import { type CutReduction, cutReduction } from "./cut-reduction.ts";
 import { type LinearIndex, linearize, times } from "./linearize.ts";
 
@@ -50,7 +51,7 @@ export function packStage(original: Stage): PackedStage | undefined {
   const accessOf = new Map<Variable, number>();
   const known = new Map<string, { access: PackedAccess; index: Expr }>();
 
-  const stores = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
+  const stores = writesIn(stage.body);
   const mayWrap = (source: Expr): boolean => {
     const term = definitions.inline(source);
     const chooses = subexpressions(term).some(

@@ -1,22 +1,11 @@
 /** The conditions under which a nest may treat its input arrays as separate. */
+import { elementBytes } from "@homp/runtime/abi/elements";
 import { allOf, binary, constant } from "../../../ir/build.ts";
-import type { ArrayVariable, Block, ElementType, Expr } from "../../../ir/nodes.ts";
+import type { ArrayVariable, Block, Expr } from "../../../ir/nodes.ts";
 import type { Span } from "../../../source/span.ts";
 import { anyOf, arraysTouched, arraysWritten, flatLengthOf, simplifyConditions, times } from "../syntax.ts";
 import { keepApart } from "./dependence.ts";
 import type { Trace } from "./trace.ts";
-
-const ELEMENT_BYTES: Readonly<Record<ElementType, number>> = {
-  i8: 1,
-  u8: 1,
-  u8c: 1,
-  i16: 2,
-  u16: 2,
-  i32: 4,
-  u32: 4,
-  f32: 4,
-  f64: 8,
-};
 
 function distance(from: ArrayVariable, to: ArrayVariable, span: Span): Expr {
   return { kind: "distance", from, to, type: "f64", span };
@@ -62,7 +51,7 @@ export function aliasConditions(block: Block, inputs: readonly ArrayVariable[], 
       if (!written.has(first) && !written.has(second)) return [];
       const { span } = block[0];
       const follows = (from: ArrayVariable, to: ArrayVariable): Expr =>
-        binary("ge", distance(from, to, span), times(flatLengthOf(from, span), ELEMENT_BYTES[from.element]));
+        binary("ge", distance(from, to, span), times(flatLengthOf(from, span), elementBytes(from.element)));
       const apart = [follows(first, second), follows(second, first)];
 
       const [target, source] = written.has(first) ? [first, second] : [second, first];

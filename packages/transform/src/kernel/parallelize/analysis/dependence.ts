@@ -174,10 +174,7 @@ class Meeting {
     // A condition on a counter of the driver would hold only for a part of its range.
     const demands = project(system, (term) => term.atoms.every((atom) => atom.host && !atom.sweeps));
     if (!demands || !maySolve(demands)) return [];
-    const escapes = demands
-      .map(opposite)
-
-      .filter((condition) => maySolve([condition, ...this.#typical()]));
+    const escapes = demands.map(opposite).filter((condition) => maySolve([condition, ...this.#typical()]));
     return escapes.length === 0 ? undefined : [anyOf(escapes.map((condition) => nonNegative(condition, this.#span)))];
   }
 

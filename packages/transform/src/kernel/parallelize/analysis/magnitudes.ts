@@ -10,7 +10,7 @@ import { contributionOf, foldOf } from "./reductions.ts";
 export const GREATEST_TERM = 2 ** 52;
 
 const LARGEST_BOUND = 200;
-const ELEMENT_BITS: Partial<Record<ElementType, number>> = { i8: 7, u8: 8, u8c: 8, i16: 15, u16: 16, i32: 31, u32: 32 };
+const SIZE_BITS: Partial<Record<ElementType, number>> = { i8: 7, u8: 8, u8c: 8, i16: 15, u16: 16, i32: 31, u32: 32 };
 const ROUNDING: ReadonlySet<string> = new Set(["floor", "ceil", "round", "trunc"]);
 
 type Bound = Expr | undefined;
@@ -28,7 +28,7 @@ interface Definition {
 }
 
 export function boundOfElement({ array, span }: ExprOf<"load">): Bound {
-  const bits = ELEMENT_BITS[array.element];
+  const bits = SIZE_BITS[array.element];
   return bits === undefined ? undefined : constant(2 ** bits, span);
 }
 
