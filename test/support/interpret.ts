@@ -273,7 +273,6 @@ class Machine {
 
   #checkFootprint({ stage, footprint }: Launch, extents: readonly number[], device: Machine): void {
     for (const [axis, { from, to }] of footprint.axes.entries()) this.values.set(from, 0).set(to, extents[axis]);
-    this.run(footprint.setup);
     for (const [at, array] of stage.arrays.entries()) {
       const { mayRead, mayWrite, mustWrite } = footprint.regions[at];
       const { length } = this.array(array);

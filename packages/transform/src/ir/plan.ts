@@ -36,8 +36,6 @@ export interface AccessRegion {
 /** What the points `from <= axis < to` touch, as host expressions. */
 export interface Footprint {
   readonly axes: readonly { readonly from: Variable; readonly to: Variable }[];
-  /** Declarations that the regions share. */
-  readonly setup: Block;
   /** One for each of the stage's arrays. */
   readonly regions: readonly AccessRegion[];
 }

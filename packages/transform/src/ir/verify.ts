@@ -176,7 +176,6 @@ function verifyLaunch(launch: Launch & { readonly span: Span }, scope: Scope): v
   }
 
   const inFootprint = nested(scope, ...footprint.axes.flatMap(({ from, to }) => [from, to]));
-  for (const stmt of footprint.setup) verifyStatement(stmt, inFootprint);
   for (const box of footprint.regions.flatMap((region) => [
     ...region.mayRead,
     ...region.mayWrite,

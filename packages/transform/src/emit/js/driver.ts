@@ -125,7 +125,7 @@ class DriverPrinter {
     return [`call.launch(${args.join(", ")}, (from, to) => {`, ...indent(this.footprint(launch.footprint)), "});"];
   }
 
-  private footprint({ axes, setup, regions }: Footprint): string[] {
+  private footprint({ axes, regions }: Footprint): string[] {
     const bounds = axes.map(
       ({ from, to }, at) => `const ${this.names.of(from)} = from[${at}], ${this.names.of(to)} = to[${at}];`,
     );
@@ -133,11 +133,10 @@ class DriverPrinter {
       const numbers = [start, ...dimensions.flatMap(({ count, stride }) => [count, stride])];
       return `[${numbers.map((number) => this.expression(number)).join(", ")}]`;
     };
-    const declarations = setup.flatMap((stmt) => this.statement(stmt));
     const rows = regions.map(({ mayRead, mayWrite, mustWrite }) => {
       const sets = [mayRead, mayWrite, mustWrite].map((boxes) => `[${boxes.map(box).join(", ")}]`);
       return `[${sets.join(", ")}],`;
     });
-    return [...bounds, ...declarations, "return [", ...indent(rows), "];"];
+    return [...bounds, "return [", ...indent(rows), "];"];
   }
 }

@@ -181,10 +181,7 @@ export class StatementPrinter {
       stmt.kind === "store" ? written : printer.print(applyFold(stmt.op, operand(old), operand(written)));
     if (!element) {
       const cell = `${names.of(array, "a")}[${index}]`;
-      const saturates = stmt.kind === "scatter" && array.element === "u8c";
-      setup.push(
-        `${cell} = ${saturates ? `clamp(${combine(cell)}, 0i, 255i)` : wrapShort(combine(cell), array.element)};`,
-      );
+      setup.push(`${cell} = ${wrapShort(combine(cell), array.element)};`);
     } else if (stmt.kind === "store") setup.push(element.store(written, value.type));
     else setup.push(element.scatter(stmt.op, written, value.type, combine));
     return setup.join("\n");

@@ -161,7 +161,6 @@ export class AccessLowering {
     const { facts } = value;
     const isInRange = facts.whole && builder.setting.assumptions.within(facts.range, allowed, "data");
     const type = array.element === "u32" ? "u32" : "i32";
-    const saturates = array.element === "u8c" && stmt.op === "add";
     let [bits, commutes]: [Expr, Expr[]] = [value.expr, []];
     if (isInRange) {
       const integer = builder.toInteger(value, type);
@@ -175,13 +174,12 @@ export class AccessLowering {
       const reason = `the order of the updates of \`${array.name}\` matters`;
       builder.emit(branch(guard ? binary("and", guard, fails) : fails, [builder.raiseFlag(reason, span)]));
     }
-    return saturates ? math("max", math("min", bits, constant(255, span, type)), constant(0, span, type)) : bits;
+    return bits;
   }
 }
 
 function commutingValues({ array, op }: StmtOf<"scatter">): Range | undefined {
   const elements = rangeOfElement(array.element);
-  if (array.element === "u8c") return op === "add" ? between(0, I32.high.max) : elements;
   if (op === "min" || op === "max") return elements;
   return op === "add" && elements ? EXACTLY_ADDED : undefined;
 }

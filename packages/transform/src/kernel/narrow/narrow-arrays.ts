@@ -93,7 +93,7 @@ function replaceArrays(driver: Kernel, replace: (array: ArrayVariable) => ArrayV
     if ("array" in stmt) return { ...stmt, array: replace(stmt.array) };
     if (stmt.kind !== "launch") return stmt;
     const stage = { ...stmt.stage, arrays: stmt.stage.arrays.map(replace), body: inBlock(stmt.stage.body) };
-    return { ...stmt, stage, footprint: mapFootprint(stmt.footprint, inBlock, inExpr) };
+    return { ...stmt, stage, footprint: mapFootprint(stmt.footprint, inExpr) };
   }
   const outputs = driver.outputs.map((output) =>
     output.kind === "scalar" ? { ...output, value: inExpr(output.value) } : output,
@@ -101,7 +101,7 @@ function replaceArrays(driver: Kernel, replace: (array: ArrayVariable) => ArrayV
   return { ...driver, body: inBlock(driver.body), outputs };
 }
 
-function mapFootprint(footprint: Footprint, inBlock: (block: Block) => Block, inExpr: (expr: Expr) => Expr): Footprint {
+function mapFootprint(footprint: Footprint, inExpr: (expr: Expr) => Expr): Footprint {
   const inBoxes = (boxes: readonly Box[]): Box[] =>
     boxes.map(({ start, dimensions }) => ({
       start: inExpr(start),
@@ -112,5 +112,5 @@ function mapFootprint(footprint: Footprint, inBlock: (block: Block) => Block, in
     mayWrite: inBoxes(mayWrite),
     mustWrite: inBoxes(mustWrite),
   }));
-  return { ...footprint, setup: inBlock(footprint.setup), regions };
+  return { ...footprint, regions };
 }

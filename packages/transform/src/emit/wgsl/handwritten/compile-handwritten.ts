@@ -189,7 +189,7 @@ class HandwrittenCompiler {
       stage,
       extents: [count],
       args: [...this.#uniforms.values()],
-      footprint: { axes: [bounds], setup: [], regions },
+      footprint: { axes: [bounds], regions },
       workPerPoint: number(threads),
       span,
     };

@@ -44,7 +44,7 @@ export function footprintOf(
     trace = traceAccesses(nest, { ...inner, doubtful });
   }
   const regions = new Regions(trace, nest, span);
-  return { axes: ranges, setup: [], regions: arrays.map((array) => regions.of(array)) };
+  return { axes: ranges, regions: arrays.map((array) => regions.of(array)) };
 }
 
 /** Joins lattices that differ only in a start that goes up in equal steps. The union stays exactly the same. */
