@@ -16,7 +16,7 @@ import {
   plus,
   readsElements,
 } from "../../ir/fold.ts";
-import type { Block, Expr, ExprOf, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import type { Block, Expr, ExprOf, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { OPPOSITES } from "../../ir/value-facts.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
@@ -167,8 +167,7 @@ function countDoLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): B
   if (!start || step?.kind !== "const" || Math.sign(step.value) !== (rises(test) ? 1 : -1)) return undefined;
   const past = apply("add", start, test === "lt" ? 1 : test === "gt" ? -1 : 0);
   const end = applyMath(rises(test) ? "max" : "min", bound.end, past);
-  const isLive = liveness.after.get(loop.label)?.has(variable) !== false;
-  return countBy({ ...bound, end, restated: true }, { ...loop, body }, before, isLive);
+  return countBy({ ...bound, end, restated: true }, { ...loop, body }, before, outlives(variable, loop, liveness));
 }
 
 /** `before` holds the statements ahead of the loop in its block. */
@@ -181,7 +180,7 @@ function countLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Blo
   const lead = loop.body.slice(0, position).map(assigningDirectly);
   const leading = new Map<Variable, Expr>();
   for (const stmt of lead) if ("variable" in stmt) leading.set(stmt.variable, substitute(stmt.value, leading));
-  const isLive = (variable: Variable): boolean => liveness.after.get(loop.label)?.has(variable) !== false;
+  const isLive = (variable: Variable): boolean => outlives(variable, loop, liveness);
   if ([...assignedIn(lead)].some(isLive)) return undefined;
 
   const conditions = conjunctsOf(substitute(not(exit.condition), leading));
@@ -274,11 +273,24 @@ function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: bool
   return [...setup, { kind: "for", label, counter, start, test, end, step, body: counted, promised, span }];
 }
 
+/** The labels outside the block that it jumps to. */
+function exitsOf(block: Block): Set<Label> {
+  const statements = allStatements(block);
+  const exits = new Set(statements.flatMap((stmt) => (stmt.kind === "break" ? [stmt.label] : [])));
+  for (const stmt of statements) if ("body" in stmt) exits.delete(stmt.label);
+  return exits;
+}
+
+/** Whether the variable may be read after the loop, or wherever a jump out of it lands. */
+function outlives(variable: Variable, { label, body }: StmtOf<"loop">, { after }: Liveness): boolean {
+  return [label, ...exitsOf(body)].some((exit) => after.get(exit)?.has(variable) !== false);
+}
+
 /** Gives the variable its value before each jump that leaves the block. */
 function savingAtExits(block: Block, variable: Variable, value: Expr): Block {
-  const inner = new Set(allStatements(block).flatMap((stmt) => ("body" in stmt ? [stmt.label] : [])));
+  const exits = exitsOf(block);
   return rewriteBlock(block, (stmt) =>
-    stmt.kind === "break" && !inner.has(stmt.label) ? [assign(variable, value), stmt] : stmt,
+    stmt.kind === "break" && exits.has(stmt.label) ? [assign(variable, value), stmt] : stmt,
   );
 }
 
