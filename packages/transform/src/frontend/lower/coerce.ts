@@ -12,6 +12,7 @@ import {
   type Definite,
   describe,
   type Host,
+  nestedValues,
   overAlternatives,
   scalar,
   type Value,
@@ -60,12 +61,15 @@ function testOptionalHost(cx: Context, host: Host, phrase: (subject: string) => 
 
 export function isUndefined(cx: Context, value: Value, node: ts.Node): Expr {
   const span = spanOf(node);
-  return overAlternatives(value, (one) => {
+  // Only a load that some statement holds can be guarded.
+  const isUntold = (one: Value): boolean =>
+    one.kind === "scalar" && !one.outsideIf && (one.expr.kind === "load" || one.expr.kind === "select");
+  return overAlternatives(nestedValues(value).some(isUntold) ? cx.code.keepValue(value, "tested") : value, (one) => {
     if (one.kind === "literal") return truth(one.value === undefined, span);
     if (one.kind === "host") return isHostLiteral(cx, one, undefined, node);
     if (one.kind === "array") return isMissingRow(one, span);
     if (one.kind !== "scalar") return truth(false, span);
-    if (!one.outsideIf) cx.undefineds.mustBeDefined(one.expr);
+    if (!one.outsideIf) cx.undefineds.mustProveDefined(one.expr);
     return one.outsideIf ?? truth(false, span);
   });
 }

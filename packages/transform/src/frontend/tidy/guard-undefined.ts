@@ -3,14 +3,24 @@
  * expressions where the difference would show, and this pass makes the loads that can reach one of them bail instead.
  */
 
-import { branch, constant, unary } from "../../ir/build.ts";
+import { branch, constant, lengthOf, truth, unary } from "../../ir/build.ts";
+import { choose, isConstant, isIndexInto, not } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
-import { expressionsOf, mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../ir/walk.ts";
+import {
+  allExpressions,
+  expressionsOf,
+  mapExpressions,
+  mapOperands,
+  rewriteBlock,
+  subexpressions,
+} from "../../ir/walk.ts";
 import type { Span } from "../../source/span.ts";
 import { valuesOfVariables } from "./program.ts";
+import { removeDeadCode } from "./remove-dead-code.ts";
 
 export class Undefineds {
   readonly #shown: Expr[] = [];
+  readonly #tested: Expr[] = [];
   readonly #compared: (readonly [Expr, Expr])[] = [];
   readonly #defined = new Set<Expr>();
   /** The NaN that a load outside a view gives, and a load that bails in its place. */
@@ -20,6 +30,12 @@ export class Undefineds {
 
   mustBeDefined(expr: Expr): void {
     this.#shown.push(expr);
+  }
+
+  /** The code is told that the expression is not `undefined`, and may then have no use for its value. */
+  mustProveDefined(expr: Expr): void {
+    this.mustBeDefined(expr);
+    this.#tested.push(expr);
   }
 
   /** `undefined` equals itself, and NaN doesn't. */
@@ -76,7 +92,16 @@ export class Undefineds {
         .map((part) =>
           branch(unary("isNaN", part), [{ kind: "bail", reason: "an array has a hole", span: part.span }]),
         );
-    return rewriteBlock(body, (stmt) => [...holeChecks(stmt), mapExpressions(stmt, tighten)]);
+    // A load that nothing needs is removed, and its bail with it.
+    const doomed = new Set(this.#tested.flatMap(sourcesOf));
+    if (doomed.size > 0)
+      for (const kept of allExpressions(removeDeadCode({ body, results: [] }).body)) doomed.delete(kept);
+    const boundsChecks = (stmt: Stmt): Block => {
+      const condition = "variable" in stmt ? isOutside(stmt.value, doomed) : undefined;
+      if (!condition || isConstant(condition, 0)) return [];
+      return [branch(condition, [{ kind: "bail", reason: "an index lies outside an array", span: stmt.span }])];
+    };
+    return rewriteBlock(body, (stmt) => [...holeChecks(stmt), ...boundsChecks(stmt), mapExpressions(stmt, tighten)]);
   }
 
   /** The loads whose value, perhaps `undefined`, the expression may pass on unchanged. */
@@ -90,4 +115,18 @@ export class Undefineds {
     seen.add(expr.variable);
     return (values.get(expr.variable) ?? []).flatMap((value) => this.#sourcesOf(value, values, seen));
   }
+}
+
+/** When the expression's value is that of one of these loads, or of a stand-in for one, outside its array. */
+function isOutside(expr: Expr, loads: ReadonlySet<Expr>): Expr {
+  const { span } = expr;
+  if (expr.kind === "select")
+    return choose(expr.condition, isOutside(expr.whenTrue, loads), isOutside(expr.whenFalse, loads));
+  if (expr.kind !== "load" || !loads.has(expr)) return truth(loads.has(expr), span);
+  const { array, row, index } = expr;
+  const length: Expr =
+    row && array.rowLengths
+      ? { kind: "load", array: array.rowLengths, index: row, outside: "bail", type: "f64", span }
+      : lengthOf(array, span);
+  return not(isIndexInto(index, length));
 }
