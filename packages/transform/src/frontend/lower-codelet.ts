@@ -17,6 +17,7 @@ import type { Input } from "./host/inputs.ts";
 import { parametersOf } from "./lower/calls.ts";
 import { gatheredNames, isError, type Job, lowerVariant, type Variant } from "./lower-variant.ts";
 import type { LoweredCodelet } from "./lowered.ts";
+import { KEPT_OBJECTS } from "./lowered.ts";
 
 export interface LoweringOptions extends Pick<Job, "onError"> {
   readonly project: SourceProject;
@@ -88,17 +89,28 @@ function assemble(codelet: Codelet, variants: readonly Variant[]): LoweredCodele
     body,
     outputs,
   });
-  const [{ returns, assigns, objects }] = variants;
   return {
     variants: variants.map(kernelOf),
     parameters: codelet.kind === "function" ? parameterList(codelet.node) : "",
     inputs: inputs.map(([, { source }]) => source),
     methodOwners: [...new Set(variants.flatMap((variant) => [...variant.inputs.methodOwners]))],
     captures: [...new Map(variants.flatMap((variant) => [...variant.inputs.captures])).values()],
-    returns,
-    assigns,
-    objects,
+    returns: variants[0].returns,
+    ...pinOwners(variants[0]),
   };
+}
+
+/** Where a region assigns both `cursor` and `cursor.total`, the field is that of the object that it started with. */
+function pinOwners({ inputs, assigns, objects: named }: Variant): Pick<LoweredCodelet, "assigns" | "objects"> {
+  const objects = [...named];
+  const longestFirst = [...inputs.assigned].sort(([a], [b]) => b.length - a.length);
+  const pin = (target: string): string => {
+    const found = longestFirst.find(([owner]) => target.startsWith(`${owner}.`) || target.startsWith(`${owner}[`));
+    if (!found) return target;
+    const [owner, { host }] = found;
+    return `${KEPT_OBJECTS}[${objects.push(host.code) - 1}]${target.slice(owner.length)}`;
+  };
+  return { assigns: assigns.map(pin), objects };
 }
 
 function parameterList(node: CodeletFunction): string {

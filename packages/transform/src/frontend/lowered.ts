@@ -37,6 +37,6 @@ export interface LoweredCodelet {
   readonly returns: string;
   /** For a region: the variable or field that each of those values is assigned to. */
   readonly assigns: readonly string[];
-  /** For a region: JavaScript for each of the program's objects that `returns` names, as `KEPT_OBJECTS[n]`. */
+  /** For a region: JavaScript for each of the program's objects that `returns` or `assigns` names, as `KEPT_OBJECTS[n]`. */
   readonly objects: readonly string[];
 }

@@ -70,11 +70,15 @@ function rewriteRegion(
   const list = `${keep}${values} = [${inputs.map(({ code }) => code).join(", ")}];`;
   const gather = `let ${declared}${values}; try { ${condition ? `if ${condition} ` : ""}${list} } catch {}`;
   const launch = `const ${outputs} = ${RUNTIME}.region(${reference}, ${values});`;
-  const targets = `[${assigns.join(", ")}]`;
+  const targets = `${objects.length > 0 ? `!${KEPT_OBJECTS} ? [] : ` : ""}[${assigns.join(", ")}]`;
   const results = `${RUNTIME}Results`;
+  // A field that the region left alone may be absent, or frozen.
+  const updates = assigns.map(
+    (target, at) => `if (!Object.is(${target}, ${results}[${at}])) ${target} = ${results}[${at}];`,
+  );
   const assign =
     assigns.length > 0
-      ? `let ${results}; { const outputs = ${outputs}; ${results} = ${returns}; } ${targets} = ${results};`
+      ? `let ${results}; { const outputs = ${outputs}; ${results} = ${returns}; } ${updates.join(" ")}`
       : "";
   // `--verify` builds the same list from the device's outputs.
   const compare = assigns.length > 0 ? `, (outputs) => ${returns}` : "";
