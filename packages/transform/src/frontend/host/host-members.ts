@@ -81,6 +81,13 @@ export function hostSequence(cx: Context, host: Host, node: ts.Node): Value {
   );
 }
 
+/** A pattern such as `[x, y]` iterates, which is the same as indexing only for an array. */
+export function requireArray(cx: Context, host: Host): void {
+  if (shapeOfHost(cx, host) === "unknown") return;
+  const isArray = (subject: string): string => `Array.isArray(${subject}) || ArrayBuffer.isView(${subject})`;
+  requireOf(cx, host, isArray, `\`${host.name}\` is not an array`);
+}
+
 /** A tuple's elements are read before any store, so it must not be one of the arrays or rows that are stored to. */
 export function keepTuplesApart(cx: Context): void {
   const { tuples, written, all } = cx.inputs;

@@ -150,8 +150,9 @@ export function outerVariable(cx: Context, node: ts.Node, symbol: ts.Symbol): Va
   const { checker } = cx.project;
   const target = targetOf(cx, symbol);
   const declaration = declarationOf(cx, symbol);
-  const isVisible = isVisibleAtCodelet(cx, symbol);
-  const code = isVisible ? symbol.name : declaration && captureCode(cx, declaration);
+  // A helper may import what the region assigns, and both must then mean one input.
+  const visible = [target, symbol].find((one) => isVisibleAtCodelet(cx, one));
+  const code = visible?.name ?? (declaration && captureCode(cx, declaration));
   if (!code) {
     const isLocal = declaration && contains(cx.codelet.node, declaration);
     const why = isLocal ? "it is used before its declaration" : "it is neither in scope there nor at a module's top";
@@ -164,7 +165,7 @@ export function outerVariable(cx: Context, node: ts.Node, symbol: ts.Symbol): Va
     name: symbol.name,
     code,
     absences: [],
-    target: isVisible ? code : undefined,
+    target: visible?.name,
     // `let total;` has a type only where it is used.
     declared: declared.flags & ts.TypeFlags.Any && ts.isExpression(node) ? narrowed : declared,
     observed: declaration && shapeOf(checker, declared) === "unknown" ? [typeGivenTo(cx.project, declaration)] : [],

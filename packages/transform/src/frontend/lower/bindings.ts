@@ -7,10 +7,11 @@ import { spanOf } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
-import { conditional, distribute, holding, inOrder, readCell } from "../core/control.ts";
+import { conditional, distribute, distributeEffect, holding, inOrder, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import { findAll, isConst, isReassigned, isVar, symbolOf } from "../core/syntax.ts";
 import { hasFields, isList, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
+import { requireArray } from "../host/host-members.ts";
 import { assignHost } from "../host/host-values.ts";
 import { outerVariable, readOuterName } from "../host/outer-names.ts";
 import { viewOf } from "./array-methods.ts";
@@ -81,7 +82,7 @@ export function bindPattern(cx: Context, pattern: ts.BindingName, value: Value):
     else declareName(cx, pattern, value);
     return;
   }
-  const whole = cx.code.keepValue(value, "whole");
+  const whole = keepWhole(cx, value, pattern);
   for (const [index, element] of pattern.elements.entries()) {
     if (ts.isOmittedExpression(element)) continue;
     if (element.dotDotDotToken) {
@@ -93,6 +94,15 @@ export function bindPattern(cx: Context, pattern: ts.BindingName, value: Value):
     const part = getMember(cx, whole, key, element.name, element.initializer !== undefined);
     bindPattern(cx, element.name, withDefault(cx, part, element.initializer));
   }
+}
+
+/** The value that a pattern takes apart. */
+function keepWhole(cx: Context, value: Value, pattern: ts.Node): Value {
+  const whole = cx.code.keepValue(value, "whole");
+  if (ts.isArrayBindingPattern(pattern) || ts.isArrayLiteralExpression(pattern)) {
+    distributeEffect(cx, pattern, whole, (one) => one.kind === "host" && requireArray(cx, one));
+  }
+  return whole;
 }
 
 /** What `...rest` takes: the fields that a pattern has not named, or the elements after its last. */
@@ -157,7 +167,7 @@ function assignPattern(
   pattern: ts.ArrayLiteralExpression | ts.ObjectLiteralExpression,
   value: Value,
 ): void {
-  const whole = cx.code.keepValue(value, "whole");
+  const whole = keepWhole(cx, value, pattern);
   const assignPart = (key: Value, element: ts.Expression, shorthandDefault?: ts.Expression): void => {
     const hasDefault = ts.isBinaryExpression(element) && element.operatorToken.kind === ts.SyntaxKind.EqualsToken;
     const [target, initializer] = hasDefault ? [element.left, element.right] : [element, shorthandDefault];

@@ -69,6 +69,7 @@ export function builtinMember(cx: Context, owner: string, key: string, node: ts.
   const patch = ownersAssigning(cx.project, key).find((object) => object.getText() === owner);
   if (patch) return refuse(cx, "unknown-callee", node, `the program assigns ${quote(patch.parent)}`);
   const value: unknown = Reflect.get(Reflect.get(globalThis, owner) ?? {}, key);
+  if (value === undefined) return refuse(cx, "unsupported-method", node, "", `\`${name}\``);
   return typeof value === "number" ? scalar(constant(value, spanOf(node))) : { kind: "builtin", name };
 }
 

@@ -5,7 +5,7 @@ import { spanOf } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { Cell } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
-import { distribute, giveUp, holding, readCell } from "../core/control.ts";
+import { distribute, giveUp, holding, narrowed, readCell } from "../core/control.ts";
 import { quote, refuse, TooLarge } from "../core/refusals.ts";
 import { findAll } from "../core/syntax.ts";
 import {
@@ -24,7 +24,7 @@ import { isInProject, staticMemberOf } from "../host/outer-names.ts";
 import { callArrayMethod, isArrayMethod } from "./array-methods.ts";
 import { bindPattern, hoistVars, withDefault } from "./bindings.ts";
 import { callBuiltin, constructBuiltin, spreadExtreme } from "./builtins.ts";
-import { isAccess, lowerAccess, lowerExpression, lowerOperand } from "./expressions.ts";
+import { isAccess, lowerAccess, lowerExpression, lowerOperand, unlessSkipped } from "./expressions.ts";
 import { construct } from "./instances.ts";
 import { lowerElements, makeList } from "./literals.ts";
 import { getMember, nameOfKey } from "./members.ts";
@@ -40,10 +40,14 @@ export function closureOf(cx: Context, node: FunctionNode): FunctionValue {
 /** Lowers the call, then `rest` with its result. */
 export function lowerCall(cx: Context, node: ts.CallExpression, rest: (value: Value) => Value): Value {
   const callee = unwrap(node.expression);
-  if (!isAccess(callee) || staticMemberOf(cx, callee) || node.questionDotToken) {
+  if (!isAccess(callee) || staticMemberOf(cx, callee)) {
     return lowerOperand(cx, node, (found) => rest(callWithArguments(cx, node, found, UNDEFINED)));
   }
-  return lowerAccess(cx, callee, (object, key) => rest(callMethod(cx, node, object, key)));
+  return lowerAccess(cx, callee, (object, key) => {
+    if (!node.questionDotToken) return rest(callMethod(cx, node, object, key));
+    const [[receiver], method] = holding(cx, [object], () => narrowed(cx, getMember(cx, object, key, callee)));
+    return unlessSkipped(cx, node, method, (found) => rest(callWithArguments(cx, node, found, receiver)));
+  });
 }
 
 function callMethod(cx: Context, node: ts.CallExpression, object: Value, key: Value): Value {

@@ -94,10 +94,18 @@ export function lowerAccess(cx: Context, node: AccessNode, rest: (object: Value,
 
 /** Evaluates what stands before the `.`, `[` or `(` of a link. */
 export function lowerOperand(cx: Context, link: AccessNode | ts.CallExpression, rest: (value: Value) => Value): Value {
-  return lowerChain(cx, link.expression, (value) => {
-    if (!link.questionDotToken) return rest(value);
-    const kept = cx.code.keepValue(value, "optional");
-    const present = (): Value => rest(whenPresent(cx, kept));
-    return conditional(cx, link, isNullish(cx, kept, link), () => UNDEFINED, present);
-  });
+  return lowerChain(cx, link.expression, (value) => unlessSkipped(cx, link, value, rest));
+}
+
+/** Goes on with a chain, unless the link's `?.` finds nothing. */
+export function unlessSkipped(
+  cx: Context,
+  link: AccessNode | ts.CallExpression,
+  value: Value,
+  rest: (value: Value) => Value,
+): Value {
+  if (!link.questionDotToken) return rest(value);
+  const kept = cx.code.keepValue(value, "optional");
+  const present = (): Value => rest(whenPresent(cx, kept));
+  return conditional(cx, link, isNullish(cx, kept, link), () => UNDEFINED, present);
 }
