@@ -1,8 +1,10 @@
 /** Tells a sure access to an array from a possible one. Only the choice of policy rests on this, never a barrier. */
+
 import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { BufferSet } from "../host/facts.ts";
 import { type Routine, routineOf } from "../host/flow/control-flow.ts";
+import { isConst, parametersOf } from "../source/syntax.ts";
 import { unwrap } from "../source/wrappers.ts";
 
 const DEEPEST = 8;
@@ -21,7 +23,7 @@ export function mayOverlap(a: BufferSet, b: BufferSet): boolean {
 export function argumentOf(call: ts.Node, parameter: ts.ParameterDeclaration): ts.Expression | undefined {
   if (!ts.isCallExpression(call) && !ts.isNewExpression(call)) return undefined;
   if (parameter.dotDotDotToken || call.arguments?.some(ts.isSpreadElement)) return undefined;
-  const position = parameter.parent.parameters.filter(({ name }) => name.getText() !== "this").indexOf(parameter);
+  const position = parametersOf(parameter.parent).indexOf(parameter);
   return call.arguments?.[position];
 }
 
@@ -88,7 +90,7 @@ export class ArrayIdentities {
 
   /** A field's assignments in a constructor are its initialisation. */
   private isReassigned(declaration: ts.Declaration): boolean {
-    if (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) return false;
+    if (isConst(declaration)) return false;
     const name = ts.getNameOfDeclaration(declaration)?.getText() ?? "";
     return (this.assignmentsIn(declaration.getSourceFile()).get(name) ?? []).some(
       (target) =>

@@ -1,10 +1,12 @@
 /** Rewrites callsites and regions to go through the runtime. Operands are evaluated once, and in their old order. */
+
 import { ts } from "ts-morph";
 import type { Report } from "../diagnostics.ts";
 import type { LaunchSite } from "../directives/annotations.ts";
 import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../edits/source-edits.ts";
 import { KEPT_OBJECTS, type LoweredCodelet } from "../frontend/lowered.ts";
 import { spanOf } from "../source/project.ts";
+import { isMemberAccess } from "../source/syntax.ts";
 import { unwrap } from "../source/wrappers.ts";
 
 export function checkSite({ node }: LaunchSite, report: Report): void {
@@ -37,8 +39,7 @@ function isSimpleChain(call: ts.CallExpression): boolean {
 
 function rewriteCall(call: ts.CallExpression, opening: string, file: FileEdits): void {
   const callee = unwrap(call.expression);
-  const object =
-    ts.isPropertyAccessExpression(callee) || ts.isElementAccessExpression(callee) ? callee.expression : undefined;
+  const object = isMemberAccess(callee) ? callee.expression : undefined;
   let receiver = "undefined";
   if (object?.kind === ts.SyntaxKind.ThisKeyword || object?.kind === ts.SyntaxKind.SuperKeyword) receiver = "this";
   else if (object) {

@@ -32,10 +32,6 @@ export function isVar(declaration: ts.Node): boolean {
   return list !== undefined && ts.isVariableDeclarationList(list) && (list.flags & ts.NodeFlags.BlockScoped) === 0;
 }
 
-export function isConst(declaration: ts.Node): boolean {
-  return (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) !== 0;
-}
-
 /** The variable that a name stands for, also in `{ name }` and `export { name }`. */
 export function symbolOf(project: SourceProject, name: ts.Identifier): ts.Symbol | undefined {
   const { checker } = project;

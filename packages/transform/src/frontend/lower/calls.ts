@@ -2,6 +2,7 @@
 
 import { ts } from "ts-morph";
 import { spanOf } from "../../source/project.ts";
+import { isMemberAccess } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { Cell } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
@@ -24,7 +25,7 @@ import { isInProject, staticMemberOf } from "../host/outer-names.ts";
 import { callArrayMethod, isArrayMethod } from "./array-methods.ts";
 import { bindPattern, hoistVars, withDefault } from "./bindings.ts";
 import { callBuiltin, constructBuiltin, spreadExtreme } from "./builtins.ts";
-import { isAccess, lowerAccess, lowerExpression, lowerOperand, unlessSkipped } from "./expressions.ts";
+import { lowerAccess, lowerExpression, lowerOperand, unlessSkipped } from "./expressions.ts";
 import { construct } from "./instances.ts";
 import { lowerElements, makeList } from "./literals.ts";
 import { getMember, nameOfKey } from "./members.ts";
@@ -40,7 +41,7 @@ export function closureOf(cx: Context, node: FunctionNode): FunctionValue {
 /** Lowers the call, then `rest` with its result. */
 export function lowerCall(cx: Context, node: ts.CallExpression, rest: (value: Value) => Value): Value {
   const callee = unwrap(node.expression);
-  if (!isAccess(callee) || staticMemberOf(cx, callee)) {
+  if (!isMemberAccess(callee) || staticMemberOf(cx, callee)) {
     return lowerOperand(cx, node, (found) => rest(callWithArguments(cx, node, found, UNDEFINED)));
   }
   return lowerAccess(cx, callee, (object, key) => {

@@ -3,6 +3,7 @@
 import { ts } from "ts-morph";
 import { constant, truth } from "../../ir/build.ts";
 import { spanOf } from "../../source/project.ts";
+import { isMemberAccess, type MemberAccess } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, holding, narrowed } from "../core/control.ts";
@@ -36,7 +37,7 @@ export function lowerExpression(cx: Context, wrapped: ts.Expression): Value {
   if (ts.isStringLiteralLike(node)) return literal(node.text);
   if (ts.isBinaryExpression(node)) return lowerBinary(cx, node);
   if (ts.isPrefixUnaryExpression(node) || ts.isPostfixUnaryExpression(node)) return lowerUnary(cx, node);
-  if (isAccess(node) || ts.isCallExpression(node)) return lowerChain(cx, node, (value) => value);
+  if (isMemberAccess(node) || ts.isCallExpression(node)) return lowerChain(cx, node, (value) => value);
   if (ts.isNewExpression(node)) return lowerNew(cx, node);
   if (ts.isArrayLiteralExpression(node)) return lowerArrayLiteral(cx, node);
   if (ts.isObjectLiteralExpression(node)) return lowerObjectLiteral(cx, node);
@@ -67,24 +68,18 @@ export function lowerExpression(cx: Context, wrapped: ts.Expression): Value {
   }
 }
 
-export type AccessNode = ts.PropertyAccessExpression | ts.ElementAccessExpression;
-
-export function isAccess(node: ts.Node): node is AccessNode {
-  return ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node);
-}
-
 /** Lowers a link of a chain such as `a?.b[c](d)`, then `rest`, which a `?.` that finds nothing skips. */
 function lowerChain(cx: Context, node: ts.Expression, rest: (value: Value) => Value): Value {
   if (ts.isCallExpression(node)) return lowerCall(cx, node, rest);
   if (ts.isNonNullExpression(node)) return lowerChain(cx, node.expression, rest);
-  if (!isAccess(node)) return rest(lowerExpression(cx, node));
+  if (!isMemberAccess(node)) return rest(lowerExpression(cx, node));
   const member = staticMemberOf(cx, node);
   if (member) return rest(readOuterName(cx, node, member));
   return lowerAccess(cx, node, (object, key) => rest(narrowed(cx, getMember(cx, object, key, node))));
 }
 
 /** Evaluates the object and the key of an access. */
-export function lowerAccess(cx: Context, node: AccessNode, rest: (object: Value, key: Value) => Value): Value {
+export function lowerAccess(cx: Context, node: MemberAccess, rest: (object: Value, key: Value) => Value): Value {
   return lowerOperand(cx, node, (value) => {
     if (ts.isPropertyAccessExpression(node)) return rest(value, literal(node.name.text));
     const [[object], key] = holding(cx, [value], () => lowerExpression(cx, node.argumentExpression));
@@ -93,14 +88,18 @@ export function lowerAccess(cx: Context, node: AccessNode, rest: (object: Value,
 }
 
 /** Evaluates what stands before the `.`, `[` or `(` of a link. */
-export function lowerOperand(cx: Context, link: AccessNode | ts.CallExpression, rest: (value: Value) => Value): Value {
+export function lowerOperand(
+  cx: Context,
+  link: MemberAccess | ts.CallExpression,
+  rest: (value: Value) => Value,
+): Value {
   return lowerChain(cx, link.expression, (value) => unlessSkipped(cx, link, value, rest));
 }
 
 /** Goes on with a chain, unless the link's `?.` finds nothing. */
 export function unlessSkipped(
   cx: Context,
-  link: AccessNode | ts.CallExpression,
+  link: MemberAccess | ts.CallExpression,
   value: Value,
   rest: (value: Value) => Value,
 ): Value {

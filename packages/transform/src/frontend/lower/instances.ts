@@ -3,6 +3,7 @@
 import { ts } from "ts-morph";
 import { isStatic } from "../../source/is-static.ts";
 import { spanOf } from "../../source/project.ts";
+import { constructorOf } from "../../source/syntax.ts";
 import { cellHolding } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
@@ -130,10 +131,6 @@ function instanceMembersOf(owner: ts.ClassDeclaration): ts.ClassElement[] {
 
 function methodsOf(owner: ts.ClassDeclaration): (ts.MethodDeclaration | ts.AccessorDeclaration)[] {
   return instanceMembersOf(owner).filter((member) => ts.isMethodDeclaration(member) || ts.isAccessor(member));
-}
-
-function constructorOf(owner: ts.ClassDeclaration): ts.ConstructorDeclaration | undefined {
-  return owner.members.filter(ts.isConstructorDeclaration).find(({ body }) => body);
 }
 
 function parameterFieldsOf(owner: ts.ClassDeclaration): ts.Identifier[] {

@@ -2,8 +2,10 @@
  * Works out what must hold just before a stretch of code for no exception to end it. No type is believed: a construct
  * is known to be harmless, or its operands are tested at run time, or else the stretch may throw.
  */
+
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
+import { isMemberAccess, type MemberAccess } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { declarationOf, isLexical, isMath, mathFunctionCalled } from "../symbols.ts";
 import { isAssignment, isFunction, isIncrement, isResumable, isWithin, methodCalled, storeTo } from "../syntax.ts";
@@ -46,7 +48,6 @@ const MAX_CALLS = 64;
 
 /** Gives a term that means just before the stretch what this one means where it stands. */
 type Restate = (term: Term) => Term | undefined;
-type Access = ts.PropertyAccessExpression | ts.ElementAccessExpression;
 
 class Prover {
   readonly conditions = new Map<string, Condition>();
@@ -66,7 +67,7 @@ class Prover {
     if (ts.isVariableDeclaration(node) || ts.isParameter(node))
       return ts.isIdentifier(node.name) && this.completes(node.initializer);
     if (ts.isIdentifier(node)) return this.isUsable(node);
-    if (ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) return this.accesses(node);
+    if (isMemberAccess(node)) return this.accesses(node);
     if (ts.isCallExpression(node)) return this.returns(node);
     if (ts.isPrefixUnaryExpression(node) && node.operator === Kind.ExclamationToken)
       return this.completes(node.operand);
@@ -122,7 +123,7 @@ class Prover {
     return !(isLexical(declaration) || ts.isClassLike(declaration)) || isInitializedAt(this.code, declaration, name);
   }
 
-  private accesses(node: Access): boolean {
+  private accesses(node: MemberAccess): boolean {
     const { facts, checker } = this.code;
     const object = node.expression;
     const key = ts.isPropertyAccessExpression(node) ? node.name.text : undefined;

@@ -1,6 +1,8 @@
 /** A plan while it is being made. */
+
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
+import { isMemberAccess } from "../../source/syntax.ts";
 import type { BufferSet, Touch } from "../facts.ts";
 import { append } from "../maps.ts";
 import { continuesOptionalChain, isOperation } from "../syntax.ts";
@@ -22,8 +24,11 @@ export function printOrigins(buffers: BufferSet["buffers"]): string {
 function startsConstructor(node: ts.Node): boolean {
   const { parent } = node;
   if (ts.isNewExpression(parent)) return parent.expression === node;
-  const isAccess = ts.isPropertyAccessExpression(parent) || ts.isElementAccessExpression(parent);
-  return (isAccess || ts.isNonNullExpression(parent)) && parent.expression === node && startsConstructor(parent);
+  return (
+    (isMemberAccess(parent) || ts.isNonNullExpression(parent)) &&
+    parent.expression === node &&
+    startsConstructor(parent)
+  );
 }
 
 function withAssertions(node: ts.Node): ts.Node {

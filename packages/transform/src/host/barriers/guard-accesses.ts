@@ -189,7 +189,6 @@ function checkReliances(code: HostCode, guards: readonly Guard[], draft: Draft):
 function record(draft: Draft, guard: Guard): void {
   const { touch, watch } = guard;
   const node = watch?.loop ?? guard.stretch;
-
   const footprint = watch ? watch.extent : guard.footprint;
   const kind = guard.place === "loop" ? "hoisted" : "inline";
   const range = footprint && describeFootprint(footprint);

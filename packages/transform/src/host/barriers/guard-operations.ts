@@ -92,12 +92,7 @@ function guardSubject(code: HostCode, draft: Draft, touch: Touch, subject: ts.Ex
       steady ? runtimeCall(actionOf(touch), draft.use(steady)) : touchOrigins(touch),
     );
   }
-  draft.place(touch, {
-    kind: "inline",
-    node,
-
-    range: taken === undefined ? undefined : `0 up to ${taken}`,
-  });
+  draft.place(touch, { kind: "inline", node, range: taken === undefined ? undefined : `0 up to ${taken}` });
 }
 
 /** The declaration, assignment, loop or parameter that a pattern takes its value from. */

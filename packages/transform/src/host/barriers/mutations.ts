@@ -2,6 +2,7 @@
 
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../source/project.ts";
+import { isMemberAccess } from "../../source/syntax.ts";
 import type { BuiltinStore, HostFacts, Touch } from "../facts.ts";
 import { append, remembered } from "../maps.ts";
 import { declarationOf, hasType, isLexical, isNumberType, isTypedArrayType } from "../symbols.ts";
@@ -30,7 +31,7 @@ function isResizing(call: ts.Node): boolean {
 /** The program's own stores, in the words of a built-in's. A buffer from outside may be resized too. */
 function storeAt(node: ts.Node): BuiltinStore | undefined {
   if (isResizing(node)) return { node, object: methodCalled(node)?.receiver, member: undefined };
-  if (!(ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) || !storeTo(node)) return undefined;
+  if (!isMemberAccess(node) || !storeTo(node)) return undefined;
   return { node, object: node.expression, member: ts.isPropertyAccessExpression(node) ? node.name.text : undefined };
 }
 

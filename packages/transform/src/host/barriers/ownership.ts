@@ -1,5 +1,7 @@
 /** Finds the variables that hold the only reference to their array. */
+
 import { ts } from "ts-morph";
+import { parametersOf } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { append, remembered } from "../maps.ts";
 import { declarationOf, hasType, isLexical, isNumberType } from "../symbols.ts";
@@ -198,8 +200,7 @@ export class Ownership {
       const touches = this.code.touches.get(call) ?? [];
       return touches.some(({ subject, builtin = "" }) => subject === argument && READING_FUNCTIONS.has(builtin));
     }
-    const parameters = callee.parameters.filter(({ name }) => name.getText() !== "this");
-    const parameter = parameters[call.arguments.indexOf(argument as ts.Expression)];
+    const parameter = parametersOf(callee)[call.arguments.indexOf(argument as ts.Expression)];
     if (!parameter || parameter.dotDotDotToken || isResumable(callee)) return false;
     return decided(this.borrowing, parameter, false, () => {
       const uses = this.usesOf(parameter);

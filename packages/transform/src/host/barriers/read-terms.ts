@@ -1,6 +1,7 @@
 /** Reads expressions as terms. Whatever may run code, throw or have an effect is refused. */
 
 import { ts } from "ts-morph";
+import { isConst, parametersOf } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import {
   declarationOf,
@@ -135,8 +136,7 @@ function readCall(code: HostCode, call: ts.CallExpression, depth: number): Term 
 /** A variable that a namespace exports is also a field of it, and may be assigned as one. */
 function isNamespaceField(declaration: ts.Declaration): boolean {
   const isExported = (ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export) !== 0;
-  const isConstant = (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const) !== 0;
-  return isExported && !isConstant && ts.findAncestor(declaration, ts.isModuleBlock) !== undefined;
+  return isExported && !isConst(declaration) && ts.findAncestor(declaration, ts.isModuleBlock) !== undefined;
 }
 
 export function readTerm(code: HostCode, expression: ts.Expression, depth = 0): Term | undefined {
@@ -179,8 +179,7 @@ function substitute(term: Term, invocation: Invocation): Term | undefined {
   const { declaration } = term;
   if (!isWithin(declaration, callee)) return sharesScopes || isSingleton(declaration) ? term : undefined;
   if (!ts.isParameter(declaration) || declaration.initializer || declaration.dotDotDotToken) return undefined;
-  const parameters = callee.parameters.filter((parameter) => parameter.name.getText() !== "this");
-  return invocation.argumentAt(parameters.indexOf(declaration));
+  return invocation.argumentAt(parametersOf(callee).indexOf(declaration));
 }
 
 /** Like `bindArguments`, where all that is known of the call is the object that it is made on. */

@@ -1,6 +1,8 @@
 /** Text around a part of an optional chain cuts it. What follows must still be skipped just if the last `?.` skipped. */
+
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
+import { isMemberAccess } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { type Draft, runtimeCall } from "./draft.ts";
 
@@ -11,8 +13,7 @@ function lastLinkOf(node: ts.OptionalChain): ts.OptionalChain {
 
 function markLink({ expression, kind }: ts.OptionalChain, draft: Draft): void {
   const callee = unwrap(expression);
-  const isMember = ts.isPropertyAccessExpression(callee) || ts.isElementAccessExpression(callee);
-  if (kind !== ts.SyntaxKind.CallExpression || !isMember) {
+  if (kind !== ts.SyntaxKind.CallExpression || !isMemberAccess(callee)) {
     draft.passThrough(expression, `${RUNTIME}.link`);
   } else if (callee.expression.kind === ts.SyntaxKind.SuperKeyword) {
     draft.passThrough(expression, `${RUNTIME}.linkMethod`, { after: [runtimeCall("receiver", "this")] });

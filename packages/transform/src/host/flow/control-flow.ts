@@ -2,8 +2,11 @@
  * Builds the control-flow graph of one function or file, a node for each simple statement or test. Jumps go straight
  * past `finally`, and a `catch` is entered from its `try`'s start, so the graph guides speed and never safety.
  */
+
 import { Graph } from "@dagrejs/graphlib";
 import { ts } from "ts-morph";
+import { remembered } from "../maps.ts";
+import { isFunction } from "../syntax.ts";
 
 /** Code that runs as one unit, with a graph of its own. */
 export type Routine = ts.SourceFile | ts.FunctionLikeDeclaration | ts.ClassStaticBlockDeclaration;
@@ -41,11 +44,7 @@ export interface ControlFlow {
 }
 
 export function isRoutine(node: ts.Node): node is Routine {
-  return (
-    ts.isSourceFile(node) ||
-    ts.isClassStaticBlockDeclaration(node) ||
-    (ts.isFunctionLike(node) && "body" in node && !!node.body)
-  );
+  return ts.isSourceFile(node) || ts.isClassStaticBlockDeclaration(node) || isFunction(node);
 }
 
 export function routineOf(node: ts.Node): Routine {
@@ -55,9 +54,7 @@ export function routineOf(node: ts.Node): Routine {
 const graphs = new WeakMap<Routine, ControlFlow>();
 
 export function controlFlowOf(routine: Routine): ControlFlow {
-  const flow = graphs.get(routine) ?? new FlowBuilder(routine);
-  graphs.set(routine, flow);
-  return flow;
+  return remembered(graphs, routine, () => new FlowBuilder(routine));
 }
 
 interface JumpTarget {

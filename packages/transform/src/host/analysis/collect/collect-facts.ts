@@ -5,6 +5,7 @@ import type { Diagnostic } from "../../../diagnostics.ts";
 import type { Annotations, Codelet, LaunchSite } from "../../../directives/annotations.ts";
 import type { LoweredCodelet } from "../../../frontend/lowered.ts";
 import { spanOf } from "../../../source/project.ts";
+import { constructorOf } from "../../../source/syntax.ts";
 import type {
   AbstractBuffer,
   BufferSet,
@@ -16,7 +17,7 @@ import type {
   HostFacts,
   Touch,
 } from "../../facts.ts";
-import { remembered } from "../../maps.ts";
+import { append, remembered } from "../../maps.ts";
 import type { Routine } from "../instructions.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Origin, Value } from "../solve/values.ts";
@@ -26,7 +27,7 @@ import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { type DeviceWork, findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { orderEscapes } from "./order-escapes.ts";
-import { closureOf, pushTo } from "./reach.ts";
+import { closureOf } from "./reach.ts";
 import { splitOrigin } from "./split-origins.ts";
 import { SuspectFinder } from "./suspect-finder.ts";
 
@@ -85,7 +86,7 @@ function warnOfUnclaimed(name: ts.Node): Diagnostic {
 
 function functionOf({ node }: Routine): ts.FunctionLikeDeclaration | undefined {
   if (ts.isSourceFile(node)) return undefined;
-  return ts.isClassLike(node) ? node.members.filter(ts.isConstructorDeclaration).find(({ body }) => body) : node;
+  return ts.isClassLike(node) ? constructorOf(node) : node;
 }
 
 export class CollectedFacts implements HostFacts {
@@ -110,7 +111,7 @@ export class CollectedFacts implements HostFacts {
     this.#solver = solver;
     this.diagnostics = [...solver.unclaimed].map(warnOfUnclaimed);
     const launches = findLaunches(solver, annotations, lowered);
-    for (const launch of launches) pushTo(this.#launchesBySite, launch.site, launch);
+    for (const launch of launches) append(this.#launchesBySite, launch.site, launch);
     const launched = targetsOf(launches);
     const movable = uniteTargets([launched]);
     const origins = this.#inSourceOrder([...solver.origins.values()]);
@@ -160,14 +161,11 @@ export class CollectedFacts implements HostFacts {
   }
 
   buffersOf(node: ts.Node): BufferSet {
-    let set = this.#bufferSets.get(node);
-    if (!set) {
+    return remembered(this.#bufferSets, node, () => {
       const targets = new Targets();
       for (const value of valuesAt(this.#solver, node)) targets.add(value);
-      set = this.#publish(targets);
-      this.#bufferSets.set(node, set);
-    }
-    return set;
+      return this.#publish(targets);
+    });
   }
 
   isPrimitive(node: ts.Node): boolean {
@@ -199,14 +197,11 @@ export class CollectedFacts implements HostFacts {
   }
 
   effectsOf(node: ts.Node): Effects {
-    let effects = this.#effects.get(node);
-    if (!effects) {
+    return remembered(this.#effects, node, () => {
       const { launches, exits } = this.#index.of(node);
       const suspects = exits === undefined || exits.length === 0 ? undefined : this.#suspects.at(exits, node);
-      effects = { launches: this.#launchSet(launches), leaves: exits?.length !== 0, suspects };
-      this.#effects.set(node, effects);
-    }
-    return effects;
+      return { launches: this.#launchSet(launches), leaves: exits?.length !== 0, suspects };
+    });
   }
 
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[] {
@@ -219,15 +214,13 @@ export class CollectedFacts implements HostFacts {
   }
 
   callersOf(callee: ts.FunctionLikeDeclaration): Callers {
-    const cached = this.#callers.get(callee);
-    if (cached) return cached;
-    const routine = this.#solver.program.routines.get(callee);
-    const frames = (routine && this.#solver.frames.get(routine)) ?? [];
-    const places = frames.flatMap((frame) => this.#index.callers.get(frame) ?? []);
-    const known = places.filter(({ frame }) => frame.routine);
-    const callers = { nodes: [...new Set(known.map(({ node }) => node))], unknown: known.length < places.length };
-    this.#callers.set(callee, callers);
-    return callers;
+    return remembered(this.#callers, callee, () => {
+      const routine = this.#solver.program.routines.get(callee);
+      const frames = (routine && this.#solver.frames.get(routine)) ?? [];
+      const places = frames.flatMap((frame) => this.#index.callers.get(frame) ?? []);
+      const known = places.filter(({ frame }) => frame.routine);
+      return { nodes: [...new Set(known.map(({ node }) => node))], unknown: known.length < places.length };
+    });
   }
 
   #launchesAt(site: LaunchSite): Launch[] {
@@ -236,9 +229,7 @@ export class CollectedFacts implements HostFacts {
 
   #launchSet(launches: ReadonlySet<DeviceWork>): BufferSet | undefined {
     if (launches.size === 0) return undefined;
-    const set = this.#launchSets.get(launches) ?? this.#publish(targetsOf(launches));
-    this.#launchSets.set(launches, set);
-    return set;
+    return remembered(this.#launchSets, launches, () => this.#publish(targetsOf(launches)));
   }
 
   #calledAt(node: ts.Node): Value[] {

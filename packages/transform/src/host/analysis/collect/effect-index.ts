@@ -1,11 +1,13 @@
 /** Says what evaluating a node may launch, and whether control may leave the build meanwhile. */
+
 import { ts } from "ts-morph";
 import type { Annotations, LaunchSite } from "../../../directives/annotations.ts";
+import { append } from "../../maps.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Frame, Place } from "../solve/values.ts";
 import type { FoundCopy } from "./find-copies.ts";
 import { type DeviceWork, framesAround, type Launch } from "./find-launches.ts";
-import { closureOf, pushTo } from "./reach.ts";
+import { closureOf } from "./reach.ts";
 
 export interface FoundEffects {
   readonly launches: ReadonlySet<DeviceWork>;
@@ -64,9 +66,9 @@ export class EffectIndex {
       place.leaves ||= objects.values.some(({ escapes, buffer, kind }) => escapes && !buffer && kind !== "namespace");
     }
     for (const place of [...places, solver.outsideCode, solver.inspection, ...solver.eventLoop.places]) {
-      for (const callee of place.callees ?? []) pushTo(this.callers, callee, place);
+      for (const callee of place.callees ?? []) append(this.callers, callee, place);
       const hasEffect = place.callees || place.called || place.leaves || place.suspects || place.suspends;
-      if (hasEffect && place.frame.routine) pushTo(this.placesAt, place.node, place);
+      if (hasEffect && place.frame.routine) append(this.placesAt, place.node, place);
     }
     this.guarded = new Set(launches.flatMap(({ site, places }) => places.filter((place) => isGuarded(site, place))));
     const callersOf = (frame: Frame): Frame[] => (this.callers.get(frame) ?? []).map((place) => place.frame);
@@ -82,13 +84,13 @@ export class EffectIndex {
     const starts = new Map<DeviceWork, Frame[]>();
     for (const work of [...launches, ...copies]) {
       this.#annotate("site" in work ? work.site.node : work.node, { ...NONE, launches: new Set([work]) });
-      pushTo(starts, work, work.frame);
+      append(starts, work, work.frame);
     }
     for (const { anchor, site, awaits } of annotations.dataDirectives) {
       const node = anchor.kind === "before" ? anchor.statement : anchor.block;
       const moved = launches.filter((launch) => !site || launch.site.codelet === site.codelet);
       this.#annotate(node, awaits ? this.#everything : { ...NONE, launches: new Set(moved) });
-      for (const launch of moved) for (const frame of framesAround(solver, node)) pushTo(starts, launch, frame);
+      for (const launch of moved) for (const frame of framesAround(solver, node)) append(starts, launch, frame);
     }
     for (const [launch, frames] of starts) {
       for (const frame of closureOf(frames, callersOf)) {

@@ -1,11 +1,12 @@
 /** Finds the whole-array copies that a device may make by itself. To barriers, each is a launch on its target. */
+
 import { ts } from "ts-morph";
 import type { Copy } from "../../facts.ts";
+import { append } from "../../maps.ts";
 import { methodCalled } from "../../syntax.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Place } from "../solve/values.ts";
 import { type DeviceWork, Targets, valuesAt } from "./find-launches.ts";
-import { pushTo } from "./reach.ts";
 
 export type FoundCopy = DeviceWork & Copy;
 
@@ -26,7 +27,7 @@ export function findCopies(
   originals: ReadonlySet<ts.Node>,
 ): FoundCopy[] {
   const nodes = new Map<ts.Node, Place[]>();
-  for (const place of places) if (place.called && copyAt(place.node)) pushTo(nodes, place.node, place);
+  for (const place of places) if (place.called && copyAt(place.node)) append(nodes, place.node, place);
   return [...nodes].flatMap(([node, visits]) => {
     const copy = copyAt(node) as Copy;
     const name = copy.target === node ? "slice" : "set";

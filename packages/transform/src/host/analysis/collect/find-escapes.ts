@@ -1,11 +1,13 @@
 /** Finds where buffers that may be on a device get into the hands of outside code. */
+
 import { ts } from "ts-morph";
 import type { Escape } from "../../facts.ts";
+import { append } from "../../maps.ts";
 import { withWrapping } from "../../syntax.ts";
 import { isShared } from "../keys.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Handover } from "../solve/values.ts";
-import { pushTo, Reach } from "./reach.ts";
+import { Reach } from "./reach.ts";
 
 export interface FoundEscape {
   readonly node: ts.Node;
@@ -43,7 +45,7 @@ export function findEscapes(solver: Solver, movable: ReadonlySet<Allocation>, bu
     if (!found) {
       const way = isDirect && isLoan(handover, builtinAt) ? "lent" : "given";
       found = { node, operand: value.node, isDirect, buffers: new Set(), way, reason };
-      pushTo(byNode, node, found);
+      append(byNode, node, found);
     }
     found.buffers.add(buffer);
   };

@@ -1,11 +1,13 @@
 /** Gathers, node by node, the accesses to buffers that may be on a device. */
+
 import type { ts } from "ts-morph";
 import type { Touch } from "../../facts.ts";
+import { append } from "../../maps.ts";
 import { isInspectable } from "../solve/protocols.ts";
 import type { Solver } from "../solve/solver.ts";
 import type { Access, Allocation, Place, Value } from "../solve/values.ts";
 import { Targets } from "./find-launches.ts";
-import { pushTo, Reach } from "./reach.ts";
+import { Reach } from "./reach.ts";
 
 export interface FoundTouch {
   readonly node: ts.Node;
@@ -58,7 +60,7 @@ export function findTouches(solver: Solver, places: readonly Place[], movable: T
     let touch = byNode.get(node)?.find((other) => other.subject === subject);
     if (!touch) {
       touch = { node, subject, mode, lasting, converts, targets: new Targets() };
-      pushTo(byNode, node, touch);
+      append(byNode, node, touch);
     }
     if (touch.mode !== mode) touch.mode = "update";
     touch.lasting ||= lasting;

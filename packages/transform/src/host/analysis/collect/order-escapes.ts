@@ -3,18 +3,19 @@
  * methods may be outside code's, and so nearly every use of it hands its arrays over. Solving again, with such objects
  * held back, describes the run until the first of them goes. What escapes only in the full solution can wait for that.
  */
+
 import type { ts } from "ts-morph";
+import { append } from "../../maps.ts";
 import { solve } from "../solve/solve.ts";
 import type { Solver } from "../solve/solver.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
-import { pushTo } from "./reach.ts";
 
 /** Operands, by the nodes that hand them over. */
 class Handovers {
   readonly #operands = new Map<ts.Node, (ts.Node | undefined)[]>();
 
   add(node: ts.Node, operand: ts.Node | undefined): void {
-    pushTo(this.#operands, node, operand);
+    append(this.#operands, node, operand);
   }
 
   has(node: ts.Node, operand: ts.Node | undefined): boolean {

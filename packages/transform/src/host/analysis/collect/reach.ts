@@ -1,11 +1,6 @@
 /** What can be reached from an object through its fields. The search runs backwards, from the few values that matter. */
+import { append } from "../../maps.ts";
 import type { Allocation, Value } from "../solve/values.ts";
-
-export function pushTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-}
 
 /** The starts, and all that `next` leads to from them. */
 export function closureOf<Item>(starts: Iterable<Item>, next: (item: Item) => Iterable<Item> | undefined): Set<Item> {
@@ -32,11 +27,11 @@ export class Reach {
     for (const object of objects) {
       for (const [key, cell] of object.fields) {
         if (!counts(key, object)) continue;
-        for (const value of cell.values) if (isHeld(object, value)) pushTo(this.#holders, value, object);
+        for (const value of cell.values) if (isHeld(object, value)) append(this.#holders, value, object);
       }
     }
     for (const buffer of buffers) {
-      for (const holder of this.holdersOf([...buffer.views.values()])) pushTo(this.#buffers, holder, buffer);
+      for (const holder of this.holdersOf([...buffer.views.values()])) append(this.#buffers, holder, buffer);
     }
   }
 

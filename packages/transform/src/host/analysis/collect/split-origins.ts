@@ -2,8 +2,11 @@
  * The runtime tells arrays apart only by their origin, so one that escapes would take along all that a helper such as
  * `zeros(n)` makes. Where a helper surely returns a new array that nothing has seen yet, each call of it is an origin.
  */
+
 import { ts } from "ts-morph";
+import { isConst } from "../../../source/syntax.ts";
 import { unwrap } from "../../../source/wrappers.ts";
+import { append } from "../../maps.ts";
 import {
   forEachNode,
   isFunction,
@@ -17,7 +20,6 @@ import type { Solver } from "../solve/solver.ts";
 import type { Allocation, Origin, Place } from "../solve/values.ts";
 import type { EffectIndex } from "./effect-index.ts";
 import { valuesAt } from "./find-launches.ts";
-import { pushTo } from "./reach.ts";
 
 interface OriginPart {
   readonly call: ts.CallExpression;
@@ -45,7 +47,7 @@ function returnsOnlyNew(solver: Solver, helper: ts.Node, creation: ts.Expression
   if (!isFunction(helper) || isResumable(helper) || !helper.body) return false;
   const made = callOn(creation, "fill") ?? creation;
   const { parent } = withWrapping(made);
-  const isConstant = ts.isVariableDeclaration(parent) && (parent.parent.flags & ts.NodeFlags.Const) !== 0;
+  const isConstant = ts.isVariableDeclaration(parent) && isConst(parent);
   const variable = isConstant && ts.isIdentifier(parent.name) ? parent.name : undefined;
   const isUse = (node: ts.Node): node is ts.Identifier =>
     ts.isIdentifier(node) && node !== variable && node.text === variable?.text;
@@ -86,7 +88,7 @@ export function splitOrigin(solver: Solver, origin: Origin, index: EffectIndex):
   for (const buffer of buffers) {
     const call = callMaking(buffer, index);
     if (!call) return undefined;
-    pushTo(byCall, call, buffer);
+    append(byCall, call, buffer);
   }
   return [...byCall].map(([call, buffers]) => ({ call, buffers })).sort((a, b) => a.call.pos - b.call.pos);
 }

@@ -4,6 +4,7 @@
  */
 
 import { ts } from "ts-morph";
+import { isConst } from "../../../source/syntax.ts";
 import { isWithin } from "../../syntax.ts";
 import type { Instruction, Routine, Slot } from "../instructions.ts";
 import { isIndex } from "../keys.ts";
@@ -23,7 +24,7 @@ function definitionsIn(routine: Routine): Map<Slot, Instruction> {
   definitions = new Map();
   for (const instruction of routine.instructions) {
     const { node, operation } = instruction;
-    const isConstant = ts.isVariableDeclaration(node) && (node.parent.flags & ts.NodeFlags.Const) !== 0;
+    const isConstant = ts.isVariableDeclaration(node) && isConst(node);
     if (operation.op === "load" || operation.op === "iterate" || (operation.op === "copy" && isConstant)) {
       definitions.set(operation.to, instruction);
     }

@@ -1,16 +1,11 @@
 /** Lowers calls and the syntax that stands for one. */
+
 import { ts } from "ts-morph";
+import { isMemberAccess } from "../../../source/syntax.ts";
 import { unwrap } from "../../../source/wrappers.ts";
 import { type ArgumentList, type Member, NOTHING, type Operand, OUTSIDE, type Slot, TEXT } from "../instructions.ts";
 import { ELEMENTS, PROTOTYPE } from "../keys.ts";
-import {
-  isGlobalName,
-  isMemberAccess,
-  lowerExpression,
-  lowerMember,
-  lowerOperand,
-  lowerSpread,
-} from "./lower-expressions.ts";
+import { isGlobalName, lowerExpression, lowerMember, lowerOperand, lowerSpread } from "./lower-expressions.ts";
 import { OWN_CLASS, type Scope } from "./scope.ts";
 
 function lowerArguments(scope: Scope, nodes: readonly ts.Expression[]): ArgumentList {

@@ -2,6 +2,7 @@
 
 import { ts } from "ts-morph";
 import { isStatic } from "../../../source/is-static.ts";
+import { constructorOf } from "../../../source/syntax.ts";
 import { type Key, NOTHING, type Operand, OUTSIDE, type Slot, THIS } from "../instructions.ts";
 import {
   ELEMENTS,
@@ -105,7 +106,7 @@ export function lowerClass(outer: Scope, node: ts.ClassLikeDeclaration): Slot {
 
 function lowerConstructor(instance: Scope, node: ts.ClassLikeDeclaration, isDerived: boolean): void {
   const { routine } = instance.builder;
-  const written = node.members.filter(ts.isConstructorDeclaration).find(({ body }) => body);
+  const written = constructorOf(node);
   if (written) {
     instance.lowering.program.routines.set(written, routine);
     const scope = instance.block();

@@ -1,5 +1,7 @@
 /** Lowers expressions. Types play no part: a cast is its operand. */
+
 import { ts } from "ts-morph";
+import { isMemberAccess, type MemberAccess } from "../../../source/syntax.ts";
 import { unwrap } from "../../../source/wrappers.ts";
 import {
   isPrimitiveSlot,
@@ -93,11 +95,7 @@ function lowerLeaf(scope: Scope, node: ts.Expression): Slot {
   }
 }
 
-export function isMemberAccess(node: ts.Node): node is ts.PropertyAccessExpression | ts.ElementAccessExpression {
-  return node.kind === Kind.PropertyAccessExpression || node.kind === Kind.ElementAccessExpression;
-}
-
-export function lowerMember(scope: Scope, node: ts.PropertyAccessExpression | ts.ElementAccessExpression): Member {
+export function lowerMember(scope: Scope, node: MemberAccess): Member {
   const key = ts.isPropertyAccessExpression(node)
     ? lowerName(scope, node.name)
     : lowerKey(scope, node.argumentExpression);

@@ -2,6 +2,7 @@
 
 import { ts } from "ts-morph";
 import { boundNames } from "../../../source/bound-names.ts";
+import { parametersOf } from "../../../source/syntax.ts";
 import { NEW_TARGET, type Routine, type Slot, THIS } from "../instructions.ts";
 import { lowerOperand } from "./lower-expressions.ts";
 import { assign, declareResident, withFallback } from "./lower-patterns.ts";
@@ -33,7 +34,7 @@ export function lowerFunctionExpression(outer: Scope, node: ts.ArrowFunction | t
 
 export function lowerSignatureAndBody(scope: Scope, node: ts.FunctionLikeDeclaration): void {
   const { routine } = scope.builder;
-  const parameters = node.parameters.filter(({ name }) => !ts.isIdentifier(name) || name.text !== "this");
+  const parameters = parametersOf(node);
   for (const parameter of parameters) {
     for (const name of boundNames(parameter.name)) scope.declare(name.text);
   }

@@ -1,6 +1,8 @@
 /** Lowers a program file by file. An export is a store into the module's namespace, and an import a load from it. */
+
 import { ts } from "ts-morph";
 import type { SourceProject } from "../../../source/project.ts";
+import { isConst } from "../../../source/syntax.ts";
 import { type HostProgram, NOTHING, type Operand, type Slot } from "../instructions.ts";
 import { PROTOTYPE } from "../keys.ts";
 import { lowerOperand } from "./lower-expressions.ts";
@@ -109,7 +111,7 @@ export function exportDeclared(scope: Scope, node: ts.Statement, exports: Slot):
     if (ts.isFunctionDeclaration(parent) || ts.isClassDeclaration(parent)) {
       scope.emit(name, { op: "define", object: exports, key, value: slot });
     } else {
-      const isConstant = ts.isVariableDeclaration(parent) && (parent.parent.flags & ts.NodeFlags.Const) !== 0;
+      const isConstant = ts.isVariableDeclaration(parent) && isConst(parent);
       scope.store(parent, exports, key, { slot, node: isConstant ? parent.initializer : undefined });
     }
     // Unlike a module's, a namespace's exports can be assigned from without.

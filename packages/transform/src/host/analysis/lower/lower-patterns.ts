@@ -2,10 +2,11 @@
 
 import { ts } from "ts-morph";
 import { boundNames } from "../../../source/bound-names.ts";
+import { isMemberAccess, type MemberAccess } from "../../../source/syntax.ts";
 import { unwrap } from "../../../source/wrappers.ts";
 import type { Operand, Slot } from "../instructions.ts";
 import { ELEMENTS } from "../keys.ts";
-import { isMemberAccess, lowerExpression, lowerMember, lowerName, lowerOperand } from "./lower-expressions.ts";
+import { lowerExpression, lowerMember, lowerName, lowerOperand } from "./lower-expressions.ts";
 import { claim, residentField } from "./lower-resident.ts";
 import type { Scope } from "./scope.ts";
 
@@ -39,11 +40,7 @@ export function assign(scope: Scope, wrapped: Target, value: Operand, node: ts.N
   scope.leave();
 }
 
-function assignMember(
-  scope: Scope,
-  target: ts.PropertyAccessExpression | ts.ElementAccessExpression,
-  value: Operand,
-): void {
+function assignMember(scope: Scope, target: MemberAccess, value: Operand): void {
   const member = lowerMember(scope, target);
   const field =
     target.expression.kind === ts.SyntaxKind.ThisKeyword ? scope.find(residentField(member.key)) : undefined;

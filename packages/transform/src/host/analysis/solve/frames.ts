@@ -2,7 +2,9 @@
  * Decides how many times a routine is analysed. A frame for each chain of up to three calls keeps apart the arrays of
  * factories and generic helpers; a budget keeps the total in proportion to the program.
  */
+
 import { ts } from "ts-morph";
+import { append } from "../../maps.ts";
 import { LABEL, NOTHING, NUMBER, OUTSIDE, type Routine, TEXT } from "../instructions.ts";
 import { CROWDED_CAPACITY } from "../limits.ts";
 import { execute } from "./execute.ts";
@@ -65,9 +67,7 @@ export function openFrame(solver: Solver, routine: Routine, context: readonly nu
     frame.holder = holder;
     solver.add(frame.result, holder);
   }
-  const frames = solver.frames.get(routine);
-  if (frames) frames.push(frame);
-  else solver.frames.set(routine, [frame]);
+  append(solver.frames, routine, frame);
   solver.instantiated += routine.instructions.length;
   solver.later(() => {
     for (const instruction of routine.instructions) execute(solver, frame, instruction);
