@@ -24,13 +24,14 @@ test("a build uses the schedules that its profile found fastest", () => {
   // Software adapters are never tuned, so the winners are written by hand, for any work per point.
   workspace.profile();
   const profile = JSON.parse(workspace.read("homp.profile.json"));
-  const situations = Array.from({ length: 20 }, (_, power) => [`${stats.devices[0].name}: 8 ${2 ** power}`, "grid"]);
+  const winner = "teams of 8, by subgroups";
+  const situations = Array.from({ length: 20 }, (_, power) => [`${stats.devices[0].name}: 8 ${2 ** power}`, winner]);
   for (const [, key] of workspace.read("out/homp-kernels.js").matchAll(/tuningKey: "(\w+)"/g)) {
     profile.schedules[key] = Object.fromEntries(situations);
   }
   workspace.write({ "homp.profile.json": JSON.stringify(profile) });
   workspace.build("--profile", "homp.profile.json");
-  expect(workspace.check("webgpu").launchesBySchedule).toEqual({ grid: 1 });
+  expect(workspace.check("webgpu").launchesBySchedule).toEqual({ [winner]: 1 });
 });
 
 test("a hand-written kernel runs on the GPU, and the codelet's own code on the CPU", () => {

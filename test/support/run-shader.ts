@@ -38,7 +38,10 @@ export function defineStage(stage: Stage, shader: EmittedShader) {
     scratchBytes: evaluate(shader.preparation.scratchBytes),
     passes: shader.preparation.passes.map(define),
   };
-  return { ...describeStage(stage), shaders: [{ ...define(shader), applies: undefined, preparation }] };
+  return {
+    ...describeStage(stage),
+    shaders: [{ ...define(shader), applies: undefined, onlyIfTuned: false, preparation }],
+  };
 }
 
 export function runShader(device: Device, stage: Stage, shader: EmittedShader, run: Run): TypedArray[] {

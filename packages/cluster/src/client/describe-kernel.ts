@@ -30,8 +30,9 @@ function describe({ stage, accesses }: TilingDefinition, allowsGpu: boolean): St
   return { hash: hashOf(bytes), bytes };
 }
 
-/** A shader that needs preparing uses the matrix units, which a worker keeps shut. Another can always stand in. */
+/** A worker is never tuned, and keeps shut the matrix units, which a prepared shader uses. Another can always stand in. */
 function describeShader(shader: ShaderDefinition): Kernel["shaders"] {
+  if (shader.onlyIfTuned) return [];
   const workgroups = readFormula(shader.workgroups);
   const applies = shader.applies && readFormula(shader.applies);
   if (shader.preparation || workgroups === undefined || (shader.applies && applies === undefined)) return [];

@@ -148,6 +148,8 @@ export interface ShaderDefinition {
   /** A shader that must write only non-zero words to its one `u32` array before this one is trusted on a device. */
   readonly proof?: string;
   readonly preparation?: ShaderPreparation;
+  /** A launch takes it only where a profile found it fastest. Its `applies` then says whether it can run at all. */
+  readonly onlyIfTuned?: boolean;
   applies?(shape: LaunchShape): boolean;
   /** They are dispatched as rows of `num_workgroups.x`, so the shader may see a few more, and must idle in those. */
   workgroups(shape: LaunchShape): number;

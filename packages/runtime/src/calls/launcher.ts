@@ -246,7 +246,8 @@ function suitsGpu(tile: Tile): boolean {
 
 /** `auto` goes by a call's operations, which don't show that a stage with no schedule but the grid has too few threads. */
 function isFewAndLong({ stage, extents, workPerPoint }: Launch): boolean {
-  if (workPerPoint <= MAX_SEQUENTIAL_WORK || stage.shaders.length > 1 || settings.targets.length > 0) return false;
+  if (workPerPoint <= MAX_SEQUENTIAL_WORK || settings.targets.length > 0) return false;
+  if (stage.shaders.filter((shader) => !shader.onlyIfTuned).length > 1) return false;
   return extents.reduce((points, extent) => points * extent, 1) < GPU_THREADS_PER_CORE * settings.threads;
 }
 

@@ -16,9 +16,9 @@ function shader(schedule, mark, turns, applies) {
   return { schedule, code, bindings: [[0]], workgroups: () => 1, applies };
 }
 
-const shaders = [shader("quick", 100, 0, () => false), shader("slow", 1, 5e6)];
+const SHADERS = [shader("quick", 100, 0, () => false), shader("slow", 1, 5e6)];
 
-function launchOf(extent, tuned) {
+function launchOf(extent, tuned, shaders = SHADERS) {
   const arrays = [{ element: "u32", written: true }];
   const stage = { place: "", axes: 1, uniforms: [], arrays, sequential: false, shaders, tuningKey: "key", tuned };
   const allocations = [device.allocate(8)];
@@ -35,7 +35,7 @@ function resultOf({ allocations }) {
 test("finds a faster schedule without touching the arrays, and later launches of that size use it", () => {
   const tuner = new Tuner();
   const tried = launchOf(1000);
-  tuner.consider(device, tried, shaders);
+  tuner.consider(device, tried, SHADERS);
   expect(resultOf(tried)).toBe(0);
   expect(tuner.winners).toEqual({ key: { [`${device.name}: 1024 8192`]: "quick" } });
 
@@ -44,9 +44,21 @@ test("finds a faster schedule without touching the arrays, and later launches of
   expect(later.map(resultOf)).toEqual([100, 1, 1]);
 });
 
+test("a schedule that is only for tuning runs where it won and can run, and nowhere else", () => {
+  const candidate = { ...shader("quick", 100, 0, ({ to }) => to[0] <= 1000), onlyIfTuned: true };
+  const shaders = [candidate, shader("usual", 1, 0)];
+  const tuner = new Tuner();
+  tuner.consider(device, launchOf(1001, undefined, shaders), shaders);
+  expect(tuner.winners).toEqual({});
+  const key = { [`${device.name}: 1024 8192`]: "quick" };
+  const later = [launchOf(1000, key, shaders), launchOf(1001, key, shaders), launchOf(1000, undefined, shaders)];
+  for (const launch of later) device.launch(launch);
+  expect(later.map(resultOf)).toEqual([100, 1, 1]);
+});
+
 test("leaves small launches alone, and ignores a winner that the stage no longer has", () => {
   const tuner = new Tuner();
-  tuner.consider(device, launchOf(10), shaders);
+  tuner.consider(device, launchOf(10), SHADERS);
   expect(tuner.winners).toEqual({});
   const launch = launchOf(1000, { [`${device.name}: 1024 8192`]: "gone" });
   device.launch(launch);

@@ -6,7 +6,7 @@ import { launchWork } from "./launch-slicer.ts";
 
 /** A smaller launch takes no longer than its overhead, whatever the schedule. */
 const LEAST_WORK = 2 ** 22;
-/** Below this many points, a shader's `applies` is only a guess at its speed, unless it has a preparation. */
+/** Below this many points, a shader's `applies` is only a guess at its speed, unless it is prepared or only tuned. */
 const MOST_POINTS = 2 ** 30;
 /** Keeps the profile's size, and the time spent, apart from the length of the run. */
 const MOST_SIZES = 4;
@@ -23,8 +23,14 @@ function situationOf(device: Device, launch: DeviceLaunch): string {
   return `${device.name}: ${sizes.map((size) => 2 ** Math.round(Math.log2(size))).join(" ")}`;
 }
 
+/** Whether an untuned launch may take the shader. */
+export function isUsual(shader: ShaderDefinition, shape: LaunchShape): boolean {
+  return !shader.onlyIfTuned && (shader.applies?.(shape) ?? true);
+}
+
 function mayRun(shader: ShaderDefinition, shape: LaunchShape): boolean {
-  return shader.preparation ? Boolean(shader.applies?.(shape)) : launchWork(shape, 1) < MOST_POINTS;
+  if (shader.preparation) return Boolean(shader.applies?.(shape));
+  return launchWork(shape, 1) < MOST_POINTS && !(shader.onlyIfTuned && shader.applies?.(shape) === false);
 }
 
 export function tunedShader(
@@ -45,7 +51,7 @@ export class Tuner {
     if (!tuningKey || launchWork(launch, launch.workPerPoint) < LEAST_WORK) return;
     const situation = situationOf(device, launch);
     const known = this.winners[tuningKey] ?? {};
-    const usual = shaders.find((shader) => shader.applies?.(launch) ?? true);
+    const usual = shaders.find((shader) => isUsual(shader, launch));
     const rivals = shaders.filter((shader) => shader !== usual && mayRun(shader, launch));
     if (!usual || rivals.length === 0 || situation in known || Object.keys(known).length >= MOST_SIZES) return;
 
@@ -101,9 +107,10 @@ class Trial {
 
   #forcing(shader: ShaderDefinition): DeviceLaunch {
     const { stage, allocations } = this.#launch;
+    const forced = { ...shader, applies: undefined, onlyIfTuned: false };
     return {
       ...this.#launch,
-      stage: { ...stage, tuningKey: undefined, tuned: undefined, shaders: [{ ...shader, applies: undefined }] },
+      stage: { ...stage, tuningKey: undefined, tuned: undefined, shaders: [forced] },
       allocations: allocations.map((original) => this.#copies.get(original) ?? original),
     };
   }

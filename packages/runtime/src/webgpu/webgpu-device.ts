@@ -16,7 +16,7 @@ import { type AdapterFacts, type GpuLink, planStaging } from "./link.ts";
 import { type Pack, packBindings } from "./pack-bindings.ts";
 import { PreparedLaunches } from "./prepared-launches.ts";
 import { Transfers } from "./transfers.ts";
-import { tunedShader, tuner } from "./tuning.ts";
+import { isUsual, tunedShader, tuner } from "./tuning.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
 
 export interface WebGpuOptions {
@@ -176,7 +176,7 @@ export class WebGpuDevice implements Device {
     for (const shader of tuned ? [tuned, ...shaders] : shaders) {
       const packing = needsPacking(shader) ? packBindings(shader, launch) : undefined;
       const shape = packing ? { ...launch, origins: packing.origins } : launch;
-      if (shader !== tuned && shader.applies && !shader.applies(shape)) continue;
+      if (shader !== tuned && !isUsual(shader, shape)) continue;
       const buffers = shader.bindings.map(([array]) => bufferId(launch.allocations[array]));
       this.lastSchedule = shader.schedule;
       if (shader.preparation) {

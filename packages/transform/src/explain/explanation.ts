@@ -160,5 +160,5 @@ function causesAmong(escapes: readonly Escape[]): Escape[] {
 
 function schedulesOf(variants: readonly CompiledKernel[]): string[] {
   const shaders = variants.flatMap(({ stages }) => [...stages.values()].flatMap((code) => code.shaders));
-  return [...new Set(shaders.map(({ schedule }) => schedule))];
+  return [...new Set(shaders.map(({ schedule, onlyIfTuned }) => (onlyIfTuned ? `${schedule} (if tuned)` : schedule)))];
 }

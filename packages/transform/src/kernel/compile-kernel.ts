@@ -63,8 +63,9 @@ async function compileKernel(kernel: Kernel, forGpu: boolean, dump?: Dump): Prom
   dump?.("narrow", printKernel(plan.driver));
   verifyPlan(plan, "narrowed");
 
-  const emit = async (stage: Stage): Promise<StageCode> => ({
-    shaders: forGpu ? emitShaders(stage, kernel.precision) : [],
+  // Transfers set a streamed twin's pace, so it has no use for more schedules to tune.
+  const emit = async (stage: Stage, isWhole: boolean): Promise<StageCode> => ({
+    shaders: forGpu ? emitShaders(stage, kernel.precision, isWhole) : [],
     wasm: await emitWasm(stage, kernel.precision),
   });
   const stages = new Map<Stage, StageCode>();
@@ -73,8 +74,8 @@ async function compileKernel(kernel: Kernel, forGpu: boolean, dump?: Dump): Prom
     const packed = packStage(stmt.stage);
     if (packed) verifyStage(packed.stage, "narrowed");
     stages.set(stmt.stage, {
-      ...(await emit(stmt.stage)),
-      tiling: packed && { packed, code: await emit(packed.stage) },
+      ...(await emit(stmt.stage, true)),
+      tiling: packed && { packed, code: await emit(packed.stage, false) },
     });
   }
   return { plan, stages };

@@ -23,15 +23,22 @@ function fill(stage, lengths) {
 
 /** Runs every schedule against the interpreter, and returns their names. */
 function compare(source, ...runs) {
+  expect(emitShaders(parseStage(source), "f32").at(-1).applies).toBeUndefined();
+  return compareSome(/./, source, ...runs);
+}
+
+function compareSome(wanted, source, ...runs) {
   const stage = parseStage(source);
-  const shaders = emitShaders(stage, "f32").filter((shader) => !shader.preparation);
-  expect(shaders.at(-1).applies).toBeUndefined();
+  const shaders = emitShaders(stage, "f32").filter(
+    ({ schedule, preparation }) => !preparation && wanted.test(schedule),
+  );
   for (const { extents, uniforms = [], lengths } of runs) {
     const arrays = fill(stage, lengths);
     const expected = arrays.map((array) => array.slice());
     interpretStage(stage, expected, uniforms, extents);
     for (const shader of shaders) {
       const actual = runShader(device, stage, shader, { arrays, uniforms, extents });
+      expect(device.lastSchedule).toBe(shader.schedule);
       const wrong = actual.map((array, at) =>
         array.findIndex((value, i) => !Object.is(value + 0, expected[at][i] + 0)),
       );
@@ -44,7 +51,8 @@ function compare(source, ...runs) {
 function chosen(source, extents, uniforms) {
   const shape = { from: extents.map(() => 0), to: extents, uniforms, origins: [] };
   const shaders = emitShaders(parseStage(source), "f32");
-  return shaders.find(({ applies, preparation }) => !preparation && (!applies || evaluate(applies)(shape))).schedule;
+  const usual = shaders.filter(({ preparation, onlyIfTuned }) => !preparation && !onlyIfTuned);
+  return usual.find(({ applies }) => !applies || evaluate(applies)(shape)).schedule;
 }
 
 describe("the printer", () => {
@@ -209,8 +217,12 @@ describe("teams", () => {
 
   test("multiply a matrix and a vector either way", () => {
     const empty = { ...matvecRun, uniforms: [37, 0] };
-    expect(compare(matvec("i * n + j"), matvecRun, empty)).toContain("teams of 8");
-    expect(compare(matvec("j * m + i"), matvecRun)).toContain("teams of 32, interleaved");
+    expect(compare(matvec("i * n + j"), matvecRun, empty)).toEqual(
+      expect.arrayContaining(["teams of 8", "teams of 8, by subgroups", "teams of 256, by subgroups"]),
+    );
+    expect(compare(matvec("j * m + i"), matvecRun)).toEqual(
+      expect.arrayContaining(["teams of 32, interleaved", "teams of 32, interleaved, by subgroups"]),
+    );
   });
 
   test("are chosen by sizes and strides", () => {
@@ -287,6 +299,150 @@ describe("teams", () => {
       }`,
       { extents: [6], lengths: [starts, 400, 6] },
     );
+  });
+});
+
+describe("subgroups", () => {
+  const stage = parseStage(`(i: axis, n: i32, a: f32[], out: f32[], where: i32[]) => {
+    let sum = 0.0; let low = Infinity; let high = -Infinity; let wrapped = 0;
+    parallel: for (let j = 0; j < n; j++) {
+      const x = a[i * n + j];
+      sum += x; low = min(low, x); high = max(high, x); wrapped += j * 123456789;
+    }
+    let best = -Infinity; let position = -1;
+    argmax: for (let j = 0; j < n; j++) if (a[i * n + j] > best) { best = a[i * n + j]; position = j; }
+    out[3 * i] = sum; out[3 * i + 1] = low; out[3 * i + 2] = high; where[2 * i] = position; where[2 * i + 1] = wrapped;
+  }`);
+  const n = 301;
+  const rows = [
+    (j) => Math.sin(j) * 1.01 ** j,
+    (j) => (j === 299 ? NaN : j % 7),
+    (j) => (j === 77 ? -0 : 0),
+    (j) => (j === 130 ? 0 : -0),
+    (j) => (j === 5 ? Infinity : j === 260 ? -Infinity : 1),
+    () => NaN,
+  ];
+  const a = Float32Array.from({ length: rows.length * n }, (_, at) => rows[Math.floor(at / n)](at % n));
+  const arrays = [a, new Float32Array(3 * rows.length), new Int32Array(2 * rows.length)];
+  const shader = emitShaders(stage, "f32").find(({ schedule }) => schedule === "teams of 64, by subgroups");
+  const resultsOf = (code) =>
+    runShader(device, stage, { ...shader, code }, { arrays, uniforms: [n], extents: [rows.length] })
+      .slice(1)
+      .map((array) => [...array]);
+
+  test("keep NaN, signed zeros, ties and integers", () => {
+    const expected = arrays.map((array) => array.slice());
+    interpretStage(stage, expected, [n], [rows.length]);
+    const [[sum, ...exact], where] = resultsOf(shader.code);
+    expect([exact, where]).toEqual([[...expected[1]].slice(1), [...expected[2]]]);
+    const terms = [...a.subarray(0, n)];
+    const total = (values) => values.reduce((all, value) => all + value);
+    expect(Math.abs(sum - total(terms))).toBeLessThan(1e-7 * total(terms.map(Math.abs)));
+  });
+
+  test("give the same bits however threads are dealt to them", () => {
+    const scattered = shader.code.replace(
+      / thread: u32(, @builtin.*\{)/,
+      " dealt: u32$1 let thread = dealt * 5u % 64u;",
+    );
+    expect(scattered).not.toBe(shader.code);
+    expect(resultsOf(scattered)).toEqual(resultsOf(shader.code));
+  });
+
+  test("shuffle where threads are dealt in order", () => {
+    const broken = shader.code.replaceAll(", gap)", ", 0u)");
+    expect(resultsOf(broken)).not.toEqual(resultsOf(shader.code));
+  });
+});
+
+describe("reads that all points share", () => {
+  const SHARING = /sharing reads/;
+  const nearest = `(i: axis, k: i32, dims: i32, points: f32[], centres: f32[], labels: i32[]) => {
+    let best = -Infinity; let position = -1;
+    argmax: for (let c = 0; c < k; c++) {
+      let distance = 0.0;
+      parallel: for (let d = 0; d < dims; d++) {
+        const difference = points[i * dims + d] - centres[c * dims + d];
+        distance -= difference * difference;
+      }
+      if (distance > best) { best = distance; position = c; }
+    }
+    labels[i] = position;
+  }`;
+
+  test("are staged a stretch at a time, in order, with stores before, in and after the loop", () => {
+    const source = `(i: axis, n: i32, bodies: i16[], order: u8[], out: i32[]) => {
+      const seen = new i32(2);
+      out[i] += 1;
+      let state = out[i];
+      const own = bodies[i];
+      for (let j = 1; j <= n; j += 3) {
+        next: {
+          if (j == i) break next;
+          state = state * 31 + (bodies[j] - own) * bodies[j - 1] + (j > 5 ? bodies[order[j - 6]] : 0);
+          seen[j & 1] += 1;
+          out[i] ^= state;
+        }
+      }
+      out[i] += seen[0] - 2 * seen[1];
+    }`;
+    const runs = [0, 1, 1700].map((n) => ({ extents: [151], uniforms: [n], lengths: [1701, 1701, 151] }));
+    expect(compareSome(SHARING, source, ...runs)).toHaveLength(1);
+  });
+
+  test("may be rows that an inner loop walks, if one fits", () => {
+    const sized = (k, dims) => ({ extents: [23], uniforms: [k, dims], lengths: [23 * dims + 1, k * dims + 1, 23] });
+    expect(compareSome(SHARING, nearest, sized(301, 7), sized(3, 2048), sized(5, 0))).toHaveLength(1);
+    const { applies } = emitShaders(parseStage(nearest), "f32").find(({ schedule }) => SHARING.test(schedule));
+    expect([2048, 2049].map((dims) => evaluate(applies)({ uniforms: [3, dims] }))).toEqual([true, false]);
+  });
+
+  test.each([
+    ["the stage writes the array", "for (let j = 0; j < n; j++) sum += a[j]; a[n + i] = sum;"],
+    ["the loop's length differs between points", "for (let j = 0; j < i; j++) sum += a[j];"],
+    ["a point may leave the loop", "all: for (let j = 0; j < n; j++) { if (a[j] == i) break all; sum += 1; }"],
+    ["the index depends on the point", "for (let j = 0; j < n; j++) sum += a[i + j];"],
+  ])("are not staged where %s", (_, code) => {
+    const source = `(i: axis, n: i32, a: i32[], out: i32[]) => { let sum = 0; ${code} out[i] = sum; }`;
+    expect(compareSome(SHARING, source)).toEqual([]);
+  });
+});
+
+describe("halos", () => {
+  const HALO = /halo/;
+
+  test("hold a stencil's neighbours, up to the array's ends, and leave other planes where they are", () => {
+    const source = `(z: axis, y: axis, x: axis, h: i32, w: i32, a: f32[], b: f32[]) => {
+      const at = (z * h + y) * w + x;
+      const above = y > 1 ? a[at - 2 * w] : 0.0;
+      const corner = y < h - 1 && x < w - 1 ? a[(z * h + y + 1) * w + x + 1] : 0.0;
+      b[at] = above + 3.0 * a[at] + 5.0 * corner + (x > 0 ? a[at - 1] : 0.0) + (z > 0 ? 7.0 * a[at - h * w] : 0.0);
+    }`;
+    const run = { extents: [2, 37, 45], uniforms: [37, 45], lengths: [2 * 37 * 45] };
+    expect(compareSome(HALO, source, run)).toHaveLength(1);
+    const { code } = emitShaders(parseStage(source), "f32").find(({ schedule }) => HALO.test(schedule));
+    expect(code).toContain(`array<f32, ${(32 + 3) * (32 + 2)}>`);
+    expect(code.match(/ a_a\[/g)).toHaveLength(2);
+  });
+
+  test("hold a window that loops walk, in an image of constant width with channels", () => {
+    const source = `(y: axis, x: axis, image: u8[], out: i32[]) => {
+      let sum = 0;
+      for (let dy = -2; dy <= 2; dy++) {
+        for (let dx = 1; dx > -2; dx += -1) sum = sum * 3 + image[3 * ((y + 2 + dy) * 43 + x + 1 - dx) + 1];
+      }
+      out[y * 41 + x] = sum;
+    }`;
+    expect(compareSome(HALO, source, { extents: [19, 41], lengths: [3 * 23 * 43, 19 * 41] })).toHaveLength(1);
+  });
+
+  test.each([
+    ["lie in one row", "a[at] + a[at + 1] + a[at + 2]"],
+    ["lie far apart", "a[at] + a[at + 20 * w + 1] + a[at + 40 * w]"],
+    ["are of the array that is written", "b[at] + b[at + w + 1]"],
+  ])("are not made for loads that %s", (_, value) => {
+    const source = `(y: axis, x: axis, w: i32, a: f32[], b: f32[]) => { const at = y * w + x; b[at] = ${value}; }`;
+    expect(compareSome(HALO, source)).toEqual([]);
   });
 });
 

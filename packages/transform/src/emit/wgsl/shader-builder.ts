@@ -10,11 +10,13 @@ import { ShaderNames } from "./shader-names.ts";
 import { indentByBraces } from "./text.ts";
 import { UnsafeFolds } from "./unsafe-folds.ts";
 
-export interface ShaderParts {
+export interface ShaderParts extends Pick<EmittedShader, "features" | "onlyIfTuned"> {
   readonly schedule: string;
   readonly threads: number;
   /** Directives, which must open the module. */
   readonly header?: string;
+  /** More parameters of the entry point. */
+  readonly builtIns?: readonly string[];
   /** Workgroup memory and functions. */
   readonly declarations: string;
   /** The entry point's body. It sees `group` and `thread`, which count from 0, and must idle in surplus groups. */
@@ -93,7 +95,7 @@ export class ShaderBuilder implements Locator {
       ${parts.declarations}
 
       @compute @workgroup_size(${parts.threads})
-      fn main(${BUILT_INS.join(", ")}) {
+      fn main(${[...BUILT_INS, ...(parts.builtIns ?? [])].join(", ")}) {
         opaque_zero = groups.z - 1u;
         ${["launch", ...storage.map(({ name }) => name)].map((name) => `_ = &${name};`).join(" ")}
         let group = group_id.y * groups.x + group_id.x;
@@ -102,7 +104,7 @@ export class ShaderBuilder implements Locator {
     const proof = Object.entries(NUMBER_LIBRARIES).find(
       ([type, library]) => library.proof && code.includes(`fn ${type}_`),
     )?.[1].proof;
-    const { workgroupBytes = 0 } = parts;
+    const { workgroupBytes = 0, features, onlyIfTuned } = parts;
     return {
       schedule: parts.schedule,
       code,
@@ -110,6 +112,8 @@ export class ShaderBuilder implements Locator {
       workgroups: `(shape) => ${parts.workgroups}`,
       ...(parts.applies.length > 0 && { applies: `(shape) => ${parts.applies.join(" && ")}` }),
       ...(workgroupBytes > DEFAULT_WORKGROUP_BYTES && { workgroupBytes }),
+      ...(features && { features }),
+      ...(onlyIfTuned && { onlyIfTuned }),
       ...(proof && { proof: withRoutines(proof) }),
     };
   }

@@ -1,9 +1,15 @@
 /** Sees through a stage's temporaries, so that an index can be judged by the axes and counters that it comes from. */
-import type { Block, Expr, Variable } from "../../ir/nodes.ts";
+import type { Block, Expr, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, rewriteExpr, subexpressions, variablesIn } from "../../ir/walk.ts";
 
 /** Inlining can double an expression at each level, so larger definitions stay as variables. */
 const LARGEST_INLINED = 200;
+
+/** The loops whose head tells all the values of their counter, since no other loop counts with that variable. */
+export function loopsWithOwnCounters(block: Block): StmtOf<"for">[] {
+  const loops = allStatements(block).filter((stmt) => stmt.kind === "for");
+  return loops.filter((loop) => loops.every((other) => other === loop || other.counter !== loop.counter));
+}
 
 export class Definitions {
   readonly #values = new Map<Variable, Expr>();

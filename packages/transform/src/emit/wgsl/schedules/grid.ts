@@ -6,7 +6,7 @@ import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, pointCountOf, tileCountOf } from "../launch-shape.ts";
 import { isLight, UNROLLED } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
-import { type Cut, ShaderBuilder } from "../shader-builder.ts";
+import { type Cut, ShaderBuilder, type ShaderParts } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
 
 /** Points are numbered in a `u32`, with room for surplus workgroups. */
@@ -91,17 +91,37 @@ export interface GridTile {
   readonly rowsPerThread: number;
 }
 
-/**
- * A workgroup takes a rectangle of the two fastest axes, whose points share lines of cache. Unless `preferred`, it
- * applies only to boxes too large to number.
- */
-function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile, preferred: boolean): EmittedShader {
+function tileCuts(axes: readonly Variable[], { width, height, rowsPerThread }: GridTile): Cut[] {
+  const [row, column] = axes.slice(-2);
+  return [...eachPoint(axes.slice(0, -2)), { axis: row, size: height * rowsPerThread }, { axis: column, size: width }];
+}
+
+/** Unless `preferred`, it applies only to boxes too large to number. */
+function tiledGrid(stage: Stage, tile: GridTile, preferred: boolean): EmittedShader {
   const shader = new ShaderBuilder(stage);
-  const { names, bindings } = shader;
   const axes = orderAxes(stage);
+  const isHuge = `${pointCountOf(stage)} >= ${MAX_NUMBERED_POINTS}`;
+  return shader.finish({
+    ...tiledGridParts(shader, axes, tile),
+    applies: [preferred ? `${isHuge} || (${fillsTiles(stage, tileCuts(axes, tile))})` : isHuge],
+  });
+}
+
+/**
+ * A workgroup takes a rectangle of the last two axes, whose points share lines of cache. All its threads first run
+ * `opening`, which sees the rectangle's `top` and `left`.
+ */
+export function tiledGridParts(
+  shader: ShaderBuilder,
+  axes: readonly Variable[],
+  tile: GridTile,
+  opening = "",
+): ShaderParts {
+  const { stage, names, bindings } = shader;
+  const { width, height, rowsPerThread } = tile;
   const [row, column] = axes.slice(-2);
   const rows = height * rowsPerThread;
-  const cuts = [...eachPoint(axes.slice(0, -2)), { axis: row, size: rows }, { axis: column, size: width }];
+  const cuts = tileCuts(axes, tile);
   const run = unrollInside(
     rowsPerThread,
     `top + ${rows} <= ${bindings.to(row)}`,
@@ -109,8 +129,7 @@ function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile, pre
     (turn) => `let ${names.of(row)} = top + i32(${turn} * ${height}u + thread / ${width}u);`,
     runPoint(shader),
   );
-  const isHuge = `${pointCountOf(stage)} >= ${MAX_NUMBERED_POINTS}`;
-  return shader.finish({
+  return {
     schedule: "grid of tiles",
     threads: width * height,
     declarations: pointFunction(shader),
@@ -123,12 +142,13 @@ function tiledGrid(stage: Stage, { width, height, rowsPerThread }: GridTile, pre
           [column, "left"],
         ]),
       )}
+      ${opening}
       let ${names.of(column)} = left + i32(thread % ${width}u);
       if (${names.of(column)} >= ${bindings.to(column)}) { return; }
       ${run}`,
     workgroups: tileCountOf(stage, cuts),
-    applies: [preferred ? `${isHuge} || (${fillsTiles(stage, cuts)})` : isHuge],
-  });
+    applies: [],
+  };
 }
 
 export function gridSchedules(stage: Stage): EmittedShader[] {

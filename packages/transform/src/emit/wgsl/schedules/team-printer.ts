@@ -9,10 +9,12 @@ import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../.
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
+import type { Span } from "../../../source/span.ts";
 import { UnsupportedOnGpu } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
 import { wgslType } from "../types.ts";
+import { LINKED_THREADS, mergeBySubgroups } from "./subgroup-merge.ts";
 import type { TeamPlan } from "./team-plan.ts";
 
 export interface Team {
@@ -21,6 +23,8 @@ export interface Team {
   readonly points: number;
   /** From one lane's thread to the next's: 1, or `points` if neighbouring threads work on neighbouring points. */
   readonly spacing: number;
+  /** Lanes merge their results by shuffles where they can. */
+  readonly bySubgroups?: boolean;
 }
 
 /** Partial results that a lane merges between two barriers. */
@@ -147,13 +151,27 @@ export class TeamPrinter extends StatementPrinter {
   #merge({ span }: Stmt, reductions: readonly Reduction[]): string {
     if (reductions.length === 0) return "";
     const { names } = this.scope;
-    const { lanes, points, spacing } = this.#team;
+    const { lanes, points, bySubgroups } = this.#team;
+    const length = lanes * points * (bySubgroups ? 2 : 1);
     const carried = reductions.flatMap(carriedVariables);
     const slots = new Map(carried.map((variable) => [variable, names.fresh(`partial_${names.of(variable)}`)]));
     for (const [{ type }, name] of slots) {
-      this.declarations.add(`var<workgroup> ${name}: array<${wgslType(type)}, ${lanes * points}>;`);
-      this.workgroupBytes += lanes * points * (type.endsWith("f64") ? 8 : 4);
+      this.declarations.add(`var<workgroup> ${name}: array<${wgslType(type)}, ${length}>;`);
+      this.workgroupBytes += length * (type.endsWith("f64") ? 8 : 4);
     }
+    const merge = bySubgroups ? this.#shuffle(reductions, slots, span) : this.#gather(reductions, slots, span);
+    return `${merge}\n${this.#inStep.size > 0 ? "workgroupBarrier();" : ""}`;
+  }
+
+  #shuffle(reductions: readonly Reduction[], slots: ReadonlyMap<Variable, string>, span: Span): string {
+    this.declarations.add(LINKED_THREADS);
+    const { code, results } = mergeBySubgroups(this.scope, this.#team, reductions, slots, span);
+    return `${code}\n${this.block([...results].map(([variable, result]) => assign(variable, reference(result, span))))}`;
+  }
+
+  #gather(reductions: readonly Reduction[], slots: ReadonlyMap<Variable, string>, span: Span): string {
+    const { names } = this.scope;
+    const { lanes, spacing } = this.#team;
     const slot = (variable: Variable, thread: string): Expr =>
       reference(names.standIn(`${slots.get(variable)}[${thread}]`, variable.type), span);
     const publish = [...slots].map(([variable, name]) => `${name}[thread] = ${names.of(variable)};`).join("\n");
@@ -169,8 +187,9 @@ export class TeamPrinter extends StatementPrinter {
         ${publish}`;
       lines.push(this.#alone(`lane < ${mergers}u`, merge), "workgroupBarrier();");
     }
-    const takeResult = carried.map((variable) => assign(variable, slot(variable, `thread - lane * ${spacing}u`)));
-    lines.push(this.block(takeResult), this.#inStep.size > 0 ? "workgroupBarrier();" : "");
-    return lines.join("\n");
+    const takeResult = [...slots.keys()].map((variable) =>
+      assign(variable, slot(variable, `thread - lane * ${spacing}u`)),
+    );
+    return [...lines, this.block(takeResult)].join("\n");
   }
 }

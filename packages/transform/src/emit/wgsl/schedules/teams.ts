@@ -7,6 +7,7 @@ import { eachPoint, iterationsOf, pointCountOf } from "../launch-shape.ts";
 import { ifSupported } from "../link-routines.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
 import { MANY_POINTS, MAX_NUMBERED_POINTS, orderAxes } from "./grid.ts";
+import { declareLinkedLanes, WITH_SUBGROUPS } from "./subgroup-merge.ts";
 import { planTeam, type TeamPlan } from "./team-plan.ts";
 import { type Team, TeamPrinter } from "./team-printer.ts";
 
@@ -20,7 +21,16 @@ export function teamSchedules(stage: Stage): EmittedShader[] {
   const plan = planTeam(stage);
   if (!plan) return [];
   return chooseTeams(stage, plan).flatMap(([team, applies]) =>
-    ifSupported(() => [teamShader(stage, plan, team, applies)]),
+    ifSupported(() => [teamShader(stage, plan, team, [applies])]),
+  );
+}
+
+/** The same teams, for adapters with subgroups, if they have results to merge. */
+export function subgroupSchedules(stage: Stage): EmittedShader[] {
+  const plan = planTeam(stage);
+  if (!plan?.loops.some((loop) => loop.parallel?.reductions.length)) return [];
+  return chooseTeams(stage, plan).flatMap(([team]) =>
+    ifSupported(() => [teamShader(stage, plan, { ...team, bySubgroups: true }, [])]),
   );
 }
 
@@ -55,8 +65,8 @@ function chooseTeams(stage: Stage, { loops, together }: TeamPlan): [Team, string
   ];
 }
 
-function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: string): EmittedShader {
-  const { lanes, points, spacing } = team;
+function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: readonly string[]): EmittedShader {
+  const { lanes, points, spacing, bySubgroups } = team;
   const shader = new ShaderBuilder(stage);
   const printer = new TeamPrinter(shader, plan, team);
   const body = printer.point();
@@ -64,7 +74,8 @@ function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: string): 
   // With one team, nothing may depend on `thread`, or WGSL would refuse barriers under conditions on the axes.
   const member = points === 1 ? "" : ` + thread ${spacing === 1 ? `/ ${lanes}u` : `% ${points}u`}`;
   return shader.finish({
-    schedule: `teams of ${lanes}${spacing > 1 ? ", interleaved" : ""}`,
+    schedule: `teams of ${lanes}${spacing > 1 ? ", interleaved" : ""}${bySubgroups ? ", by subgroups" : ""}`,
+    ...(bySubgroups && WITH_SUBGROUPS),
     threads: lanes * points,
     declarations: [...printer.declarations].join("\n"),
     main: `let points = ${shader.tileCount(cuts)};
@@ -72,10 +83,11 @@ function teamShader(stage: Stage, plan: TeamPlan, team: Team, applies: string): 
       let lane = thread / ${spacing}u % ${lanes}u;
       let point = group * ${points}u${member};
       let is_real = point < points;
+      ${bySubgroups ? declareLinkedLanes(team) : ""}
       ${shader.declareTile("min(point, points - 1u)", cuts)}
       ${body}`,
     workgroups: `Math.ceil(${pointCountOf(stage)} / ${points})`,
-    applies: [applies, `${pointCountOf(stage)} < ${MAX_NUMBERED_POINTS}`],
+    applies: [...applies, `${pointCountOf(stage)} < ${MAX_NUMBERED_POINTS}`],
     workgroupBytes: printer.workgroupBytes,
   });
 }

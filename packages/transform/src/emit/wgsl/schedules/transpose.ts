@@ -5,9 +5,9 @@
 import { reference } from "../../../ir/build.ts";
 import type { Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { expressionsOf, isLazy, mapExpressions, mapOperands, operandsOf, subexpressions } from "../../../ir/walk.ts";
+import { expressionsOf, isLazy, mapExpressions, mapOperands, operandsOf } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { Strides, writesIn } from "../../../kernel/analysis/strides.ts";
+import { Strides } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, tileCountOf } from "../launch-shape.ts";
 import { isLight } from "../light-code.ts";
@@ -15,6 +15,7 @@ import { StatementPrinter } from "../print-statements.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
 import { fillsTiles, orderAxes, pointFunction, runPoint } from "./grid.ts";
+import { movableLoads } from "./staging.ts";
 
 const SIDE = 32;
 const THREAD_ROWS = 4;
@@ -32,14 +33,7 @@ export function transposeSchedules(stage: Stage): EmittedShader[] {
   if (stage.axes.length < 2 || !isLight(stage.body)) return [];
   const [column, ...others] = orderAxes(stage).toReversed();
   const strides = new Strides(stage.body);
-  const definitions = new Definitions(stage.body);
-  const written = new Set(writesIn(stage.body).map((write) => write.array));
-  const canMove = (load: Expr): boolean => {
-    const moved = definitions.inline(load);
-    const isReadOnly = (part: Expr): boolean =>
-      part.kind !== "load" || (stage.arrays.includes(part.array) && !written.has(part.array));
-    return !definitions.hasTemporaries(moved) && subexpressions(moved).every(isReadOnly);
-  };
+  const canMove = movableLoads(stage, new Definitions(stage.body));
   const candidates = stage.body.flatMap(expressionsOf).flatMap(certainLoads).filter(canMove);
   for (const row of others) {
     const crossing = candidates.filter((load) => strides.countJumps([load], column) > strides.countJumps([load], row));
