@@ -56,6 +56,8 @@ const cases: Record<string, string> = {
     "function* walk() { let at = 0; yield () => { for (let i = 0; i < 5; i++) { it.next(); r += a[at]; } }; for (;;) yield (at += 7); } const it: any = walk(); it.next().value();",
   "an offset that the value changes":
     "let k = 0; const bytes = Buffer.from(a.buffer); for (let i = 0; i < 8; i++) bytes.writeUInt8(k++, k);",
+  "a counter that steps before a default that stands ahead of it":
+    "let k = 0; for (let i = 0; i < 8; i++) { const { x = a[k] } = { y: k++ } as any; r += x; }",
   "a BigInt for a bound": "const end = 9n; for (let i = 1; i < end; i++) r += a[i];",
   "a launch in a later argument": `${STEP} a.fill(1, step(), 9); r = [].concat(a.join(String(step())), a.indexOf(a[5], step()));`,
   "a launch during iteration": `${STEP} for (const v of a.subarray(0, 4)) r += v + step();`,

@@ -132,6 +132,7 @@ test("code that is reached in an unusual way sees current data", () => {
     "(class extends Array { head() { return this[0][4]; } }).of(a).head()",
     "(class extends Promise { head() { return a[5]; } }).resolve().head()",
     "Cursor.walk(a)",
+    "[...Object.setPrototypeOf([], { *[Symbol.iterator]() { yield a[7]; } })]",
     "((_, kept) => () => kept[6])`${a}`",
   ];
   const source = withBump(`

@@ -72,7 +72,7 @@ export function readHeadCounters(code: HostCode, loop: ts.ForStatement): Map<ts.
 function isIrregular(node: ts.Node): boolean {
   if (isOperation(node, ts.SyntaxKind.EqualsToken))
     return ts.isArrayLiteralExpression(node.left) || ts.isObjectLiteralExpression(node.left);
-  return ts.isTryStatement(node);
+  return ts.isTryStatement(node) || (ts.isVariableDeclaration(node) && !ts.isIdentifier(node.name));
 }
 
 /** How often the node runs in one iteration of the loop. */

@@ -133,11 +133,14 @@ export function store(solver: Solver, place: Place, property: Property, value: S
   });
 }
 
-/** An object that inherits from outside code's is the `this` of its methods and accessors. */
+/**
+ * An object that inherits from outside code's is the `this` of its methods and accessors. And the iteration of an array
+ * or a collection does not look for overrides.
+ */
 function guardPrototype(solver: Solver, object: Value, prototypes: Cell): void {
   if (object.kind === "namespace") return;
   solver.watch(prototypes, (prototype) => {
-    if (prototype.kind === "outside" || prototype.buffer) {
+    if (prototype.kind === "outside" || prototype.buffer || (hasBuiltinMembers(object) && !object.closure)) {
       solver.escape(solver.outsideCode, { cell: solver.cellOf(object) }, "is in an object with a foreign prototype");
       solver.escape(solver.outsideCode, { cell: solver.cellOf(prototype) }, "is used as a prototype");
     }
