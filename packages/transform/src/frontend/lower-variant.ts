@@ -10,6 +10,7 @@ import type { SourceProject } from "../source/project.ts";
 import { Builder } from "./core/builder.ts";
 import { type Context, type Hindsight, Scope } from "./core/context.ts";
 import { readCell } from "./core/control.ts";
+import { GrowingLists } from "./core/growing-lists.ts";
 import { refuse } from "./core/refusals.ts";
 import { hasBody, isReassigned, symbolOf } from "./core/syntax.ts";
 import type { Host } from "./core/values.ts";
@@ -58,7 +59,10 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
     report(diagnostic: Diagnostic): void {
       diagnostics.push(diagnostic);
       // A variant for other classes may fail without harm.
-      if (isError(diagnostic) && !hindsight.isNew && classes.size === 0) job.onError?.(diagnostic);
+      if (!isError(diagnostic) || hindsight.isNew || classes.size > 0) return;
+      // Code that a device can't run on a list's numbers is no error if the list stays with the original.
+      for (const { origin } of cx.lists.all) hindsight.learn(origin, "fixed");
+      if (!hindsight.isNew) job.onError?.(diagnostic);
     },
     code: new Builder(),
     inputs: new Inputs(classes),
@@ -67,6 +71,7 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
     shared: new Map(),
     rowCopies: [],
     rowReads: new Map(),
+    lists: new GrowingLists(),
     scope: new Scope(),
     receiver: undefined,
     inlining: [],

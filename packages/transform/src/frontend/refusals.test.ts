@@ -47,7 +47,7 @@ function outside(a: Float32Array, f: (x: number) => number, name: string, big: B
   a[4] = big[a[0]]; // unsupported-value BigInt64Array
   for (const point of points) point.x = a[5]; // read-only-objects point.x
   points[a[5]] = points[0]; // read-only-objects points
-  points.filter((point) => point.x); // unsupported-method points.filter
+  points.filter((point) => point.x); // unsupported-value points.filter
   a.sort(); // unsupported-method a.sort
   a[6] = new Pixel(1).x; // unsupported-syntax extends
   new Chain(); // unsupported-syntax more

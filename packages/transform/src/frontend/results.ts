@@ -6,12 +6,14 @@ import { apply, applyUnary, choose, plus } from "../ir/fold.ts";
 import type { KernelOutput } from "../ir/kernel.ts";
 import type { Expr } from "../ir/nodes.ts";
 import { spanOf } from "../source/project.ts";
+import type { Span } from "../source/span.ts";
 import type { Context } from "./core/context.ts";
+import type { GrowingList } from "./core/growing-lists.ts";
 import { refuse } from "./core/refusals.ts";
 import { type ArrayValue, describe, type Host, type Rows, type Value } from "./core/values.ts";
 import { unlessAbsent } from "./host/inputs.ts";
 import { codeOf, isItem } from "./host/object-lists.ts";
-import { countOf } from "./lower/arrays.ts";
+import { countOf, rowOf } from "./lower/arrays.ts";
 import { eachIndex, fieldOf, keysOf } from "./lower/sequences.ts";
 import { KEPT_OBJECTS } from "./lowered.ts";
 
@@ -74,14 +76,16 @@ export class Results {
   }
 
   #array(value: ArrayValue | Rows, node: ts.Node): string {
-    const { array, plain } = value.storage;
+    const { array, plain, list } = value.storage;
     let index = this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
     if (index < 0) {
       index = this.outputs.push({ kind: "array", array, layout: plain ? "plain" : "typed" }) - 1;
       if (array.element === "f64") this.#cx.doubles.add(array);
-      if (this.#cx.undefineds.hasHoles(array)) this.#requireNoHoles({ kind: "array", storage: value.storage }, node);
+      const all = { kind: list?.rows ? "rows" : "array", storage: value.storage } as const;
+      if (this.#cx.undefineds.hasHoles(array)) this.#requireNoHoles(all, node);
     }
     const whole = `outputs[${index}]`;
+    if (list && (value.kind === "rows" || !value.offset)) return this.#grown(whole, list, spanOf(node));
     if (value.kind === "rows") return value.grid ? this.#rowsOf(whole, value.grid) : whole;
     const row = value.row && array.rowLengths ? `${whole}[${this.#scalar(value.row)}]` : whole;
     if (!value.offset) return row;
@@ -91,22 +95,35 @@ export class Results {
     return plain ? `${row}.slice(${begin}, ${end})` : `${row}.subarray(${begin}, ${end})`;
   }
 
+  #grown(flat: string, { size, array, rows }: GrowingList, span: Span): string {
+    const count = this.#scalar(reference(size, span));
+    if (!rows) return `Object.assign(${flat}, { length: ${count} })`;
+    let lengths = this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
+    if (lengths < 0) lengths = this.outputs.push({ kind: "array", array, layout: "plain" }) - 1;
+    const start = `row * ${this.#scalar(reference(rows.width, span))}`;
+    return `outputs[${lengths}].slice(0, ${count}).map((length, row) => $homp.read(${flat}).slice(${start}, ${start} + length))`;
+  }
+
   #rowsOf(flat: string, grid: NonNullable<Rows["grid"]>): string {
     const [count, width] = [grid.count, grid.width].map((size) => this.#scalar(size));
     return `Array.from({ length: ${count} }, (_, row) => $homp.read(${flat}).slice(row * ${width}, (row + 1) * ${width}))`;
   }
 
   /** Holes are kept as NaN, so any NaN in the result may be one. */
-  #requireNoHoles(view: ArrayValue, node: ts.Node): void {
+  #requireNoHoles(all: ArrayValue | Rows, node: ts.Node): void {
     const cx = this.#cx;
     const span = spanOf(node);
     const holes = cx.code.variable("holes", constant(0, span));
-    const { array } = view.storage;
-    eachIndex(cx, view, node, (index) => {
-      const element: Expr = { kind: "load", array, index, outside: "impossible", type: "f64", span };
-      const isHole = choose(applyUnary("isNaN", element), constant(1, span), constant(0, span));
-      cx.code.emit(assign(holes, apply("add", reference(holes, span), isHole)));
-    });
+    const { array } = all.storage;
+    const countIn = (view: ArrayValue): void =>
+      eachIndex(cx, view, node, (position) => {
+        const index = plus(position, view.offset);
+        const element: Expr = { kind: "load", array, index, outside: "impossible", type: "f64", span };
+        const isHole = choose(applyUnary("isNaN", element), constant(1, span), constant(0, span));
+        cx.code.emit(assign(holes, apply("add", reference(holes, span), isHole)));
+      });
+    if (all.kind === "array") countIn(all);
+    else eachIndex(cx, all, node, (row) => countIn(rowOf(cx, all, row, true)));
     cx.code.bailUnless(apply("eq", reference(holes, span), 0), "an array has a hole");
   }
 }

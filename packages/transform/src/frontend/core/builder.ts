@@ -19,6 +19,8 @@ const RESERVED: Label = { name: "reserved" };
 /** One block of the IR under construction. */
 export class Frame {
   readonly statements: Stmt[] = [];
+  /** For a loop's body or the kernel's: declarations that go before all of its statements. */
+  readonly preamble: Stmt[] = [];
   /** The nearest loop body, or the kernel's. */
   readonly iteration: Frame;
   /** A frame is `merged` once its statements have become its parent's. */
@@ -226,14 +228,14 @@ export class Builder {
       const { frame, flow } = this.within(new Frame(this.frame, true), head, lower);
       frame.state = "closed";
       const end = flow && expireSlots(flow);
-      if (!head || !end || covers(head, end)) return { body: frame.statements, head };
+      if (!head || !end || covers(head, end)) return { body: [...frame.preamble, ...frame.statements], head };
       head = joinFlows(head, end);
     }
     throw new TooLarge("a variable holds a new kind of value at each turn of a loop");
   }
 
   finish(): Block {
-    return rewriteBlock([...this.prologue.statements, ...this.root.statements], (stmt) =>
+    return rewriteBlock([...this.root.preamble, ...this.prologue.statements, ...this.root.statements], (stmt) =>
       stmt.kind === "block" && stmt.label === RESERVED ? stmt.body : stmt,
     );
   }

@@ -10,6 +10,7 @@ import type { Undefineds } from "../tidy/guard-undefined.ts";
 import type { Shared } from "../tidy/hoist-allocations.ts";
 import type { Builder } from "./builder.ts";
 import type { Cell } from "./cells.ts";
+import type { GrowingLists } from "./growing-lists.ts";
 import type { FunctionNode, Value } from "./values.ts";
 
 /** A name stands for a fixed value, a mutable cell, or a parameter that becomes an input only if it is read. */
@@ -39,6 +40,8 @@ export class Scope {
  * - `assigned`: a region assigns this host variable.
  * - `defaulted`, `optional`: the code has a default for a host value, or tests whether it is there.
  * - `objects`: the code takes elements out of this array of objects.
+ * - `pushed`, `indexed`: a literal's list grows by `push`, or by stores. `fixed`: but it can't on a device.
+ * - `rows of ...`, `empty rows`, `holes`: what such a list is given, if not numbers.
  * - `number`, `array`, `rows`: how the code uses a host value whose type says nothing. A `map` may also make `rows`.
  */
 export type Fact =
@@ -50,6 +53,12 @@ export type Fact =
   | "assigned"
   | "optional"
   | "objects"
+  | "pushed"
+  | "indexed"
+  | "fixed"
+  | `rows of ${string}`
+  | "empty rows"
+  | "holes"
   | "number"
   | "array"
   | "rows";
@@ -93,6 +102,7 @@ export interface Context {
   readonly doubles: Set<ArrayVariable>;
   readonly shared: Shared;
   readonly rowCopies: RowCopy[];
+  readonly lists: GrowingLists;
   /** The loads that stand in for a check that their row is there, by their spans. */
   readonly rowReads: Map<Span, ts.Node>;
 

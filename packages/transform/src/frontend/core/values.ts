@@ -8,6 +8,7 @@ import type { ArrayVariable, Expr } from "../../ir/nodes.ts";
 import type { Frame } from "./builder.ts";
 import type { Cell } from "./cells.ts";
 import type { Scope } from "./context.ts";
+import type { GrowingList } from "./growing-lists.ts";
 
 export interface Scalar {
   readonly kind: "scalar";
@@ -31,6 +32,8 @@ export interface Storage {
   readonly guessed?: boolean;
   /** For an allocation, the loop or kernel body with whose iteration it ends. */
   readonly home?: Frame;
+  /** For the numbers of a list that grows, or of its rows. */
+  readonly list?: GrowingList;
 }
 
 export interface ArrayValue {

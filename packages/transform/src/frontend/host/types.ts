@@ -114,7 +114,9 @@ export function propertyOf(checker: ts.TypeChecker, type: ts.Type, key: string):
 
 export function propertyTypeOf(checker: ts.TypeChecker, type: ts.Type, key: string): ts.Type | undefined {
   const property = propertyOf(checker, type, key);
-  return property ? checker.getTypeOfSymbol(property) : presentMembersOf(checker, type)[0]?.getStringIndexType();
+  if (property) return checker.getTypeOfSymbol(property);
+  const [member] = presentMembersOf(checker, type);
+  return (/^\d+$/.test(key) ? member?.getNumberIndexType() : undefined) ?? member?.getStringIndexType();
 }
 
 /** The types of a tuple's elements, or of a list's one element. */

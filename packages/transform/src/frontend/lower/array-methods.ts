@@ -29,6 +29,7 @@ import { requireAtCall } from "../host/host-values.ts";
 import { allocate, countOf, kindOf, loadWithin, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { callValue } from "./calls.ts";
 import { areEqual, isUndefined, toBoolean, toNumber } from "./coerce.ts";
+import { pop, push, startGrowing, whileWalking } from "./grow-lists.ts";
 import { getMember } from "./members.ts";
 import { copyOf } from "./new-arrays.ts";
 import { asSequence, eachIndex, elementOf, repeat, requestTable, type Sequence, sizeOf } from "./sequences.ts";
@@ -54,6 +55,7 @@ const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
       () => boolean(call, false),
       boolean(call, true),
     ),
+  filter,
   find,
   findIndex: (call) => search(call, callbackTest(call), scalar, number(call, -1)),
   indexOf: (call) => search(call, equalityTest(call, false), scalar, number(call, -1)),
@@ -64,8 +66,9 @@ const METHODS: Readonly<Record<string, (call: Call) => Value>> = {
     receiver.storage.plain ? giveUp(cx, node, "`subarray` is missing") : viewOf(cx, receiver, args, node),
   ),
   slice: inMemory(slice),
-  push: resize,
-  pop: resize,
+  reverse: inMemory(reverse),
+  push: ({ cx, receiver, args, node }) => push(cx, receiver, args, node),
+  pop: ({ cx, receiver, node }) => pop(cx, receiver, node),
   shift: resize,
   unshift: resize,
 };
@@ -83,7 +86,8 @@ export function callArrayMethod(
 ): Value {
   // A view is told its length best by the expressions as they were written.
   const args = name === "subarray" || name === "slice" ? given : given.map((arg) => cx.code.keepValue(arg, "argument"));
-  return METHODS[name]({ cx, receiver, args, node });
+  const lower = (): Value => METHODS[name]({ cx, receiver, args, node });
+  return name === "push" || name === "pop" ? lower() : whileWalking(cx, receiver, lower);
 }
 
 function resize({ cx, node }: Call): Value {
@@ -191,6 +195,32 @@ function find(call: Call): Value {
   return search(call, test, () => element, UNDEFINED);
 }
 
+function filter({ cx, receiver, args: [callback = UNDEFINED, thisValue = UNDEFINED], node }: Call): Value {
+  const isNumbers = receiver.kind === "array" || (isList(receiver) && requestTable(cx, receiver, node));
+  if (!isNumbers) return refuse(cx, "unsupported-value", node.expression, "needs an array of numbers");
+  cx.hindsight.learn(node, "pushed");
+  const kept = startGrowing(cx, node);
+  if (!kept) return leaveToOriginal(cx, node, "makes an array whose length homp can't foresee");
+  eachIndex(cx, receiver, node, (index) => {
+    const element = cx.code.keepValue(elementOf(cx, receiver, index, node), "element");
+    const passes = callValue(cx, callback, thisValue, [element, scalar(index), receiver], node);
+    cx.code.branch(toBoolean(cx, passes, node), () => push(cx, kept, [element], node));
+  });
+  return receiver.kind === "array" && !receiver.storage.plain ? copyOf(cx, kept, kindOf(receiver), node) : kept;
+}
+
+function reverse(call: Call<ArrayValue>): Value {
+  const { cx, receiver, node } = call;
+  const mirror = fromEnd(call);
+  repeat(cx, applyMath("floor", apply("div", sizeOf(receiver, node), 2)), node, (index) => {
+    const places = [index, mirror(index)];
+    const [first, last] = places.map((place) => cx.code.keepValue(elementOf(cx, receiver, place, node), "element"));
+    storeWithin(cx, receiver, places[0], last, node);
+    storeWithin(cx, receiver, places[1], first, node);
+  });
+  return receiver;
+}
+
 function at({ cx, receiver, args: [position = UNDEFINED], node }: Call): Value {
   const index = toNumber(cx, position, node);
   cx.code.bailUnless(applyUnary("isInteger", index), "an index is not a whole number");
@@ -239,7 +269,8 @@ export function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Valu
     length = end && minus(end, begin);
   }
   if (array.row) code.bailUnless(not(isUndefined(cx, array, node)), "a row is missing");
-  const rest = array.limit && minus(array.limit, begin);
+  const most = array.storage.list ? countOf(array, begin.span) : array.limit;
+  const rest = most && minus(most, begin);
   const limit = length && rest ? applyMath("min", length, rest) : (length ?? rest);
   const row = array.storage.array.rowLengths && array.row;
   const offset = code.keep(plus(begin, array.offset), "offset");

@@ -1,7 +1,7 @@
 /** Loads, stores, lengths and allocation, for whole arrays, rows and views. */
 
 import { ts } from "ts-morph";
-import { constant, lengthOf, truth } from "../../ir/build.ts";
+import { constant, lengthOf, reference, truth } from "../../ir/build.ts";
 import { and, apply, applyMath, choose, isCount, isIndexInto, minus, not, plus } from "../../ir/fold.ts";
 import type { Access, ElementType, Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../source/project.ts";
@@ -23,14 +23,17 @@ export function kindOf({ storage }: ArrayValue | Rows): ArrayKind {
 }
 
 export function countOf(value: ArrayValue | Rows, span: Span): Expr {
-  const { array } = value.storage;
-  if (value.kind === "rows") return value.grid?.count ?? lengthOf(array, span);
+  const { array, list } = value.storage;
+  if (value.kind === "rows") return list ? reference(list.size, span) : (value.grid?.count ?? lengthOf(array, span));
   const { row, offset, limit } = value;
+  if (list?.rows && row) return { kind: "load", array: list.array, index: row, outside: "bail", type: "f64", span };
   if (row && !array.rowLengths && limit) return limit;
   const whole: Expr =
     row && array.rowLengths
       ? { kind: "load", array: array.rowLengths, index: row, outside: "bail", type: "f64", span }
-      : lengthOf(array, span);
+      : list && !list.rows
+        ? reference(list.size, span)
+        : lengthOf(array, span);
   if (!offset && !limit) return whole;
   const rest = minus(whole, offset);
   return applyMath("max", limit ? applyMath("min", limit, rest) : rest, 0);
@@ -38,9 +41,11 @@ export function countOf(value: ArrayValue | Rows, span: Span): Expr {
 
 export function rowOf(cx: Context, rows: Rows, row: Expr, isWithin = false): ArrayValue {
   const { storage, grid } = rows;
-  if (!grid) return { kind: "array", storage, row };
-  if (!isWithin) cx.code.bailUnless(isIndexInto(row, grid.count), "a row is missing");
-  return { kind: "array", storage, row, offset: apply("mul", row, grid.width), limit: grid.width };
+  const room = storage.list?.rows?.width;
+  const width = room ? reference(room, row.span) : grid?.width;
+  if (!width) return { kind: "array", storage, row };
+  if (!isWithin) cx.code.bailUnless(isIndexInto(row, countOf(rows, row.span)), "a row is missing");
+  return { kind: "array", storage, row, offset: apply("mul", row, width), limit: grid?.width };
 }
 
 export function isMissingRow({ storage: { array }, row }: ArrayValue, span: Span): Expr {
@@ -65,7 +70,9 @@ function accessOf(view: ArrayValue, index: Expr, outside: Access["outside"]): Ac
 }
 
 /** What a view checks beyond the bounds of its storage. */
-function isInView({ offset, limit }: ArrayValue, index: Expr): Expr {
+function isInView(view: ArrayValue, index: Expr): Expr {
+  const { offset, storage } = view;
+  const limit = storage.list ? countOf(view, index.span) : view.limit;
   const always = truth(true, index.span);
   return and(offset ? apply("ge", index, 0) : always, limit ? apply("lt", index, limit) : always);
 }

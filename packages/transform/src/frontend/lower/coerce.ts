@@ -53,9 +53,10 @@ export function toBoolean(cx: Context, value: Value, node: ts.Node): Expr {
   });
 }
 
-/** Code that asks whether an untyped value is there expects that it may not be. */
+/** Code that asks whether an untyped value, or an element such as `items[0]`, is there expects that it may not be. */
 function testOptionalHost(cx: Context, host: Host, phrase: (subject: string) => string): Expr {
-  if (shapeOfHost(cx, host) === "unknown") cx.hindsight.learn(host.code, "optional");
+  const isElement = !host.within && /\[\d+\]$/.test(host.name);
+  if (isElement || shapeOfHost(cx, host) === "unknown") cx.hindsight.learn(host.code, "optional");
   return testHost(cx, host, phrase);
 }
 

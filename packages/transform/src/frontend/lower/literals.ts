@@ -14,6 +14,7 @@ import { type ArrayValue, list, NONE, UNDEFINED, type Value } from "../core/valu
 import { type ArrayKind, allocate, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { closureOf } from "./calls.ts";
 import { lowerExpression } from "./expressions.ts";
+import { push, startGrowing } from "./grow-lists.ts";
 import { lowerPropertyName, nameOfKey } from "./members.ts";
 import { copyOf } from "./new-arrays.ts";
 import { asSequence, elementOf, fieldOf, keysOf, sizeOf } from "./sequences.ts";
@@ -78,7 +79,13 @@ function spreadOf(cx: Context, node: ts.SpreadElement): Value {
 
 /** The list that a literal, or a built-in in its place, makes. */
 export function makeList(cx: Context, items: readonly Value[], origin: ts.Node): Value {
-  const isNumbers = items.every((item) => item.kind === "scalar" && item.expr.type !== "bool");
+  const growing = startGrowing(cx, origin);
+  if (growing) {
+    if (items.length > 0) push(cx, growing, items, origin);
+    return growing;
+  }
+  const isNumbers =
+    !cx.hindsight.knows(origin, "rows") && items.every((item) => item.kind === "scalar" && item.expr.type !== "bool");
   if (!isNumbers || !cx.hindsight.knows(origin, "table")) {
     return makeObject(cx, new Map(items.map((item, index) => [String(index), item])), true, origin);
   }

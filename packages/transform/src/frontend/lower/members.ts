@@ -25,6 +25,7 @@ import { countOf, load, rowOf, spanOfRead, store } from "./arrays.ts";
 import { builtinMember } from "./builtins.ts";
 import { toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
+import { storeGrowing } from "./grow-lists.ts";
 import { isForeign, memberOfInstance } from "./instances.ts";
 import { asSequence, elementOf, fieldOf, keysOf, requestTable, type Sequence, sizeOf } from "./sequences.ts";
 
@@ -123,6 +124,7 @@ function listElement(cx: Context, items: RecordValue | ObjectValue, position: Ex
 export function setMember(cx: Context, object: Value, key: Value, value: Value, node: ts.Node): void {
   const name = nameOfKey(key);
   distributeEffect(cx, node, object, (one) => {
+    if (isIndexLike(key) && storeGrowing(cx, one, () => toIndex(cx, key, node), value, node)) return;
     if (one.kind === "literal" && typeof one.value !== "string") giveUp(cx, node, "an object is missing");
     else if (one.kind === "builtin" || one.kind === "function") refuse(cx, "impure-assignment", node);
     else if (one.kind === "record" || (one.kind === "object" && one.isCopied)) requestMutable(cx, one, node);

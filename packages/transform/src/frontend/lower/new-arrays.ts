@@ -9,8 +9,9 @@ import type { Context } from "../core/context.ts";
 import { distribute, leaveToOriginal } from "../core/control.ts";
 import { type ArrayValue, isList, NONE, type Rows, scalar, type Value } from "../core/values.ts";
 import { type ArrayKind, allocate, kindOf, NUMBER_ARRAY, rowOf, storeWithin } from "./arrays.ts";
+import { push, requestGrowth, startGrowing, whileWalking } from "./grow-lists.ts";
 import { arrayOf, makeList } from "./literals.ts";
-import { asSequence, eachIndex, elementOf, itemsOf, keysOf, repeat, sizeOf } from "./sequences.ts";
+import { asSequence, eachIndex, elementOf, itemsOf, keysOf, repeat, requestTable, sizeOf } from "./sequences.ts";
 
 /** A new array whose elements `compute` gives, in order. */
 export function generate(
@@ -20,6 +21,11 @@ export function generate(
   node: ts.Node,
   compute: (index: Expr) => Value,
 ): Value {
+  const growing = kind.plain && startGrowing(cx, node);
+  if (growing) {
+    repeat(cx, length, node, (index) => push(cx, growing, [cx.code.keepValue(compute(index), "row")], node));
+    return growing;
+  }
   if (cx.hindsight.knows(node, "rows")) return generateRows(cx, length, node, compute);
   const array = allocate(cx, kind, length, node);
   repeat(cx, sizeOf(array, node), node, (index) => {
@@ -38,8 +44,13 @@ function generateRows(cx: Context, length: Expr, node: ts.Node, compute: (index:
   const home = code.frame.iteration;
   let result: Value = NONE;
   repeat(cx, count, node, (index, loop) => {
-    const value = code.keepValue(compute(index), "row");
-    const row = isList(value) ? arrayOf(cx, NUMBER_ARRAY, itemsOf(cx, value, node), node) : value;
+    const row = code.keepValue(compute(index), "row");
+    if (row.kind === "array" && row.storage.list && requestGrowth(cx, [node], "pushed", row, node)) return;
+    if (isList(row)) {
+      // Only an array in memory tells where it was made. Copying the items first learns which of them are numbers.
+      arrayOf(cx, NUMBER_ARRAY, itemsOf(cx, row, node), node);
+      if (requestTable(cx, row, node)) return;
+    }
     const isNew = row.kind === "array" && row.storage.home === code.frame.iteration && !row.offset;
     if (row.kind === "none") return;
     if (!isNew) return void leaveToOriginal(cx, node, "makes an array of rows that are not all new");
@@ -96,7 +107,7 @@ export function copyOf(
     if (!sequence) return NONE;
     const compute = (index: Expr): Value => transform(elementOf(cx, sequence, index, node), index);
     if (sequence.kind === "array" || sequence.kind === "rows" || sequence.kind === "host")
-      return generate(cx, kind, sizeOf(sequence, node), node, compute);
+      return whileWalking(cx, sequence, () => generate(cx, kind, sizeOf(sequence, node), node, compute));
     const items = keysOf(sequence).map((key) =>
       cx.code.keepValue(compute(constant(Number(key), spanOf(node))), "element"),
     );

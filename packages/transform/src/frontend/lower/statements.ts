@@ -17,6 +17,7 @@ import { closureOf } from "./calls.ts";
 import { Carrier } from "./carry-arrays.ts";
 import { areEqual, toBoolean } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
+import { whileWalking } from "./grow-lists.ts";
 import { lowerCondition, lowerEffect } from "./operators.ts";
 import { asSequence, eachIndex, elementOf } from "./sequences.ts";
 
@@ -181,10 +182,11 @@ function lowerForOf(outer: Context, node: ts.ForOfStatement): void {
   distributeEffect(outer, node, values, (one) => {
     const sequence = asSequence(outer, one, source);
     if (!sequence) return;
-    eachIndex(outer, sequence, node, (index, exit) => {
+    const visitIndex = (index: Expr, exit: Label): void => {
       const element = method === "keys" ? scalar(index) : elementOf(outer, sequence, index, source);
       visit(method === "entries" ? list([scalar(index), element], node.expression) : element, exit);
-    });
+    };
+    whileWalking(outer, sequence, () => eachIndex(outer, sequence, node, visitIndex));
   });
 }
 

@@ -8,6 +8,7 @@ import { assignDirectly } from "./assign-directly.ts";
 import { buildRowInPlace } from "./build-rows-in-place.ts";
 import { countLoops } from "./count-loops.ts";
 import { hoistAllocations } from "./hoist-allocations.ts";
+import { makeRoom } from "./make-room.ts";
 import type { Program } from "./program.ts";
 import { propagateValues } from "./propagate-values.ts";
 import { removeDeadCode } from "./remove-dead-code.ts";
@@ -27,7 +28,11 @@ export function tidy(cx: Context, outputs: readonly KernelOutput[]): Pick<Kernel
   const guarded = cx.undefineds.guard(cx.code.finish());
   const scoped = cx.rowCopies.reduce(buildRowInPlace, hoistAllocations(guarded, arrays, cx.shared));
 
-  let program = simplify({ body: scoped, results }, arrays);
+  for (const { origin } of cx.lists.withSharedRows(guarded, arrays)) cx.hindsight.learn(origin, "fixed");
+
+  const growing = cx.lists.all.flatMap(({ array, rows }) => [array, rows?.cells ?? array]);
+  let program = simplify({ body: scoped, results }, new Set([...arrays, ...growing]));
+  if (growing.length > 0) program = simplify({ ...program, body: makeRoom(cx, program.body) }, arrays);
   const unswitched = unswitchArrays(program.body);
   if (unswitched !== program.body) program = simplify({ ...program, body: unswitched }, arrays);
 

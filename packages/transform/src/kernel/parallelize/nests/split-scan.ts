@@ -20,10 +20,12 @@ import {
 import {
   arraysRead,
   atLeast,
+  ceilingOfQuotient,
   constantOf,
   countUp,
   exitsOf,
   type For,
+  hasLongLoop,
   isLoop,
   isReferenceTo,
   isWrite,
@@ -33,6 +35,8 @@ import type { Nest } from "./nest.ts";
 import { chunksOf, type SplitReduction, splitReductions } from "./split-reductions.ts";
 
 const SHORTEST_CHUNK = 64;
+/** Where an iteration is a loop, more chunks are worth the longer sums over those before them. */
+const FINER_WITH_LOOPS = 16;
 
 export interface SplitScan extends SplitReduction {
   /** Runs between `partial` and `combine`. Its iterations are independent, but for the reductions that nothing reads. */
@@ -115,7 +119,11 @@ export function splitScan(nest: Nest): SplitScan | undefined {
   const appends = dependences.map(({ earlier }) => appendConditions(earlier.array, nest));
   if (!appends.every((answer) => answer !== undefined)) return undefined;
 
-  const chunks = chunksOf(loop.end, atLeast(math("ceil", math("sqrt", atLeast(loop.end, 0))), SHORTEST_CHUNK));
+  const root = math("sqrt", atLeast(loop.end, 0));
+  const size = hasLongLoop(loop.body)
+    ? atLeast(ceilingOfQuotient(math("ceil", root), FINER_WITH_LOOPS), 1)
+    : atLeast(math("ceil", root), SHORTEST_CHUNK);
+  const chunks = chunksOf(loop.end, size);
   const split = splitReductions(reducing, carried, chunks);
   const locals = new Map([...outerAssigned(reducing.body)].map((variable) => [variable, { ...variable }]));
   const earlierChunks = { ...split.combine, end: reference(chunks.counter, span) };

@@ -21,8 +21,24 @@ import {
 } from "../syntax.ts";
 
 export function exposeUpdates(body: Block): Block {
-  const branching = rewriteBlock(readDirectly(body), (stmt) => asLogicalFold(stmt) ?? asBranch(stmt) ?? stmt);
+  const branching = rewriteBlock(
+    readDirectly(updateFirst(body)),
+    (stmt) => asLogicalFold(stmt) ?? asBranch(stmt) ?? stmt,
+  );
   return turnChoices(rewriteBlock(branching, (stmt) => (stmt.kind === "for" && rememberKey(stmt)) || stmt));
+}
+
+/** `const next = sum + x; sum = next`, which is what the value of `sum += x` comes to, updates `sum` first. */
+function updateFirst(block: Block): Block {
+  const statements = block.map((stmt) => mapBlocks(stmt, updateFirst));
+  for (let position = 1; position < statements.length; position++) {
+    const [copy, update] = statements.slice(position - 1, position + 1);
+    if (copy.kind !== "declare" || update.kind !== "assign" || !isReferenceTo(update.value, copy.variable)) continue;
+    if (copy.value.kind === "variable" || !mentions(copy.value, new Set([update.variable]))) continue;
+    statements[position - 1] = { ...update, value: copy.value };
+    statements[position] = { ...copy, value: reference(update.variable, update.span) };
+  }
+  return statements;
 }
 
 /** `const old = n; n = old + 1`, which is what `n++` comes to, reads `n` itself in the second statement. */

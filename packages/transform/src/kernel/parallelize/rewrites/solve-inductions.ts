@@ -2,9 +2,9 @@
 
 import { assign, constant, declare, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
-import { apply, choose } from "../../../ir/fold.ts";
+import { apply, choose, readsElements } from "../../../ir/fold.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
-import { assignedIn, rewriteBlock } from "../../../ir/walk.ts";
+import { assignedIn, mapBlocks } from "../../../ir/walk.ts";
 import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";
 import { isWhole } from "../analysis/wholeness.ts";
 import { countFromZero } from "../nests/nest.ts";
@@ -14,6 +14,7 @@ import {
   directionOf,
   exitsOf,
   type For,
+  inlineConstants,
   isInclusive,
   isReferenceTo,
   loadsIn,
@@ -27,8 +28,21 @@ import {
 } from "../syntax.ts";
 
 /** Inner loops go first, so that what one adds in all is a step of the loop around it. */
-export function solveInductions(body: Block, whole: ReadonlySet<Variable>): Block {
-  return rewriteBlock(body, (stmt) => (stmt.kind === "for" && solveLoop(stmt, whole)) || stmt);
+export function solveInductions(body: Block, whole: ReadonlySet<Variable>, around?: For): Block {
+  return body.flatMap((original) => {
+    const stmt = mapBlocks(original, (inner) =>
+      solveInductions(inner, whole, original.kind === "for" ? original : around),
+    );
+    return (stmt.kind === "for" && solveLoop(stmt, whole, around)) || stmt;
+  });
+}
+
+/** In a triangle, the steps that are left add up in a scan of the outer loop, where a formula would launch each row. */
+function isLeftToScan(variable: Variable, loop: For, around: For | undefined): boolean {
+  if (!around || !outerAssigned(around.body).has(variable)) return false;
+  const [start, end] = [loop.start, loop.end].map((bound) => inlineConstants(bound, around.body));
+  const counter = new Set([around.counter]);
+  return mentions(start, counter) !== mentions(end, counter);
 }
 
 function growthPerIteration(variable: Variable, loop: For, whole: ReadonlySet<Variable>): Expr | undefined {
@@ -44,13 +58,13 @@ function growthPerIteration(variable: Variable, loop: For, whole: ReadonlySet<Va
   return whole.has(variable) && isUsed && amounts.length === updates.length ? amounts.reduce(plus) : undefined;
 }
 
-function solveLoop(loop: For, whole: ReadonlySet<Variable>): Block | undefined {
+function solveLoop(loop: For, whole: ReadonlySet<Variable>, around: For | undefined): Block | undefined {
   const { span, start } = loop;
   const pace = (constantOf(loop.step) ?? 0) * directionOf(loop);
-  if (pace <= 0 || !whole.has(loop.counter) || loadsIn(loop.end).length > 0 || exitsOf(loop.body).length > 0)
+  if (pace <= 0 || !whole.has(loop.counter) || readsElements(loop.end) || exitsOf(loop.body).length > 0)
     return undefined;
   const inductions = [...outerAssigned(loop.body)].flatMap((variable) => {
-    const growth = growthPerIteration(variable, loop, whole);
+    const growth = !isLeftToScan(variable, loop, around) && growthPerIteration(variable, loop, whole);
     return growth ? [{ variable, growth, first: { ...variable }, own: { ...variable } }] : [];
   });
   if (inductions.length === 0) return undefined;
