@@ -525,6 +525,11 @@ test.each([
   ]);
 });
 
+test.each([0, 12])("a variable that steps by a NaN %i times has its start until the first", (n) => {
+  const [kernel] = lowerBodies([`const step = keys[4500]; let at = 5; ${i} { b[at] = 7; at += step; } return at;`]);
+  expect(checkPlan(kernel, parallelize(kernel), { ...USUAL, n }).bailed).toBe("a variable's step is not a number");
+});
+
 test("under a promise, a point that leaves its element alone doesn't store it back, as it may be another's", () => {
   const [kernel] = lowerBodies([
     `// #pragma homp independent\n${i} for (let e = 0; e < (i === 5 ? m : 0); e++) b[i >> 4] *= 1 + (e & 1);`,

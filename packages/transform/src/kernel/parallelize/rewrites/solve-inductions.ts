@@ -1,12 +1,12 @@
 /** Computes a whole variable that grows by the same amount in every iteration, as in `out[k++] = ...`, from the counter. */
 
-import { assign, constant, declare, reference } from "../../../ir/build.ts";
+import { assign, branch, constant, declare, reference, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import { apply, choose, readsElements } from "../../../ir/fold.ts";
-import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
+import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { assignedIn, mapBlocks } from "../../../ir/walk.ts";
 import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";
-import { isWhole } from "../analysis/wholeness.ts";
+import { isWhole, sourcesOf } from "../analysis/wholeness.ts";
 import { countFromZero } from "../nests/nest.ts";
 import {
   ceilingOfQuotient,
@@ -28,13 +28,23 @@ import {
 } from "../syntax.ts";
 
 /** Inner loops go first, so that what one adds in all is a step of the loop around it. */
-export function solveInductions(body: Block, whole: ReadonlySet<Variable>, around?: For): Block {
-  return body.flatMap((original) => {
-    const stmt = mapBlocks(original, (inner) =>
-      solveInductions(inner, whole, original.kind === "for" ? original : around),
-    );
-    return (stmt.kind === "for" && solveLoop(stmt, whole, around)) || stmt;
-  });
+export function solveInductions(kernelBody: Block, whole: ReadonlySet<Variable>): Block {
+  const visit = (block: Block, around?: For): Block =>
+    block.flatMap((original) => {
+      const stmt = mapBlocks(original, (inner) => visit(inner, original.kind === "for" ? original : around));
+      return (stmt.kind === "for" && solveLoop(stmt, whole, around, kernelBody)) || stmt;
+    });
+  return visit(kernelBody);
+}
+
+/** Zero times a NaN isn't zero. A whole number can be one only after a load, a remainder or a rounding. */
+function checkGrowth(growth: Expr, kernelBody: Block): Block {
+  const isRemainder = (expr: Expr): boolean => expr.kind === "binary" && expr.op === "rem";
+  const mayBeNaN = sourcesOf([growth], kernelBody, (expr) => !isRemainder(expr)).some(
+    (source) => source.kind === "load" || source.kind === "math" || isRemainder(source),
+  );
+  const bail: Stmt = { kind: "bail", reason: "a variable's step is not a number", span: growth.span };
+  return mayBeNaN ? [branch(unary("not", unary("isFinite", growth)), [bail])] : [];
 }
 
 /** In a triangle, the steps that are left add up in a scan of the outer loop, where a formula would launch each row. */
@@ -58,7 +68,12 @@ function growthPerIteration(variable: Variable, loop: For, whole: ReadonlySet<Va
   return whole.has(variable) && isUsed && amounts.length === updates.length ? amounts.reduce(plus) : undefined;
 }
 
-function solveLoop(loop: For, whole: ReadonlySet<Variable>, around: For | undefined): Block | undefined {
+function solveLoop(
+  loop: For,
+  whole: ReadonlySet<Variable>,
+  around: For | undefined,
+  kernelBody: Block,
+): Block | undefined {
   const { span, start } = loop;
   const pace = (constantOf(loop.step) ?? 0) * directionOf(loop);
   if (pace <= 0 || !whole.has(loop.counter) || readsElements(loop.end) || exitsOf(loop.body).length > 0)
@@ -84,6 +99,7 @@ function solveLoop(loop: For, whole: ReadonlySet<Variable>, around: For | undefi
   // A bound that is NaN means no iterations.
   const done = choose(apply("gt", trips, 0), trips, constant(0, span));
   return [
+    ...inductions.flatMap(({ growth }) => checkGrowth(growth, kernelBody)),
     ...inductions.map(({ first, variable }) => declare(first, reference(variable, span))),
     { ...counted, body },
     ...inductions.map(({ variable, growth }) => assign(variable, plus(reference(variable, span), times(done, growth)))),
