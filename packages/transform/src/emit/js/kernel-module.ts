@@ -5,9 +5,8 @@ import { ABI_VERSION, type InputDefinition, type TunedSchedules } from "@homp/ru
 import type { Codelet, LaunchSite } from "../../directives/annotations.ts";
 import { READERS_EXPORT } from "../../edits/source-edits.ts";
 import { indent } from "../../ir/names.ts";
-import type { ArrayVariable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
-import { allStatements } from "../../ir/walk.ts";
+import { arraysWritten } from "../../ir/queries.ts";
 import type { CompiledKernel, StageCode } from "../../kernel/compile-kernel.ts";
 import { stagesBeforeBail } from "../../kernel/stages-before-bail.ts";
 import type { Span } from "../../source/span.ts";
@@ -69,7 +68,7 @@ export function printKernelModule(module: KernelModule): string {
 function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly string[], module: KernelModule): string[] {
   const undoable = stagesBeforeBail(plan.driver.body);
   const order = [...stages.keys()];
-  const written = new Set(order.flatMap((stage) => [...writtenBy(stage)]));
+  const written = new Set(order.flatMap((stage) => [...arraysWritten(stage.body)]));
   const inputs = plan.driver.inputs.map((input, at): InputDefinition => {
     const name = inputNames[at];
     if (input.kind === "scalar") return { name, kind: input.variable.type === "bool" ? "boolean" : "number" };
@@ -92,11 +91,6 @@ function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly str
   ];
 }
 
-function writtenBy(stage: Stage): Set<ArrayVariable> {
-  const stores = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
-  return new Set(stores.map(({ array }) => array));
-}
-
 function hashOf(shaders: readonly EmittedShader[]): string {
   return createHash("sha256").update(JSON.stringify(shaders)).digest("hex").slice(0, 16);
 }
@@ -108,7 +102,7 @@ function printStage(
   final: boolean,
 ): string[] {
   const tuningKey = shaders.length > 1 ? hashOf(shaders) : undefined;
-  const written = writtenBy(stage);
+  const written = arraysWritten(stage.body);
   return [
     "{",
     ...indent([

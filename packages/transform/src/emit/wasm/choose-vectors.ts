@@ -3,10 +3,11 @@
  * comparing the costs.
  */
 import { allOf, binary, branch, constant, math } from "../../ir/build.ts";
+import { constantTrips } from "../../ir/loops.ts";
 import type { Block, Expr, ForLoop, StmtOf } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, mapBlocks, subexpressions, variablesIn } from "../../ir/walk.ts";
 import { isHarmless } from "./expression-writer.ts";
-import { constantTrips, lanesOf, sizeOf, type VectorLoop } from "./loops.ts";
+import { lanesOf, sizeOf, type VectorLoop } from "./loops.ts";
 import { mergeStores } from "./merge-stores.ts";
 import { writeModule } from "./write-module.ts";
 

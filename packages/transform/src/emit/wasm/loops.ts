@@ -19,13 +19,6 @@ export interface Bounds {
   readonly to: Expr;
 }
 
-export function constantTrips({ start, test, end, step }: ForLoop): number | undefined {
-  if (start.kind !== "const" || end.kind !== "const" || step.kind !== "const") return undefined;
-  const steps = (end.value - start.value) / step.value;
-  const trips = test === "lt" || test === "gt" ? Math.ceil(steps) : Math.floor(steps) + 1;
-  return Number.isFinite(trips) ? Math.max(0, trips) : undefined;
-}
-
 /** `for (counter = start; counter < end; counter += step)`. */
 export function countUp(counter: Variable, start: Expr, end: Expr, body: Block, step = 1): StmtOf<"for"> {
   const { span } = start;

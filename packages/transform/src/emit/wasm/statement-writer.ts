@@ -3,12 +3,13 @@
  * and assignments and stores take effect only in the active lanes.
  */
 import { reference } from "../../ir/build.ts";
+import { constantTrips } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, assignedIn, operandsOf } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
 import { ExpressionWriter, isHarmless, valueTypeOf } from "./expression-writer.ts";
 import { LaneAnalysis } from "./lane-analysis.ts";
-import { constantTrips, lanesOf } from "./loops.ts";
+import { lanesOf } from "./loops.ts";
 import { ELEMENTS, store, update, type WriteMask } from "./memory.ts";
 import { applyFoldOp } from "./operations.ts";
 import { withPartials } from "./partial-results.ts";

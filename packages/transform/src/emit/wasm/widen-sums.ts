@@ -2,7 +2,9 @@
  * Keeps long `f32` sums accurate. A variable that a loop adds to becomes an `f64`, as it is in JavaScript, and is rounded
  * where it is read. Vector code, where doubles take twice the registers, adds a few terms at a time in `f32` first.
  */
+
 import { assign, binary, branch, constant, convert, declare, reference } from "../../ir/build.ts";
+import { constantTrips, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
 import {
@@ -14,17 +16,13 @@ import {
   rewriteBlock,
   rewriteExpr,
 } from "../../ir/walk.ts";
-import { constantTrips, lanesOf } from "./loops.ts";
+import { lanesOf } from "./loops.ts";
 import type { ColdVariable } from "./workspace.ts";
 
 /** Adding this many `f32`s loses about 3e-7 of their sum when every rounding goes the same way. */
 const BLOCK_TERMS = 32;
 
 type Loop = StmtOf<"for" | "loop">;
-
-function isLoop(stmt: Stmt): stmt is Loop {
-  return stmt.kind === "for" || stmt.kind === "loop";
-}
 
 export function widenSums(block: Block, inVector = false): Block {
   let result: Block = block.map((stmt) => mapBlocks(stmt, (inner) => widenSums(inner, inVector || isVector(stmt))));

@@ -1,7 +1,7 @@
 /** A stage's uniform block and storage bindings, as `ShaderDefinition` lays them out. */
 import type { ArrayVariable, ElementType, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
-import { writesIn } from "../../kernel/analysis/strides.ts";
+import { writesIn } from "../../ir/queries.ts";
 import { callRoutine } from "./link-routines.ts";
 import type { ShaderNames } from "./shader-names.ts";
 

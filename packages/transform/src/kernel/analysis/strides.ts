@@ -1,13 +1,11 @@
 /** How far apart the elements are that neighbouring iterations touch. It guides speed, and proves nothing. */
-import type { Access, Block, Expr, StmtOf, Variable } from "../../ir/nodes.ts";
+
+import type { Access, Block, Expr, Variable } from "../../ir/nodes.ts";
+import { writesIn } from "../../ir/queries.ts";
 import { allExpressions, allStatements, operandsOf } from "../../ir/walk.ts";
 
 /** Elements this close mostly share a line of cache. */
 const NEAR = 4;
-
-export function writesIn(block: Block): StmtOf<"store" | "scatter">[] {
-  return allStatements(block).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
-}
 
 export function accessesIn(block: Block): Access[] {
   return [...allExpressions(block).filter((expr) => expr.kind === "load"), ...writesIn(block)];

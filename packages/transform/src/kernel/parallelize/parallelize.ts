@@ -8,6 +8,7 @@ import { conjunctsOf, not } from "../../ir/fold.ts";
 import type { Kernel } from "../../ir/kernel.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
+import { arraysWritten, exitsOf, isReferenceTo, loadsIn } from "../../ir/queries.ts";
 import { allStatements, variablesIn } from "../../ir/walk.ts";
 import { traceAccesses } from "./analysis/trace.ts";
 import { indicesIn, isWhole, sourcesOf, wholeVariables } from "./analysis/wholeness.ts";
@@ -19,7 +20,6 @@ import { normalize } from "./rewrites/normalize.ts";
 import { confinedArrays } from "./rewrites/privatize-scratch.ts";
 import { scheduleBlock } from "./schedule.ts";
 import type { Context } from "./steps.ts";
-import { arraysWritten, exitsOf, isReferenceTo, loadsIn } from "./syntax.ts";
 
 export function parallelize(kernel: Kernel): Plan {
   const { span } = kernel;

@@ -1,16 +1,20 @@
 /** Says for each loop of the source how it runs, or what makes it run in order. */
+
+import { isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, StmtOf } from "../../ir/nodes.ts";
 import type { LoopReport } from "../../ir/plan.ts";
+import { exitsOf, isReferenceTo } from "../../ir/queries.ts";
 import { allExpressions, allStatements } from "../../ir/walk.ts";
 import type { Span } from "../../source/span.ts";
 import { examineLoop } from "./analysis/independence.ts";
 import { assignmentsTo, findCarried } from "./analysis/reductions.ts";
 import { type Trace, traceAccesses } from "./analysis/trace.ts";
 import { wholeVariables } from "./analysis/wholeness.ts";
+import { uniqueBy } from "./collections.ts";
 import { describeChecks } from "./describe-checks.ts";
 import { sliceLengths } from "./nests/slice-allocations.ts";
 import type { Context, Grid, Role, Steps } from "./steps.ts";
-import { exitsOf, isLoop, isReferenceTo, isShort, uniqueBy } from "./syntax.ts";
+import { isShort } from "./syntax/short-loops.ts";
 
 type Finding = Pick<LoopReport, "detail" | "accesses" | "fix">;
 

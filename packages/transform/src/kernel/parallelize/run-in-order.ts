@@ -1,22 +1,15 @@
 /** Schedules a statement that has no parallelism to offer, or whose parallel form failed its checks. */
 import { assign, binary, branch, constant, declare, reference, truth, unary } from "../../ir/build.ts";
+import { type For, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import { arraysAllocated, constantOf, exitsOf, loadsIn } from "../../ir/queries.ts";
 import { blocksOf, rewriteBlock } from "../../ir/walk.ts";
 import { traceAccesses } from "./analysis/trace.ts";
+import { uniqueBy } from "./collections.ts";
 import { sliceBlock, sliceLengths } from "./nests/slice-allocations.ts";
 import { type Context, declaring, isFixed, onHost, type Steps } from "./steps.ts";
-import {
-  arraysAllocated,
-  constantOf,
-  exitsOf,
-  type For,
-  hasLongLoop,
-  isLoop,
-  loadsIn,
-  numberVariable,
-  plus,
-  uniqueBy,
-} from "./syntax.ts";
+import { numberVariable, plus } from "./syntax/build.ts";
+import { hasLongLoop } from "./syntax/short-loops.ts";
 
 /** The driver can't load at each test of a `for`, so such a loop is spelt out. */
 function spellOut(loop: For): Block {

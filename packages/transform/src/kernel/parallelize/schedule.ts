@@ -5,7 +5,9 @@
 
 import { allOf, branch } from "../../ir/build.ts";
 import { copyBlock } from "../../ir/copy.ts";
+import { type For, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
+import { arraysRead, exitsOf, mentions, variablesDeclared } from "../../ir/queries.ts";
 import { allStatements, assignedIn, blocksOf, expressionsOf } from "../../ir/walk.ts";
 import { aliasConditions } from "./analysis/aliases.ts";
 import { independenceOf, isCounted } from "./analysis/independence.ts";
@@ -42,19 +44,9 @@ import {
   type Step,
   type Steps,
 } from "./steps.ts";
-import {
-  arraysRead,
-  atLeast,
-  ceilingOfQuotient,
-  exitsOf,
-  type For,
-  hasLongLoop,
-  isLoop,
-  isShort,
-  mentions,
-  simplifyConditions,
-  variablesDeclared,
-} from "./syntax.ts";
+import { atLeast, ceilingOfQuotient } from "./syntax/build.ts";
+import { simplifyConditions } from "./syntax/keys.ts";
+import { hasLongLoop, isShort } from "./syntax/short-loops.ts";
 
 /** A workgroup takes a chunk. Those with loops in their iterations are shorter, so that there are enough of them. */
 const CHUNK_SIZE = { plain: 4096, withLoops: 256 };

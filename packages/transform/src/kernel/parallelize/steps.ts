@@ -2,11 +2,11 @@
 import type { Precision } from "../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
 import type { LoopReport } from "../../ir/plan.ts";
+import { loadsIn, mentions } from "../../ir/queries.ts";
 import { assignedIn } from "../../ir/walk.ts";
 import type { Span } from "../../source/span.ts";
 import type { Scope } from "./analysis/trace.ts";
 import { wholeVariables } from "./analysis/wholeness.ts";
-import { loadsIn, mentions } from "./syntax.ts";
 
 /** A stage that still names the driver's variables. It may assign them only if it has no axes. */
 export interface Grid {

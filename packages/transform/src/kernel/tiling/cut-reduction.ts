@@ -15,10 +15,10 @@ import type {
   Variable,
 } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
+import { writesIn } from "../../ir/queries.ts";
 import { applyFold, foldIdentity } from "../../ir/reductions.ts";
 import { allExpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
-import { writesIn } from "../analysis/strides.ts";
 import { isUniform } from "./linearize.ts";
 
 export interface CutReduction {

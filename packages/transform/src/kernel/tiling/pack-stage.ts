@@ -8,9 +8,9 @@ import { Names } from "../../ir/names.ts";
 import type { Access, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";
+import { writesIn } from "../../ir/queries.ts";
 import { mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
-import { writesIn } from "../analysis/strides.ts";
 import { type CutReduction, cutReduction } from "./cut-reduction.ts";
 import { type LinearIndex, linearize, times } from "./linearize.ts";
 

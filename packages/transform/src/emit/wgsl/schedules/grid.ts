@@ -1,7 +1,8 @@
 /** Each thread runs whole points. These schedules suit any stage, and are the best for maps and stencils. */
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { accessesIn, Strides, writesIn } from "../../../kernel/analysis/strides.ts";
+import { writesIn } from "../../../ir/queries.ts";
+import { accessesIn, Strides } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, pointCountOf, tileCountOf } from "../launch-shape.ts";
 import { isLight, UNROLLED } from "../light-code.ts";

@@ -5,7 +5,8 @@
 import { reference, typeOfElement } from "../../../ir/build.ts";
 import type { ArrayVariable, Stmt, StmtOf } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
+import { writesIn } from "../../../ir/queries.ts";
+import { accessesIn } from "../../../kernel/analysis/strides.ts";
 import { ELEMENT_BITS } from "../bindings.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, pointCountOf } from "../launch-shape.ts";

@@ -1,9 +1,9 @@
 /** For schedules that copy what a workgroup reads into its memory, and read it from there. */
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
+import { writesIn } from "../../../ir/queries.ts";
 import { mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
 import type { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { writesIn } from "../../../kernel/analysis/strides.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
 

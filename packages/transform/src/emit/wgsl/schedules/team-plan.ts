@@ -1,8 +1,9 @@
 /** Decides which of a point's loops a team of threads shares, and where they must wait for each other. */
 import type { ArrayVariable, Block, Stmt, StmtOf } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
+import { writesIn } from "../../../ir/queries.ts";
 import { allStatements, blocksOf } from "../../../ir/walk.ts";
-import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
+import { accessesIn } from "../../../kernel/analysis/strides.ts";
 import { isCountable } from "../print-statements.ts";
 import { isShortLoop } from "../sums.ts";
 

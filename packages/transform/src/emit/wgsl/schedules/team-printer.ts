@@ -5,10 +5,11 @@
 import { assign, declare, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { writesIn } from "../../../ir/queries.ts";
 import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { accessesIn, writesIn } from "../../../kernel/analysis/strides.ts";
+import { accessesIn } from "../../../kernel/analysis/strides.ts";
 import type { Span } from "../../../source/span.ts";
 import { UnsupportedOnGpu } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";

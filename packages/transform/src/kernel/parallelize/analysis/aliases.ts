@@ -2,8 +2,10 @@
 import { elementBytes } from "@homp/runtime/abi/elements";
 import { allOf, binary, constant } from "../../../ir/build.ts";
 import type { ArrayVariable, Block, Expr } from "../../../ir/nodes.ts";
+import { arraysTouched, arraysWritten } from "../../../ir/queries.ts";
 import type { Span } from "../../../source/span.ts";
-import { anyOf, arraysTouched, arraysWritten, flatLengthOf, simplifyConditions, times } from "../syntax.ts";
+import { anyOf, flatLengthOf, times } from "../syntax/build.ts";
+import { simplifyConditions } from "../syntax/keys.ts";
 import { keepApart } from "./dependence.ts";
 import type { Trace } from "./trace.ts";
 

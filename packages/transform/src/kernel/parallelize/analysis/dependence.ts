@@ -5,7 +5,8 @@
 import { allOf, binary, constant, math, select } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import type { Span } from "../../../source/span.ts";
-import { anyOf, plus, times, uniqueBy } from "../syntax.ts";
+import { uniqueBy } from "../collections.ts";
+import { anyOf, plus, times } from "../syntax/build.ts";
 import { entails, isZero, maySolve, opposite, project, type System } from "./inequalities.ts";
 import { Bounds, HostArithmetic } from "./intervals.ts";
 import { type Atom, isPositive, newAtom, Polynomial } from "./polynomial.ts";

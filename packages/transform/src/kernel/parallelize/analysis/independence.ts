@@ -1,19 +1,11 @@
 /** Whether the iterations of one loop touch different elements, and if not, which two accesses stand in the way. */
 
+import type { For } from "../../../ir/loops.ts";
 import type { ArrayVariable, Expr } from "../../../ir/nodes.ts";
+import { arraysAllocated, exitsOf, isWrite, loadsIn, mentions } from "../../../ir/queries.ts";
 import { allStatements } from "../../../ir/walk.ts";
-import {
-  arraysAllocated,
-  exitsOf,
-  expressionKey,
-  type For,
-  growUntilStable,
-  identityOf,
-  isWrite,
-  loadsIn,
-  mentions,
-  uniqueBy,
-} from "../syntax.ts";
+import { growUntilStable, uniqueBy } from "../collections.ts";
+import { expressionKey, identityOf } from "../syntax/keys.ts";
 import { type Conditions, keepApart, type Question } from "./dependence.ts";
 import type { Trace, TracedAccess, TracedLoop } from "./trace.ts";
 import { definitionsIn } from "./wholeness.ts";

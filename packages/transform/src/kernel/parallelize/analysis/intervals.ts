@@ -2,7 +2,7 @@
 import { binary, math } from "../../../ir/build.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import type { Span } from "../../../source/span.ts";
-import { uniqueBy } from "../syntax.ts";
+import { uniqueBy } from "../collections.ts";
 import { entails } from "./inequalities.ts";
 import { type Atom, Polynomial, withAtomFacts } from "./polynomial.ts";
 import { ValueTable } from "./values.ts";

@@ -2,7 +2,7 @@
 import { removeDeadCode as sweep } from "../../../frontend/tidy/remove-dead-code.ts";
 import { reference } from "../../../ir/build.ts";
 import type { Block, Expr, Label, Variable } from "../../../ir/nodes.ts";
-import { exitsOf } from "../syntax.ts";
+import { exitsOf } from "../../../ir/queries.ts";
 
 function asResults(wanted: Iterable<Variable>, block: Block): Expr[] {
   return block.length === 0 ? [] : [...wanted].map((variable) => reference(variable, block[0].span));

@@ -1,9 +1,11 @@
 /** Upper bounds on the absolute values of numbers that come from integers. A bound holds wherever the number is finite. */
 import { constant } from "../../../ir/build.ts";
 import { applyMath } from "../../../ir/fold.ts";
+import { directionOf, type For, isLoop } from "../../../ir/loops.ts";
 import type { Block, ElementType, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { constantOf, isReferenceTo } from "../../../ir/queries.ts";
 import { blocksOf, operandsOf, subexpressions } from "../../../ir/walk.ts";
-import { constantOf, directionOf, type For, isLoop, isReferenceTo, plus, times } from "../syntax.ts";
+import { plus, times } from "../syntax/build.ts";
 import { contributionOf, foldOf } from "./reductions.ts";
 
 /** Up to here, an integer may be added to one of 32 bits without rounding. */

@@ -2,7 +2,7 @@
 import { constant } from "../../../ir/build.ts";
 import type { Expr, Variable } from "../../../ir/nodes.ts";
 import type { Span } from "../../../source/span.ts";
-import { minus, plus, times } from "../syntax.ts";
+import { minus, plus, times } from "../syntax/build.ts";
 
 export interface Atom {
   /** Greater than that of every atom that this one is defined by. */

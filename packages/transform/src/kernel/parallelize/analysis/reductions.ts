@@ -2,10 +2,12 @@
 
 import { binary, constant, unary } from "../../../ir/build.ts";
 import type { Precision } from "../../../ir/kernel.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, FoldOp, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { chainOf, isReferenceTo, outerAssigned } from "../../../ir/queries.ts";
 import { applyFold } from "../../../ir/reductions.ts";
 import { allExpressions, allStatements, operandsOf, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
-import { chainOf, expressionKey, type For, isReferenceTo, outerAssigned } from "../syntax.ts";
+import { expressionKey } from "../syntax/keys.ts";
 import { isWhole } from "./wholeness.ts";
 
 export interface Fold {

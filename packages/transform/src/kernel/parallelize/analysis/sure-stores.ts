@@ -1,6 +1,6 @@
 /** What a nest writes whichever way its branches go, and what it reads only after that. */
 import type { Block, Label, Stmt } from "../../../ir/nodes.ts";
-import { identityOf } from "../syntax.ts";
+import { identityOf } from "../syntax/keys.ts";
 import { isCounted } from "./independence.ts";
 import type { Trace, TracedAccess } from "./trace.ts";
 

@@ -1,23 +1,21 @@
 /** Runs a nest symbolically, and lists its array accesses with their subscripts and what is known where they stand. */
 
 import { reference, unary } from "../../../ir/build.ts";
+import { directionOf, isInclusive, roundedEnd } from "../../../ir/loops.ts";
 import type { Access, ArrayVariable, Block, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
-import { isComparison } from "../../../ir/value-facts.ts";
-import { assignedIn, operandsOf } from "../../../ir/walk.ts";
-import type { Span } from "../../../source/span.ts";
 import {
   arraysAllocated,
   arraysRead,
   arraysWritten,
   constantOf,
-  directionOf,
   exitsOf,
-  extentOf,
-  isInclusive,
   isReferenceTo,
   loadsIn,
-  roundedEnd,
-} from "../syntax.ts";
+} from "../../../ir/queries.ts";
+import { isComparison } from "../../../ir/value-facts.ts";
+import { assignedIn, operandsOf } from "../../../ir/walk.ts";
+import type { Span } from "../../../source/span.ts";
+import { extentOf } from "../syntax/build.ts";
 import { entails } from "./inequalities.ts";
 import { type Atom, type Fact, newAtom, Polynomial, withAtomFacts } from "./polynomial.ts";
 import { cancelledIn, cancelsNaN, implied, loadFacts, ValueTable } from "./values.ts";

@@ -6,7 +6,7 @@
 import type { Expr, ExprOf } from "../../../ir/nodes.ts";
 import { SHORT_RANGES } from "../../../ir/value-facts.ts";
 import { mapOperands } from "../../../ir/walk.ts";
-import { operationKey } from "../syntax.ts";
+import { operationKey } from "../syntax/keys.ts";
 import { type Atom, type Fact, newAtom, Polynomial, type Remainder } from "./polynomial.ts";
 import { wholenessOf } from "./wholeness.ts";
 

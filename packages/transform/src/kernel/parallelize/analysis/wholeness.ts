@@ -1,7 +1,7 @@
 /** Which values are integers whatever the arguments. NaN and the infinities count, since they index nothing. */
 import type { ArrayVariable, BinaryOp, Block, Expr, MathFunction, Variable } from "../../../ir/nodes.ts";
+import { isWrite } from "../../../ir/queries.ts";
 import { allExpressions, allStatements, operandsOf } from "../../../ir/walk.ts";
-import { isWrite } from "../syntax.ts";
 
 const ROUNDING: ReadonlySet<MathFunction> = new Set(["floor", "ceil", "round", "trunc", "sign", "imul", "clz32"]);
 const CLOSED_FUNCTIONS: ReadonlySet<MathFunction> = new Set(["abs", "min", "max"]);

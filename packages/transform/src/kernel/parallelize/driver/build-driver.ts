@@ -2,8 +2,18 @@
 import { structureJumps } from "../../../frontend/tidy/structure-jumps.ts";
 import { constant, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import { roundedEnd } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
+import {
+  arraysAllocated,
+  arraysRead,
+  arraysTouched,
+  isReferenceTo,
+  isWrite,
+  variablesDeclared,
+  variablesRead,
+} from "../../../ir/queries.ts";
 import {
   allStatements,
   assignedIn,
@@ -17,19 +27,8 @@ import { traceAccesses } from "../analysis/trace.ts";
 import { isWhole, wholeVariables } from "../analysis/wholeness.ts";
 import { mergeDeclarations } from "../rewrites/privatize-scalars.ts";
 import { allSteps, type Grid, gridsIn, type Steps, withBlocks } from "../steps.ts";
-import {
-  allocate,
-  arraysAllocated,
-  arraysRead,
-  arraysTouched,
-  countUp,
-  expressionKey,
-  isReferenceTo,
-  isWrite,
-  roundedEnd,
-  variablesDeclared,
-  variablesRead,
-} from "../syntax.ts";
+import { allocate, countUp } from "../syntax/build.ts";
+import { expressionKey } from "../syntax/keys.ts";
 import { footprintOf } from "./footprint.ts";
 import type { Placed } from "./place-scalars.ts";
 import { workOf } from "./work.ts";

@@ -1,6 +1,7 @@
 /** The elements that a box of a stage's points may read, may write, and surely writes. */
 
 import { binary, constant, reference, select } from "../../../ir/build.ts";
+import { directionOf, type For } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
 import { variablesIn } from "../../../ir/walk.ts";
@@ -10,8 +11,9 @@ import { Bounds, HostArithmetic, type Lattice } from "../analysis/intervals.ts";
 import { type Atom, Polynomial } from "../analysis/polynomial.ts";
 import { findSureStores, type SureStores } from "../analysis/sure-stores.ts";
 import { type Scope, type Trace, type TracedAccess, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
+import { uniqueBy } from "../collections.ts";
 import type { Axis } from "../steps.ts";
-import { countUp, directionOf, extentOf, type For, flatLengthOf, numberVariable, uniqueBy } from "../syntax.ts";
+import { countUp, extentOf, flatLengthOf, numberVariable } from "../syntax/build.ts";
 
 /** Past this, describing an array's accesses costs the driver more than moving their hull would. */
 const MOST_BOXES = 24;

@@ -8,9 +8,19 @@ import { allOf, assign, branch, constant, declare, reference, unary } from "../.
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Kernel, KernelOutput } from "../../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
+import {
+  arraysTouched,
+  loadsIn,
+  mayBail,
+  mentions,
+  outerAssigned,
+  variablesDeclared,
+  variablesRead,
+} from "../../../ir/queries.ts";
 import { allStatements, expressionsOf, mapExpressions, rewriteExpr, variablesIn } from "../../../ir/walk.ts";
 import type { Span } from "../../../source/span.ts";
 import { aliasConditions } from "../analysis/aliases.ts";
+import { growUntilStable } from "../collections.ts";
 import {
   allSteps,
   type Context,
@@ -21,19 +31,7 @@ import {
   type Step,
   type Steps,
 } from "../steps.ts";
-import {
-  arraysTouched,
-  growUntilStable,
-  loadsIn,
-  mayBail,
-  mentions,
-  outerAssigned,
-  restored,
-  save,
-  temporaryFor,
-  variablesDeclared,
-  variablesRead,
-} from "../syntax.ts";
+import { restored, save, temporaryFor } from "../syntax/build.ts";
 
 export interface Placed {
   readonly steps: Steps;

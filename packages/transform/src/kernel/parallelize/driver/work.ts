@@ -1,11 +1,13 @@
 /** A rough count of a block's operations, for the cost model. */
 import { constant } from "../../../ir/build.ts";
+import { directionOf } from "../../../ir/loops.ts";
 import type { Block, Expr, MathFunction, Stmt } from "../../../ir/nodes.ts";
+import { constantOf } from "../../../ir/queries.ts";
 import { blocksOf, expressionsOf, subexpressions } from "../../../ir/walk.ts";
 import type { Span } from "../../../source/span.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Trace } from "../analysis/trace.ts";
-import { atLeast, ceilingOfQuotient, constantOf, directionOf, plus, times } from "../syntax.ts";
+import { atLeast, ceilingOfQuotient, plus, times } from "../syntax/build.ts";
 
 /** For a loop whose length depends on the data. */
 const GUESSED_TRIPS = 16;

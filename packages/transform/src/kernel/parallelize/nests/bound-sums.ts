@@ -14,7 +14,16 @@ import {
   reference,
   unary,
 } from "../../../ir/build.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
+import {
+  arraysAllocated,
+  arraysWritten,
+  constantOf,
+  isReferenceTo,
+  mentions,
+  outerAssigned,
+} from "../../../ir/queries.ts";
 import { allStatements, mapBlocks, mapOperands, rewriteExpr } from "../../../ir/walk.ts";
 import type { Span } from "../../../source/span.ts";
 import { boundOfElement, GREATEST_TERM, Magnitudes } from "../analysis/magnitudes.ts";
@@ -22,23 +31,8 @@ import { assignmentsTo, commonFold, contributionOf, countReads, wrapped } from "
 import { isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import { type Accumulation, accumulationOf } from "../rewrites/accumulations.ts";
 import { checkFinite } from "../rewrites/wrap-sums.ts";
-import {
-  arraysAllocated,
-  arraysWritten,
-  constantOf,
-  countUp,
-  extentOf,
-  type For,
-  hasLongLoop,
-  isReferenceTo,
-  isShort,
-  loadFrom,
-  mentions,
-  numberVariable,
-  outerAssigned,
-  plus,
-  times,
-} from "../syntax.ts";
+import { countUp, extentOf, loadFrom, numberVariable, plus, times } from "../syntax/build.ts";
+import { hasLongLoop, isShort } from "../syntax/short-loops.ts";
 import type { Nest } from "./nest.ts";
 
 export interface BoundedSums {

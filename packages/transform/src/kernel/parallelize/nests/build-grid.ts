@@ -1,9 +1,10 @@
 /** Turns a nest whose axes are chosen into the steps that launch it. */
+
+import type { For } from "../../../ir/loops.ts";
 import type { Expr } from "../../../ir/nodes.ts";
 import { independenceOf } from "../analysis/independence.ts";
 import { promoteInnerCells } from "../rewrites/promote-cells.ts";
 import type { Role, Steps } from "../steps.ts";
-import type { For } from "../syntax.ts";
 import type { Axes } from "./lift-loops.ts";
 import { markLoops } from "./mark-loops.ts";
 import type { Nest } from "./nest.ts";

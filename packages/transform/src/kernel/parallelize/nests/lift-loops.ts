@@ -5,24 +5,16 @@
  * independent, so that is what is tested.
  */
 import { allOf, binary, branch, constant, reference } from "../../../ir/build.ts";
+import { directionOf, type For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt } from "../../../ir/nodes.ts";
+import { arraysWritten, isGuard, loadsIn, mayBail, mentions, outerAssigned } from "../../../ir/queries.ts";
 import { assignedIn, expressionsOf } from "../../../ir/walk.ts";
 import { nonNegative } from "../analysis/dependence.ts";
 import { independenceOf, isCounted } from "../analysis/independence.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Polynomial } from "../analysis/polynomial.ts";
 import { type CounterRange, finitenessOf } from "../analysis/trace.ts";
-import {
-  arraysWritten,
-  directionOf,
-  type For,
-  isGuard,
-  isShort,
-  loadsIn,
-  mayBail,
-  mentions,
-  outerAssigned,
-} from "../syntax.ts";
+import { isShort } from "../syntax/short-loops.ts";
 import { countFromZero, type Nest, tripsOver } from "./nest.ts";
 
 /** A nest whose first `axes` loops are directly inside each other, count from 0, and are independent. */

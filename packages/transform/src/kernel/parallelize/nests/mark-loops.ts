@@ -1,10 +1,13 @@
 /** Marks the loops inside a stage whose iterations may run at once, with their reductions. */
 import { assign, constant, declare, reference } from "../../../ir/build.ts";
+import { directionOf, type For } from "../../../ir/loops.ts";
 import type { Block, Reduction, Stmt } from "../../../ir/nodes.ts";
+import { arraysAllocated, arraysWritten } from "../../../ir/queries.ts";
 import { allStatements, mapBlocks } from "../../../ir/walk.ts";
 import { independenceOf } from "../analysis/independence.ts";
 import { type Arithmetic, findCarried, onTaking } from "../analysis/reductions.ts";
-import { arraysAllocated, arraysWritten, directionOf, type For, isShort, minus, numberVariable } from "../syntax.ts";
+import { minus, numberVariable } from "../syntax/build.ts";
+import { isShort } from "../syntax/short-loops.ts";
 import type { Nest } from "./nest.ts";
 import { isSmallAllocation } from "./slice-allocations.ts";
 

@@ -4,7 +4,17 @@
  */
 
 import { declare, math, reference, unary } from "../../../ir/build.ts";
+import { directionOf, type For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import {
+  arraysAllocated,
+  arraysWritten,
+  constantOf,
+  isGuard,
+  loadsIn,
+  mentions,
+  variablesDeclared,
+} from "../../../ir/queries.ts";
 import {
   allExpressions,
   assignedIn,
@@ -19,23 +29,12 @@ import {
 import { nonNegative } from "../analysis/dependence.ts";
 import { finitenessOf } from "../analysis/trace.ts";
 import { indicesIn, isWhole, sourcesOf, wholeVariables } from "../analysis/wholeness.ts";
+import { uniqueBy } from "../collections.ts";
 import { unwrapIndices } from "../rewrites/unwrap-indices.ts";
 import { type Context, declaring } from "../steps.ts";
-import {
-  arraysAllocated,
-  arraysWritten,
-  constantOf,
-  directionOf,
-  expressionKey,
-  type For,
-  isGuard,
-  loadsIn,
-  mentions,
-  numberVariable,
-  speculated,
-  uniqueBy,
-  variablesDeclared,
-} from "../syntax.ts";
+import { numberVariable } from "../syntax/build.ts";
+import { expressionKey } from "../syntax/keys.ts";
+import { speculated } from "../syntax/substitute.ts";
 import { countFromZero, Nest, tripsOver } from "./nest.ts";
 
 export interface Prepared {

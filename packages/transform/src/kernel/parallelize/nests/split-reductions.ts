@@ -2,26 +2,24 @@
 
 import { assign, binary, branch, constant, declare, math, reference, truth } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import { arraysRead, arraysWritten, outerAssigned } from "../../../ir/queries.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";
 import type { Span } from "../../../source/span.ts";
 import { type Carried, findCarried, onTaking, pickedVariables, wrapped } from "../analysis/reductions.ts";
 import {
   allocate,
-  arraysRead,
-  arraysWritten,
   atLeast,
   ceilingOfQuotient,
   countUp,
-  type For,
   numberVariable,
-  outerAssigned,
   plus,
   restored,
   save,
   temporaryFor,
   times,
-} from "../syntax.ts";
+} from "../syntax/build.ts";
 import type { Nest } from "./nest.ts";
 
 /** A range cut into chunks of equal size. It depends on the range alone, so that every run rounds alike. */

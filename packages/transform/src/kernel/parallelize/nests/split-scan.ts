@@ -4,7 +4,9 @@
  */
 import { declare, math, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import { type For, isLoop } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Variable } from "../../../ir/nodes.ts";
+import { arraysRead, constantOf, exitsOf, isReferenceTo, isWrite, outerAssigned } from "../../../ir/queries.ts";
 import { rewriteBlock } from "../../../ir/walk.ts";
 import { accessesIn, examineLoop, separate } from "../analysis/independence.ts";
 import { removeDeadCode } from "../analysis/liveness.ts";
@@ -17,20 +19,8 @@ import {
   foldOf,
   isBitOperation,
 } from "../analysis/reductions.ts";
-import {
-  arraysRead,
-  atLeast,
-  ceilingOfQuotient,
-  constantOf,
-  countUp,
-  exitsOf,
-  type For,
-  hasLongLoop,
-  isLoop,
-  isReferenceTo,
-  isWrite,
-  outerAssigned,
-} from "../syntax.ts";
+import { atLeast, ceilingOfQuotient, countUp } from "../syntax/build.ts";
+import { hasLongLoop } from "../syntax/short-loops.ts";
 import type { Nest } from "./nest.ts";
 import { chunksOf, type SplitReduction, splitReductions } from "./split-reductions.ts";
 

@@ -1,8 +1,9 @@
 /** Finds the stores of the form `a[i] = a[i] op value`. */
 import type { Access, ExprOf, FoldOp, StmtOf } from "../../../ir/nodes.ts";
+import { loadsIn } from "../../../ir/queries.ts";
 import { foldOf } from "../analysis/reductions.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
-import { expressionKey, loadsIn } from "../syntax.ts";
+import { expressionKey } from "../syntax/keys.ts";
 
 export interface Accumulation {
   readonly access: TracedAccess;

@@ -9,7 +9,8 @@ import type { TracedAccess } from "../analysis/trace.ts";
 import { holdsIntegers, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { loadFrom, numberVariable, strict } from "../syntax.ts";
+import { loadFrom, numberVariable } from "../syntax/build.ts";
+import { strict } from "../syntax/substitute.ts";
 import { addsExactly, addWrapping } from "./wrap-sums.ts";
 
 /** Statements that make the variable `running` what the store's value is, if the two then stay the same. */

@@ -4,29 +4,25 @@
  */
 import { declare, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import {
+  arraysAllocated,
+  arraysTouched,
+  arraysWritten,
+  loadsIn,
+  mentions,
+  outerAssigned,
+  variablesRead,
+} from "../../../ir/queries.ts";
 import { assignedIn } from "../../../ir/walk.ts";
 import { accessesIn, type Independence, isCounted, separate } from "../analysis/independence.ts";
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { findCarried } from "../analysis/reductions.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import {
-  allocate,
-  arraysAllocated,
-  arraysTouched,
-  arraysWritten,
-  atLeast,
-  type For,
-  hasLongLoop,
-  loadsIn,
-  mentions,
-  outerAssigned,
-  restored,
-  save,
-  temporaryFor,
-  variablesRead,
-} from "../syntax.ts";
+import { allocate, atLeast, restored, save, temporaryFor } from "../syntax/build.ts";
+import { hasLongLoop } from "../syntax/short-loops.ts";
 
 /**
  * `axis`: the loop is known to be independent, and the cuts set its long inner loops apart.

@@ -1,24 +1,22 @@
 /** Respells the updates of variables, so that each kind of reduction has one form. */
 
 import { assign, binary, branch, declare, reference, unary } from "../../../ir/build.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
-import { isOrdering, OPPOSITES } from "../../../ir/value-facts.ts";
-import { assignedIn, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
-import { assignmentsTo, blocksIn, countReads } from "../analysis/reductions.ts";
 import {
   arraysWritten,
-  expressionKey,
-  type For,
-  inlineConstants,
   isReferenceTo,
   loadsIn,
   mentions,
-  numberVariable,
   outerAssigned,
-  speculated,
-  substitute,
   variablesDeclared,
-} from "../syntax.ts";
+} from "../../../ir/queries.ts";
+import { isOrdering, OPPOSITES } from "../../../ir/value-facts.ts";
+import { assignedIn, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
+import { assignmentsTo, blocksIn, countReads } from "../analysis/reductions.ts";
+import { numberVariable } from "../syntax/build.ts";
+import { expressionKey } from "../syntax/keys.ts";
+import { inlineConstants, speculated, substitute } from "../syntax/substitute.ts";
 
 export function exposeUpdates(body: Block): Block {
   const branching = rewriteBlock(

@@ -6,10 +6,11 @@ import { structureJumps } from "../../../frontend/tidy/structure-jumps.ts";
 import { assign, binary, branch, constant, declare, math, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Block, Stmt } from "../../../ir/nodes.ts";
+import { arraysRead, arraysWritten, exitsOf, outerAssigned } from "../../../ir/queries.ts";
 import { allStatements, mapBlocks } from "../../../ir/walk.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { arraysRead, arraysWritten, exitsOf, numberVariable, outerAssigned } from "../syntax.ts";
+import { numberVariable } from "../syntax/build.ts";
 
 /** Every iteration is run, which is only sensible for a loop over data that fits in memory. */
 const MOST_TRIPS = 2 ** 28;

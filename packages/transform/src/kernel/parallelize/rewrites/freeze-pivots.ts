@@ -4,11 +4,12 @@
  */
 import { binary, branch, reference } from "../../../ir/build.ts";
 import type { Block, Expr, Stmt } from "../../../ir/nodes.ts";
+import { isWrite } from "../../../ir/queries.ts";
 import { mapBlocks } from "../../../ir/walk.ts";
 import type { TracedAccess, TracedLoop } from "../analysis/trace.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { anyOf, isWrite } from "../syntax.ts";
+import { anyOf } from "../syntax/build.ts";
 
 /** The test that the loop is at the one iteration whose element the read takes, if that follows the driver's counter. */
 function atPivot({ stmt, atom }: TracedLoop, write: TracedAccess, read: TracedAccess): Expr[] {

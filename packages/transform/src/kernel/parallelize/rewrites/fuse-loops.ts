@@ -1,24 +1,23 @@
 /** Joins neighbouring loops over one range, so that the arrays which they share are gone through once, in one launch. */
 import { binary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt } from "../../../ir/nodes.ts";
-import { allStatements, assignedIn, expressionsOf } from "../../../ir/walk.ts";
-import { independenceOf } from "../analysis/independence.ts";
-import { findSureStores } from "../analysis/sure-stores.ts";
-import type { Nest } from "../nests/nest.ts";
-import { type Context, isFixed, type Role, type Steps } from "../steps.ts";
 import {
   arraysAllocated,
   arraysTouched,
   arraysWritten,
   exitsOf,
-  expressionKey,
-  type For,
-  hasLongLoop,
-  isShort,
   outerAssigned,
   variablesRead,
-} from "../syntax.ts";
+} from "../../../ir/queries.ts";
+import { allStatements, assignedIn, expressionsOf } from "../../../ir/walk.ts";
+import { independenceOf } from "../analysis/independence.ts";
+import { findSureStores } from "../analysis/sure-stores.ts";
+import type { Nest } from "../nests/nest.ts";
+import { type Context, isFixed, type Role, type Steps } from "../steps.ts";
+import { expressionKey } from "../syntax/keys.ts";
+import { hasLongLoop, isShort } from "../syntax/short-loops.ts";
 
 const MOST_LOOPS = 6;
 /** A shader is sure of no more bindings. */

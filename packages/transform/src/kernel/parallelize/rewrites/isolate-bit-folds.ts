@@ -4,11 +4,12 @@
  */
 import { assign, binary, branch, constant, declare, reference, truth } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
+import { constantOf, exitsOf } from "../../../ir/queries.ts";
 import { mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
 import { findCarried, isBitOperation } from "../analysis/reductions.ts";
 import { definitionsIn } from "../analysis/wholeness.ts";
-import { constantOf, exitsOf, type For } from "../syntax.ts";
 
 function isInt32(value: Expr): boolean {
   const known = constantOf(value);

@@ -8,7 +8,8 @@ import { contributionOf, wrapped } from "../analysis/reductions.ts";
 import { holdsIntegers, isWhole } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { expressionKey, strict } from "../syntax.ts";
+import { expressionKey } from "../syntax/keys.ts";
+import { strict } from "../syntax/substitute.ts";
 import { type Accumulation, accumulationOf, belongsTo, isSameElement } from "./accumulations.ts";
 
 function asScatter(accumulation: Accumulation, nest: Nest): Stmt | undefined {

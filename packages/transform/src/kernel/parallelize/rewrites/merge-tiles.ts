@@ -6,25 +6,25 @@
 import { binary, constant, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import { fold, isConstant } from "../../../ir/fold.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt } from "../../../ir/nodes.ts";
-import { assignedIn, expressionsOf } from "../../../ir/walk.ts";
-import { examineLoop, isCounted } from "../analysis/independence.ts";
-import { Nest } from "../nests/nest.ts";
-import { type Context, isFixed, type Rewrite } from "../steps.ts";
 import {
   arraysWritten,
   constantOf,
   exitsOf,
-  expressionKey,
-  type For,
-  inlineConstants,
   isReferenceTo,
   loadsIn,
   mayBail,
   outerAssigned,
   variablesDeclared,
   variablesRead,
-} from "../syntax.ts";
+} from "../../../ir/queries.ts";
+import { assignedIn, expressionsOf } from "../../../ir/walk.ts";
+import { examineLoop, isCounted } from "../analysis/independence.ts";
+import { Nest } from "../nests/nest.ts";
+import { type Context, isFixed, type Rewrite } from "../steps.ts";
+import { expressionKey } from "../syntax/keys.ts";
+import { inlineConstants } from "../syntax/substitute.ts";
 
 interface Level {
   /** Its head has the nest's constants spelt out. */

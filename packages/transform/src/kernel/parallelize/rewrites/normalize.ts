@@ -3,10 +3,11 @@
 import { declare, reference } from "../../../ir/build.ts";
 import type { Kernel } from "../../../ir/kernel.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import { arraysAllocated, loadsIn, mentions } from "../../../ir/queries.ts";
 import { assignedIn, rewriteBlock, rewriteExpressions, variablesIn } from "../../../ir/walk.ts";
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { wholeVariables } from "../analysis/wholeness.ts";
-import { arraysAllocated, loadsIn, mentions, numberVariable } from "../syntax.ts";
+import { numberVariable } from "../syntax/build.ts";
 import { exposeUpdates } from "./expose-updates.ts";
 import { isolateBitFolds } from "./isolate-bit-folds.ts";
 import { mergeDeclarations, privatizeScalars } from "./privatize-scalars.ts";

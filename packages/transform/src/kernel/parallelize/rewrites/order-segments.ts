@@ -3,12 +3,13 @@
  * The segments are apart if none runs backwards, which each iteration checks for its own.
  */
 import { binary, branch, unary } from "../../../ir/build.ts";
+import { arraysWritten, mentions, variablesDeclared } from "../../../ir/queries.ts";
 import { accessesIn, examineLoop } from "../analysis/independence.ts";
 import { entails } from "../analysis/inequalities.ts";
 import type { TracedAccess } from "../analysis/trace.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { arraysWritten, inlineConstants, mentions, speculated, variablesDeclared } from "../syntax.ts";
+import { inlineConstants, speculated } from "../syntax/substitute.ts";
 
 /** The pairs of loads `starts[i]` and `starts[i + 1]`, where `i` goes up by one with each iteration. */
 function boundaries({ loop, trace, outermost }: Nest): [start: TracedAccess, end: TracedAccess][] {

@@ -4,10 +4,11 @@ import { binary, branch, constant, declare, truth } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import { fold } from "../../../ir/fold.ts";
 import type { Expr } from "../../../ir/nodes.ts";
+import { constantOf, isReferenceTo } from "../../../ir/queries.ts";
 import { allExpressions, rewriteBlock, rewriteExpressions } from "../../../ir/walk.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import { constantOf, hasLongLoop, isReferenceTo } from "../syntax.ts";
+import { hasLongLoop } from "../syntax/short-loops.ts";
 
 /** What comparing the counter with a number gives, for every iteration but the first. */
 const LATER_OUTCOMES: Readonly<Record<string, boolean>> = {

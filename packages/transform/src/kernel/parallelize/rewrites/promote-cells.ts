@@ -3,7 +3,9 @@
  * makes the loop a reduction. An integer element wraps at every store, so only its sums of integers qualify.
  */
 import { assign, binary, branch, declare, reference } from "../../../ir/build.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
+import { arraysTouched, loadsIn, mentions, variablesDeclared } from "../../../ir/queries.ts";
 import { assignedIn, mapBlocks, mapOperands } from "../../../ir/walk.ts";
 import { accessesIn, isCounted, separate } from "../analysis/independence.ts";
 import { Magnitudes } from "../analysis/magnitudes.ts";
@@ -12,17 +14,9 @@ import type { TracedAccess } from "../analysis/trace.ts";
 import { holdsIntegers, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Rewrite } from "../steps.ts";
-import {
-  arraysTouched,
-  type For,
-  inlineConstants,
-  isShort,
-  loadsIn,
-  mentions,
-  numberVariable,
-  speculated,
-  variablesDeclared,
-} from "../syntax.ts";
+import { numberVariable } from "../syntax/build.ts";
+import { isShort } from "../syntax/short-loops.ts";
+import { inlineConstants, speculated } from "../syntax/substitute.ts";
 import { type Accumulation, accumulationOf, belongsTo } from "./accumulations.ts";
 import { addWrapping } from "./wrap-sums.ts";
 

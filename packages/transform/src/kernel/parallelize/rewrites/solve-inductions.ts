@@ -3,29 +3,23 @@
 import { assign, branch, constant, declare, reference, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import { apply, choose, readsElements } from "../../../ir/fold.ts";
+import { directionOf, type For, isInclusive, roundedEnd } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
+import {
+  constantOf,
+  exitsOf,
+  isReferenceTo,
+  loadsIn,
+  mentions,
+  outerAssigned,
+  variablesDeclared,
+} from "../../../ir/queries.ts";
 import { assignedIn, mapBlocks } from "../../../ir/walk.ts";
 import { assignmentsTo, contributionOf, countReads, foldOf } from "../analysis/reductions.ts";
 import { isWhole, sourcesOf } from "../analysis/wholeness.ts";
 import { countFromZero } from "../nests/nest.ts";
-import {
-  ceilingOfQuotient,
-  constantOf,
-  directionOf,
-  exitsOf,
-  type For,
-  inlineConstants,
-  isInclusive,
-  isReferenceTo,
-  loadsIn,
-  mentions,
-  minus,
-  outerAssigned,
-  plus,
-  roundedEnd,
-  times,
-  variablesDeclared,
-} from "../syntax.ts";
+import { ceilingOfQuotient, minus, plus, times } from "../syntax/build.ts";
+import { inlineConstants } from "../syntax/substitute.ts";
 
 /** Inner loops go first, so that what one adds in all is a step of the loop around it. */
 export function solveInductions(kernelBody: Block, whole: ReadonlySet<Variable>): Block {

@@ -4,27 +4,16 @@
  */
 import { binary, constant, declare, math, reference, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
+import { arraysWritten, constantOf, isReferenceTo, isWrite, variablesDeclared } from "../../../ir/queries.ts";
 import { allExpressions, allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../analysis/definitions.ts";
 import { isWhole, sourcesOf } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import { isFixed, type Rewrite } from "../steps.ts";
-import {
-  arraysWritten,
-  atLeast,
-  constantOf,
-  countUp,
-  expressionKey,
-  type For,
-  isReferenceTo,
-  isWrite,
-  minus,
-  numberVariable,
-  plus,
-  times,
-  variablesDeclared,
-} from "../syntax.ts";
+import { atLeast, countUp, minus, numberVariable, plus, times } from "../syntax/build.ts";
+import { expressionKey } from "../syntax/keys.ts";
 
 /** Below this, `| 0` only truncates. */
 const INT32_END = 2 ** 31;

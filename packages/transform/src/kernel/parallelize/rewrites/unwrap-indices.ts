@@ -3,14 +3,16 @@
  * are while the values fit 31 bits.
  */
 import { binary, constant, math } from "../../../ir/build.ts";
+import type { For } from "../../../ir/loops.ts";
 import type { Expr } from "../../../ir/nodes.ts";
+import { constantOf } from "../../../ir/queries.ts";
 import { mapExpressions, mapOperands, operandsOf, rewriteBlock } from "../../../ir/walk.ts";
 import { nonNegative } from "../analysis/dependence.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import { Polynomial } from "../analysis/polynomial.ts";
 import { indicesIn, sourcesOf } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
-import { constantOf, type For, times } from "../syntax.ts";
+import { times } from "../syntax/build.ts";
 
 const INT32_END = 2 ** 31;
 

@@ -4,21 +4,15 @@
  */
 import { assign, binary, branch, constant, declare, math, reference, select, truth, unary } from "../../../ir/build.ts";
 import { applyOperation } from "../../../ir/evaluate.ts";
+import { type For, isLoop } from "../../../ir/loops.ts";
 import type { Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
+import { constantOf, exitsOf, isReferenceTo, outerAssigned } from "../../../ir/queries.ts";
 import { mapBlocks, operandsOf } from "../../../ir/walk.ts";
 import { GREATEST_TERM, Magnitudes } from "../analysis/magnitudes.ts";
 import { assignmentsTo, contributionOf, foldOf, wrapped } from "../analysis/reductions.ts";
 import { definitionsIn, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
-import {
-  constantOf,
-  exitsOf,
-  type For,
-  isLoop,
-  isReferenceTo,
-  isShort,
-  outerAssigned,
-  substituteIn,
-} from "../syntax.ts";
+import { isShort } from "../syntax/short-loops.ts";
+import { substituteIn } from "../syntax/substitute.ts";
 
 type Cut = ExprOf<"binary">;
 

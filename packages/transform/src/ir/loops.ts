@@ -1,0 +1,32 @@
+/** What a loop's head says. */
+import { math } from "./build.ts";
+import type { Expr, ForLoop, Stmt, StmtOf } from "./nodes.ts";
+import { constantOf } from "./queries.ts";
+
+export type For = StmtOf<"for">;
+
+export function isLoop(stmt: Stmt): stmt is StmtOf<"for" | "loop"> {
+  return stmt.kind === "for" || stmt.kind === "loop";
+}
+
+export function directionOf(loop: ForLoop): 1 | -1 {
+  return loop.test === "lt" || loop.test === "le" ? 1 : -1;
+}
+
+export function isInclusive(loop: ForLoop): boolean {
+  return loop.test === "le" || loop.test === "ge";
+}
+
+/** The whole number that a whole counter may be tested against instead of the loop's end. */
+export function roundedEnd(loop: ForLoop): Expr {
+  return math(loop.test === "le" || loop.test === "gt" ? "floor" : "ceil", loop.end);
+}
+
+/** The number of iterations, if the head is all constants. */
+export function constantTrips(loop: ForLoop): number | undefined {
+  const [start, end, step] = [loop.start, loop.end, loop.step].map(constantOf);
+  if (start === undefined || end === undefined || step === undefined) return undefined;
+  const steps = (end - start) / step;
+  const trips = isInclusive(loop) ? Math.floor(steps) + 1 : Math.ceil(steps);
+  return Number.isFinite(trips) ? Math.max(0, trips) : undefined;
+}
