@@ -289,6 +289,22 @@ describe("teams", () => {
     expect(schedules).toContain("teams of 64");
   });
 
+  test("past the last point neither load nor loop, since their sums are not real", () => {
+    const source = `(i: axis, n: i32, a: i32[], out: i32[]) => {
+      let sum = 0;
+      parallel: for (let j = 0; j < n; j++) sum += abs(a[i * n + j]) + 1;
+      let scale = 1;
+      grow: while (true) { if (sum * scale >= 9999) break grow; scale *= 2; }
+      const picked = a[(sum - 1) % n];
+      parallel: for (let k = 0; k < n; k++) out[i * n + k] = a[i * n + k] * scale + picked;
+    }`;
+    expect(compare(source, { extents: [21], uniforms: [70], lengths: [21 * 70] })).toContain("teams of 8");
+    // A software adapter cuts endless loops short, and seldom notices a stray load.
+    const { code } = emitShaders(parseStage(source), "f32").find(({ schedule }) => schedule === "teams of 8");
+    expect(code).toMatch(/if \(is_real\) \{\s*while \(true\)/);
+    expect(code).toMatch(/if \(is_real\) \{\s*\w+ = \w+\[[^\n]*sum - 1/);
+  });
+
   test("take rows whose lengths are in the data", () => {
     const starts = [0, 0, 1, 9, 40, 41, 400];
     compare(

@@ -2,10 +2,11 @@
  * Prints a point's body for a team of threads, its lanes. Outside the shared loops every lane computes the same values,
  * so all take the same branches. WGSL accepts a barrier only where it can see that too.
  */
-import { assign, declare, reference } from "../../../ir/build.ts";
+import { assign, constant, declare, reference, select } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
+import { isLoop } from "../../../ir/loops.ts";
 import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
-import { writesIn } from "../../../ir/queries.ts";
+import { arraysRead, writesIn } from "../../../ir/queries.ts";
 import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
@@ -39,7 +40,7 @@ const AGREE = `var<workgroup> agreed: bool;
     return workgroupUniformLoad(&agreed);
   }`;
 
-/** Its code sees `thread`, `lane`, and `is_real`, which is false in a team that only repeats the last point. */
+/** Its code sees `thread`, `lane`, and `is_real`, which is false in a spare team, past the last point. */
 export class TeamPrinter extends StatementPrinter {
   readonly declarations = new Set<string>();
   workgroupBytes = 16;
@@ -55,12 +56,15 @@ export class TeamPrinter extends StatementPrinter {
   /** The plan's tail as one statement. */
   readonly #tail: Stmt;
   #isAlone = false;
+  /** Whether spare teams can reach the code being printed. */
+  #hasSpares: boolean;
 
   constructor(shader: ShaderBuilder, plan: TeamPlan, team: Team) {
     super(shader);
     const { uniforms, axes, body, span } = shader.stage;
     this.#plan = plan;
     this.#team = team;
+    this.#hasSpares = team.points > 1;
     this.#tail = { kind: "block", label: { name: "tail" }, body: plan.tail, span };
     this.#definitions = new Definitions(body);
     this.#uniform = new Set(team.points === 1 ? [...uniforms, ...axes] : uniforms);
@@ -82,7 +86,7 @@ export class TeamPrinter extends StatementPrinter {
       const barrier = this.#plan.exchanged.has(stmt.array) ? "storageBarrier();" : "";
       return `${barrier}\n${this.#alone("lane == 0u && is_real", () => this.write(stmt))}\n${barrier}`;
     }
-    if (!this.#needsStep(stmt)) return stmt.kind === "for" ? this.repeatedLoop(stmt) : super.statement(stmt, rest);
+    if (!this.#needsStep(stmt)) return this.#withoutBarriers(stmt, rest);
     if (stmt.kind === "if") {
       return this.using([stmt.condition], (holds) => this.branch(this.#agree(holds, [stmt.condition]), stmt));
     }
@@ -91,6 +95,21 @@ export class TeamPrinter extends StatementPrinter {
     const head = [stmt.start, stmt.end, stmt.step];
     if (head.every((expr) => this.#isUniform(expr))) this.#uniform.add(stmt.counter);
     return this.repeatedLoop(stmt, (holds) => this.#agree(holds, head));
+  }
+
+  /** A spare team skips the shared loops, so its values are none of a real point's: it may neither load nor loop by them. */
+  #withoutBarriers(stmt: Stmt, rest: Block): string {
+    const isRisky = this.#hasSpares && (arraysRead([stmt]).size > 0 || allStatements([stmt]).some(isLoop));
+    if (!isRisky) return stmt.kind === "for" ? this.repeatedLoop(stmt) : super.statement(stmt, rest);
+    if (stmt.kind === "declare") {
+      const { value, span } = stmt;
+      const isReal = reference(this.scope.names.standIn("is_real", "bool"), span);
+      return super.statement({ ...stmt, value: select(isReal, value, constant(0, span, value.type)) }, rest);
+    }
+    this.#hasSpares = false;
+    const code = this.#withoutBarriers(stmt, rest);
+    this.#hasSpares = true;
+    return `if (is_real) {\n${code}\n}`;
   }
 
   #needsStep(stmt: Stmt): boolean {
