@@ -3,6 +3,7 @@
  * exact by the spec. Floats are multiples of a small power of two, and are kept to as many bits as an `f32` has.
  */
 import type { Dice } from "./dice.ts";
+import type { Objects } from "./objects.ts";
 
 /** Its size is at most 2^bits, and it is a multiple of 2^-fraction. */
 export interface Float {
@@ -19,6 +20,9 @@ export interface Scope {
   integers: string[];
   floats: Float[];
   booleans: string[];
+  /** Instances of `Pair`, and elements of `items`. */
+  pairs: string[];
+  items: string[];
 }
 
 /** What the float arrays hold. */
@@ -32,6 +36,7 @@ export class Expressions {
   mayBail = false;
   integerArrays = ["a", "b"];
   floatArrays = ["x", "y"];
+  objects: Objects | undefined;
 
   /** `leafChance` is how often an expression ends before its depth is used up. */
   constructor(
@@ -70,6 +75,7 @@ export class Expressions {
 
   integer(scope: Scope, depth: number): string {
     const { dice } = this;
+    if (depth >= 0 && this.objects && dice.chance(0.2)) return this.objects.integer(scope, depth);
     if (depth <= 0 || dice.chance(this.leafChance)) return this.#integerLeaf(scope, depth);
     const any = () => this.integer(scope, depth - 1);
     const number = () => this.number(scope, depth - 1);
@@ -112,6 +118,7 @@ export class Expressions {
 
   boolean(scope: Scope, depth: number): string {
     const { dice } = this;
+    if (depth >= 0 && this.objects && dice.chance(0.25)) return this.objects.boolean(scope);
     const compare = (left: string, right: string) => {
       const operator = dice.pick(COMPARISONS);
       // TypeScript takes `a < (b > (` for the start of type arguments.
@@ -202,6 +209,8 @@ export class Expressions {
 
   #floatLeaf(scope: Scope, depth: number): Float {
     const { dice } = this;
+    if (depth >= 0 && this.objects && dice.chance(0.3))
+      return { ...STORED, code: `${this.objects.item(scope)}.weight` };
     return dice.weighted<Float>(
       [6, () => ({ ...STORED, code: this.#load(this.floatArrays, scope, depth) })],
       [scope.floats.length > 0 ? 3 : 0, () => dice.pick(scope.floats)],

@@ -1,5 +1,6 @@
 /** A random codelet with a few calls, as TypeScript. It depends on its seed and size alone. */
 import { Dice } from "./dice.ts";
+import { CLASSES } from "./objects.ts";
 import { Statements } from "./statements.ts";
 
 export interface Call {
@@ -25,6 +26,8 @@ export interface Case {
 
 const INTEGER_CLASSES = ["Int8", "Uint8", "Uint8Clamped", "Int16", "Uint16", "Int32", "Int32", "Uint32"];
 const WHOLE_ARGUMENTS = [0, 1, 2, 3, 7, 7, 100, -1, -5, "-0", 65536, 2147483647, 2654435761, -1e11];
+/** By the seed's remainder. */
+const EXTRAS: Record<number, "objects" | "lists"> = { 3: "objects", 6: "lists", 7: "objects" };
 /** A few units in the last place. */
 const TOLERANCES = { f32: 8 * 2 ** -23, df64: 2 ** -41, f64: 8 * 2 ** -52, exact: 0 };
 
@@ -55,7 +58,7 @@ function data(length: number, seed: number, kind: string): number[] {
 /** A small case has one or two nests with one effect and shallow expressions. More of its calls suit a GPU. */
 export function generateCase(seed: number, size: "full" | "small" = "full"): Case {
   const dice = new Dice(seed);
-  const statements = new Statements(dice, size === "small");
+  const statements = new Statements(dice, size === "small", EXTRAS[seed % 8]);
   const isMap = dice.chance(0.25);
   if (!isMap && dice.chance(0.35)) statements.expressions.integerArrays.push("p", "q");
   if (!isMap && dice.chance(0.25)) statements.expressions.floatArrays.push("u");
@@ -71,7 +74,10 @@ export function generateCase(seed: number, size: "full" | "small" = "full"): Cas
   const types = chooseTypes(dice, isMap);
   const used = Object.entries(types).filter(([name]) => new RegExp(`\\b${name}\\b`).test(body));
   const hasDoubles = used.some(([, type]) => type === "Float64Array" || type === "number[]");
-  const asked = dice.chance(hasDoubles ? 0.5 : 0.1) ? dice.pick(["df64", "df64", "f32", "exact"] as const) : undefined;
+  const hasItems = /\bitems\b/.test(body);
+  const asked = dice.chance(hasDoubles || hasItems ? 0.5 : 0.1)
+    ? dice.pick(["df64", "df64", "f32", "exact"] as const)
+    : undefined;
   const precision = asked ?? (hasDoubles ? "f64" : "f32");
   const name = `case${seed}`;
   const codelet = [
@@ -81,13 +87,20 @@ export function generateCase(seed: number, size: "full" | "small" = "full"): Cas
     "}",
   ].join("\n");
 
-  const isOnGpu = isMap && (precision === "f32" || precision === "df64") && !statements.expressions.mayBail;
+  // The numbers of `items` are doubles, if any is needed.
+  const isOnGpu =
+    isMap &&
+    (asked !== undefined || !hasItems) &&
+    !body.includes("grown") &&
+    (precision === "f32" || precision === "df64") &&
+    !statements.expressions.mayBail;
   const calls = Array.from({ length: 3 }, (_, at) => generateCall(dice, Object.fromEntries(used), at, isOnGpu));
   // An update may be taken for a scatter, or in a local array for a wrapping sum. Both give up on a NaN.
   const mayScatter = (isMap ? /list\d+\[.*\] \+= / : /\] \+= /).test(body);
   const mayBail =
     statements.expressions.mayBail ||
     mayScatter ||
+    /grown\d+\[|row\d+\);\nfor/.test(body) ||
     body.includes(" = rows.length;") ||
     used.some(([, type]) => type === "number[]");
   const isSingleRange = precision === "f32" || precision === "df64";
@@ -110,6 +123,7 @@ function chooseTypes(dice: Dice, isMap: boolean): Record<string, string> {
   return {
     ...{ n: "number", m: "number", k: "number", s: "number", flag: "boolean" },
     ...{ a, b: integer(), p: dice.chance(0.5) ? a : integer(), q: integer(), rows: `${integer()}[]` },
+    items: "Item[]",
     ...{ x, y: float, u: x, sums: float, wide: float, near: float },
   };
 }
@@ -137,7 +151,9 @@ function generateCall(dice: Dice, types: Record<string, string>, ordinal: number
   for (const [name, type] of Object.entries(types)) {
     const length = isOrdinary || dice.chance(0.7) ? ample : dice.pick([n, n, n * m, Math.max(0, n - 2), 1, 0]);
     const twin = { p: "a", q: "p", u: "x" }[name];
-    if (name === "rows") {
+    if (name === "items") {
+      values.items = `itemsOf(${dice.between(3, 12)}, ${dice.between(1, 999)})`;
+    } else if (name === "rows") {
       const rows = Array.from({ length: dice.between(1, 5) }, () => (isOrdinary ? m + 1 : dice.between(0, m + 1)));
       values.rows = `[${rows.map((width) => array(type.slice(0, -2), width)).join(", ")}]`;
     } else if (twin && types[twin] && !isOrdinary && dice.chance(0.25)) {
@@ -159,7 +175,7 @@ function overlapping(dice: Dice, twin: string, twinType: string, type: string): 
 export function printProgram(cases: readonly Case[]): string {
   const calls = cases.flatMap(({ name, parameters, calls }) =>
     calls.map(({ setup }, at) => {
-      const arrays = parameters.filter((parameter) => !["n", "m", "k", "s", "flag"].includes(parameter));
+      const arrays = parameters.filter((parameter) => !["n", "m", "k", "s", "flag", "items"].includes(parameter));
       return `{
 ${setup}
 let result: unknown;
@@ -171,5 +187,5 @@ report("${name}.${at}", { ${[...arrays, "result"].join(", ")} });
 }`;
     }),
   );
-  return [PRELUDE, ...cases.map(({ codelet }) => codelet), ...calls].join("\n");
+  return [PRELUDE, CLASSES, ...cases.map(({ codelet }) => codelet), ...calls].join("\n");
 }

@@ -1,7 +1,8 @@
 /**
  * The long run: `npm run fuzz:codelets -- --count 20000 --seed 1 --processes 16`. After `--seconds` it starts no more
  * programs. `--small` makes codelets of one or two short nests, `--scaled N` also runs each program under N random caps and
- * device lists, `--cluster F` runs them on that cluster in place of the two back ends, and `--print` shows the case of one seed.
+ * device lists, `--stride 8` takes every eighth seed, and so one kind of case,
+ * `--cluster F` runs them on that cluster in place of the two back ends, and `--print` shows the case of one seed.
  */
 import os from "node:os";
 import { parseArgs } from "node:util";
@@ -17,13 +18,15 @@ const { values } = parseArgs({
     seconds: { type: "string", default: "86400" },
     scaled: { type: "string", default: "0" },
     cluster: { type: "string" },
+    stride: { type: "string", default: "1" },
     small: { type: "boolean", default: false },
     print: { type: "boolean", default: false },
   },
 });
-const [count, first, processes, seconds] = [values.count, values.seed, values.processes, values.seconds].map(Number);
-if (![count, first, processes, seconds].every((value) => Number.isSafeInteger(value) && value > 0)) {
-  console.error("--count, --seed, --processes and --seconds take whole numbers above 0");
+const numbers = [values.count, values.seed, values.stride, values.processes, values.seconds].map(Number);
+const [count, first, stride, processes, seconds] = numbers;
+if (!numbers.every((value) => Number.isSafeInteger(value) && value > 0)) {
+  console.error("--count, --seed, --stride, --processes and --seconds take whole numbers above 0");
   process.exit(2);
 }
 
@@ -38,9 +41,9 @@ if (values.print) {
   let [started, finished, printed] = [0, 0, 0];
   async function work(): Promise<void> {
     while (started < count && process.uptime() < seconds) {
-      const [seed, length] = [first + started, Math.min(casesPerProgram, count - started)];
+      const [seed, length] = [first + started * stride, Math.min(casesPerProgram, count - started)];
       started += length;
-      const cases = Array.from({ length }, (_, at) => generateCase(seed + at, size));
+      const cases = Array.from({ length }, (_, at) => generateCase(seed + at * stride, size));
       const scaled = Array.from({ length: Number(values.scaled) }, (_, at) => scaledRun(seed + at));
       await compareCases(
         cases,

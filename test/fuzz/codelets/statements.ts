@@ -1,19 +1,26 @@
 /** Random loop nests. Every loop ends after a number of turns that the sizes `n` and `m` bound. */
 import type { Dice } from "./dice.ts";
 import { Expressions, type Scope, STORED } from "./expressions.ts";
+import { Lists } from "./lists.ts";
+import { Objects } from "./objects.ts";
 
 export class Statements {
   readonly expressions: Expressions;
   /** Declarations that go before the loops, and the names that the codelet returns. */
   readonly header: string[] = [];
   readonly results: string[] = [];
+  readonly #lists: Lists | undefined;
   #names = 0;
 
   constructor(
     private readonly dice: Dice,
     private readonly isSmall: boolean,
+    extra?: "objects" | "lists",
   ) {
     this.expressions = new Expressions(dice, isSmall ? 0.5 : 0.15);
+    const name = (prefix: string): string => this.#name(prefix);
+    if (extra === "objects") this.expressions.objects = new Objects(dice, this.expressions, name);
+    if (extra === "lists") this.#lists = new Lists(dice, this.expressions, name);
   }
 
   /** Writes its own element of one array, and so must run on a GPU if its precision allows. */
@@ -108,6 +115,8 @@ export class Statements {
 
   #effect(scope: Scope, depth: number): string[] {
     const { dice, expressions } = this;
+    if (this.#lists && dice.chance(0.5)) return this.#lists.effect(scope, this.header, this.results);
+    if (expressions.objects && dice.chance(0.2)) return expressions.objects.reduction(scope, this.header, this.results);
     const nested = () => this.#effect(scope, depth - 1);
     return dice.weighted(
       [8, () => [this.#store(scope, dice.chance(0.85) ? scope.own : expressions.index(scope))]],
@@ -253,8 +262,10 @@ export class Statements {
       const value = expressions.float(scope, 2);
       return declare("f", `${value.code} * 1`, (code) => scope.floats.push({ ...value, code }));
     };
-    return Array.from({ length: count }).flatMap(() =>
+    const extra = expressions.objects ?? this.#lists;
+    return Array.from({ length: count + Number(extra !== undefined && dice.chance(0.3)) }).flatMap(() =>
       dice.weighted(
+        [extra ? 12 : 0, () => extra?.local(scope) ?? []],
         [4, () => declare("v", expressions.number(scope, 2), (name) => scope.integers.push(name))],
         [2, float],
         [1, () => declare("c", expressions.boolean(scope, 1), (name) => scope.booleans.push(name))],
@@ -284,6 +295,8 @@ export class Statements {
       integers: [...scope.integers],
       floats: [...scope.floats],
       booleans: [...scope.booleans],
+      pairs: [...scope.pairs],
+      items: [...scope.items],
     };
     const [declarations, results]: string[][] = [[], []];
     const loop = this.#loop(t, start, end, () => [
@@ -345,7 +358,7 @@ export class Statements {
   }
 
   #scope(counters: string[], own: string): Scope {
-    return { counters, own, integers: [], floats: [], booleans: ["flag"] };
+    return { counters, own, integers: [], floats: [], booleans: ["flag"], pairs: [], items: [] };
   }
 
   #name(prefix: string): string {
