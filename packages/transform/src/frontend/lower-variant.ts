@@ -6,7 +6,7 @@ import type { Annotations, Codelet, CodeletFunction } from "../directives/annota
 import type { KernelOutput, Precision } from "../ir/kernel.ts";
 import type { Block } from "../ir/nodes.ts";
 import { allExpressions, allStatements, subexpressions } from "../ir/walk.ts";
-import type { SourceProject } from "../source/project.ts";
+import { type SourceProject, spanOf } from "../source/project.ts";
 import { Builder } from "./core/builder.ts";
 import { type Context, type Hindsight, Scope } from "./core/context.ts";
 import { readCell } from "./core/control.ts";
@@ -84,6 +84,7 @@ export function lowerVariant(job: Job, classes: ReadonlyMap<string, ArrayClass>)
   const ending =
     codelet.kind === "function" ? lowerFunction(cx, codelet.node, results) : lowerRegion(cx, codelet.node, results);
   if (hindsight.isNew) return lowerVariant(job, classes);
+  results.keepIdentities(spanOf(codelet.node));
   keepTuplesApart(cx);
 
   const { inputs } = cx;

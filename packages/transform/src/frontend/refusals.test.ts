@@ -79,6 +79,8 @@ function made(a: Float32Array) { // unsupported-result Point
 function history(a: Float32Array) {
   let [latest, previous] = [a, a];
   for (let i = 0; i < a[0]; i++) [latest, previous] = [latest.map((x) => x + 1), latest];
+  let last = () => 0;
+  for (let i = 0; i < 3; i++, a[0] += last()) last = () => i; // value-outlives-block last
   return previous; // value-outlives-block previous
 }
 

@@ -1,10 +1,10 @@
 /** How a function's result, or the variables that a region assigns, get back to the program. */
 
 import type { ts } from "ts-morph";
-import { assign, constant, reference } from "../ir/build.ts";
-import { apply, applyUnary, choose, plus } from "../ir/fold.ts";
+import { assign, constant, reference, truth } from "../ir/build.ts";
+import { and, apply, applyUnary, choose, not, plus } from "../ir/fold.ts";
 import type { KernelOutput } from "../ir/kernel.ts";
-import type { Expr } from "../ir/nodes.ts";
+import type { ArrayVariable, Expr } from "../ir/nodes.ts";
 import { spanOf } from "../source/project.ts";
 import type { Span } from "../source/span.ts";
 import type { Context } from "./core/context.ts";
@@ -16,11 +16,13 @@ import { codeOf, isItem } from "./host/object-lists.ts";
 import { countOf, rowOf } from "./lower/arrays.ts";
 import { eachIndex, fieldOf, keysOf } from "./lower/sequences.ts";
 import { KEPT_OBJECTS } from "./lowered.ts";
+import { maySomeBeOne, type Rebuilt } from "./result-identities.ts";
 
 export class Results {
   readonly outputs: KernelOutput[] = [];
   readonly objects: string[] = [];
   readonly #cx: Context;
+  readonly #rebuilt: Rebuilt[] = [];
 
   constructor(cx: Context) {
     this.#cx = cx;
@@ -28,6 +30,15 @@ export class Results {
 
   /** JavaScript that builds the value from the list `outputs`. */
   describe(value: Value, node: ts.Node): string {
+    return this.#describe(value, node, truth(true, spanOf(node)));
+  }
+
+  /** To be called once all results are described. */
+  keepIdentities(span: Span): void {
+    this.#cx.code.bailUnless(not(maySomeBeOne(this.#rebuilt, span)), "the result may hold one object twice");
+  }
+
+  #describe(value: Value, node: ts.Node, when: Expr): string {
     const cx = this.#cx;
     switch (value.kind) {
       case "none":
@@ -38,19 +49,22 @@ export class Results {
         cx.undefineds.mustBeDefined(value.expr);
         return this.#scalar(value.expr);
       case "choice": {
-        const [whenTrue, whenFalse] = [value.whenTrue, value.whenFalse].map((arm) => this.describe(arm, node));
+        const whenTrue = this.#describe(value.whenTrue, node, and(when, value.condition));
+        const whenFalse = this.#describe(value.whenFalse, node, and(when, not(value.condition)));
         return whenTrue === whenFalse ? whenTrue : `(${this.#scalar(value.condition)} ? ${whenTrue} : ${whenFalse})`;
       }
       case "record":
       case "object": {
         if (value.owner) return this.#refuse(describe(value), node);
-        const fields = keysOf(value).map((key) => [key, this.describe(fieldOf(cx, value, key, node), node)]);
+        this.#rebuilt.push({ value, when });
+        const fields = keysOf(value).map((key) => [key, this.#describe(fieldOf(cx, value, key, node), node, when)]);
         if (value.isList) return `[${fields.map(([, field]) => field).join(", ")}]`;
         return `({ ${fields.map(([key, field]) => `${JSON.stringify(key)}: ${field}`).join(", ")} })`;
       }
       case "array":
       case "rows":
-        return this.#array(value, node);
+        if (value.storage.isPacked || (value.kind === "array" && value.offset)) this.#rebuilt.push({ value, when });
+        return this.#array(value, node, when);
       default:
         if (value.kind !== "host") return this.#refuse(describe(value), node);
         if (cx.codelet.kind !== "region") return this.#refuse(`the object \`${value.name}\``, node);
@@ -75,16 +89,14 @@ export class Results {
     return `outputs[${this.outputs.push({ kind: "scalar", value }) - 1}]`;
   }
 
-  #array(value: ArrayValue | Rows, node: ts.Node): string {
-    const { array, plain, list } = value.storage;
-    let index = this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
-    if (index < 0) {
-      index = this.outputs.push({ kind: "array", array, layout: plain ? "plain" : "typed" }) - 1;
+  #array(value: ArrayValue | Rows, node: ts.Node, when: Expr): string {
+    const { array, plain, list, isPacked } = value.storage;
+    if (this.#positionOf(array) < 0) {
       if (array.element === "f64") this.#cx.doubles.add(array);
       const all = { kind: list?.rows ? "rows" : "array", storage: value.storage } as const;
       if (this.#cx.undefineds.hasHoles(array)) this.#requireNoHoles(all, node);
     }
-    const whole = `outputs[${index}]`;
+    const whole = this.#whole(array, plain);
     if (list && (value.kind === "rows" || !value.offset)) return this.#grown(whole, list, spanOf(node));
     if (value.kind === "rows") return value.grid ? this.#rowsOf(whole, value.grid) : whole;
     const row = value.row && array.rowLengths ? `${whole}[${this.#scalar(value.row)}]` : whole;
@@ -92,16 +104,26 @@ export class Results {
     const [begin, end] = [value.offset, plus(value.offset, countOf(value, value.offset.span))].map((at) =>
       this.#scalar(at),
     );
-    return plain ? `${row}.slice(${begin}, ${end})` : `${row}.subarray(${begin}, ${end})`;
+    if (!isPacked) return `${row}.subarray(${begin}, ${end})`;
+    if (!value.row) this.#cx.code.bailUnless(not(when), "the result holds a view of a row that the code made");
+    return `$homp.read(${row}).slice(${begin}, ${end})`;
+  }
+
+  #positionOf(array: ArrayVariable): number {
+    return this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
+  }
+
+  #whole(array: ArrayVariable, plain: boolean): string {
+    if (this.#positionOf(array) < 0) this.outputs.push({ kind: "array", array, layout: plain ? "plain" : "typed" });
+    return `outputs[${this.#positionOf(array)}]`;
   }
 
   #grown(flat: string, { size, array, rows }: GrowingList, span: Span): string {
     const count = this.#scalar(reference(size, span));
     if (!rows) return `Object.assign(${flat}, { length: ${count} })`;
-    let lengths = this.outputs.findIndex((output) => output.kind === "array" && output.array === array);
-    if (lengths < 0) lengths = this.outputs.push({ kind: "array", array, layout: "plain" }) - 1;
+    const lengths = this.#whole(array, true);
     const start = `row * ${this.#scalar(reference(rows.width, span))}`;
-    return `outputs[${lengths}].slice(0, ${count}).map((length, row) => $homp.read(${flat}).slice(${start}, ${start} + length))`;
+    return `${lengths}.slice(0, ${count}).map((length, row) => $homp.read(${flat}).slice(${start}, ${start} + length))`;
   }
 
   #rowsOf(flat: string, grid: NonNullable<Rows["grid"]>): string {

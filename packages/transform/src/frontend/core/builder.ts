@@ -257,10 +257,16 @@ function lazily(value: Value): Value {
   return { ...value, whenTrue: only(condition, whenTrue), whenFalse: only(not(condition), whenFalse) };
 }
 
+/** Whether the block stores to an array that it doesn't make. */
+export function storesOutside(block: Block): boolean {
+  const statements = allStatements(block);
+  const allocated = new Set(statements.flatMap((stmt) => (stmt.kind === "allocate" ? [stmt.array] : [])));
+  return statements.some((stmt) => stmt.kind === "store" && !allocated.has(stmt.array));
+}
+
 /** Tests whether running the block may change the value of an expression. */
 export function disturbedBy(block: Block): (expr: Expr) => boolean {
   const assigned = assignedIn(block);
-  const allocated = new Set(allStatements(block).flatMap((stmt) => (stmt.kind === "allocate" ? [stmt.array] : [])));
-  const stores = allStatements(block).some((stmt) => stmt.kind === "store" && !allocated.has(stmt.array));
+  const stores = storesOutside(block);
   return (expr) => (stores && readsElements(expr)) || [...variablesIn(expr)].some((variable) => assigned.has(variable));
 }

@@ -150,6 +150,7 @@ function shareOrigins(from: Value, to: Value): void {
     const target = targets[index];
     if (source.kind !== "record" || target.kind !== "record") continue;
     for (const origin of source.origins) target.origins.add(origin);
+    target.identity.include(source.identity);
   }
 }
 

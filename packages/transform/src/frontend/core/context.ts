@@ -39,6 +39,7 @@ export class Scope {
  * - `unused`: nothing needs the value of this read of a row, which must still throw if the row is missing.
  * - `assigned`: a region assigns this host variable.
  * - `defaulted`, `optional`: the code has a default for a host value, or tests whether it is there.
+ * - `stores`: the callback of this call stores to an array that it didn't make.
  * - `objects`: the code takes elements out of this array of objects.
  * - `pushed`, `indexed`: a literal's list grows by `push`, or by stores. `fixed`: but it can't on a device.
  * - `rows of ...`, `empty rows`, `holes`: what such a list is given, if not numbers.
@@ -52,6 +53,7 @@ export type Fact =
   | "defaulted"
   | "assigned"
   | "optional"
+  | "stores"
   | "objects"
   | "pushed"
   | "indexed"

@@ -5,7 +5,7 @@ import { spanOf } from "../../source/project.ts";
 import { Cell } from "./cells.ts";
 import type { Context } from "./context.ts";
 import { quote, refuse } from "./refusals.ts";
-import { choice, type Definite, NONE, UNDEFINED, type Value } from "./values.ts";
+import { choice, type Definite, list, NONE, UNDEFINED, type Value } from "./values.ts";
 
 export function readCell(cx: Context, cell: Cell, node: ts.Node): Value {
   const value = cell.read(spanOf(node));
@@ -74,8 +74,7 @@ export function inOrder(cx: Context, operands: readonly (() => Value)[]): Value[
 
 /** Runs `action`, and returns the values as they were before it. */
 export function holding<Result>(cx: Context, values: readonly Value[], action: () => Result): [Value[], Result] {
-  const fields = new Map(values.map((value, index) => [String(index), value]));
-  const [held, result] = cx.code.preserving({ kind: "record", isList: true, fields, origins: new Set() }, action);
+  const [held, result] = cx.code.preserving(list(values), action);
   return [held.kind === "record" ? [...held.fields.values()] : [], result];
 }
 

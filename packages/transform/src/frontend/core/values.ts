@@ -34,6 +34,8 @@ export interface Storage {
   readonly home?: Frame;
   /** For the numbers of a list that grows, or of its rows. */
   readonly list?: GrowingList;
+  /** It holds rows that the codelet makes, each of which JavaScript gives a buffer of its own. */
+  readonly isPacked?: boolean;
 }
 
 export interface ArrayValue {
@@ -53,6 +55,26 @@ export interface Rows {
   readonly grid?: { readonly count: Expr; readonly width: Expr };
 }
 
+/** Stands for the objects that one place in the kernel makes, and for those that a variable holds in turn with them. */
+export class Identity {
+  readonly #others = new Set<Identity>();
+
+  include(other: Identity): void {
+    this.#others.add(other);
+  }
+
+  mayBe(other: Identity): boolean {
+    const own = this.#all();
+    return [...other.#all()].some((one) => own.has(one));
+  }
+
+  #all(): Set<Identity> {
+    const all = new Set<Identity>([this]);
+    for (const one of all) for (const other of one.#others) all.add(other);
+    return all;
+  }
+}
+
 /** An object or array literal that nothing changes, so it may be copied freely. */
 export interface RecordValue {
   readonly kind: "record";
@@ -60,6 +82,7 @@ export interface RecordValue {
   readonly fields: ReadonlyMap<string, Value>;
   /** The literals, or `new`s, that it may come from. */
   readonly origins: Set<ts.Node>;
+  readonly identity: Identity;
   /** For an instance, its class. */
   readonly owner?: ts.ClassDeclaration;
 }
@@ -147,9 +170,12 @@ export function scalar(expr: Expr): Scalar {
   return { kind: "scalar", expr };
 }
 
-export function list(items: readonly Value[], origin: ts.Node): RecordValue {
-  const fields = new Map(items.map((item, index) => [String(index), item]));
-  return { kind: "record", isList: true, fields, origins: new Set([origin]) };
+export function record(fields: ReadonlyMap<string, Value>, isList: boolean, origin?: ts.Node): RecordValue {
+  return { kind: "record", isList, fields, origins: new Set(origin && [origin]), identity: new Identity() };
+}
+
+export function list(items: readonly Value[], origin?: ts.Node): RecordValue {
+  return record(new Map(items.map((item, index) => [String(index), item])), true, origin);
 }
 
 export function choice(condition: Expr, whenTrue: Value, whenFalse: Value): Value {

@@ -35,6 +35,8 @@ export class Inputs {
   readonly written = new Set<string>();
   /** The codes of the arrays whose elements are looked at, even if only to see whether they are there. */
   readonly read = new Set<string>();
+  /** The arrays of bytes from which `map` or `filter` has made others. */
+  readonly mappedBytes = new Set<Storage>();
   readonly guards = new Set<Variable>();
   readonly #storages = new Map<string, Storage>();
   readonly #chosen: ReadonlyMap<string, ArrayClass>;

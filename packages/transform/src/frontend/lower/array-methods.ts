@@ -26,12 +26,13 @@ import { refuse } from "../core/refusals.ts";
 import { mentionsOf } from "../core/syntax.ts";
 import { type ArrayValue, isList, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { requireAtCall } from "../host/host-values.ts";
-import { allocate, countOf, kindOf, loadWithin, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
+import { countOf, kindOf, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { callValue } from "./calls.ts";
 import { areEqual, isUndefined, toBoolean, toNumber } from "./coerce.ts";
 import { pop, push, startGrowing, whileWalking } from "./grow-lists.ts";
 import { getMember } from "./members.ts";
-import { copyOf } from "./new-arrays.ts";
+import { copyOf, snapshotOf } from "./new-arrays.ts";
+import { noteMapped, requireNoBuffer } from "./node-buffers.ts";
 import { asSequence, eachIndex, elementOf, repeat, requestTable, type Sequence, sizeOf } from "./sequences.ts";
 
 interface Call<Receiver = Sequence> {
@@ -124,6 +125,7 @@ function forEach(call: Call): Value {
 
 function map({ cx, receiver, args: [callback = UNDEFINED, thisValue = UNDEFINED], node }: Call): Value {
   const kind = receiver.kind === "array" ? kindOf(receiver) : NUMBER_ARRAY;
+  noteMapped(cx, receiver);
   return copyOf(cx, receiver, kind, node, (element, index) =>
     callValue(cx, callback, thisValue, [element, scalar(index), receiver], node),
   );
@@ -160,6 +162,12 @@ function callbackTest(call: Call): (index: Expr) => Expr {
 function equalityTest({ cx, receiver, args, node }: Call, findsNaN: boolean): (index: Expr) => Expr {
   const [sought = UNDEFINED] = args;
   if (args.length > 1) refuse(cx, "unsupported-syntax", node, "a search from a given index");
+  const isByte =
+    sought.kind === "scalar" &&
+    sought.expr.kind === "const" &&
+    sought.expr.type !== "bool" &&
+    (sought.expr.value & 255) === sought.expr.value;
+  if (!isByte) requireNoBuffer(cx, receiver, findsNaN ? "includes" : "indexOf", node);
   return (index) => {
     const element = elementOf(cx, receiver, index, node);
     const equal = areEqual(cx, element, sought, true, node);
@@ -198,6 +206,7 @@ function find(call: Call): Value {
 function filter({ cx, receiver, args: [callback = UNDEFINED, thisValue = UNDEFINED], node }: Call): Value {
   const isNumbers = receiver.kind === "array" || (isList(receiver) && requestTable(cx, receiver, node));
   if (!isNumbers) return refuse(cx, "unsupported-value", node.expression, "needs an array of numbers");
+  noteMapped(cx, receiver);
   cx.hindsight.learn(node, "pushed");
   const kept = startGrowing(cx, node);
   if (!kept) return leaveToOriginal(cx, node, "makes an array whose length homp can't foresee");
@@ -260,7 +269,9 @@ function lengthBetween(begin: Expr, end: Expr): Expr | undefined {
 export function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Value[], node: ts.Node): ArrayValue {
   const { code } = cx;
   const begin = toPosition(cx, array, from, node) ?? constant(0, spanOf(node));
-  let length = to?.kind === "scalar" && from?.kind === "scalar" ? lengthBetween(from.expr, to.expr) : undefined;
+  // A position that counts from the end says nothing of where the other one lies.
+  let length =
+    to?.kind === "scalar" && from?.kind === "scalar" && from.expr === begin ? lengthBetween(begin, to.expr) : undefined;
   if (length) {
     // For `i * n` and `(i + 1) * n` to differ by exactly `n`, it must be whole.
     code.bailUnless(isCount(length), "a view's length is negative or not a whole number");
@@ -278,15 +289,12 @@ export function viewOf(cx: Context, array: ArrayValue, [from, to]: readonly Valu
 }
 
 function slice({ cx, receiver, args, node }: Call<ArrayValue>): Value {
-  const { code, array } = receiver.storage;
-  if (code && array.element === "u8") {
-    const copies = cx.inputs.relate(code, code, (bytes) => `${bytes}.constructor.name !== "Buffer"`);
-    requireAtCall(cx, copies, "a Buffer's `slice` is a view", node);
-  }
+  requireNoBuffer(cx, receiver, "slice", node);
   return copyOf(cx, viewOf(cx, receiver, args, node), kindOf(receiver), node);
 }
 
 function fill({ cx, receiver, args: [value = UNDEFINED, ...range], node }: Call<ArrayValue>): Value {
+  if (range.length > 0 || value.kind !== "scalar") requireNoBuffer(cx, receiver, "fill", node);
   const last = cx.code.frame.statements.at(-1);
   const isNew = last?.kind === "allocate" && last.array === receiver.storage.array;
   const isZero = value.kind === "scalar" && value.expr.type !== "bool" && isConstant(value.expr, 0);
@@ -303,7 +311,8 @@ function isOnlyMapped(cx: Context, { parent, expression }: ts.CallExpression): b
   const isUnnamed =
     ts.isPropertyAccessExpression(expression) && /^(new )?Array\b/.test(expression.expression.getText());
   const [callback] = parent.parent.arguments.map(unwrap);
-  if (!isUnnamed || !callback || !ts.isArrowFunction(callback) || callback.parameters.length > 2) return false;
+  if (!isUnnamed || !callback || !ts.isArrowFunction(callback)) return false;
+  if (callback.parameters.some(({ dotDotDotToken }, at) => dotDotDotToken || at >= 2)) return false;
   const [element] = callback.parameters;
   return !element || (ts.isIdentifier(element.name) && mentionsOf(cx.project, element.name).length === 1);
 }
@@ -351,12 +360,4 @@ function liesApart(cx: Context, source: ArrayValue, target: ArrayValue, node: ts
   // A snapshot in each iteration would weigh on the loop even where it is never taken.
   requireAtCall(cx, apart, "`set` copies between arguments that overlap", node);
   return truth(true, span);
-}
-
-function snapshotOf(cx: Context, source: ArrayValue, node: ts.Node): ArrayValue {
-  const copy = allocate(cx, kindOf(source), sizeOf(source, node), node);
-  eachIndex(cx, source, node, (index) =>
-    storeWithin(cx, copy, index, loadWithin(cx, source, index, spanOf(node)), node),
-  );
-  return copy;
 }

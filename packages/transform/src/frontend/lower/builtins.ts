@@ -18,7 +18,7 @@ import { isUndefined, toBoolean, toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
 import { arrayOf, makeList } from "./literals.ts";
 import { getMember } from "./members.ts";
-import { copyOf, generate } from "./new-arrays.ts";
+import { copyOf, generate, readingFirst } from "./new-arrays.ts";
 import { asSequence, eachIndex, elementOf, repeat } from "./sequences.ts";
 
 /** How many arguments each takes. One that takes any number is given what it returns for none. */
@@ -187,7 +187,8 @@ export function constructBuiltin(cx: Context, name: string, args: readonly Value
   return distribute(cx, node, args[0] ?? scalar(constant(0, spanOf(node))), (one) => {
     const isLength = one.kind === "scalar" || (one.kind === "host" && shapeOfHost(cx, one) === "unknown");
     if (one.kind === "literal") return giveUp(cx, node, "an array's length is missing");
-    if (!isLength) return kind.plain ? makeList(cx, args, node) : copyOf(cx, one, kind, node);
+    const isItem = kind.plain && one.kind === "scalar" && one.expr.type === "bool";
+    if (!isLength || isItem) return kind.plain ? makeList(cx, args, node) : copyOf(cx, one, kind, node);
     const length = toLength(cx, one, node);
     const array = allocate(cx, kind, length, node);
     if (kind.plain && !isFilledAtOnce(node) && !isConstant(length, 0)) {
@@ -208,8 +209,10 @@ function isFilledAtOnce({ parent }: ts.Node): boolean {
 function arrayFrom(cx: Context, kind: ArrayKind, [source = UNDEFINED, map]: readonly Value[], node: ts.Node): Value {
   const transform = (element: Value, index: Expr): Value =>
     map ? callValue(cx, map, UNDEFINED, [element, scalar(index)], node) : element;
-  if (source.kind !== "record" || source.isList || source.owner)
-    return copyOf(cx, source, kind, node, map && transform);
+  if (source.kind !== "record" || source.isList || source.owner) {
+    const copy = (from: Value): Value => copyOf(cx, from, kind, node, map && transform);
+    return map && !kind.plain ? readingFirst(cx, source, node, copy) : copy(source);
+  }
   if (source.fields.size !== 1) return refuse(cx, "unsupported-syntax", node, "an array-like with more than a length");
   const length = toLength(cx, getMember(cx, source, literal("length"), node), node);
   return generate(cx, kind, length, node, (index) => transform(UNDEFINED, index));

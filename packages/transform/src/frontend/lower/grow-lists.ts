@@ -48,7 +48,7 @@ export function startGrowing(cx: Context, origin: ts.Node): ArrayValue | Rows | 
   };
   cx.lists.all.push(list);
   if (hindsight.knows(origin, "holes")) cx.undefineds.addHoles(cells);
-  return { kind: rowKind ? "rows" : "array", storage: { ...storage, list } };
+  return { kind: rowKind ? "rows" : "array", storage: { ...storage, list, isPacked: rowKind !== undefined } };
 }
 
 /** Runs an action that walks the value, and so counts on its length. */

@@ -8,7 +8,16 @@ import { cellHolding } from "../core/cells.ts";
 import { type Context, Scope } from "../core/context.ts";
 import { refuse } from "../core/refusals.ts";
 import { contains, findAll, hasBody, isReassigned } from "../core/syntax.ts";
-import { type Host, literal, NONE, type ObjectValue, type RecordValue, UNDEFINED, type Value } from "../core/values.ts";
+import {
+  type Host,
+  literal,
+  NONE,
+  type ObjectValue,
+  type RecordValue,
+  record,
+  UNDEFINED,
+  type Value,
+} from "../core/values.ts";
 import { checkClassMember } from "../host/host-members.ts";
 import { fieldCode, requireAtCall } from "../host/host-values.ts";
 import { isInProject } from "../host/outer-names.ts";
@@ -44,7 +53,7 @@ export function construct(cx: Context, named: Host, args: () => readonly Value[]
   if (cx.hindsight.knows(node, "mutable")) return instance;
   instance.isCopied = true;
   const fields = new Map(keysOf(instance).map((key) => [key, fieldOf(cx, instance, key, node)]));
-  return cx.code.keepValue({ kind: "record", isList: false, fields, origins, owner }, "field");
+  return cx.code.keepValue({ ...record(fields, false, node), owner }, "field");
 }
 
 function initialize(

@@ -10,7 +10,7 @@ import type { Context } from "../core/context.ts";
 import { holding, inOrder } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import { hasBody } from "../core/syntax.ts";
-import { type ArrayValue, list, NONE, UNDEFINED, type Value } from "../core/values.ts";
+import { type ArrayValue, list, NONE, record, UNDEFINED, type Value } from "../core/values.ts";
 import { type ArrayKind, allocate, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { closureOf } from "./calls.ts";
 import { lowerExpression } from "./expressions.ts";
@@ -109,7 +109,7 @@ export function arrayOf(cx: Context, kind: ArrayKind, items: readonly Value[], n
 }
 
 export function makeObject(cx: Context, fields: ReadonlyMap<string, Value>, isList: boolean, origin: ts.Node): Value {
-  if (!cx.hindsight.knows(origin, "mutable")) return { kind: "record", isList, fields, origins: new Set([origin]) };
+  if (!cx.hindsight.knows(origin, "mutable")) return record(fields, isList, origin);
   const cells = new Map([...fields].map(([key, value]) => [key, cellHolding(cx.code, key, value, spanOf(origin))]));
   return { kind: "object", isList, cells, origins: new Set([origin]), home: cx.code.frame };
 }

@@ -27,6 +27,7 @@ import { toNumber } from "./coerce.ts";
 import { lowerExpression } from "./expressions.ts";
 import { storeGrowing } from "./grow-lists.ts";
 import { isForeign, memberOfInstance } from "./instances.ts";
+import { requireNoBuffer } from "./node-buffers.ts";
 import { asSequence, elementOf, fieldOf, keysOf, requestTable, type Sequence, sizeOf } from "./sequences.ts";
 
 export function lowerPropertyName(cx: Context, name: ts.PropertyName): Value {
@@ -91,7 +92,10 @@ function propertyOf(cx: Context, sequence: Sequence, name: string, node: ts.Node
   if (sequence.kind === "array") {
     const { array, plain } = sequence.storage;
     if (name === "length") return scalar(countOf(sequence, spanOfRead(cx, sequence, node)));
-    if (name === "constructor") return { kind: "builtin", name: classNameOf(array.element, plain) };
+    if (name === "constructor") {
+      requireNoBuffer(cx, sequence, name, node);
+      return { kind: "builtin", name: classNameOf(array.element, plain) };
+    }
   } else if (name === "length") {
     return scalar(sizeOf(sequence, node));
   }

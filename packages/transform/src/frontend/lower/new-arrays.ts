@@ -5,9 +5,10 @@ import { constant, reference } from "../../ir/build.ts";
 import { apply } from "../../ir/fold.ts";
 import type { Expr, Label, Variable } from "../../ir/nodes.ts";
 import { spanOf } from "../../source/project.ts";
+import { storesOutside } from "../core/builder.ts";
 import type { Context } from "../core/context.ts";
 import { distribute, leaveToOriginal } from "../core/control.ts";
-import { type ArrayValue, isList, NONE, type Rows, scalar, type Value } from "../core/values.ts";
+import { type ArrayValue, isList, list, NONE, type Rows, scalar, type Value } from "../core/values.ts";
 import { type ArrayKind, allocate, kindOf, NUMBER_ARRAY, rowOf, storeWithin } from "./arrays.ts";
 import { push, requestGrowth, startGrowing, whileWalking } from "./grow-lists.ts";
 import { arrayOf, makeList } from "./literals.ts";
@@ -67,7 +68,7 @@ function generateRows(cx: Context, length: Expr, node: ts.Node, compute: (index:
     });
     const width = reference(variable, span);
     const { storage } = allocate(cx, kindOf(row), apply("mul", count, width), node);
-    const rows: Rows = { kind: "rows", storage: { ...storage, home }, grid: { count, width } };
+    const rows: Rows = { kind: "rows", storage: { ...storage, home, isPacked: true }, grid: { count, width } };
     cx.shared.set(variable, loop).set(storage.array, loop);
     if (cx.undefineds.hasHoles(row.storage.array)) cx.undefineds.addHoles(storage.array);
     copyElements(cx, row, rowOf(cx, rows, index, true), node, (copy) => {
@@ -91,6 +92,25 @@ export function copyElements(
     const value: Expr = { kind: "load", array: from.storage.array, index, outside: "impossible", type: "f64", span };
     storeWithin(cx, to, index, scalar(cx.undefineds.knownDefined(value)), node);
     onLoop?.(loop);
+  });
+}
+
+export function snapshotOf(cx: Context, source: ArrayValue, node: ts.Node): ArrayValue {
+  const copy = allocate(cx, kindOf(source), sizeOf(source, node), node);
+  eachIndex(cx, source, node, (index) => storeWithin(cx, copy, index, elementOf(cx, source, index, node), node));
+  return copy;
+}
+
+/** A typed array's `from` reads all of its source before the first call of a callback that may change it. */
+export function readingFirst(cx: Context, source: Value, node: ts.Node, copy: (from: Value) => Value): Value {
+  return distribute(cx, node, cx.code.keepValue(source, "source"), (one) => {
+    if (one.kind === "object" && one.isList) return copy(list(itemsOf(cx, one, node)));
+    if (one.kind === "array" && cx.hindsight.knows(node, "stores")) return copy(snapshotOf(cx, one, node));
+    const { statements } = cx.code.frame;
+    const position = statements.length;
+    const result = copy(one);
+    if (storesOutside(statements.slice(position))) cx.hindsight.learn(node, "stores");
+    return result;
   });
 }
 

@@ -4,15 +4,16 @@ import { ts } from "ts-morph";
 import { truth } from "../../ir/build.ts";
 import { not } from "../../ir/fold.ts";
 import type { Expr, Label } from "../../ir/nodes.ts";
+import { boundNames } from "../../source/bound-names.ts";
 import { spanOf } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
-import type { JumpTarget } from "../core/context.ts";
-import { type Context, withScope } from "../core/context.ts";
+import { expireSlots } from "../core/cells.ts";
+import { type Context, type JumpTarget, withScope } from "../core/context.ts";
 import { conditional, distributeEffect, holding } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
-import { hasBody, isVar } from "../core/syntax.ts";
+import { findAll, hasBody, isVar } from "../core/syntax.ts";
 import { list, scalar, UNDEFINED, type Value } from "../core/values.ts";
-import { bindPattern, declareName, lowerPlace, writePlace } from "./bindings.ts";
+import { bindPattern, declareName, lowerPlace, readName, writePlace } from "./bindings.ts";
 import { closureOf } from "./calls.ts";
 import { Carrier } from "./carry-arrays.ts";
 import { areEqual, toBoolean } from "./coerce.ts";
@@ -134,15 +135,11 @@ export interface LoopLabel extends Label {
 }
 
 function lowerLoop(outer: Context, node: ts.ForStatement | ts.WhileStatement | ts.DoStatement): void {
-  const cx = withScope(outer);
-  const { code } = cx;
+  const { code } = outer;
   const span = spanOf(node);
   const isFor = ts.isForStatement(node);
   const condition = isFor ? node.condition : node.expression;
-  if (isFor && node.initializer) {
-    if (ts.isVariableDeclarationList(node.initializer)) lowerDeclarations(cx, node.initializer);
-    else lowerEffect(cx, node.initializer);
-  }
+  const cx = isFor && node.initializer ? lowerInitializer(outer, node.initializer) : outer;
   const label: LoopLabel = { name: "loop", promised: cx.annotations.independent.has(node) };
   const test = (): void => condition && code.branch(not(lowerCondition(cx, condition)), () => code.jump(label, span));
   const carrier = new Carrier(cx, node);
@@ -150,8 +147,30 @@ function lowerLoop(outer: Context, node: ts.ForStatement | ts.WhileStatement | t
     if (!ts.isDoStatement(node)) test();
     lowerLoopBody(cx, node, label, carrier);
     if (ts.isDoStatement(node)) test();
-    if (isFor && node.incrementor) lowerEffect(cx, node.incrementor);
+    if (!isFor || !node.incrementor) return;
+    // A `let` is copied before each step, and the closures of the last iteration would still mean the old one.
+    const isOld = (value: Value): boolean =>
+      value.kind === "function" && value.closure?.home.iteration === code.frame.iteration;
+    if (copiedNames(node.initializer).length > 0) code.flow = code.flow && expireSlots(code.flow, isOld);
+    lowerEffect(cx, node.incrementor);
   });
+}
+
+/** The variables of which each iteration of a `for` has its own copy. */
+function copiedNames(initializer: ts.ForInitializer | undefined): ts.Identifier[] {
+  const isLet = initializer && ts.isVariableDeclarationList(initializer) && initializer.flags & ts.NodeFlags.Let;
+  return isLet ? initializer.declarations.flatMap(({ name }) => boundNames(name)) : [];
+}
+
+/** Returns the context of the iterations. A closure that is made here keeps the variables from before the first. */
+function lowerInitializer(outer: Context, initializer: ts.ForInitializer): Context {
+  const head = withScope(outer);
+  if (ts.isVariableDeclarationList(initializer)) lowerDeclarations(head, initializer);
+  else lowerEffect(head, initializer);
+  if (findAll(initializer, hasBody).length === 0 || !head.code.isReachable) return head;
+  const cx = withScope(head);
+  for (const name of copiedNames(initializer)) declareName(cx, name, readName(head, name));
+  return cx;
 }
 
 /** Splits `a.entries()` into `a` and `entries`. */

@@ -3,7 +3,7 @@
  * or else what a trial run of those loops counts. A list for which neither can be had is left to the original.
  */
 
-import { assign, constant, declare, reference } from "../../ir/build.ts";
+import { assign, branch, constant, declare, reference } from "../../ir/build.ts";
 import { copyBlock } from "../../ir/copy.ts";
 import { apply, applyMath, isConstant, plus } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
@@ -27,21 +27,32 @@ import { asCount, UpperBounds } from "./upper-bounds.ts";
 /** In elements. A longer list is left to the original, and so is one that outgrows a loose guess. */
 const MOST_ROOM = 2 ** 26;
 const MOST_GUESSED_ROOM = 2 ** 23;
+/** Past this, counting first costs less than the room that may go unused. */
+const MOST_UNCOUNTED_ROOM = 2 ** 20;
+/** For a list that is made again and again by loops that may stop long before they have filled it. */
+const MOST_IDLE_ROOM = 2 ** 16;
+/** For each loop of a trial run. */
+const MOST_TRIED = 2 ** 32;
 
 interface Room {
   readonly setup: Block;
   readonly count: Expr;
+  /** The count may be far too large. */
+  readonly isLoose: boolean;
 }
 
 interface Setting {
   readonly inputs: ReadonlySet<ArrayVariable>;
   /** What a list's length can't exceed, or the elements of a table of row lengths. */
   readonly limits: Map<Variable | ArrayVariable, Expr>;
+  /** The lengths whose limits may be far too large. */
+  readonly loose: Set<Variable | ArrayVariable>;
   readonly isInLoop: boolean;
 }
 
 export function makeRoom(cx: Context, start: Block): Block {
   const limits = new Map<Variable | ArrayVariable, Expr>();
+  const loose = new Set<Variable | ArrayVariable>();
   const inputs = new Set(
     [...cx.inputs.all.values()].flatMap(({ input }) => (input.kind === "array" ? input.array : [])),
   );
@@ -56,7 +67,7 @@ export function makeRoom(cx: Context, start: Block): Block {
         const repeats = (stmt: Stmt): boolean => isInLoop || stmt.kind === "for" || stmt.kind === "loop";
         return block.map((stmt) => mapBlocks(stmt, (inner) => place(inner, repeats(stmt))));
       }
-      const placed = allocateIn(block, list, { inputs, limits, isInLoop });
+      const placed = allocateIn(block, list, { inputs, limits, loose, isInLoop });
       if (!placed) cx.hindsight.learn(list.origin, "fixed");
       return placed ?? block;
     };
@@ -77,7 +88,7 @@ function isAppend(stmt: Stmt, { array, appends }: GrowingList): boolean {
 }
 
 function allocateIn(block: Block, list: GrowingList, setting: Setting): Block | undefined {
-  const { limits } = setting;
+  const { limits, loose } = setting;
   const { array, rows } = list;
   const own = new Set<unknown>(rows ? [array, rows.cells, rows.width] : [array]);
   const allocations = block.filter((stmt) => stmt.kind === "allocate" && own.has(stmt.array));
@@ -92,29 +103,31 @@ function allocateIn(block: Block, list: GrowingList, setting: Setting): Block | 
   const filling = after.slice(0, after.findLastIndex(isUse) + 1);
 
   const { span } = allocations[0];
-  const limitOf = (expr: Expr): Expr | undefined => {
-    const named = expr.kind === "variable" ? expr.variable : expr.kind === "load" ? expr.array : undefined;
-    return named && limits.get(named);
-  };
-  const room = roomFor(list, filling, new UpperBounds(filling, limitOf), setting, span);
-  const widest = rows ? widthFor(list, filling, new UpperBounds(filling, limitOf), span) : constant(1, span);
+  const room = roomFor(list, filling, new UpperBounds(filling, limits), setting, span);
+  const widths = new UpperBounds(filling, limits);
+  const widest = rows ? widthFor(list, filling, widths, span) : constant(1, span);
   if (!room || !widest) return undefined;
 
   const capacity: Variable = { name: "room", type: "f64" };
   const count = reference(capacity, span);
   const width = rows && reference(rows.width, span);
-  const most = applyMath("floor", apply("div", constant(MOST_ROOM, span), applyMath("max", width ?? widest, 1)));
+  const isLoose = room.isLoose || [...widths.limited].some((length) => loose.has(length));
+  const limit = constant(rows && isLoose ? MOST_GUESSED_ROOM : MOST_ROOM, span);
+  const most = applyMath("floor", apply("div", limit, applyMath("max", width ?? widest, 1)));
   // In a loop, a limit would be taken for the room that each point of a grid needs.
-  const limited = (size: Expr, limit: Expr | number): Expr =>
-    setting.isInLoop ? applyMath("ceil", size) : applyMath("min", applyMath("ceil", size), limit);
+  const isCapped = room.isLoose && !setting.isInLoop;
+  const needed = applyMath("ceil", room.count);
   limits.set(list.size, count);
+  if (room.isLoose) loose.add(list.size);
   if (width) limits.set(array, width);
   const allocate = (one: ArrayVariable, length: Expr): Stmt => ({ kind: "allocate", array: one, length, span });
   return [
     ...before,
     ...room.setup,
-    ...(rows ? [declare(rows.width, limited(widest, MOST_ROOM))] : []),
-    declare(capacity, limited(room.count, most)),
+    ...(rows ? [declare(rows.width, applyMath("ceil", widest))] : []),
+    ...(width ? bailAbove(width, limit) : []),
+    declare(capacity, isCapped ? applyMath("min", needed, most) : needed),
+    ...(isCapped ? [] : bailAbove(count, most)),
     allocate(array, count),
     ...(rows && width ? [allocate(rows.cells, apply("mul", count, width))] : []),
     ...after,
@@ -125,14 +138,35 @@ function roomFor(list: GrowingList, block: Block, bounds: UpperBounds, setting: 
   const appends = allStatements(block).filter((stmt) => isAppend(stmt, list));
   const indices = appends.flatMap((stmt) => (stmt.kind === "store" ? apply("add", stmt.index, 1) : []));
   const reach = list.isIndexed ? greatestOf(indices, bounds, span) : undefined;
-  if (reach) return { setup: [], count: reach };
-
   const most = mostRuns(block, (stmt) => isAppend(stmt, list), bounds, span);
-  // One pass over the data needs no more room than the data has, and a point of a grid needs its room known early.
-  const isCloseEnough = most && (bounds.isExact || (most.depth <= 1 && !most.mayStop) || setting.isInLoop);
-  if (isCloseEnough) return { setup: [], count: most.count };
-  const guess = most && { setup: [], count: applyMath("min", most.count, MOST_GUESSED_ROOM) };
-  return trialRun(block, list, setting, span) ?? guess;
+  const bound = reach ?? most?.count;
+  const mayStop = most?.mayStop !== false;
+  if (bound && !mayStop && (reach || bounds.isExact)) return { setup: [], count: bound, isLoose: false };
+  // A point of a grid needs its room known early.
+  if (bound && setting.isInLoop) {
+    return { setup: mayStop ? bailAbove(bound, constant(MOST_IDLE_ROOM, span)) : [], count: bound, isLoose: true };
+  }
+  const trial = trialRun(block, list, setting, span);
+  const isOnePass = !mayStop && most.depth <= 1;
+  if (!trial || !bound) {
+    return (
+      trial ??
+      (bound && { setup: [], count: isOnePass ? bound : applyMath("min", bound, MOST_GUESSED_ROOM), isLoose: true })
+    );
+  }
+  // Only an exception could end so long a loop in time, and a trial would miss it.
+  const counted = mayStop
+    ? trial.setup
+    : [...bailAbove(bound, constant(MOST_TRIED ** most.depth, span)), ...trial.setup];
+  if (!isOnePass && !reach) return { ...trial, setup: counted };
+  const variable: Variable = { name: "room", type: "f64" };
+  const count = reference(variable, span);
+  const counting = branch(apply("gt", count, MOST_UNCOUNTED_ROOM), [...counted, assign(variable, trial.count)]);
+  return { setup: [declare(variable, bound), counting], count, isLoose: false };
+}
+
+function bailAbove(count: Expr, limit: Expr, reason = "a list may grow too long"): Block {
+  return [branch(apply("gt", count, limit), [{ kind: "bail", reason, span: count.span }])];
 }
 
 function widthFor(list: GrowingList, block: Block, bounds: UpperBounds, span: Span): Expr | undefined {
@@ -232,12 +266,26 @@ function trialRun(block: Block, list: GrowingList, { inputs }: Setting, span: Sp
     ...copy,
   ];
   for (let round = 0; round < 2; round++)
-    setup = removeDeadCode({ body: removeUnreadArrays(setup, new Set()), results: [count] }).body;
+    setup = removeDeadCode({
+      body: removeUnreadArrays({ body: setup, results: [] }, new Set()),
+      results: [count],
+    }).body;
   // What is written may be read under another name, and a loop that waits for it would never end.
   const mayWait =
     allStatements(setup).some(({ kind }) => kind === "loop") && [...written].some((array) => inputs.has(array));
   const isStale = (expr: Expr): boolean =>
     isOwn(expr) || (expr.kind === "load" && (written.has(expr.array) || (mayWait && inputs.has(expr.array))));
   const lacksRoom = (stmt: Stmt): boolean => stmt.kind === "allocate" && isConstant(stmt.length, UNCHOSEN_ROOM);
-  return allExpressions(setup).some(isStale) || allStatements(setup).some(lacksRoom) ? undefined : { setup, count };
+  if (allExpressions(setup).some(isStale) || allStatements(setup).some(lacksRoom)) return undefined;
+  return { setup: rewriteBlock(setup, limitTurns), count, isLoose: false };
+}
+
+/** A trial leaves out code that may throw, which may be all that ends an open loop. */
+function limitTurns(stmt: Stmt): Stmt | Block {
+  if (stmt.kind !== "loop") return stmt;
+  const variable: Variable = { name: "turns", type: "f64" };
+  const turns = reference(variable, stmt.span);
+  const check = bailAbove(turns, constant(MOST_ROOM, stmt.span), "a loop that fills a list goes on too long");
+  const body = [...stmt.body, assign(variable, apply("add", turns, 1)), ...check];
+  return [declare(variable, constant(0, stmt.span)), { ...stmt, body }];
 }

@@ -49,7 +49,7 @@ function simplify(start: Program, outputs: ReadonlySet<ArrayVariable>): Program 
   let program = start;
   let previous = "";
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const body = simplifyChecks(structureJumps(removeUnreadArrays(program.body, outputs)));
+    const body = simplifyChecks(structureJumps(removeUnreadArrays(program, outputs)));
     program = countLoops(propagateValues(assignDirectly(sinkDeclarations({ ...program, body }))));
     const outline = [...allStatements(program.body), ...allExpressions(program.body)].map((node) => node.kind).join();
     if (outline === previous) break;

@@ -20,15 +20,17 @@ const MOST_STEPS = 5000;
 export class UpperBounds {
   /** Whether all answers so far were the values themselves. */
   isExact = true;
+  /** The lengths whose limits the answers so far have used. */
+  readonly limited = new Set<Variable | ArrayVariable>();
   readonly #definitions = new Map<Variable | ArrayVariable, Expr>();
   readonly #loops = new Map<Variable, ForLoop>();
   readonly #changing: Set<Variable | ArrayVariable>;
-  readonly #limitOf: (expr: Expr) => Expr | undefined;
+  readonly #limits: ReadonlyMap<Variable | ArrayVariable, Expr>;
   #steps = 0;
 
-  /** `limitOf` knows what lengths of lists and rows can't exceed. */
-  constructor(block: Block, limitOf: (expr: Expr) => Expr | undefined) {
-    this.#limitOf = limitOf;
+  /** `limits` holds what lengths of lists and rows can't exceed. */
+  constructor(block: Block, limits: ReadonlyMap<Variable | ArrayVariable, Expr>) {
+    this.#limits = limits;
     this.#changing = new Set(assignedIn(block));
     for (const stmt of allStatements(block)) {
       if (stmt.kind === "for") this.#loops.set(stmt.counter, stmt);
@@ -115,7 +117,9 @@ export class UpperBounds {
     const value = this.#valueBefore(expr);
     if (value) return value;
     const zero = constant(0, expr.span);
-    const limit = this.#limitOf(expr);
+    const length = expr.kind === "variable" ? expr.variable : expr.kind === "load" ? expr.array : undefined;
+    const limit = length && this.#limits.get(length);
+    if (limit) this.limited.add(length);
     // Rows are mostly equally long, and lists full.
     if (limit) return sign > 0 ? this.greatest(limit) : zero;
     this.isExact = false;
