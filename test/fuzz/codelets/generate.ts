@@ -97,10 +97,12 @@ export function generateCase(seed: number, size: "full" | "small" = "full"): Cas
   const calls = Array.from({ length: 3 }, (_, at) => generateCall(dice, Object.fromEntries(used), at, isOnGpu));
   // An update may be taken for a scatter, or in a local array for a wrapping sum. Both give up on a NaN.
   const mayScatter = (isMap ? /list\d+\[.*\] \+= / : /\] \+= /).test(body);
+  // A store may leave a gap, a row may change after its push, and an open loop says nothing of a row's length.
+  const mayLeaveList = /grown\d+\[|row\d+\);\nfor|>>= 1\) .*row\d+\.push/.test(body);
   const mayBail =
     statements.expressions.mayBail ||
     mayScatter ||
-    /grown\d+\[|row\d+\);\nfor/.test(body) ||
+    mayLeaveList ||
     body.includes(" = rows.length;") ||
     used.some(([, type]) => type === "number[]");
   const isSingleRange = precision === "f32" || precision === "df64";
