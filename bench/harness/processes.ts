@@ -125,10 +125,13 @@ export async function runOn<Result>(
   return result;
 }
 
-export type Peer = "tfjs" | "jax" | "torch";
+export type Peer = "tfjs" | "jax" | "gpujs" | "torch";
+
+const PACKAGES = { tfjs: "@tensorflow/tfjs-core", jax: "@jax-js/jax", gpujs: "gpu.js" };
 
 export function isInstalled(peer: Peer): Promise<boolean> {
-  if (peer !== "torch") return Promise.resolve(fs.existsSync(path.join(ROOT, "bench/peers/node_modules")));
+  if (peer !== "torch")
+    return Promise.resolve(fs.existsSync(path.join(ROOT, "bench/peers/node_modules", PACKAGES[peer])));
   const check = execute("python3", ["-c", "import torch; assert torch.cuda.is_available()"]);
   return check.then(
     () => true,

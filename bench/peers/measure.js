@@ -42,11 +42,11 @@ export const CDF_SERIES = [1.330274429, -1.821255978, 1.781477937, -0.356563782,
 async function measure(library, run, indices) {
   const timeBatch = async (calls) => {
     const startMs = performance.now();
-    for (let call = 1; call < calls; call++) library.dispose(run());
-    await library.read(run(), [0]);
+    for (let call = 1; call < calls; call++) library.dispose(await run());
+    await library.read(await run(), [0]);
     return (performance.now() - startMs) / calls;
   };
-  const values = [...(await library.read(run(), indices))];
+  const values = [...(await library.read(await run(), indices))];
   const warmMs = performance.now() + job.warmUpMs;
   let calls = 1;
   do calls = Math.min(MOST_CALLS, Math.max(1, Math.floor(job.batchMs / (await timeBatch(calls)))));
@@ -56,17 +56,21 @@ async function measure(library, run, indices) {
   return { timesMs, values };
 }
 
-/** A kernel takes its sizes, sets up its data, and returns a function that launches it. `read` consumes its tensor. */
+/**
+ * A kernel takes its sizes, sets up its data, and returns a function that launches it. Either may return a promise.
+ * `read` consumes its tensor, and `reset`, if there is one, frees what a case has left.
+ */
 export async function answer(library, kernels) {
   const answers = [];
   for (const { call, samples } of job.cases) {
     const [name, ...sizes] = call;
     const indices = samples.map(([index]) => index);
     try {
-      answers.push(kernels[name] ? await measure(library, kernels[name](...sizes), indices) : null);
+      answers.push(kernels[name] ? await measure(library, await kernels[name](...sizes), indices) : null);
     } catch (error) {
       answers.push({ failure: error.message });
     }
+    library.reset?.();
   }
   process.stdout.write(`${JSON.stringify(answers)}\n`, () => process.exit(0));
 }

@@ -7,7 +7,13 @@ const TOLERANCE = 1e-5;
 /** The peers promise less of their sums and functions. */
 const PEER_TOLERANCE = 1e-3;
 
-const PEER_NAMES: Readonly<Record<Peer, string>> = { tfjs: "TensorFlow.js", jax: "jax-js", torch: "PyTorch" };
+const PEER_NAMES: Readonly<Record<Peer, string>> = {
+  tfjs: "TensorFlow.js",
+  jax: "jax-js",
+  gpujs: "GPU.js",
+  torch: "PyTorch",
+};
+const JAVASCRIPT_PEERS: readonly Peer[] = ["tfjs", "jax", "gpujs"];
 const STREAMING = ["axpy", "dot", "transpose", "softmax", "stencil2d"];
 
 /** See bench/peers/measure.js. */
@@ -46,7 +52,7 @@ export const kernels: Suite = {
 
     const cases = [...results, { call: ["copy", side ** 2], samples: [] }];
     const peers = new Map<Peer, Outcome[]>();
-    for (const peer of brief ? (["torch"] as const) : (["tfjs", "jax", "torch"] as const)) {
+    for (const peer of [...(brief ? [] : JAVASCRIPT_PEERS), "torch"] as const) {
       if (!(await isInstalled(peer))) {
         report.line(`${PEER_NAMES[peer]} is not installed${peer === "torch" ? "" : ": run `npm ci` in bench/peers"}.`);
         continue;
@@ -74,7 +80,11 @@ export const kernels: Suite = {
     const copyMs = peers.get("torch")?.at(-1);
     if (Array.isArray(copyMs)) judgeStreaming(results, (8 * side ** 2) / median(copyMs) / 1e9, report);
     judgeProducts(results, n, report);
-    judgePeers(results, [peers.get("tfjs") ?? [], peers.get("jax") ?? []], report);
+    judgePeers(
+      results,
+      JAVASCRIPT_PEERS.map((peer) => peers.get(peer) ?? []),
+      report,
+    );
   },
 };
 
@@ -106,6 +116,6 @@ function judgePeers(results: readonly KernelResult[], peers: readonly Outcome[][
   const logs = ratios.map(([, ratio]) => Math.log(ratio));
   report.bar("the least speed-up over the best JavaScript peer", Math.exp(Math.min(...logs)), "at least", 1);
   report.bar("its geometric mean", Math.exp(logs.reduce((sum, log) => sum + log) / logs.length), "at least", 2);
-  const chart = ratioChart("homp's speed over the faster of TensorFlow.js and jax-js", ratios);
+  const chart = ratioChart("homp's speed over the fastest of TensorFlow.js, jax-js and GPU.js", ratios);
   report.line(`The chart is in ${writeOutput("kernels.svg", chart)}.`);
 }
