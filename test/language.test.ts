@@ -4,10 +4,10 @@ import { beforeAll, expect, test } from "vitest";
 import { Workspace } from "./support/homp.ts";
 
 const FOLDER = new URL("fixtures/language/", import.meta.url);
-const CALLS = 99;
+const CALLS = 102;
 /** The others need doubles, have no parallel loop, or may need integers past 32 bits. */
 const CALLS_ON_GPU = 61;
-const CALLS_IN_ORIGINALS = 44;
+const CALLS_IN_ORIGINALS = 45;
 
 let program: Workspace;
 beforeAll(() => {

@@ -74,7 +74,8 @@ function isInView(view: ArrayValue, index: Expr): Expr {
   const { offset, storage } = view;
   const limit = storage.list ? countOf(view, index.span) : view.limit;
   const always = truth(true, index.span);
-  return and(offset ? apply("ge", index, 0) : always, limit ? apply("lt", index, limit) : always);
+  // Adding the offset could round a small fraction away.
+  return and(offset ? isCount(index) : always, limit ? apply("lt", index, limit) : always);
 }
 
 export function load(cx: Context, view: ArrayValue, index: Expr, span: Span): Scalar {

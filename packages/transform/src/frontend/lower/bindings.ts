@@ -7,8 +7,8 @@ import { spanOf } from "../../source/project.ts";
 import { isConst } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { cellHolding } from "../core/cells.ts";
-import type { Context } from "../core/context.ts";
-import { conditional, distribute, distributeEffect, holding, inOrder, readCell } from "../core/control.ts";
+import { type Context, withScope } from "../core/context.ts";
+import { conditional, distribute, distributeEffect, giveUp, holding, inOrder, readCell } from "../core/control.ts";
 import { refuse } from "../core/refusals.ts";
 import { findAll, isReassigned, isVar, symbolOf } from "../core/syntax.ts";
 import { hasFields, isList, literal, scalar, UNDEFINED, type Value } from "../core/values.ts";
@@ -57,15 +57,20 @@ export function declareName(cx: Context, name: ts.Identifier, value: Value): voi
   );
 }
 
-/** Declares a function's `var`s, which hold `undefined` from its start. */
-export function hoistVars(cx: Context, body: ts.Node, parameters: readonly ts.ParameterDeclaration[]): void {
-  const declared = new Set(parameters.flatMap(({ name }) => boundNames(name)).map(({ text }) => text));
+/** Declares a function's `var`s. Each starts as `undefined`, or as a copy of the parameter of its name. */
+export function hoistVars(outer: Context, body: ts.Node, parameters: readonly ts.ParameterDeclaration[]): Context {
+  const cx = withScope(outer);
+  const given = parameters.flatMap(({ name }) => boundNames(name));
+  const declared = new Set<string>();
   for (const declaration of findAll(body, ts.isVariableDeclaration).filter(isVar)) {
     for (const name of boundNames(declaration.name)) {
-      if (!declared.has(name.text)) declareName(cx, name, UNDEFINED);
+      if (declared.has(name.text)) continue;
       declared.add(name.text);
+      const parameter = given.find(({ text }) => text === name.text);
+      declareName(cx, name, parameter ? readName(outer, parameter) : UNDEFINED);
     }
   }
+  return cx;
 }
 
 export function withDefault(cx: Context, value: Value, initializer: ts.Expression | undefined): Value {
@@ -101,7 +106,10 @@ export function bindPattern(cx: Context, pattern: ts.BindingName, value: Value):
 function keepWhole(cx: Context, value: Value, pattern: ts.Node): Value {
   const whole = cx.code.keepValue(value, "whole");
   if (ts.isArrayBindingPattern(pattern) || ts.isArrayLiteralExpression(pattern)) {
-    distributeEffect(cx, pattern, whole, (one) => one.kind === "host" && requireArray(cx, one));
+    distributeEffect(cx, pattern, whole, (one) => {
+      if (one.kind === "host") requireArray(cx, one);
+      else if (hasFields(one)) giveUp(cx, pattern, "an object is taken apart as an array");
+    });
   }
   return whole;
 }

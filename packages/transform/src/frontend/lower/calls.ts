@@ -146,14 +146,14 @@ function nameOfParameter(parameter: ts.ParameterDeclaration | undefined): string
 }
 
 /** Lowers the body of a function whose parameters are bound, and returns its result. */
-export function lowerBody(cx: Context, node: FunctionNode, call: ts.Node): Value {
+export function lowerBody(outer: Context, node: FunctionNode, call: ts.Node): Value {
   const { body } = node;
-  if (node.asteriskToken) return refuse(cx, "suspends-codelet", node, "a generator");
+  if (node.asteriskToken) return refuse(outer, "suspends-codelet", node, "a generator");
   if (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Async) {
-    return refuse(cx, "suspends-codelet", node, "an async function");
+    return refuse(outer, "suspends-codelet", node, "an async function");
   }
-  if (!ts.isBlock(body)) return lowerExpression(cx, body);
-  hoistVars(cx, body, node.parameters);
+  if (!ts.isBlock(body)) return lowerExpression(outer, body);
+  const cx = hoistVars(outer, body, node.parameters);
   const { code } = cx;
   if (findAll(body, ts.isReturnStatement).every((statement) => statement === body.statements.at(-1))) {
     let result: Value = UNDEFINED;

@@ -10,6 +10,7 @@ import { type Cell, expireSlots } from "../core/cells.ts";
 import type { Context } from "../core/context.ts";
 import { distributeEffect } from "../core/control.ts";
 import type { ArrayValue, Storage } from "../core/values.ts";
+import { kindOf } from "./arrays.ts";
 import { copyElements } from "./new-arrays.ts";
 import { sizeOf } from "./sequences.ts";
 
@@ -50,11 +51,14 @@ export class Carrier {
     }
   }
 
-  #homeFor(cx: Context, cell: Cell, { storage: made }: ArrayValue, label: Label): ArrayValue {
+  #homeFor(cx: Context, cell: Cell, value: ArrayValue, label: Label): ArrayValue {
+    const made = value.storage;
+    // A table of integers may be given fractions once it has moved.
+    const { element } = kindOf(value);
     const homes = this.#homes.get(cell) ?? [];
-    let storage = homes.find(({ array, plain }) => array.element === made.array.element && plain === made.plain);
+    let storage = homes.find(({ array, plain }) => array.element === element && plain === made.plain);
     if (!storage) {
-      const array: ArrayVariable = { ...made.array };
+      const array: ArrayVariable = { ...made.array, element };
       storage = { array, plain: made.plain, home: this.#outside };
       this.#homes.set(cell, [...homes, storage]);
       cx.shared.set(array, label);

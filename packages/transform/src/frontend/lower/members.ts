@@ -71,8 +71,11 @@ export function getMember(cx: Context, object: Value, key: Value, node: ts.Node,
     if (name !== undefined) {
       if (one.kind === "builtin") return builtinMember(cx, one.name, name, node);
       if (one.kind === "host" && isField(cx, one, key)) return getHostField(cx, one, name, node, defaulted);
-      if (hasFields(one))
-        return one.owner ? memberOfInstance(cx, one, one.owner, name, node) : fieldOf(cx, one, name, node);
+      if (hasFields(one)) {
+        if (one.owner) return memberOfInstance(cx, one, one.owner, name, node);
+        const isInherited = name in Object.prototype && !keysOf(one).includes(name);
+        return isInherited ? refuse(cx, "unsupported-method", node) : fieldOf(cx, one, name, node);
+      }
     }
     const sequence = asSequence(cx, one, ownerOf(node));
     if (!sequence) return NONE;

@@ -58,7 +58,10 @@ function generateRows(cx: Context, length: Expr, node: ts.Node, compute: (index:
 
     const variable: Variable = { name: "width", type: "f64" };
     const { statements } = code.frame;
-    const made = statements.findIndex((stmt) => stmt.kind === "allocate" && stmt.array === row.storage.array);
+    // A list that grows has its length only at the end.
+    const made = statements.findIndex(
+      (stmt) => stmt.kind === "allocate" && stmt.array === row.storage.array && !row.storage.list,
+    );
     // The width is checked before the row is filled, so that it may be filled in place.
     statements.splice(made < 0 ? statements.length : made + 1, 0, {
       kind: "declare",

@@ -120,13 +120,14 @@ function lowerJump(cx: Context, node: ts.BreakOrContinueStatement): void {
   cx.code.jump(label, spanOf(node));
 }
 
-function lowerLoopBody(cx: Context, statement: ts.IterationStatement, exit: Label, carrier: Carrier): void {
+/** Returns what must be called once no more of the iteration's code can name what it made. */
+function lowerLoopBody(cx: Context, statement: ts.IterationStatement, exit: Label, carrier: Carrier): () => void {
   const { iteration } = cx.code.frame;
   const endIteration = (): void => carrier.carry(cx, exit, iteration);
   cx.code.labelled("next", spanOf(statement.statement), (next) =>
     lowerStatement(withTarget(cx, { statement, exit, next, endIteration }), statement.statement),
   );
-  endIteration();
+  return endIteration;
 }
 
 /** The label of a source loop, which carries the `independent` promise until the loop is found to be counted. */
@@ -141,19 +142,27 @@ function lowerLoop(outer: Context, node: ts.ForStatement | ts.WhileStatement | t
   const condition = isFor ? node.condition : node.expression;
   const cx = isFor && node.initializer ? lowerInitializer(outer, node.initializer) : outer;
   const label: LoopLabel = { name: "loop", promised: cx.annotations.independent.has(node) };
-  const test = (): void => condition && code.branch(not(lowerCondition(cx, condition)), () => code.jump(label, span));
+  const leaveUnless = (goesOn: Expr): void => code.branch(not(goesOn), () => code.jump(label, span));
   const carrier = new Carrier(cx, node);
   code.loop(label, span, () => {
-    if (!ts.isDoStatement(node)) test();
-    lowerLoopBody(cx, node, label, carrier);
-    if (ts.isDoStatement(node)) test();
-    if (!isFor || !node.incrementor) return;
-    // A `let` is copied before each step, and the closures of the last iteration would still mean the old one.
-    const isOld = (value: Value): boolean =>
-      value.kind === "function" && value.closure?.home.iteration === code.frame.iteration;
-    if (copiedNames(node.initializer).length > 0) code.flow = code.flow && expireSlots(code.flow, isOld);
-    lowerEffect(cx, node.incrementor);
+    if (condition && !ts.isDoStatement(node)) leaveUnless(lowerCondition(cx, condition));
+    const endIteration = lowerLoopBody(cx, node, label, carrier);
+    if (ts.isDoStatement(node)) {
+      const [[goesOn]] = holding(cx, [scalar(lowerCondition(cx, node.expression))], endIteration);
+      return leaveUnless(toBoolean(cx, goesOn, node));
+    }
+    if (isFor && node.incrementor) lowerIncrementor(cx, node, node.incrementor);
+    endIteration();
   });
+}
+
+function lowerIncrementor(cx: Context, loop: ts.ForStatement, incrementor: ts.Expression): void {
+  const { code } = cx;
+  // A `let` is copied before each step, and the closures of the last iteration would still mean the old one.
+  const isOld = (value: Value): boolean =>
+    value.kind === "function" && value.closure?.home.iteration === code.frame.iteration;
+  if (copiedNames(loop.initializer).length > 0) code.flow = code.flow && expireSlots(code.flow, isOld);
+  lowerEffect(cx, incrementor);
 }
 
 /** The variables of which each iteration of a `for` has its own copy. */
@@ -196,7 +205,8 @@ function lowerForOf(outer: Context, node: ts.ForOfStatement): void {
       const [[kept], place] = holding(cx, [item], () => lowerPlace(cx, initializer));
       writePlace(cx, place, kept);
     }
-    lowerLoopBody(cx, node, exit, carrier);
+    const endIteration = lowerLoopBody(cx, node, exit, carrier);
+    endIteration();
   };
   distributeEffect(outer, node, values, (one) => {
     const sequence = asSequence(outer, one, source);
