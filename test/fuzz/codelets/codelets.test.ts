@@ -5,8 +5,8 @@ import { generateCase } from "./generate.ts";
 import { BOTH_BACK_ENDS, scaledRun } from "./runs.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
-/** A read out of bounds, minus itself. */
-const ONCE_WRONG = [7028];
+/** A read out of bounds, minus itself; a counter that steps after a bail. */
+const ONCE_WRONG = [7028, 402622];
 
 // To see a case that fails: npm run fuzz:codelets -- --seed N --print
 test.each([

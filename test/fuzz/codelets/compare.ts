@@ -54,7 +54,8 @@ export async function compareCases(
 ): Promise<void> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "homp-fuzz-"));
   try {
-    const { plain, outputs } = await buildAndRun(printProgram(cases), runs, folder, root);
+    const { plain, outputs, faults } = await buildAndRun(printProgram(cases), runs, folder, root);
+    outcome.mismatches.push(...faults);
     for (const { run, stdout, stats } of outputs) {
       judge(cases, run, stdout, plain, outcome);
       outcome.tiled += Object.keys(stats.plans ?? {}).length;
@@ -92,8 +93,10 @@ async function buildAndRun(source: string, runs: readonly Run[], folder: string,
     });
 
   const built = await node([path.join(root, "bin/homp.js"), "build", "app.ts", "--outdir", "out"]);
-  const fault = built.stderr.match(/.*compiler-fault.*/);
-  if (fault) throw new Error(fault[0]);
+  const faults = [...built.stderr.matchAll(/compiler-fault(?:.*?`case(\d+)`)?.*/g)].map(([message, seed]) => {
+    if (!seed) throw new Error(message);
+    return { seed: Number(seed), message };
+  });
   const outputs = [];
   const statsFile = path.join(folder, "stats.json");
   for (const run of runs) {
@@ -103,7 +106,7 @@ async function buildAndRun(source: string, runs: readonly Run[], folder: string,
     if (/fail|lost|invalid/i.test(stderr)) throw new Error(`${JSON.stringify(run.settings)}\n${stderr}`);
     outputs.push({ run, stdout, stats: JSON.parse(fs.readFileSync(statsFile, "utf8")) });
   }
-  return { plain: (await node(["plain.js"])).stdout, outputs };
+  return { plain: (await node(["plain.js"])).stdout, outputs, faults };
 }
 
 function parse(output: string): Map<string, { ranOn: string; results: Results }> {

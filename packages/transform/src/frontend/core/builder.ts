@@ -3,7 +3,8 @@
 import { constant, reference, truth } from "../../ir/build.ts";
 import { choose, not, readsElements } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
-import { allStatements, assignedIn, rewriteBlock, subexpressions, variablesIn } from "../../ir/walk.ts";
+import { arraysAllocated, loadsIn, mentions, writesIn } from "../../ir/queries.ts";
+import { assignedIn, rewriteBlock } from "../../ir/walk.ts";
 import type { Span } from "../../source/span.ts";
 import { expireSlots } from "./cells.ts";
 import { covers, type Flow, joinFlows } from "./flow.ts";
@@ -249,9 +250,7 @@ function lazily(value: Value): Value {
   if (value.kind !== "choice") return value;
   const only = (condition: Expr, arm: Value): Value =>
     mapParts(lazily(arm), (part) =>
-      subexpressions(part).some(({ kind }) => kind === "load")
-        ? choose(condition, part, constant(0, part.span, part.type))
-        : part,
+      loadsIn(part).length > 0 ? choose(condition, part, constant(0, part.span, part.type)) : part,
     );
   const { condition, whenTrue, whenFalse } = value;
   return { ...value, whenTrue: only(condition, whenTrue), whenFalse: only(not(condition), whenFalse) };
@@ -259,14 +258,13 @@ function lazily(value: Value): Value {
 
 /** Whether the block stores to an array that it doesn't make. */
 export function storesOutside(block: Block): boolean {
-  const statements = allStatements(block);
-  const allocated = new Set(statements.flatMap((stmt) => (stmt.kind === "allocate" ? [stmt.array] : [])));
-  return statements.some((stmt) => stmt.kind === "store" && !allocated.has(stmt.array));
+  const allocated = arraysAllocated(block);
+  return writesIn(block).some(({ array }) => !allocated.has(array));
 }
 
 /** Tests whether running the block may change the value of an expression. */
 export function disturbedBy(block: Block): (expr: Expr) => boolean {
   const assigned = assignedIn(block);
   const stores = storesOutside(block);
-  return (expr) => (stores && readsElements(expr)) || [...variablesIn(expr)].some((variable) => assigned.has(variable));
+  return (expr) => (stores && readsElements(expr)) || mentions(expr, assigned);
 }

@@ -56,7 +56,7 @@ export interface Rows {
 }
 
 /** Stands for the objects that one place in the kernel makes, and for those that a variable holds in turn with them. */
-export class Identity {
+class Identity {
   readonly #others = new Set<Identity>();
 
   include(other: Identity): void {

@@ -16,7 +16,8 @@ import {
   plus,
   readsElements,
 } from "../../ir/fold.ts";
-import type { Block, Expr, ExprOf, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import type { Block, Expr, ExprOf, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { exitsOf, isReferenceTo } from "../../ir/queries.ts";
 import { OPPOSITES } from "../../ir/value-facts.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
@@ -80,7 +81,7 @@ function boundsOf(side: Expr, test: Bound["test"], end: Expr): Bound[] {
 
 /** How much `variable = value` adds, if it is a step. */
 function stepOf(variable: Variable, value: Expr): Expr | undefined {
-  const isOwn = (expr: Expr): boolean => expr.kind === "variable" && expr.variable === variable;
+  const isOwn = (expr: Expr): boolean => isReferenceTo(expr, variable);
   if (value.kind !== "binary") return undefined;
   if (value.op === "sub" && isOwn(value.left)) return applyUnary("neg", value.right);
   if (value.op !== "add") return undefined;
@@ -273,22 +274,14 @@ function countBy(bound: Bound, loop: StmtOf<"loop">, before: Block, isLive: bool
   return [...setup, { kind: "for", label, counter, start, test, end, step, body: counted, promised, span }];
 }
 
-/** The labels outside the block that it jumps to. */
-function exitsOf(block: Block): Set<Label> {
-  const statements = allStatements(block);
-  const exits = new Set(statements.flatMap((stmt) => (stmt.kind === "break" ? [stmt.label] : [])));
-  for (const stmt of statements) if ("body" in stmt) exits.delete(stmt.label);
-  return exits;
-}
-
 /** Whether the variable may be read after the loop, or wherever a jump out of it lands. */
 function outlives(variable: Variable, { label, body }: StmtOf<"loop">, { after }: Liveness): boolean {
-  return [label, ...exitsOf(body)].some((exit) => after.get(exit)?.has(variable) !== false);
+  return [{ label }, ...exitsOf(body)].some((exit) => after.get(exit.label)?.has(variable) !== false);
 }
 
 /** Gives the variable its value before each jump that leaves the block. */
 function savingAtExits(block: Block, variable: Variable, value: Expr): Block {
-  const exits = exitsOf(block);
+  const exits = new Set(exitsOf(block).map(({ label }) => label));
   return rewriteBlock(block, (stmt) =>
     stmt.kind === "break" && exits.has(stmt.label) ? [assign(variable, value), stmt] : stmt,
   );

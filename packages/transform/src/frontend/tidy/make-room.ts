@@ -7,15 +7,8 @@ import { assign, branch, constant, declare, reference } from "../../ir/build.ts"
 import { copyBlock } from "../../ir/copy.ts";
 import { apply, applyMath, isConstant, plus } from "../../ir/fold.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
-import {
-  allExpressions,
-  allStatements,
-  assignedIn,
-  blocksOf,
-  mapBlocks,
-  rewriteBlock,
-  subexpressions,
-} from "../../ir/walk.ts";
+import { arraysAllocated, arraysWritten, exitsOf, isGuard, outerAssigned } from "../../ir/queries.ts";
+import { allExpressions, allStatements, blocksOf, mapBlocks, rewriteBlock, subexpressions } from "../../ir/walk.ts";
 import { spanOf } from "../../source/project.ts";
 import type { Span } from "../../source/span.ts";
 import type { Context } from "../core/context.ts";
@@ -231,34 +224,24 @@ function mostRuns(block: Block, isWanted: (stmt: Stmt) => boolean, bounds: Upper
   return count && { count, depth, mayStop };
 }
 
-function exitsOf(block: Block): Label[] {
-  const statements = allStatements(block);
-  const inner = new Set(statements.flatMap((stmt) => ("body" in stmt ? [stmt.label] : [])));
-  return statements.flatMap((stmt) => (stmt.kind === "break" && !inner.has(stmt.label) ? [stmt.label] : []));
-}
-
 /** Runs only what decides how often the list grows. There is no such run if that needs the block's own stores. */
 function trialRun(block: Block, list: GrowingList, { inputs }: Setting, span: Span): Room | undefined {
   const counter: Variable = { name: "appends", type: "f64" };
   const count = reference(counter, span);
-  const statements = allStatements(block);
-  const local = new Set(statements.flatMap((stmt) => (stmt.kind === "allocate" ? [stmt.array] : [])));
-  const written = new Set(statements.flatMap((stmt) => (stmt.kind === "store" ? [stmt.array] : [])));
+  const [local, written] = [arraysAllocated(block), arraysWritten(block)];
   const end: Label = { name: "trial" };
-  const exits = new Set(exitsOf(block));
+  const exits = new Set(exitsOf(block).map(({ label }) => label));
   const own = new Set<unknown>([list.array, list.rows?.cells, list.rows?.width]);
   const isOwn = (expr: Expr): boolean =>
     own.has(expr.kind === "variable" ? expr.variable : "array" in expr && expr.array);
   const counting = rewriteBlock(block, (stmt) => {
     if (isAppend(stmt, list)) return assign(counter, apply("add", count, 1));
     if (stmt.kind === "store") return local.has(stmt.array) ? { ...stmt, outside: "ignore" } : [];
-    const isGuard = stmt.kind === "if" && stmt.whenTrue[0]?.kind === "bail" && stmt.whenFalse.length === 0;
-    if (isGuard && subexpressions(stmt.condition).some(isOwn)) return [];
+    if (stmt.kind === "if" && isGuard(stmt) && subexpressions(stmt.condition).some(isOwn)) return [];
     return stmt.kind === "break" && exits.has(stmt.label) ? { ...stmt, label: end } : stmt;
   });
 
-  const declared = new Set(statements.flatMap((stmt) => (stmt.kind === "declare" ? [stmt.variable] : [])));
-  const shadows = [...assignedIn(block)].filter((one) => !declared.has(one)).map((one) => [one, { ...one }] as const);
+  const shadows = [...outerAssigned(block)].map((one) => [one, { ...one }] as const);
   const copy = copyBlock(exits.size > 0 ? [{ kind: "block", label: end, body: counting, span }] : counting, shadows);
   let setup: Block = [
     declare(counter, constant(0, span)),

@@ -1,6 +1,7 @@
 import { fold } from "../../ir/fold.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
-import { allExpressions, allStatements, rewriteExpr, rewriteExpressions } from "../../ir/walk.ts";
+import { variablesRead } from "../../ir/queries.ts";
+import { allStatements, assignedIn, rewriteExpr, rewriteExpressions } from "../../ir/walk.ts";
 
 /** What the tidying passes work on. */
 export interface Program {
@@ -9,13 +10,8 @@ export interface Program {
   readonly results: readonly Expr[];
 }
 
-export function readsOf(block: Block): Set<Variable> {
-  return new Set(allExpressions(block).flatMap((expr) => (expr.kind === "variable" ? [expr.variable] : [])));
-}
-
 export function mentions(stmt: Stmt, variable: Variable): boolean {
-  const assigns = allStatements([stmt]).some((inner) => inner.kind === "assign" && inner.variable === variable);
-  return assigns || readsOf([stmt]).has(variable);
+  return assignedIn([stmt]).has(variable) || variablesRead([stmt]).has(variable);
 }
 
 function replacing(values: ReadonlyMap<Variable, Expr>): (expr: Expr) => Expr {

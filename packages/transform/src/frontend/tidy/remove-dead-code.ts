@@ -2,9 +2,10 @@
 import { constant } from "../../ir/build.ts";
 import { not } from "../../ir/fold.ts";
 import type { Block, Expr, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { variablesRead } from "../../ir/queries.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
 import { assignedIn, expressionsOf, rewriteBlock, variablesIn } from "../../ir/walk.ts";
-import { type Program, readsOf } from "./program.ts";
+import type { Program } from "./program.ts";
 
 type Live = ReadonlySet<Variable>;
 
@@ -106,7 +107,7 @@ export function removeDeadCode({ body, results }: Program): Liveness {
 
   const [swept] = sweep(body, including(new Set(), results));
   // Code that nothing reaches may still name a variable that is dead.
-  const named = including(new Set([...assignedIn(swept), ...readsOf(swept)]), results);
+  const named = including(new Set([...assignedIn(swept), ...variablesRead(swept)]), results);
   const isUnused = (stmt: Stmt): boolean => stmt.kind === "declare" && !named.has(stmt.variable);
   return { body: rewriteBlock(swept, (stmt) => (isUnused(stmt) ? [] : stmt)), after, atHead, unset };
 }
