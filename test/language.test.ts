@@ -7,7 +7,7 @@ const FOLDER = new URL("fixtures/language/", import.meta.url);
 const CALLS = 102;
 /** The others need doubles, have no parallel loop, or may need integers past 32 bits. */
 const CALLS_ON_GPU = 61;
-const CALLS_IN_ORIGINALS = 45;
+const CALLS_IN_ORIGINALS = 47;
 
 let program: Workspace;
 beforeAll(() => {

@@ -80,6 +80,7 @@ function history(a: Float32Array) {
   let [latest, previous] = [a, a];
   for (let i = 0; i < a[0]; i++) [latest, previous] = [latest.map((x) => x + 1), latest];
   if ({ x: 1 }.valueOf) a[0] = 1; // unsupported-method valueOf
+  if (Int32Array.name) a[0] = 1; // unsupported-method Int32Array.name
   let last = () => 0;
   for (let i = 0; i < 3; i++, a[0] += last()) last = () => i; // value-outlives-block last
   return previous; // value-outlives-block previous

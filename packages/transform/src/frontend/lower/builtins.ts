@@ -69,16 +69,19 @@ export function builtinMember(cx: Context, owner: string, key: string, node: ts.
   const patch = ownersAssigning(cx.project, key).find((object) => object.getText() === owner);
   if (patch) return refuse(cx, "unknown-callee", node, `the program assigns ${quote(patch.parent)}`);
   const value: unknown = Reflect.get(Reflect.get(globalThis, owner) ?? {}, key);
-  if (value === undefined) return refuse(cx, "unsupported-method", node, "", `\`${name}\``);
+  if (typeof value !== "number" && typeof value !== "function")
+    return refuse(cx, "unsupported-method", node, "", `\`${name}\``);
   return typeof value === "number" ? scalar(constant(value, spanOf(node))) : { kind: "builtin", name };
 }
 
-export function callBuiltin(cx: Context, name: string, args: readonly Value[], node: ts.Node): Value {
+export function callBuiltin(cx: Context, name: string, receiver: Value, args: readonly Value[], node: ts.Node): Value {
   const [first = UNDEFINED] = args;
   const mathFunction = mathFunctionOf(name);
   if (mathFunction) return scalar({ ...callMath(cx, mathFunction, args, node), span: spanOf(node) });
   const [owner, member] = name.split(".");
   const kind = arrayKindOf(owner);
+  const isOnItsClass = receiver.kind === "builtin" ? receiver.name === owner : kind?.plain;
+  if (kind && member && !isOnItsClass) return giveUp(cx, node, `\`${name}\` is called without its class`);
   if (kind && member === "from") return arrayFrom(cx, kind, args, node);
   if (kind && member === "of") return kind.plain ? makeList(cx, args, node) : arrayOf(cx, kind, args, node);
   switch (name) {

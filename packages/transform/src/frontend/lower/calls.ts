@@ -84,7 +84,7 @@ export function callValue(cx: Context, callee: Value, receiver: Value, args: rea
   const named = ts.isCallExpression(node) ? node.expression : node;
   return distribute(cx, node, callee, (one) => {
     if (one.kind === "function") return inlineCall(cx, one, receiver, args, node);
-    if (one.kind === "builtin") return callBuiltin(cx, one.name, args, node);
+    if (one.kind === "builtin") return callBuiltin(cx, one.name, receiver, args, node);
     if (one.kind === "literal") return giveUp(cx, node, "a function is missing");
     if (one.kind !== "host") return refuse(cx, "unsupported-value", named, `is ${describe(one)}, not a function`);
     const subject = `\`${one.name}\``;

@@ -14,6 +14,7 @@ import { getHostField } from "../host/host-members.ts";
 import {
   assignHost,
   declarationOfField,
+  fieldCode,
   hostField,
   requireAtCall,
   shapeOfHost,
@@ -150,6 +151,12 @@ function assignField(cx: Context, host: Host, key: string, value: Value, node: t
   if (!host.within && (key === "length" || /^\d+$/.test(key))) {
     const isNoArray = (subject: string): string => `!Array.isArray(${subject}) && !ArrayBuffer.isView(${subject})`;
     requireAtCall(cx, cx.inputs.test(host, isNoArray, false, true), `\`${host.name}\` is an array`, node);
+  }
+  if (!host.within && !key.startsWith("#")) {
+    // The assignment is made once the call is over, too late to throw. Reading the field first rules out a Proxy.
+    const isWritable = (subject: string): string =>
+      `(${fieldCode(subject, key)}, Object.getOwnPropertyDescriptor(${subject}, ${JSON.stringify(key)})?.writable ?? Object.isExtensible(${subject}))`;
+    requireAtCall(cx, cx.inputs.test(host, isWritable, false, true), `\`${host.name}.${key}\` is read-only`, node);
   }
   assignHost(cx, hostField(cx, host, key, node), value, node);
 }

@@ -33,7 +33,8 @@ function sink(declaration: Declaration, block: Block, liveness: Liveness, lasts:
   const [before, first, rest] = [block.slice(0, position), block[position], block.slice(position + 1)];
   const value = valueAssignedBy(first, declaration);
   // Code after a bail may read a variable that is dead.
-  if (value && !variablesIn(value).has(variable)) return [...before, { ...declaration, value, span: first.span }, ...rest];
+  if (value && !variablesIn(value).has(variable))
+    return [...before, { ...declaration, value, span: first.span }, ...rest];
 
   const isLoop = first.kind === "for" || first.kind === "loop";
   const isCarried = isLoop && [liveness.atHead, liveness.after].some((live) => live.get(first.label)?.has(variable));
