@@ -3,7 +3,8 @@ import type { StageDefinition } from "../../packages/runtime/src/abi/kernel.ts";
 import type { Device } from "../../packages/runtime/src/device.ts";
 import type { EmittedShader } from "../../packages/transform/src/emit/wgsl/emitted-shader.ts";
 import type { Stage } from "../../packages/transform/src/ir/plan.ts";
-import { allStatements } from "../../packages/transform/src/ir/walk.ts";
+import { arraysWritten } from "../../packages/transform/src/ir/queries.ts";
+import { harshenShader } from "./harshen-shader.ts";
 import type { TypedArray } from "./interpret.ts";
 
 export interface Run {
@@ -22,18 +23,18 @@ export function evaluate(source: string) {
 
 /** A stage's definition, less its code. */
 export function describeStage(stage: Stage) {
-  const writes = allStatements(stage.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
+  const written = arraysWritten(stage.body);
   return {
     place: "stage.ts:1",
     axes: stage.axes.length,
     uniforms: stage.uniforms.map((uniform) => uniform.type),
-    arrays: stage.arrays.map((array) => ({ element: array.element, written: writes.some((to) => to.array === array) })),
+    arrays: stage.arrays.map((array) => ({ element: array.element, written: written.has(array) })),
     sequential: false,
   };
 }
 
-export function defineStage(stage: Stage, shader: EmittedShader) {
-  const define = (pass) => ({ ...pass, workgroups: evaluate(pass.workgroups) });
+export function defineStage(stage: Stage, shader: EmittedShader, adapt = (code: string) => code) {
+  const define = (pass) => ({ ...pass, code: adapt(pass.code), workgroups: evaluate(pass.workgroups) });
   const preparation = shader.preparation && {
     scratchBytes: evaluate(shader.preparation.scratchBytes),
     passes: shader.preparation.passes.map(define),
@@ -45,7 +46,7 @@ export function defineStage(stage: Stage, shader: EmittedShader) {
 }
 
 export function runShader(device: Device, stage: Stage, shader: EmittedShader, run: Run): TypedArray[] {
-  return runStage(device, defineStage(stage, shader), run);
+  return runStage(device, defineStage(stage, shader, device.software ? harshenShader : undefined), run);
 }
 
 /** Returns the arrays' new contents. The box is launched in two parts, so that `from` matters. */

@@ -2,7 +2,8 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { compareCases, newOutcome } from "./compare.ts";
 import { generateCase } from "./generate.ts";
-import { BOTH_BACK_ENDS, scaledRun } from "./runs.ts";
+import { BOTH_BACK_ENDS, EVERY_SCHEDULE, harshRun, scaledRun } from "./runs.ts";
+import { generateShapedCase } from "./shaped/generate.ts";
 
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 /** A read out of bounds, minus itself; a counter that steps after a bail. */
@@ -25,8 +26,17 @@ test.each([
 test("40 small random codelets give JavaScript's answers under random caps and device lists", async () => {
   const cases = Array.from({ length: 40 }, (_, at) => generateCase(201 + at, "small"));
   const outcome = newOutcome();
-  await compareCases(cases, [1, 4, 9].map(scaledRun), root, outcome);
+  await compareCases(cases, [1, 4, 9].map(scaledRun).map(harshRun), root, outcome);
   expect(outcome.mismatches).toEqual([]);
   expect(outcome.tiled).toBeGreaterThan(5);
   expect(outcome.calls.scaled["webgpu,cpu"]).toBeGreaterThan(10);
+});
+
+test("20 random products, stencils and the like give JavaScript's answers under every schedule", async () => {
+  const cases = Array.from({ length: 20 }, (_, at) => generateShapedCase(1 + at));
+  const outcome = newOutcome();
+  await compareCases(cases, EVERY_SCHEDULE.map(harshRun), root, outcome);
+  expect(outcome.mismatches).toEqual([]);
+  const kinds = ["tiles of 64 x 64", "teams of 8", "grid, sharing reads", "tiles with a halo", "transposing tiles"];
+  expect(Object.keys(outcome.schedules)).toEqual(expect.arrayContaining([...kinds, "private bins"]));
 });

@@ -3,12 +3,15 @@ import { execFile } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { transformSync } from "esbuild";
+import { harshenShader } from "../../support/harshen-shader.ts";
 import { type Case, printProgram } from "./generate.ts";
 import type { Run } from "./runs.ts";
 
 const RUN_LIMIT_MS = 150_000;
+const TAKE_TURNS = "test/fuzz/codelets/shaped/take-turns.js";
 
 /** The software driver would spend most of the time optimizing shaders that run once. */
 const QUICK_TO_COMPILE = { GALLIVM_PERF: "nopt", LP_NATIVE_VECTOR_WIDTH: "128" };
@@ -39,9 +42,11 @@ export interface Outcome {
   calls: Record<string, Record<string, number>>;
   /** How many callsites were streamed in tiles. */
   tiled: number;
+  /** How many launches took each schedule. */
+  schedules: Record<string, number>;
 }
 
-export const newOutcome = (): Outcome => ({ mismatches: [], calls: {}, tiled: 0 });
+export const newOutcome = (): Outcome => ({ mismatches: [], calls: {}, tiled: 0, schedules: {} });
 
 type Results = [name: string, values: string][];
 
@@ -59,6 +64,8 @@ export async function compareCases(
     for (const { run, stdout, stats } of outputs) {
       judge(cases, run, stdout, plain, outcome);
       outcome.tiled += Object.keys(stats.plans ?? {}).length;
+      for (const [schedule, count] of Object.entries<number>(stats.launchesBySchedule))
+        outcome.schedules[schedule] = (outcome.schedules[schedule] ?? 0) + count;
     }
   } catch (error) {
     // A crash says nothing of which case caused it.
@@ -97,16 +104,31 @@ async function buildAndRun(source: string, runs: readonly Run[], folder: string,
     if (!seed) throw new Error(message);
     return { seed: Number(seed), message };
   });
+  if (runs.some((run) => run.isHarsh)) copyHarshened(path.join(folder, "out"), path.join(folder, "harsh"));
   const outputs = [];
   const statsFile = path.join(folder, "stats.json");
   for (const run of runs) {
     const settings = { ...run.settings, HOMP_STATS: statsFile };
-    const { stdout, stderr } = await node(["--import", "./observer.js", "out/app.js"], settings);
+    const preloads = ["./observer.js", ...(run.takesTurns ? [pathToFileURL(path.join(root, TAKE_TURNS))] : [])];
+    const entry = run.isHarsh ? "harsh/app.js" : "out/app.js";
+    const { stdout, stderr } = await node([...preloads.map((file) => `--import=${file}`), entry], settings);
     // The runtime survives a shader or a module that fails, but the compiler should make none.
     if (/fail|lost|invalid/i.test(stderr)) throw new Error(`${JSON.stringify(run.settings)}\n${stderr}`);
     outputs.push({ run, stdout, stats: JSON.parse(fs.readFileSync(statsFile, "utf8")) });
   }
   return { plain: (await node(["plain.js"])).stdout, outputs, faults };
+}
+
+function copyHarshened(built: string, outdir: string): void {
+  fs.cpSync(built, outdir, { recursive: true });
+  for (const name of fs.readdirSync(outdir, { recursive: true, encoding: "utf8" })) {
+    if (!name.endsWith(".js")) continue;
+    const file = path.join(outdir, name);
+    const code = fs.readFileSync(file, "utf8");
+    const harsh = code.replace(/(?<=code: `)(?:[^`\\]|\\.)*/g, harshenShader);
+    if (harsh === code && code.includes("@compute")) throw new Error(`no shader in ${name} could be harshened`);
+    fs.writeFileSync(file, harsh);
+  }
 }
 
 function parse(output: string): Map<string, { ranOn: string; results: Results }> {

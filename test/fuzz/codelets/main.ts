@@ -1,14 +1,10 @@
-/**
- * The long run: `npm run fuzz:codelets -- --count 20000 --seed 1 --processes 16`. After `--seconds` it starts no more
- * programs. `--small` makes codelets of one or two short nests, `--scaled N` also runs each program under N random caps and
- * device lists, `--stride 8` takes every eighth seed, and so one kind of case,
- * `--cluster F` runs them on that cluster in place of the two back ends, and `--print` shows the case of one seed.
- */
+/** The long run, whose flags docs/numbers.md explains. */
 import os from "node:os";
 import { parseArgs } from "node:util";
 import { compareCases, newOutcome } from "./compare.ts";
 import { generateCase, printProgram } from "./generate.ts";
-import { BOTH_BACK_ENDS, clusterRun, scaledRun } from "./runs.ts";
+import { BOTH_BACK_ENDS, clusterRun, EVERY_SCHEDULE, harshRun, scaledRun } from "./runs.ts";
+import { generateShapedCase } from "./shaped/generate.ts";
 
 const { values } = parseArgs({
   options: {
@@ -20,6 +16,8 @@ const { values } = parseArgs({
     cluster: { type: "string" },
     stride: { type: "string", default: "1" },
     small: { type: "boolean", default: false },
+    shaped: { type: "boolean", default: false },
+    harsh: { type: "boolean", default: false },
     print: { type: "boolean", default: false },
   },
 });
@@ -30,11 +28,13 @@ if (!numbers.every((value) => Number.isSafeInteger(value) && value > 0)) {
   process.exit(2);
 }
 
-const size = values.small ? "small" : "full";
-const casesPerProgram = values.small ? 500 : 125;
+const generate = (seed: number) =>
+  values.shaped ? generateShapedCase(seed) : generateCase(seed, values.small ? "small" : "full");
+const casesPerProgram = values.shaped ? 20 : values.small ? 500 : 125;
+const usualRuns = values.cluster ? [clusterRun(values.cluster)] : values.shaped ? EVERY_SCHEDULE : BOTH_BACK_ENDS;
 
 if (values.print) {
-  console.log(printProgram([generateCase(first, size)]));
+  console.log(printProgram([generate(first)]));
 } else {
   process.env.HOMP_THREADS = "2";
   const total = newOutcome();
@@ -43,14 +43,10 @@ if (values.print) {
     while (started < count && process.uptime() < seconds) {
       const [seed, length] = [first + started * stride, Math.min(casesPerProgram, count - started)];
       started += length;
-      const cases = Array.from({ length }, (_, at) => generateCase(seed + at * stride, size));
+      const cases = Array.from({ length }, (_, at) => generate(seed + at * stride));
       const scaled = Array.from({ length: Number(values.scaled) }, (_, at) => scaledRun(seed + at));
-      await compareCases(
-        cases,
-        [...(values.cluster ? [clusterRun(values.cluster)] : BOTH_BACK_ENDS), ...scaled],
-        process.cwd(),
-        total,
-      );
+      const runs = [...usualRuns, ...scaled];
+      await compareCases(cases, values.harsh ? runs.map(harshRun) : runs, process.cwd(), total);
       for (const { seed, message } of total.mismatches.slice(printed)) console.log(`seed ${seed}: ${message}`);
       printed = total.mismatches.length;
       finished += length;

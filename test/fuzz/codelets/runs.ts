@@ -6,12 +6,20 @@ export interface Run {
   /** What the calls are counted under. */
   name: string;
   settings: Record<string, string>;
+  /** Whether a codelet's calls take each of its GPU schedules in turn, whatever their sizes. */
+  takesTurns?: boolean;
+  /** Whether its shaders are rewritten to show races and stray accesses, as a software adapter needs. */
+  isHarsh?: boolean;
 }
 
 export const BOTH_BACK_ENDS: Run[] = [
   { name: "cpu", settings: { HOMP_TARGET: "cpu" } },
   { name: "webgpu", settings: { HOMP_TARGET: "webgpu" } },
 ];
+
+export const EVERY_SCHEDULE: Run[] = [BOTH_BACK_ENDS[0], { ...BOTH_BACK_ENDS[1], takesTurns: true }];
+
+export const harshRun = (run: Run): Run => ({ ...run, isHarsh: true });
 
 export function clusterRun(file: string): Run {
   return { name: "cluster", settings: { HOMP_TARGET: "cluster", HOMP_CLUSTER: path.resolve(file) } };

@@ -162,6 +162,24 @@ describe("the printer", () => {
   });
 });
 
+describe("a harshened shader", () => {
+  const stage = parseStage(`(i: axis, n: i32, a: i32[], out: i32[]) => {
+    a[i * n] = 5;
+    parallel: for (let j = 0; j < n; j++) out[i * n + j] = a[i * n];
+  }`);
+  const shader = emitShaders(stage, "f32").find(({ schedule }) => schedule === "teams of 256");
+  const run = { arrays: [new Int32Array(256), new Int32Array(256)], uniforms: [256], extents: [1] };
+  const valuesOf = (code) => runShader(device, stage, { ...shader, code }, run).map((array) => new Set(array));
+
+  // Only a software adapter's shaders are harshened.
+  test.runIf(device.software)("shows a missing barrier, and a stray load whose value is not used", () => {
+    expect(valuesOf(shader.code)).toEqual([new Set([5, 0]), new Set([5])]);
+    expect(valuesOf(shader.code.replaceAll("storageBarrier();", ""))[1]).toEqual(new Set([0, 5]));
+    const stray = shader.code.replace("let is_real", "_ = a_out[thread + 1000000u]; let is_real");
+    expect(valuesOf(stray)[0]).toContain(1234567);
+  });
+});
+
 describe("grids", () => {
   const stencil = `(z: axis, y: axis, x: axis, h: i32, w: i32, a: f32[], b: f32[]) => {
     const at = (z * h + y) * w + x;
