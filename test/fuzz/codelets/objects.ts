@@ -124,9 +124,12 @@ export class Objects {
       results.push(`${name}.sum`, `${name}.count`);
       return [`${name}.add(${expressions.term(scope, 1)});`];
     }
-    into.push(`let ${name} = new Pair(${dice.pick(["0", "k", "-Infinity"])});`);
+    const method = dice.pick(["plus", "larger"]);
+    into.push(`let ${name} = new Pair(${dice.pick(["0", "k", method === "plus" ? "7" : "-Infinity"])});`);
     results.push(`${name}.first`, `${name}.second`);
-    return [`${name} = ${name}.${dice.pick(["plus", "larger"])}(${this.pair(scope, 1)});`];
+    // A wrapping sum gives up on a NaN.
+    if (method === "plus") expressions.mayBail = true;
+    return [`${name} = ${name}.${method}(${this.pair(scope, 1)});`];
   }
 
   #overItems(scope: Scope, body: (inner: Scope, item: string) => string): string {

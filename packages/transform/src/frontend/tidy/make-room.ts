@@ -225,7 +225,9 @@ function mostRuns(block: Block, isWanted: (stmt: Stmt) => boolean, bounds: Upper
 }
 
 /** Runs only what decides how often the list grows. There is no such run if that needs the block's own stores. */
-function trialRun(block: Block, list: GrowingList, { inputs }: Setting, span: Span): Room | undefined {
+function trialRun(uses: Block, list: GrowingList, { inputs }: Setting, span: Span): Room | undefined {
+  const grows = (stmt: Stmt): boolean => allStatements([stmt]).some((one) => isAppend(one, list));
+  const block = uses.slice(0, uses.findLastIndex(grows) + 1);
   const counter: Variable = { name: "appends", type: "f64" };
   const count = reference(counter, span);
   const [local, written] = [arraysAllocated(block), arraysWritten(block)];
