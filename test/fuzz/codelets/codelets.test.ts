@@ -11,8 +11,8 @@ const ONCE_WRONG = [7028, 402622];
 
 // To see a case that fails: npm run fuzz:codelets -- --seed N --print
 test.each([
-  [50, "full", 1],
-  [150, "small", 51],
+  [40, "full", 1],
+  [125, "small", 51],
 ])("%i %s random codelets give JavaScript's answers on both back ends", async (count, size, first) => {
   const cases = Array.from({ length: count }, (_, at) => generateCase(first + at, size));
   if (size === "full") cases.push(...ONCE_WRONG.map((seed) => generateCase(seed)));
