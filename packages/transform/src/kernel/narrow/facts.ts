@@ -1,5 +1,6 @@
 /** What is known of the values that an expression or a variable takes, when computed as JavaScript does. */
 import type { ElementType, Expr, Variable } from "../../ir/nodes.ts";
+import { SHORT_RANGES } from "../../ir/value-facts.ts";
 import { between, hull, I32, point, type Range, U32, UNBOUNDED } from "./ranges.ts";
 import { type Form, uniformForm } from "./relations.ts";
 import { literal, type Term, ZERO } from "./terms.ts";
@@ -40,17 +41,10 @@ export const FLOAT: Facts = {
 
 export const ANYTHING: Facts = { ...FLOAT, exactIf: [], quotient: "direct", range: UNBOUNDED, single: false };
 
-const BYTE = between(0, 255);
-const ELEMENT_RANGES: Record<ElementType, Range | undefined> = {
-  i8: between(-128, 127),
-  u8: BYTE,
-  u8c: BYTE,
-  i16: between(-32768, 32767),
-  u16: between(0, 65535),
+const ELEMENT_RANGES: Partial<Record<ElementType, Range>> = {
+  ...Object.fromEntries(Object.entries(SHORT_RANGES).map(([element, bounds]) => [element, between(...bounds)])),
   i32: I32,
   u32: U32,
-  f32: undefined,
-  f64: undefined,
 };
 
 export function rangeOfElement(element: ElementType): Range | undefined {

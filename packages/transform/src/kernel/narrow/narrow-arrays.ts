@@ -2,9 +2,11 @@
  * Finds what a kernel's own arrays of doubles hold, and gives a cheaper element to those that can take one. These are
  * the temporaries that carry variables between stages, and local lists like `[0, 0, 0]`.
  */
+
 import type { Kernel } from "../../ir/kernel.ts";
 import type { ArrayVariable, Block, ElementType, Expr, Stmt } from "../../ir/nodes.ts";
 import type { Box, Footprint } from "../../ir/plan.ts";
+import { writesIn } from "../../ir/queries.ts";
 import { allStatements, mapExpressions, rewriteBlock, rewriteExpr } from "../../ir/walk.ts";
 import { coversKind, type Facts, factsOfConstant, integers, joinFacts, rangeCounts } from "./facts.ts";
 import { HostValues } from "./host-values.ts";
@@ -46,13 +48,9 @@ function inferContents(driver: Kernel): Contents {
   const contents = new Map(
     own.map((array): [ArrayVariable, Facts] => [array, { ...factsOfConstant(0), form: undefined }]),
   );
-  const writesIn = (body: Block) =>
-    allStatements(body).flatMap((stmt) =>
-      (stmt.kind === "store" || stmt.kind === "scatter") && contents.has(stmt.array) ? [stmt] : [],
-    );
   const values = new HostValues(driver);
   const writers = launches
-    .filter(({ stage }) => writesIn(stage.body).length > 0)
+    .filter(({ stage }) => writesIn(stage.body).some(({ array }) => contents.has(array)))
     .map((launch) => prepare(launch, values));
 
   for (let round = 1, isSettled = false; !isSettled; round++) {

@@ -2,9 +2,11 @@
  * Rewrites a stage's body into fewer shapes, with the same meaning. Afterwards the end and the step of a `for` load
  * nothing, squares are products, nothing follows a jump in its block, and no expression node is shared.
  */
+
 import { assign, binary, branch, declare, reference, unary } from "../../ir/build.ts";
 import type { ArrayVariable, Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { allStatements, mapBlocks, rewriteBlock, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
+import { writesIn } from "../../ir/queries.ts";
+import { mapBlocks, rewriteBlock, rewriteExpressions, subexpressions } from "../../ir/walk.ts";
 
 /** Squares of squares double in size at each level. */
 const LARGEST_REPEATED = 40;
@@ -42,7 +44,7 @@ function loadedBy(expr: Expr): ArrayVariable[] {
 function settleHead(loop: StmtOf<"for">, mayAlias: boolean): Stmt | Block {
   const loaded = [...loadedBy(loop.end), ...loadedBy(loop.step)];
   if (loaded.length === 0) return loop;
-  const writes = allStatements(loop.body).filter((stmt) => stmt.kind === "store" || stmt.kind === "scatter");
+  const writes = writesIn(loop.body);
   if (!loop.parallel && writes.some(({ array }) => mayAlias || loaded.includes(array))) return asPlainLoop(loop);
 
   const before: Stmt[] = [];

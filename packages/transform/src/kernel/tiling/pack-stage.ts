@@ -8,7 +8,7 @@ import { Names } from "../../ir/names.ts";
 import type { Access, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { printExpr } from "../../ir/print.ts";
-import { writesIn } from "../../ir/queries.ts";
+import { isWrite, writesIn } from "../../ir/queries.ts";
 import { mapExpressions, rewriteBlock, rewriteExpr, subexpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
 import { type CutReduction, cutReduction } from "./cut-reduction.ts";
@@ -102,7 +102,7 @@ export function packStage(original: Stage): PackedStage | undefined {
     const stmt = mapExpressions(source, (expr) =>
       rewriteExpr(expr, (part) => (part.kind === "load" ? pack(part) : part)),
     );
-    return stmt.kind === "store" || stmt.kind === "scatter" ? pack(stmt) : stmt;
+    return isWrite(stmt) ? pack(stmt) : stmt;
   });
   const canShrink = accesses.some(
     ({ terms }) => terms.length > 0 && terms.every(({ term }) => isBounded(definitions.inline(term))),

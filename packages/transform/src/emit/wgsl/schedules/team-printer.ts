@@ -6,7 +6,7 @@ import { assign, constant, declare, reference, select } from "../../../ir/build.
 import { copyBlock } from "../../../ir/copy.ts";
 import { isLoop } from "../../../ir/loops.ts";
 import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
-import { arraysRead, writesIn } from "../../../ir/queries.ts";
+import { arraysRead, isWrite, writesIn } from "../../../ir/queries.ts";
 import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
@@ -82,7 +82,7 @@ export class TeamPrinter extends StatementPrinter {
     }
     if (stmt.kind === "for" && this.#prepared.has(stmt)) return this.#share(stmt);
     if (stmt.kind === "for" && this.#plan.loops.includes(stmt)) return this.#prepare(stmt);
-    if ((stmt.kind === "store" || stmt.kind === "scatter") && this.scope.bindings.of(stmt.array)) {
+    if (isWrite(stmt) && this.scope.bindings.of(stmt.array)) {
       const barrier = this.#plan.exchanged.has(stmt.array) ? "storageBarrier();" : "";
       return `${barrier}\n${this.#alone("lane == 0u && is_real", () => this.write(stmt))}\n${barrier}`;
     }
