@@ -1,4 +1,7 @@
-/** The barriers of `abi/host.ts`. They may sit in loops, so each first rules out that there is anything to do. */
+/**
+ * The barriers of `abi/host.ts`. They may sit in loops, so each first rules out that there is anything to do. The rest
+ * is in a function of its own, which V8 then never has to compile.
+ */
 import { clamp } from "../arithmetic.ts";
 import { settings } from "../current-settings.ts";
 import { recovering } from "../recovery/recover.ts";
@@ -6,7 +9,7 @@ import { atLeast, atMost } from "./boxes.ts";
 import { forgetDead } from "./device-memory.ts";
 import { claimAround, claimForHost, fetchAround, fill, requireHome, startPrefetch } from "./movement.ts";
 import { claimNotedWrites } from "./noted-writes.ts";
-import { overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
+import { intersect, overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
 import { sendHome } from "./residence.ts";
 import { type Replica, residents, type TrackedBuffer } from "./tracked-buffer.ts";
@@ -65,7 +68,9 @@ export function touchRuns(
   const boxes = [[from, count, stride, length, 1]];
   const touched = atLeast(boxes, view);
   recovering(() => {
-    requireHome(tracked, mode === "overwrite" ? subtract(touched, atMost(boxes, view)) : touched);
+    // Listing just what is overwritten takes a step for each run.
+    if (intersect(tracked.stale, touched).length > 0)
+      requireHome(tracked, mode === "overwrite" ? subtract(touched, atMost(boxes, view)) : touched);
     if (mode !== "read") claimForHost(tracked, touched);
   });
 }
@@ -110,13 +115,16 @@ export function upload(value: unknown, policy: "ASAP" | "LATE"): void {
   const { transfers } = settings;
   const obeyed = transfers === "asap" || (transfers === "auto" && policy === "ASAP");
   const tracked = obeyed && residents.count > 0 && trackedView(value)?.tracked;
-  if (!tracked) return;
+  if (tracked) uploadChanges(tracked);
+}
+
+function uploadChanges(tracked: TrackedBuffer): void {
   claimNotedWrites(tracked);
   // Only a GPU copies while the host goes on.
   const replica = tracked.replicas.findLast(({ memory }) => memory.device.kind === "webgpu");
   if (!replica || replica.valid === replica.validAtLaunch) return;
   const dirty = subtract(subtract(replica.validAtLaunch, replica.valid), tracked.stale);
-  if (transfers === "auto" && sizeOf(dirty) < MIN_EARLY_UPLOAD_BYTES) return;
+  if (settings.transfers === "auto" && sizeOf(dirty) < MIN_EARLY_UPLOAD_BYTES) return;
   if (++tracked.earlyUploads <= MAX_EARLY_UPLOADS) uploadEarly(replica, dirty);
 }
 

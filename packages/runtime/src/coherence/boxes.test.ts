@@ -52,6 +52,18 @@ test("long runs, as a device's columns of a large matrix are, stay apart in grea
   expect(sizeOf(atLeast([[0, 1e4, 1e4, 5000, 1]], array))).toBe(2e8);
 });
 
+test("one range is put in or taken out with no boundary left over", () => {
+  const set = [2, 4, 6, 8];
+  for (let from = 0; from < 10; from++) {
+    for (let to = from + 1; to <= 10; to++) {
+      // A second range far off takes the general way.
+      const both = [from, to, 20, 21];
+      expect(union(set, [from, to])).toEqual(union(set, both).slice(0, -2));
+      expect(subtract(set, [from, to])).toEqual(subtract(set, both));
+    }
+  }
+});
+
 test("ranges act as sets of bytes", () => {
   const ranges = fc.uniqueArray(fc.nat(30)).map((cuts) => cuts.sort((a, b) => a - b).slice(cuts.length % 2));
   const property = fc.property(ranges, ranges, fc.nat(30), fc.nat(30), (left, right, from, to) => {

@@ -53,9 +53,21 @@ function combine(left: Ranges, right: Ranges, keeps: (inLeft: boolean, inRight: 
   return result;
 }
 
+/** Puts one range in the set or takes it out, and leaves the copying of the others to the engine. */
+function withRange(ranges: Ranges, from: number, to: number, isIn: boolean): Ranges {
+  let first = rank(ranges, from);
+  if (first > 0 && ranges[first - 1] === from) first--;
+  const end = rank(ranges, to);
+  const result = ranges.slice(0, first);
+  if ((first % 2 === 0) === isIn) result.push(from);
+  if ((end % 2 === 0) === isIn) result.push(to);
+  return result.concat(ranges.slice(end));
+}
+
 export function union(left: Ranges, right: Ranges): Ranges {
   if (coversHull(left, right)) return left;
   if (coversHull(right, left)) return right;
+  if (right.length === 2) return withRange(left, right[0], right[1], true);
   return combine(left, right, (inLeft, inRight) => inLeft || inRight);
 }
 
@@ -68,6 +80,7 @@ export function intersect(left: Ranges, right: Ranges): Ranges {
 export function subtract(left: Ranges, right: Ranges): Ranges {
   if (missesHull(left, right)) return left;
   if (coversHull(right, left)) return NO_RANGES;
+  if (right.length === 2) return withRange(left, right[0], right[1], false);
   return combine(left, right, (inLeft, inRight) => inLeft && !inRight);
 }
 

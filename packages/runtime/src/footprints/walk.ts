@@ -23,36 +23,43 @@ export interface Runs {
 
 const NO_RUNS: Runs = { from: 0, length: 0, axes: [] };
 
-/** Just the elements walked over, or nothing if the numbers don't say which they are. */
+/**
+ * Just the elements walked over, or nothing if the numbers don't say which they are. A barrier before a long loop runs
+ * too seldom for V8 to optimize it, so these do without iterators and callbacks, which are slow until then.
+ */
 export function runsOf(base: number, walked: readonly Axis[]): Runs | undefined {
-  if (walked.some(([count]) => typeof count === "number" && count <= 0)) return NO_RUNS;
   let from = base;
+  let isKnown = Number.isInteger(base);
   const axes: Axis[] = [];
-  for (const [trips, stride] of walked) {
-    if (!Number.isFinite(trips) || !Number.isInteger(stride)) return undefined;
-    const count = Math.ceil(trips);
-    if (stride < 0) from += (count - 1) * stride;
-    if (stride !== 0 && count > 1) axes.push([count, Math.abs(stride)]);
+  for (let at = 0; at < walked.length; at++) {
+    const trips = walked[at][0];
+    const stride = walked[at][1];
+    if (typeof trips === "number" && trips <= 0) return NO_RUNS;
+    isKnown &&= Number.isFinite(trips) && Number.isInteger(stride);
+    if (!isKnown || stride === 0 || trips <= 1) continue;
+    const axis: Axis = [Math.ceil(trips), Math.abs(stride)];
+    if (stride < 0) from += (axis[0] - 1) * stride;
+    let place = axes.length;
+    for (; place > 0 && axes[place - 1][1] > axis[1]; place--) axes[place] = axes[place - 1];
+    axes[place] = axis;
   }
-  if (!Number.isInteger(base)) return undefined;
-  axes.sort((a, b) => a[1] - b[1]);
-  return bridge({ from, length: 1, axes }, 0);
+  return isKnown ? bridge({ from, length: 1, axes }, 0) : undefined;
 }
 
 /** Joins runs that are at most so many elements apart. */
 export function bridge(runs: Runs, gap: number): Runs {
+  const { axes } = runs;
   let { length } = runs;
   let joined = 0;
-  for (const [count, stride] of runs.axes) {
-    if (stride > length + gap) break;
-    length += (count - 1) * stride;
-    joined++;
-  }
-  return joined === 0 ? runs : { from: runs.from, length, axes: runs.axes.slice(joined) };
+  for (; joined < axes.length && axes[joined][1] <= length + gap; joined++)
+    length += (axes[joined][0] - 1) * axes[joined][1];
+  return joined === 0 ? runs : { from: runs.from, length, axes: axes.slice(joined) };
 }
 
 export function countOf({ axes }: Runs): number {
-  return axes.reduce((product, [count]) => product * count, 1);
+  let count = 1;
+  for (let at = 0; at < axes.length; at++) count *= axes[at][0];
+  return count;
 }
 
 /** A number that is stored among BigInts throws, and one in a DataView's `[0]` changes no byte. */
@@ -76,7 +83,7 @@ export function touch(mode: AccessMode, view: ArrayBufferView, runs: Runs | unde
     return;
   }
   if (runs.length === 0) return;
-  const gap = MIN_GAP_BYTES / extentOf(view).elementBytes;
+  const gap = runs.axes.length === 0 ? 0 : MIN_GAP_BYTES / extentOf(view).elementBytes;
   // Bridging the gaps of an overwrite would take a download.
   const bridged = mode === "overwrite" && runs.length >= gap ? runs : bridge(runs, gap);
   const coarse = countOf(bridged) > MAX_RUNS ? bridge(bridged, Infinity) : bridged;
@@ -84,7 +91,7 @@ export function touch(mode: AccessMode, view: ArrayBufferView, runs: Runs | unde
 }
 
 /** The commonest walk, which is worth telling apart in code that the engine has not optimized yet. */
-function isOneRun(base: number, axes: readonly Axis[]): boolean {
+export function isOneRun(base: number, axes: readonly Axis[]): boolean {
   return (
     axes.length === 1 && axes[0][1] === 1 && Number.isInteger(base) && Number.isInteger(axes[0][0]) && axes[0][0] > 0
   );

@@ -7,13 +7,17 @@ import type { AccessMode, Axis, Watch } from "../abi/footprints.ts";
 import { isPending } from "../coherence/barriers.ts";
 import { canNoteWrites, claimNotedWrites, noteWrites, PAGE_BYTES } from "../coherence/noted-writes.ts";
 import { type TrackedView, trackedView } from "../coherence/registry.ts";
+import { residents } from "../coherence/tracked-buffer.ts";
 import { extentOf } from "../coherence/views.ts";
-import { actionOf, bridge, countOf, type Runs, runsOf, touch } from "./walk.ts";
+import { actionOf, bridge, countOf, isOneRun, type Runs, runsOf, touch } from "./walk.ts";
 
 /** The share of its extent that a run of a loop must touch to count as dense. */
 const DENSE_SHARE = 2 / 3;
 /** How many runs of a loop go unwatched after one, two, and three or more dense ones in a row. */
 const TRUSTED_RUNS = [0, 8, 64, 256];
+
+/** What `>>>` can take. */
+const MAX_ELEMENTS = 2 ** 32;
 
 interface History {
   denseRuns: number;
@@ -50,6 +54,21 @@ class PageWatch implements Watch {
   }
 
   walk(mode: AccessMode, base: number, ...axes: Axis[]): void {
+    if (!isOneRun(base, axes) || base < 0 || base + axes[0][0] > MAX_ELEMENTS) {
+      this.walkRuns(mode, base, axes);
+      return;
+    }
+    const first = base >>> this.shift;
+    const last = (base + axes[0][0] - 1) >>> this.shift;
+    if (last - first <= 1 && this.pages[first] === Page.inPlace && this.pages[last] === Page.inPlace) return;
+    this.walkRuns(mode, base, axes);
+    // Barriers take whole pages once there have been many, and short rows that follow on those need none.
+    const size = 2 ** this.shift;
+    if (axes[0][0] < size && !isPending(this.action, this.view, last * size, (last + 1) * size))
+      this.pages[last] = Page.inPlace;
+  }
+
+  private walkRuns(mode: AccessMode, base: number, axes: readonly Axis[]): void {
     const runs = runsOf(base, axes);
     touch(mode, this.view, runs);
     if (!runs || runs.length === 0) return;
@@ -61,7 +80,7 @@ class PageWatch implements Watch {
   }
 
   private reach(index: unknown): void {
-    if (typeof index !== "number" || index >= 2 ** 32) {
+    if (typeof index !== "number" || index >= MAX_ELEMENTS) {
       touch(this.action, this.view, undefined);
       return;
     }
@@ -125,6 +144,17 @@ export function watch(
   accesses: number,
   base?: number,
   ...axes: Axis[]
+): Watch {
+  return residents.count > 0 ? watchIfPending(key, mode, value, accesses, base, axes) : IDLE;
+}
+
+function watchIfPending(
+  key: string,
+  mode: AccessMode,
+  value: unknown,
+  accesses: number,
+  base: number | undefined,
+  axes: readonly Axis[],
 ): Watch {
   const action = actionOf(mode);
   if (!ArrayBuffer.isView(value) || !isPending(action, value)) return IDLE;

@@ -125,7 +125,10 @@ class ReplayLog {
   /** Call before these bytes of the host's memory change. */
   preserve(tracked: TrackedBuffer, ranges: Ranges): void {
     const loans = this.#loans.get(tracked);
-    if (!loans) return;
+    if (loans) this.#save(tracked, ranges, loans);
+  }
+
+  #save(tracked: TrackedBuffer, ranges: Ranges, loans: readonly Load[]): void {
     for (const load of loans) {
       const changing = intersect(load.borrowed, ranges);
       if (changing.length === 0) continue;
