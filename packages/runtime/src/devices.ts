@@ -80,17 +80,26 @@ class Devices {
     return this.#cpu;
   }
 
+  get openedCpu(): WasmDevice | undefined {
+    return this.#wasm;
+  }
+
+  tryCpu(): WasmDevice | undefined {
+    try {
+      this.cpu();
+    } catch (error) {
+      // The first call that needs the CPU will say so.
+      if (!(error instanceof DeviceFault)) throw error;
+    }
+    return this.#wasm;
+  }
+
   /** Starts the devices that the settings allow, in a browser, where a call can't wait for them. */
   async started(): Promise<void> {
     const { targets, threads } = settings;
     if (!IN_BROWSER || targets[0] === "js") return;
     if (targets.length === 0 || targets.includes("webgpu")) this.startGpus();
-    try {
-      if (threads > 1) this.cpu();
-    } catch (error) {
-      // The first call that needs the CPU will say so.
-      if (!(error instanceof DeviceFault)) throw error;
-    }
+    if (threads > 1) this.tryCpu();
     await Promise.all([this.#wasm?.startThreads(), ...this.#starting.map(({ started }) => started)]);
   }
 

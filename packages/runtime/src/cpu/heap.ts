@@ -24,6 +24,10 @@ export class Heap {
   readonly capacity: number;
   /** Replaced when the memory grows. Views of older ones stay valid. */
   buffer: ArrayBufferLike;
+  /** The most that `end` has been. */
+  highestEnd = MARGIN_BYTES;
+  /** Called before any memory past `highestEnd` is handed out. */
+  beforeFirstUse: (() => void) | undefined;
   /** In order of address, and never adjacent. The last runs to the end of the largest memory. */
   private readonly gaps: { start: number; end: number }[];
 
@@ -44,6 +48,19 @@ export class Heap {
     return new Heap(Math.min(MAX_PAGES, Math.ceil(byteLength / PAGE_BYTES)));
   }
 
+  /** No block lies beyond this address. */
+  get end(): number {
+    const last = this.gaps.at(-1);
+    const limit = this.maxPages * PAGE_BYTES - MARGIN_BYTES;
+    return last?.end === limit ? last.start : limit;
+  }
+
+  /** Makes room for this much past `end`, and says whether there is any. */
+  growBy(byteLength: number): boolean {
+    const wanted = this.end + byteLength + MARGIN_BYTES;
+    return wanted <= this.maxPages * PAGE_BYTES && this.reach(wanted);
+  }
+
   allocate(byteLength: number): HeapBlock {
     const size = paddedLength(byteLength);
     const index = this.gaps.findIndex(({ start, end }) => end - start >= size);
@@ -53,6 +70,10 @@ export class Heap {
     }
     const address = gap.start;
     gap.start += size;
+    if (gap.start > this.highestEnd) {
+      this.beforeFirstUse?.();
+      this.highestEnd = gap.start;
+    }
     if (gap.start === gap.end) this.gaps.splice(index, 1);
     return { address, byteLength };
   }

@@ -6,6 +6,7 @@
  * a thread that wakes late never mixes two jobs, and nobody waits for a thread that holds nothing.
  */
 import { CAN_BLOCK, now } from "../platform/process.ts";
+import { PageToucher } from "./page-toucher.ts";
 import type { SharedState } from "./platform.ts";
 
 export type StageEntry = (args: number, workspace: number, ...box: number[]) => void;
@@ -31,6 +32,7 @@ const SLEEPERS = SPACING;
 const UNFINISHED = 2 * SPACING;
 const FAILED = UNFINISHED + 1;
 const ARRIVED = 3 * SPACING;
+const TOUCHER = ARRIVED + 1;
 const [MODULE, ARGS, ARGS_STRIDE, WORKSPACE, WORKSPACE_STRIDE, AXES, BOX] = [0, 1, 2, 3, 4, 5, 6].map(
   (field) => 4 * SPACING + field,
 );
@@ -58,6 +60,7 @@ export function allocateControl(threads: number): ArrayBufferLike {
 
 /** One thread's view of the board. */
 export class JobBoard {
+  readonly toucher: PageToucher;
   private readonly words: Int32Array;
   private readonly threads: number;
 
@@ -68,6 +71,7 @@ export class JobBoard {
   ) {
     this.words = new Int32Array(shared.control);
     this.threads = shared.threads;
+    this.toucher = new PageToucher(this.words.subarray(TOUCHER), shared.memory);
   }
 
   /** The threads that can take tiles now, the caller included. */
@@ -101,7 +105,12 @@ export class JobBoard {
       Atomics.store(words, queue, end - start);
       start = end;
     }
-    Atomics.add(words, GENERATION, 1);
+    this.announce();
+  }
+
+  /** Tells the other threads that there is something to do. */
+  announce(): void {
+    Atomics.add(this.words, GENERATION, 1);
     this.wakeOthers();
   }
 
@@ -139,7 +148,7 @@ export class JobBoard {
     for (;;) {
       const generation = Atomics.load(words, GENERATION);
       this.work();
-      if (this.changesSoon(GENERATION, generation)) continue;
+      if (this.toucher.touchSome() || this.changesSoon(GENERATION, generation)) continue;
       Atomics.add(words, SLEEPERS, 1);
       Atomics.wait(words, GENERATION, generation);
       Atomics.sub(words, SLEEPERS, 1);

@@ -1,5 +1,6 @@
 import { now } from "../platform/process.ts";
 import { allocateControl, instantiate, type Job, JobBoard, type StageEntry } from "./job-board.ts";
+import type { PageToucher } from "./page-toucher.ts";
 import type { CpuPlatform, SharedState } from "./platform.ts";
 
 /** Threads take tens of milliseconds to start, so a program must first show that it has work for them. */
@@ -30,6 +31,17 @@ export class ThreadPool {
   /** Whether a job would reach the other threads without a system call. */
   get isAwake(): boolean {
     return !this.board.hasSleepers;
+  }
+
+  get toucher(): PageToucher {
+    return this.board.toucher;
+  }
+
+  /** Returns at once. */
+  touch(from: number, to: number): void {
+    this.start();
+    this.toucher.ask(from, to);
+    this.board.announce();
   }
 
   /** Makes a module known to every thread, and returns its number. */

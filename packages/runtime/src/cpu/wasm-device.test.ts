@@ -6,6 +6,8 @@ import { defineWasmStage } from "../../../../test/support/run-wasm.ts";
 import { DeviceFault } from "../device.ts";
 import { cpuPlatform } from "../platform/cpu.ts";
 import { Heap } from "./heap.ts";
+import { JobBoard } from "./job-board.ts";
+import type { SharedState } from "./platform.ts";
 import { countTiles, tileSizes } from "./tiles.ts";
 import { WasmDevice } from "./wasm-device.ts";
 
@@ -26,6 +28,42 @@ async function warmDevice(threads) {
   await expect.poll(() => device.runningThreads, { timeout: 60_000 }).toBe(threads);
   return device;
 }
+
+describe("making memory ready", () => {
+  test("is done by another thread", async () => {
+    const device = await warmDevice(2);
+    expect(device.readyBytes).toBeLessThan(1 << 20);
+    device.makeReady(4 << 20);
+    await expect.poll(() => device.isMakingReady, { timeout: 60_000 }).toBe(false);
+    expect(device.readyBytes).toBeGreaterThanOrEqual(4 << 20);
+  });
+
+  test("ends before any of it is handed out", () => {
+    let shared: SharedState;
+    const startThreads = (state) => {
+      shared = state;
+      return () => {};
+    };
+    const device = new WasmDevice({ ...cpuPlatform(2), startThreads });
+    const [bytes, found] = [7, 0].map((value) => new Uint8Array(1 << 20).fill(value));
+    const early = device.allocate(bytes.length);
+    device.upload(early, 0, bytes);
+    device.makeReady(4 * bytes.length);
+    const { toucher } = new JobBoard(shared, 1, undefined);
+    expect(toucher.touchSome()).toBe(true);
+    const late = device.allocate(bytes.length);
+    device.upload(late, 0, bytes);
+    expect(toucher.touchSome()).toBe(false);
+
+    device.makeReady(2 * bytes.length);
+    while (toucher.touchSome());
+    expect(device.readyBytes >> 20).toBe(2);
+    for (const block of [early, late]) {
+      device.download(block, 0, found);
+      expect(Buffer.compare(found, bytes)).toBe(0);
+    }
+  });
+});
 
 describe("the heap", () => {
   test("never hands out a byte twice, and is whole again when all is freed", () => {

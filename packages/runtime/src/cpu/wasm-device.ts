@@ -51,6 +51,7 @@ export class WasmDevice implements Device {
     this.name = `CPU (WebAssembly SIMD, ${platform.threads} ${platform.threads === 1 ? "thread" : "threads"})`;
     this.maxAllocationBytes = heap.capacity;
     this.pool = new ThreadPool(platform, heap.memory);
+    heap.beforeFirstUse = () => this.pool.toucher.stop();
     this.launchArea = heap.allocate(0);
     this.slots = new DataView(heap.buffer, this.launchArea.address, 0);
   }
@@ -62,6 +63,21 @@ export class WasmDevice implements Device {
 
   get tilesOnOtherThreads(): number {
     return this.pool.tilesOnOtherThreads;
+  }
+
+  /** How much free memory has been touched already. */
+  get readyBytes(): number {
+    return Math.max(0, Math.max(this.heap.highestEnd, this.pool.toucher.reached) - this.heap.end);
+  }
+
+  get isMakingReady(): boolean {
+    return this.pool.toucher.isPending;
+  }
+
+  /** Returns at once, with another thread touching the free memory that so many more bytes would take. */
+  makeReady(byteLength: number): void {
+    const { heap } = this;
+    if (heap.growBy(byteLength)) this.pool.touch(heap.highestEnd, heap.end + byteLength);
   }
 
   /** Starts the threads before there is work for them. */
