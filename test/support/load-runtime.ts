@@ -2,12 +2,13 @@ import { onTestFinished, vi } from "vitest";
 import { defineBlend } from "./hand-codelet.ts";
 
 /** A runtime of the test's own, with these settings. Its warnings are collected, and a fatal error is thrown. */
-export async function loadRuntime(environment: Record<string, string> = {}) {
+export async function loadRuntime(environment: Record<string, string> = {}, clock?: () => number) {
   vi.resetModules();
   const warnings: string[] = [];
   const exitActions: (() => void)[] = [];
   vi.doMock("@homp/runtime/platform/process", async (importOriginal) => ({
     ...(await importOriginal<object>()),
+    ...(clock && { now: clock }),
     environment: { HOMP_TARGET: "webgpu", ...environment },
     writeError: (text: string) => warnings.push(text.trim()),
     atVeryEnd: (action: () => void) => exitActions.unshift(action),

@@ -11,6 +11,7 @@ export { observeCalls, stopOffloading } from "./calls/attempt.ts";
 export { capture, captured, define, peek } from "./calls/call.ts";
 export { declaredMember, noteMembers } from "./calls/declared-members.ts";
 export { directive, lastPassed, synchronize, synchronized } from "./calls/directives.ts";
+export { foresee } from "./calls/pace.ts";
 export { column, field, gather } from "./calls/read-objects.ts";
 export { expose, overwrite, read, touchOrigins, write } from "./coherence/barriers.ts";
 export { exposeLater, exposeWithin, lend, lentUntil } from "./coherence/escapes.ts";

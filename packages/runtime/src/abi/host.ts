@@ -41,8 +41,10 @@ export interface Barriers {
   discard(value: unknown): void;
 }
 
-/** These change only when bytes move. */
+/** These change only when bytes move, and where `auto` runs a call. */
 export interface Hints {
+  /** Exceptions aside, the site is about to be reached this many times. */
+  foresee(site: Site, calls: number): void;
   /** Starts copying the buffer's dirty ranges to the device that last used it. `policy` is what placement chose. */
   upload(value: unknown, policy: "ASAP" | "LATE"): void;
   /** Starts fetching the range without waiting for it. */

@@ -1,11 +1,22 @@
 /** What one codelet's calls have cost on each target, by their size. */
 import type { KernelVariant } from "../abi/kernel.ts";
-import { CALL_MS, COMPILE_MS, JS_MS_PER_OPERATION, speedOf, TARGETS, type Target } from "./priors.ts";
+import { clamp } from "../arithmetic.ts";
+import {
+  CALL_MS,
+  COMPILE_MS,
+  JS_MS_PER_OPERATION,
+  LEAST_JS_MS_PER_OPERATION,
+  speedOf,
+  TARGETS,
+  type Target,
+} from "./priors.ts";
+import { WarmUp } from "./warm-up.ts";
 
-/** A call that JavaScript ends within this isn't worth a thought. */
-const SMALL_MS = 0.01;
-/** A count of operations can't foresee loops that depend on the data, so even small calls are timed now and then. */
-const SMALL_CALLS_PER_SAMPLE = 1024;
+/**
+ * Weighing a call takes some 0.2 ms in cold caches, so in JavaScript it is done the more seldom the longer they have
+ * stayed. A count of operations can't foresee loops that depend on the data, so even the smallest are timed now and then.
+ */
+const SKIP = { afterCalls: 3, share: 1 / 4, leastMs: 4, mostMs: 40, mostCalls: 1024, trafficShare: 0.1 };
 /** One slow call, which may have met a garbage collection, raises an estimate by no more than this factor. */
 const MOST_RISE = 1.5;
 /** A first call says little, unless it took this many times what compiling should. */
@@ -29,22 +40,59 @@ export class SizeClass {
   >;
   current: Target = "js";
   callsSinceMove = 0;
+  /** What their transfers have cost since then. */
+  trafficSinceMoveMs = 0;
+  /** The calls that have run in JavaScript since the model last saw one, how many may, and how many have since the move. */
+  private skipped = 0;
+  private mostSkipped = 0;
+  private skippedSinceMove = 0;
 
   constructor(readonly work: number) {}
 
   moveTo(target: Target): void {
     this.current = target;
     this.callsSinceMove = 0;
+    this.trafficSinceMoveMs = 0;
+    this.skippedSinceMove = 0;
     for (const other of TARGETS) this.standings[other].regretMs = 0;
   }
+
+  /** After a call in JavaScript that took so long, lets the next few pass unseen, unless they come with transfers. */
+  startSkipping(callMs: number): void {
+    if (this.callsSinceMove < SKIP.afterCalls || this.standings.js.trafficMs > SKIP.trafficShare * callMs) return;
+    const stayedMs = (this.callsSinceMove + this.skippedSinceMove) * callMs;
+    const skipMs = clamp(SKIP.share * stayedMs, SKIP.leastMs, SKIP.mostMs);
+    this.mostSkipped = Math.min(SKIP.mostCalls, Math.floor(skipMs / callMs));
+  }
+
+  skip(): boolean {
+    if (this.skipped >= this.mostSkipped) return false;
+    this.skipped++;
+    return true;
+  }
+
+  stopSkipping(): void {
+    this.mostSkipped = 0;
+  }
+
+  /** Stops, and returns how many were skipped. */
+  endSkipping(): number {
+    const { skipped } = this;
+    this.skippedSinceMove += skipped;
+    this.skipped = this.mostSkipped = 0;
+    return skipped;
+  }
+}
+
+function indexOf(work: number): number {
+  return work >= 2 ? Math.floor(Math.log2(work)) : 0;
 }
 
 export class CallHistory {
   private readonly classes: SizeClass[] = [];
   private readonly used = new Set<Target>();
   private readonly isParallel: boolean;
-  private smallBelow = 0;
-  private untilSample = SMALL_CALLS_PER_SAMPLE;
+  private readonly warmUp = new WarmUp();
 
   constructor(
     variant: KernelVariant,
@@ -53,15 +101,17 @@ export class CallHistory {
     this.isParallel = variant.stages.some((stage) => stage.axes > 0);
   }
 
-  isSmall(work: number): boolean {
-    if (!(work < this.smallBelow)) return false;
-    if (--this.untilSample > 0) return true;
-    this.untilSample = SMALL_CALLS_PER_SAMPLE;
-    return false;
+  /** Whether to run the original with no more ado, and without recording it. */
+  skips(work: number): boolean {
+    return this.classes[indexOf(work)]?.skip() === true;
+  }
+
+  stopSkipping(): void {
+    for (const calls of this.classes) calls?.stopSkipping();
   }
 
   classOf(work: number): SizeClass {
-    const index = Math.floor(Math.log2(work));
+    const index = indexOf(work);
     this.classes[index] ??= new SizeClass(work);
     return this.classes[index];
   }
@@ -73,7 +123,7 @@ export class CallHistory {
 
   /** From calls of this size, else from the nearest size, else from other targets. */
   computeMs(target: Target, work: number): number {
-    const measured = this.measuredMs(target, work);
+    const measured = this.believedMs(target, work);
     if (measured !== undefined) return measured;
     if (target === "both") {
       if (!this.isParallel) return Infinity;
@@ -83,15 +133,17 @@ export class CallHistory {
     const speed = (of: typeof target): number => speedOf(of, this.isParallel, this.threads);
     const cpuMs = this.measuredMs("cpu", work);
     const fromCpu = cpuMs === undefined ? undefined : Math.max(0, cpuMs - CALL_MS.cpu) * speed("cpu");
-    const jsMs = this.measuredMs("js", work) ?? fromCpu ?? work * JS_MS_PER_OPERATION;
+    const jsMs = this.believedMs("js", work) ?? fromCpu ?? work * JS_MS_PER_OPERATION;
     return CALL_MS[target] + jsMs / speed(target);
   }
 
-  record(target: Target, work: number, elapsedMs: number): void {
-    if (target === "js") {
-      const limit = (work * SMALL_MS) / Math.max(elapsedMs, SMALL_MS / 100);
-      this.smallBelow = limit > work ? Math.max(this.smallBelow, limit) : Math.min(this.smallBelow, limit);
-    }
+  isMeasuredInJs(work: number): boolean {
+    return this.measuredMs("js", work) !== undefined;
+  }
+
+  /** So many calls were `skipped` before it. */
+  record(target: Target, work: number, elapsedMs: number, skipped: number): void {
+    if (target === "js") this.warmUp.record(1 + skipped, work, elapsedMs);
     const compileMs = this.compileMs(target);
     this.used.add(target);
     if (elapsedMs < FIRST_CALL_DOUBT * compileMs) return;
@@ -102,8 +154,15 @@ export class CallHistory {
     );
   }
 
+  /** Calls don't leave JavaScript for being slow there at first. Nor do they return to it on a mere hope. */
+  private believedMs(target: Target, work: number): number | undefined {
+    const measured = this.measuredMs(target, work);
+    const mayFall = target === "js" && !this.warmUp.isOver && this.classOf(work).current === "js";
+    return measured !== undefined && mayFall ? Math.min(measured, work * LEAST_JS_MS_PER_OPERATION) : measured;
+  }
+
   private measuredMs(target: Target, work: number): number | undefined {
-    const index = Math.floor(Math.log2(work));
+    const index = indexOf(work);
     const own = this.classes[index]?.standings[target].msPerOperation;
     if (own !== undefined) return own * work;
     if (!this.used.has(target)) return undefined;

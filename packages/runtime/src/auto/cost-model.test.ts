@@ -4,12 +4,16 @@ import { CostModel } from "./cost-model.ts";
 const CALL_MS = { js: 0, cpu: 0.006, webgpu: 0.03, both: 0.2 };
 const COMPILE_MS = { js: 0, cpu: 5, webgpu: 80, both: 0 };
 const GPU_START_MS = 350;
+const FRESH_MS_PER_BYTE = 2.3e-6;
 
 /** A machine on a clock of its own, whose speeds are not the model's priors. Each array lies on one target. */
 class Machine {
   now = 0;
   gpuReadyAt: number | undefined;
   consulted = 0;
+  /** The CPU's memory that has been touched and is free, and what another thread is touching. */
+  readyBytes = 0;
+  preparing: { bytes: number; doneAt: number } | undefined;
   readonly model: CostModel;
 
   constructor({ hasGpu = true, threads = 8 } = {}) {
@@ -21,19 +25,36 @@ class Machine {
       this.gpuReadyAt ??= this.now + GPU_START_MS;
       if (wait) this.now = Math.max(this.now, this.gpuReadyAt);
     };
-    this.model = new CostModel({ gpu: { state, start }, threads });
+    const cpu = {
+      isPreparing: () => this.preparing !== undefined,
+      readyBytes: () => this.readyBytes,
+      prepare: (bytes) => {
+        this.now += 6 + 0.2 * bytes * FRESH_MS_PER_BYTE;
+        this.preparing = { bytes, doneAt: this.now + 30 + bytes * FRESH_MS_PER_BYTE };
+      },
+    };
+    this.model = new CostModel({ gpu: { state, start }, cpu, threads, ageMs: () => this.now });
   }
 
   move(array, target) {
     for (const device of array.on === target ? [] : [array.on, target].filter((end) => end !== "js")) {
-      const ms = (device === "webgpu" ? 0.05 : 0.001) + array.bytes * 2e-7;
+      let ms = (device === "webgpu" ? 0.05 : 0.001) + array.bytes * 2e-7;
+      if (device === "cpu" && !array.hasPlace) {
+        ms += Math.max(0, array.bytes - this.readyBytes) * FRESH_MS_PER_BYTE;
+        this.readyBytes = Math.max(0, this.readyBytes - array.bytes);
+        array.hasPlace = true;
+      }
       this.now += ms;
       this.model.recordTransfer(device, array.bytes, ms);
     }
     array.on = target;
   }
 
-  call(codelet, work, arrays = []) {
+  call(codelet, work, arrays = [], callsAhead = 0) {
+    if (this.preparing && this.now >= this.preparing.doneAt) {
+      this.readyBytes = this.preparing.bytes;
+      this.preparing = undefined;
+    }
     const run = (target) => {
       for (const array of arrays) this.move(array, target === "both" ? "webgpu" : target);
       if (!codelet.compiled.has(target)) this.now += COMPILE_MS[target];
@@ -41,10 +62,12 @@ class Machine {
       this.now += CALL_MS[target] + (work * 1e-6) / codelet.speeds[target];
       return target;
     };
-    if (this.model.isSmall(codelet, work)) return run("js");
+    if (this.model.historyOf(codelet).skips(work)) return run("js");
     this.consulted++;
     const staleBytes = (target) => arrays.reduce((sum, array) => sum + (array.on === target ? 0 : array.bytes), 0);
-    const choice = this.model.choose({ variant: codelet, work, candidates: codelet.candidates, staleBytes });
+    const newBytes = () => arrays.reduce((sum, array) => sum + (array.hasPlace ? 0 : array.bytes), 0);
+    const { candidates } = codelet;
+    const choice = this.model.choose({ variant: codelet, work, candidates, callsAhead, staleBytes, newBytes });
     const started = this.now;
     const target = run(choice.shared ? "both" : choice.target);
     this.model.record(choice, this.now - started);
@@ -109,6 +132,23 @@ test("a light call follows its data to the device of a heavy one", () => {
   expect(shareOf(targets.slice(1000).flat(), "webgpu")).toBeGreaterThan(0.98);
 });
 
+test("a light call that has long been skipped notices when its data has left", () => {
+  const [machine, heavy, light, shared] = [new Machine({ hasGpu: false }), codelet(), codelet(), array(4e6)];
+  repeat(1500, () => machine.call(light, 2e4, [shared]));
+  const targets = repeat(40, () => [machine.call(heavy, 1e9, [shared]), machine.call(light, 2e4, [shared])]);
+  expect(targets.at(-1)).toEqual(["cpu", "cpu"]);
+});
+
+test("one great loss doesn't keep other calls off a device that has served them", () => {
+  const [machine, step, awkward] = [new Machine({ hasGpu: false }), codelet({ cpu: 0.5 }), codelet({ cpu: 0.01 })];
+  expect(machine.call(awkward, 3e7)).toBe("js");
+  repeat(2000, () => machine.call(step, 1e6));
+  expect(machine.call(awkward, 1e9)).toBe("cpu");
+  step.speeds.cpu = 10;
+  const grid = array(1e6);
+  expect(repeat(20_000, () => machine.call(step, 1e6, [grid])).at(-1)).toBe("cpu");
+});
+
 test("a device that proves slow is left", () => {
   const [machine, awkward] = [new Machine(), codelet({ webgpu: 0.5 })];
   expect(
@@ -171,19 +211,81 @@ test("a verdict that has gone stale is revised", () => {
   expect(repeat(5000, () => machine.call(changing, 1e6)).at(-1)).toBe("cpu");
 });
 
-test("at no size or length is a loop much slower than JavaScript", () => {
-  for (let work = 1; work < 1e10; work *= 3) {
-    const [machine, map, values] = [new Machine(), codelet(), array(work)];
-    for (let calls = 1; calls <= 3000; calls++) {
-      machine.call(map, work, [values]);
-      if (machine.now > calls * (1.1 * work * 1e-6 + 0.001))
-        expect.unreachable(`${calls} calls of ${work} took ${machine.now}`);
+test.each([
+  ["is quick", { cpu: 10 }, 8, false],
+  ["is quick, on one thread", { cpu: 4 }, 1, false],
+  ["gains nothing", { cpu: 1, webgpu: 1 }, 8, false],
+  ["loses the data after each call", { cpu: 10 }, 8, true],
+])(
+  "wherever a loop ends, it is within a tenth of JavaScript's time, on a device that %s",
+  (_, speeds, threads, reads) => {
+    for (let work = 1; work < 1e9; work *= 3) {
+      const [machine, map, values] = [new Machine({ hasGpu: false, threads }), codelet(speeds), array(4 * work)];
+      for (let calls = 1; calls <= 3000; calls++) {
+        machine.call(map, work, [values]);
+        if (reads) machine.move(values, "js");
+        if (machine.now > calls * (1.1 * work * 1e-6 + 0.001))
+          expect.unreachable(`${calls} calls of ${work} took ${machine.now}`);
+      }
     }
-  }
+  },
+);
+
+test("a loop that is sure to be long moves at once, and one that is sure to be short stays", () => {
+  const run = (count, speeds) => {
+    const [machine, step, grid] = [new Machine({ hasGpu: false }), codelet(speeds), array(8e6)];
+    return { targets: repeat(count, (_, made) => machine.call(step, 5e6, [grid], count - made - 1)), machine };
+  };
+  expect(run(1000).targets.indexOf("cpu")).toBeLessThanOrEqual(3);
+  expect(new Set(run(20).targets)).toEqual(new Set(["js"]));
+  for (let count = 1; count < 2000; count = Math.ceil(1.2 * count))
+    expect(run(count, { cpu: 1 }).machine.now).toBeLessThan(1.1 * count * 5);
+});
+
+test("light calls on large arrays move sooner where another thread can touch their memory first", () => {
+  const [alone, helped] = [1, 2].map((threads) => {
+    const [machine, map, values] = [new Machine({ hasGpu: false, threads }), codelet(), array(8e7)];
+    return repeat(400, () => machine.call(map, 2e7, [values])).indexOf("cpu");
+  });
+  expect(helped).toBeGreaterThan(0);
+  expect(helped).toBeLessThan(0.6 * alone);
+});
+
+test("the time before the first call pays for touching memory, and for nothing else", () => {
+  const afterSetUp = (work, bytes) => {
+    const [machine, map, values] = [new Machine({ hasGpu: false }), codelet(), array(bytes)];
+    machine.now = 60_000;
+    const targets = repeat(12, () => machine.call(map, work, [values]));
+    return { moved: targets.includes("cpu"), prepared: machine.readyBytes > 0 || machine.preparing !== undefined };
+  };
+  expect(afterSetUp(2e7, 8e7)).toEqual({ moved: false, prepared: true });
+  expect(afterSetUp(4e6, 1e3)).toEqual({ moved: false, prepared: false });
+});
+
+test("what a heavy call has saved pays for a light one's move", () => {
+  const [machine, heavy, light] = [new Machine({ hasGpu: false }), codelet(), codelet()];
+  machine.call(heavy, 1e9);
+  expect(repeat(30, () => machine.call(light, 1e6)).at(-1)).toBe("cpu");
+});
+
+test.each([0, 1, 3, 200])("foreseen small calls don't move for a slow start, or a stall in call %d", (stalled) => {
+  const [machine, small] = [new Machine({ hasGpu: false }), codelet()];
+  const targets = repeat(100_000, (_, made) => {
+    small.speeds.js = made === stalled ? 1e-4 : made < 100 ? 0.1 : 6;
+    return machine.call(small, 9000, [], 99_999 - made);
+  });
+  expect(new Set(targets)).toEqual(new Set(["js"]));
 });
 
 test.each([Number.NaN, -5, 0, Infinity])("a count of %d operations is survived", (work) => {
   const { model } = new Machine({ hasGpu: false });
-  const choice = model.choose({ variant: codelet(), work, candidates: ["cpu"], staleBytes: () => 0 });
+  const choice = model.choose({
+    variant: codelet(),
+    work,
+    candidates: ["cpu"],
+    callsAhead: 0,
+    staleBytes: () => 0,
+    newBytes: () => 0,
+  });
   expect(choice.target).toBe(work === Infinity ? "cpu" : "js");
 });

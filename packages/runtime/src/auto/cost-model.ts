@@ -2,13 +2,25 @@
  * `--target auto`: picks JavaScript, the CPU, the GPU or both for each call.
  *
  * Calls of one codelet and size stay where they are, and the model adds up what each other target would have saved.
- * They move once that has paid for the move: starting the device, compiling, and bringing the data. So one large call
- * moves at once, a loop of medium calls after a while, and a program with little work never starts a device.
+ * They move once that has paid for the move (starting the device, compiling, and bringing the data) and the allowance
+ * could bear it if they then stopped. So one large call moves at once, as does a loop that is known to be long; any other
+ * moves after a while, and a program with little work never starts a device.
  * The model has no clock of its own; it knows only the times that it is told.
  */
 import type { DeviceKind, KernelVariant } from "../abi/kernel.ts";
-import { CallHistory, type SizeClass, type Standing } from "./call-history.ts";
-import { CALL_MS, START_MS, TARGETS, type Target, TRANSFER_LATENCY_MS, TRANSFER_MS_PER_BYTE } from "./priors.ts";
+import { Allowance } from "./allowance.ts";
+import { CallHistory, type SizeClass } from "./call-history.ts";
+import {
+  CALL_MS,
+  COLD_CALL_MS,
+  COLD_CALLS,
+  FRESH_MS_PER_BYTE,
+  START_MS,
+  TARGETS,
+  type Target,
+  TRANSFER_LATENCY_MS,
+  TRANSFER_MS_PER_BYTE,
+} from "./priors.ts";
 import { LAUNCHES_TO_BALANCE } from "./split-model.ts";
 
 export interface GpuAccess {
@@ -18,11 +30,31 @@ export interface GpuAccess {
   start(wait: boolean): void;
 }
 
+export interface CpuAccess {
+  /** How much of the CPU's free memory has been touched, and so costs nothing more to use. */
+  readyBytes(): number;
+  /** Returns at once, with another thread making that much ready. */
+  prepare(byteLength: number): void;
+  isPreparing(): boolean;
+}
+
+export interface Machine {
+  readonly gpu: GpuAccess;
+  readonly cpu: CpuAccess;
+  readonly threads: number;
+  /** How long the program has run. */
+  ageMs(): number;
+}
+
 export interface CallFacts {
   readonly variant: KernelVariant;
   readonly work: number;
   /** The devices on which the call is legal. */
   readonly candidates: readonly DeviceKind[];
+  /** How many more calls its site is sure to make. */
+  readonly callsAhead: number;
+  /** How much of the arguments has no place in the CPU's memory yet. */
+  newBytes(): number;
   /** How much of the arguments the target lacks now. */
   staleBytes(holder: DeviceKind | "js"): number;
 }
@@ -38,8 +70,10 @@ export interface Choice {
 interface Decision extends Choice {
   readonly chosen: Target;
   readonly history: CallHistory;
-  readonly standing: Standing;
+  readonly calls: SizeClass;
   readonly work: number;
+  /** The calls before it that the model didn't see. */
+  readonly skipped: number;
   /** The call before it ran on the same target, so its transfers are of the kind that will recur. */
   readonly isSettled: boolean;
   /** The time that its transfers took while it ran. */
@@ -48,11 +82,11 @@ interface Decision extends Choice {
   trafficMs: number;
 }
 
-/** JavaScript's time is the one not to exceed: a program that ends just after it leaves loses an eighth at worst. */
-const PATIENCE_IN_JS = 8;
+/** Even with the allowance overdrawn, calls return to a device that has measured faster, once missed this many times over. */
+const PROVEN_PATIENCE = 16;
 /** The share of the time that may go to trying again a target that measured slower, since times change. */
 const RETRY_SHARE = 0.005;
-/** The GPU starts beside the program, which loses only part of that time. */
+/** The GPU starts, and fresh memory is touched, beside the program, which loses only part of that time. */
 const BACKGROUND_SHARE = 0.25;
 /** A device gets this many calls to show its speed, since any one may be disturbed, unless they lose this much each. */
 const TRIAL_CALLS = 3;
@@ -70,45 +104,59 @@ const MOST_WORK = 2 ** 60;
 export class CostModel {
   private readonly histories = new Map<KernelVariant, CallHistory>();
   private readonly msPerByte = { ...TRANSFER_MS_PER_BYTE };
-  private isCpuOpen = false;
+  private readonly allowance = new Allowance();
+  /** Until it is paid. */
+  private cpuStartMs = START_MS.cpu;
+  private coldCalls = COLD_CALLS;
   /** What all calls would have saved on a GPU that hasn't been started. */
   private gpuRegretMs = 0;
   private latest: Decision | undefined;
 
-  constructor(private readonly machine: { readonly gpu: GpuAccess; readonly threads: number }) {}
-
-  /** Whether to run the original with no more ado, and without recording it. */
-  isSmall(variant: KernelVariant, work: number): boolean {
-    return this.histories.get(variant)?.isSmall(work) === true;
-  }
+  constructor(private readonly machine: Machine) {}
 
   choose(call: CallFacts): Choice {
-    this.closeAccount();
+    if (this.latest) this.closeAccount(this.latest);
+    else this.allowance.earnForSetUp(this.machine.ageMs());
     const work = call.work >= 1 ? Math.min(call.work, MOST_WORK) : 1;
     const history = this.historyOf(call.variant);
     const calls = history.classOf(work);
     if (!this.isAvailable(calls.current, call)) calls.moveTo("js");
-    const chosen = this.bestTarget(call, history, calls, work);
-    if (chosen !== calls.current) calls.moveTo(chosen);
+    const skipped = calls.endSkipping();
+    const skippedMs = skipped * history.computeMs("js", work);
+    this.allowance.earn(skippedMs, skippedMs);
+    const chosen = this.bestTarget(call, history, calls, work, skipped);
+    if (chosen !== calls.current) {
+      calls.moveTo(chosen);
+      // Others may need the data that this takes along.
+      for (const other of this.histories.values()) other.stopSkipping();
+    }
     const shared = chosen === "both";
     const target = shared ? "webgpu" : chosen;
-    if (shared || target === "cpu") this.isCpuOpen = true;
+    if (shared || target === "cpu") this.cpuStartMs = 0;
+    if (target !== "js" && this.coldCalls > 0) this.coldCalls--;
 
     const earlier = calls.callsSinceMove++;
     const isOnTrial = earlier < trialOf(chosen, history.computeMs(chosen, work));
     const timed = target === "webgpu" && (isOnTrial || earlier % GPU_CALLS_PER_SAMPLE === 0);
-    const account = { standing: calls.standings[chosen], isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
+    const account = { calls, skipped, isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
     this.latest = { target, shared, timed, chosen, history, work, ...account };
     return this.latest;
   }
 
   /** The whole time of the call, even if it ended up elsewhere: that too is a cost of the choice. */
   record(choice: Choice, elapsedMs: number): void {
-    const { target, chosen, timed, history, work, waitedMs } = choice as Decision;
-    if (target === "webgpu" && !timed) return;
+    const { target, chosen, timed, history, calls, work, skipped, waitedMs } = choice as Decision;
+    if (target === "webgpu" && !timed) {
+      this.allowance.earn(history.computeMs("js", work), history.computeMs(chosen, work));
+      return;
+    }
     // Other calls don't wait for the GPU's answer, and those whose results are read pay for it as traffic.
     const roundTripMs = timed ? Math.min(TRANSFER_LATENCY_MS.webgpu, elapsedMs / 2) : 0;
-    history.record(chosen, work, Math.max(0, elapsedMs - waitedMs - roundTripMs));
+    const ownMs = Math.max(0, elapsedMs - waitedMs - roundTripMs);
+    const coldMs = target !== "js" && this.coldCalls > 0 ? Math.min(COLD_CALL_MS, 0.75 * ownMs) : 0;
+    history.record(chosen, work, ownMs - coldMs, skipped);
+    this.allowance.earn(target === "js" ? ownMs : history.computeMs("js", work), ownMs);
+    if (target === "js" && waitedMs === 0) calls.startSkipping(ownMs);
   }
 
   /** An upload or download, during a call or after it. */
@@ -118,12 +166,13 @@ export class CostModel {
       const rate = Math.min(elapsedMs / bytes, 2 * this.msPerByte[device]);
       this.msPerByte[device] += TRAFFIC_WEIGHT * (rate - this.msPerByte[device]);
     }
+    this.allowance.spend(elapsedMs);
     if (!this.latest) return;
     this.latest.waitedMs += elapsedMs;
     this.latest.trafficMs += this.transferMs(device, bytes);
   }
 
-  private historyOf(variant: KernelVariant): CallHistory {
+  historyOf(variant: KernelVariant): CallHistory {
     let history = this.histories.get(variant);
     if (!history) {
       history = new CallHistory(variant, this.machine.threads);
@@ -133,9 +182,10 @@ export class CostModel {
   }
 
   /** Charges the last call with all the transfers since it began. */
-  private closeAccount(): void {
-    if (!this.latest?.isSettled) return;
-    const { standing, trafficMs } = this.latest;
+  private closeAccount({ isSettled, calls, chosen, trafficMs }: Decision): void {
+    if (!isSettled) return;
+    const standing = calls.standings[chosen];
+    if (chosen === "js") calls.trafficSinceMoveMs += trafficMs;
     standing.trafficMs += TRAFFIC_WEIGHT * (trafficMs - standing.trafficMs);
   }
 
@@ -147,26 +197,40 @@ export class CostModel {
     return bytes > 0 ? TRANSFER_LATENCY_MS[device] + bytes * this.msPerByte[device] : 0;
   }
 
-  private bestTarget(call: CallFacts, history: CallHistory, calls: SizeClass, work: number): Target {
+  /** The call stands for those that were `skipped` before it too. */
+  private bestTarget(call: CallFacts, history: CallHistory, calls: SizeClass, work: number, skipped: number): Target {
     const steadyMs = (target: Target): number => history.computeMs(target, work) + calls.standings[target].trafficMs;
     const { current } = calls;
     const currentMs = steadyMs(current);
     const isOnTrial = calls.callsSinceMove < trialOf(current, currentMs);
-    const patience = current === "js" ? PATIENCE_IN_JS : 1;
+    // Time is borrowed against these, so a guess at theirs won't do.
+    const callsAhead = history.isMeasuredInJs(work) ? call.callsAhead : 0;
+    const foreseenMs = callsAhead * history.computeMs("js", work);
+    // Staying is a loss too, where it takes transfers.
+    const stakeMs = this.allowance.leftMs(foreseenMs) + calls.trafficSinceMoveMs;
     let best = { target: current, ms: currentMs, moveMs: 0 };
     for (const target of TARGETS) {
       if (target === current || !isLegal(target, call)) continue;
       const ms = steadyMs(target);
-      if (target === "webgpu" && !this.isGpuReady(best.ms - ms, call, history)) break;
+      if (target === "webgpu" && !this.isGpuReady(best.ms - ms, 1 + skipped, stakeMs, call, history)) break;
       const standing = calls.standings[target];
       const gainMs = currentMs - ms;
       const isUntried = standing.msPerOperation === undefined;
       if (isUntried && (gainMs <= 0 || (target === "both" && !isWorthSplitting(history, calls, work)))) continue;
 
-      const moveMs = this.moveMs(target, call, history) + trialOf(target, ms) * Math.max(0, -gainMs);
-      const hasPaid = gainMs + standing.regretMs > moveMs && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
-      if (!isOnTrial) standing.regretMs += Math.max(gainMs / patience, RETRY_SHARE * currentMs);
+      const coldMs = current === "js" && gainMs > 0 ? this.coldCalls * Math.max(0, COLD_CALL_MS - gainMs) : 0;
+      const moveMs = this.moveMs(target, call, history) + coldMs + trialOf(target, ms) * Math.max(0, -gainMs);
+      const missedMs = isOnTrial ? 0 : Math.max(gainMs, RETRY_SHARE * currentMs);
+      standing.regretMs += skipped * missedMs;
+      // A small difference between two measured targets is noise, which the calls ahead would only multiply.
+      const worthMs = standing.regretMs + (isUntried ? callsAhead * gainMs : 0);
+      const riskMs = target === "cpu" ? (FRESH_MS_PER_BYTE.worst - FRESH_MS_PER_BYTE.usual) * this.freshBytes(call) : 0;
+      const isProven = !isUntried && standing.regretMs > PROVEN_PATIENCE * moveMs;
+      const isBearable = target === "js" || isProven || gainMs + stakeMs > moveMs + riskMs;
+      const hasPaid = gainMs + worthMs > moveMs && isBearable && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
+      standing.regretMs += missedMs;
       if (hasPaid && (best.target === current || ms + moveMs < best.ms + best.moveMs)) best = { target, ms, moveMs };
+      if (target === "cpu" && isUntried && !hasPaid) this.prepareCpu(call, gainMs + worthMs, foreseenMs);
     }
     return best.target;
   }
@@ -175,18 +239,37 @@ export class CostModel {
   private moveMs(target: Target, call: CallFacts, history: CallHistory): number {
     if (target === "js") return this.transferMs("cpu", call.staleBytes(target));
     if (target === "both") return (this.moveMs("cpu", call, history) + this.moveMs("webgpu", call, history)) / 2;
-    const startMs = target === "cpu" && !this.isCpuOpen ? START_MS.cpu : 0;
-    return startMs + history.compileMs(target) + 1.5 * this.transferMs(target, call.staleBytes(target));
+    const roomMs = target === "cpu" ? this.cpuStartMs + FRESH_MS_PER_BYTE.usual * this.freshBytes(call) : 0;
+    return roomMs + history.compileMs(target) + 1.5 * this.transferMs(target, call.staleBytes(target));
+  }
+
+  private freshBytes(call: CallFacts): number {
+    return Math.max(0, call.newBytes() - this.machine.cpu.readyBytes());
+  }
+
+  /** Where fresh memory is much of what a move would cost, another thread touches it while JavaScript goes on. */
+  private prepareCpu(call: CallFacts, worthMs: number, foreseenMs: number): void {
+    const { cpu, threads } = this.machine;
+    if (threads === 1 || cpu.isPreparing()) return;
+    const freshMs = FRESH_MS_PER_BYTE.worst * this.freshBytes(call);
+    const lossMs = this.cpuStartMs + BACKGROUND_SHARE * freshMs;
+    if (lossMs >= Math.min(freshMs, worthMs) || !this.allowance.spendOnMemory(lossMs, foreseenMs)) return;
+    this.cpuStartMs = 0;
+    cpu.prepare(call.newBytes());
   }
 
   /** Starts the GPU once it has been missed enough, and waits for it if this one call would pay for the wait. */
-  private isGpuReady(gainMs: number, call: CallFacts, history: CallHistory): boolean {
+  private isGpuReady(gainMs: number, count: number, stakeMs: number, call: CallFacts, history: CallHistory): boolean {
     const { gpu } = this.machine;
     const state = gpu.state();
     if (state === "ready" || state === "absent" || gainMs <= 0) return state === "ready";
-    this.gpuRegretMs += gainMs;
+    this.gpuRegretMs += count * gainMs;
+    const lossMs = BACKGROUND_SHARE * START_MS.webgpu;
     if (gainMs > START_MS.webgpu && gainMs > START_MS.webgpu + this.moveMs("webgpu", call, history)) gpu.start(true);
-    else if (state === "closed" && this.gpuRegretMs > BACKGROUND_SHARE * START_MS.webgpu) gpu.start(false);
+    else if (state === "closed" && Math.min(this.gpuRegretMs, stakeMs + gainMs) > lossMs) {
+      this.allowance.spend(lossMs);
+      gpu.start(false);
+    }
     return gpu.state() === "ready";
   }
 }

@@ -10,12 +10,21 @@ export const TARGETS: readonly Target[] = ["js", "cpu", "webgpu", "both"];
 
 /** On the fast side, so that a doubtful call stays in JavaScript, where it is then measured. */
 export const JS_MS_PER_OPERATION = 4e-7;
+/** What a simple loop may come down to, once V8 has optimized it. */
+export const LEAST_JS_MS_PER_OPERATION = 1.5e-7;
 
 /** What a call costs however little it does. */
 export const CALL_MS: Readonly<Record<Target, number>> = { js: 0, cpu: 0.008, webgpu: 0.04, both: 0.15 };
 
-/** Opening the device. */
-export const START_MS: Readonly<Record<DeviceKind, number>> = { cpu: 4, webgpu: 400 };
+/** What so many first calls on a device cost more, until V8 has optimized the runtime's own code. */
+export const COLD_CALL_MS = 0.025;
+export const COLD_CALLS = 3000;
+
+/** Opening the device, and starting its threads. */
+export const START_MS: Readonly<Record<DeviceKind, number>> = { cpu: 12, webgpu: 400 };
+
+/** The first touch of the CPU's memory. On a virtual machine, a page may have to be found by its host too. */
+export const FRESH_MS_PER_BYTE = { usual: 5e-7, worst: 2e-6 } as const;
 
 /** What a codelet's first call spends on compiling it, or in JavaScript, before V8 has. */
 export const COMPILE_MS: Readonly<Record<Target, number>> = { js: 2, cpu: 3, webgpu: 60, both: 3 };

@@ -29,6 +29,11 @@ export function isObserved(): boolean {
 
 let offloads = true;
 
+/** Whether every call must go by way of an `Attempt`, to be traced or accounted for. */
+export function isWatched(): boolean {
+  return isTracing || observers.length > 0 || !offloads;
+}
+
 /** A mock or a bundler's plugin may have changed code that a kernel holds, so from now on the originals run. */
 export function stopOffloading(): void {
   offloads = false;
@@ -68,7 +73,7 @@ export class Attempt {
       const { candidates } = factsOf(site.codelet, variant);
       // A hand-written kernel has no form for the CPU, and leaves that to the variant after it.
       if (!candidates.includes("cpu") && !wouldUseGpu(candidates)) continue;
-      const choice = chooseTarget(variant, candidates, inputs, shapes);
+      const choice = chooseTarget(site, variant, candidates, inputs, shapes);
       this.#choice = choice;
       if (choice.timed) synchronize();
       if (isModelled(choice)) this.#startMs = now();

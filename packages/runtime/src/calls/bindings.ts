@@ -1,7 +1,7 @@
 /** Turns a call's inputs into what its driver takes, and afterwards gives the program its results. */
 import { type Column, GATHER, isColumn } from "../abi/column.ts";
 import type { TypedArray } from "../abi/elements.ts";
-import type { ArrayShape, DriverValue, InputDefinition, KernelVariant } from "../abi/kernel.ts";
+import type { ArrayShape, DriverValue, KernelVariant } from "../abi/kernel.ts";
 import { forgetDead } from "../coherence/device-memory.ts";
 import { requireHome } from "../coherence/movement.ts";
 import { track, trackedView } from "../coherence/registry.ts";
@@ -12,11 +12,9 @@ import { recovering } from "../recovery/recover.ts";
 import type { Account } from "../report/stats.ts";
 import { BoundArray } from "./bound-array.ts";
 import { findAlias, type Use } from "./find-aliases.ts";
-import type { Shape } from "./fit-inputs.ts";
+import type { ArrayInput, Shape } from "./fit-inputs.ts";
 import { PackedArray } from "./packed-array.ts";
 import { Shadow } from "./shadow.ts";
-
-type ArrayInput = Extract<InputDefinition, { readonly element: unknown }>;
 
 /** An input that the call can't use in place. */
 interface Indirect {

@@ -1,8 +1,10 @@
 /** The entry points of `Calls` in `abi/host.ts`. */
 import type { Readers, Site } from "../abi/host.ts";
 import type { CodeletDefinition } from "../abi/kernel.ts";
+import { outOfLine } from "../platform/out-of-line.ts";
 import { stats, tally } from "../report/stats.ts";
-import { Attempt, checkAbi, isObserved } from "./attempt.ts";
+import { Attempt, checkAbi, isObserved, isWatched } from "./attempt.ts";
+import { staysInJs } from "./pace.ts";
 
 interface Definition {
   readonly codelet: CodeletDefinition;
@@ -29,22 +31,44 @@ export function call(site: Site, wanted: unknown, callee: unknown, receiver: unk
   const known = definitions.get(callee as object);
   const definition = known?.codelet === site.codelet ? known : undefined;
   const inputs = definition && (wanted || isObserved()) ? gathered(definition, receiver, args) : undefined;
-  const attempt = new Attempt(site, inputs ?? NO_INPUTS);
-  if (wanted && !definition) {
-    // An override is ordinary code, and no cause for a warning.
-    tally(stats.fallbacks, `${site.place}: the function called is not the codelet`);
-  } else if (wanted && definition) {
-    if (!inputs) attempt.declined("an input is missing, or lies behind a getter or a Proxy");
-    const outputs = inputs && attempt.tryDevice();
-    if (outputs) return definition.finish(outputs);
-  }
-  attempt.beforeOriginal();
-  const returned = Reflect.apply(callee as () => unknown, receiver, args);
-  attempt.ranOriginal(returned, definition?.finish);
-  return returned;
+  if (inputs && staysInJs(site, inputs, isWatched())) return Reflect.apply(callee as () => unknown, receiver, args);
+  return attemptCall(site, wanted, definition, inputs, callee, receiver, args);
 }
 
+const attemptCall = outOfLine(
+  (
+    site: Site,
+    wanted: unknown,
+    definition: Definition | undefined,
+    inputs: unknown[] | undefined,
+    callee: unknown,
+    receiver: unknown,
+    args: unknown[],
+  ): unknown => {
+    const attempt = new Attempt(site, inputs ?? NO_INPUTS);
+    if (wanted && !definition) {
+      // An override is ordinary code, and no cause for a warning.
+      tally(stats.fallbacks, `${site.place}: the function called is not the codelet`);
+    } else if (wanted && definition) {
+      if (!inputs) attempt.declined("an input is missing, or lies behind a getter or a Proxy");
+      const outputs = inputs && attempt.tryDevice();
+      if (outputs) return definition.finish(outputs);
+    }
+    attempt.beforeOriginal();
+    const returned = Reflect.apply(callee as () => unknown, receiver, args);
+    attempt.ranOriginal(returned, definition?.finish);
+    return returned;
+  },
+);
+
 export function region(site: Site, inputs: unknown[] | undefined): unknown[] | undefined {
+  if (!inputs || !staysInJs(site, inputs, isWatched())) return attemptRegion(site, inputs);
+  // An earlier one may have thrown.
+  regionAttempts.delete(site);
+  return undefined;
+}
+
+const attemptRegion = outOfLine((site: Site, inputs: unknown[] | undefined): unknown[] | undefined => {
   checkAbi(site.codelet);
   const attempt = new Attempt(site, inputs ?? NO_INPUTS);
   const outputs = inputs && attempt.tryDevice();
@@ -52,7 +76,7 @@ export function region(site: Site, inputs: unknown[] | undefined): unknown[] | u
   attempt.beforeOriginal();
   regionAttempts.set(site, attempt);
   return undefined;
-}
+});
 
 export function ranOriginal(site: Site, assigned: unknown[], finish?: Definition["finish"]): void {
   regionAttempts.get(site)?.ranOriginal(assigned, finish);

@@ -1,10 +1,11 @@
 /** Checks that a call's values are what its variant was compiled for, without running any of the program's code. */
 import { isColumn } from "../abi/column.ts";
 import { ARRAY_CLASSES, type TypedArray } from "../abi/elements.ts";
-import type { ArrayShape, ElementType, KernelVariant } from "../abi/kernel.ts";
+import type { ArrayShape, ElementType, InputDefinition, KernelVariant } from "../abi/kernel.ts";
 import { isProxy, PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 
 export type Shape = number | boolean | ArrayShape;
+export type ArrayInput = Extract<InputDefinition, { readonly element: unknown }>;
 export type Row = TypedArray | number[];
 
 /** The inputs' shapes, or the position of one that doesn't fit. The elements of plain arrays are checked on packing. */
@@ -21,10 +22,7 @@ export function fitInputs(variant: KernelVariant, values: readonly unknown[]): r
     } else if (input.kind === "plain") {
       if (!isPlain(value, input.written) && (isProxy(value) || !isColumn(value))) return at;
     } else {
-      const { kind, element, written } = input;
-      const isRow = (row: unknown): row is Row =>
-        kind === "typedRows" ? isTyped(row, element, variant) : isPlain(row, written);
-      const shape = isPlain(value, false) && shapeOfRows(value, isRow);
+      const shape = isPlain(value, false) && shapeOfRows(value, input, variant);
       if (!shape) return at;
       shapes = shapes.with(at, shape);
     }
@@ -57,7 +55,13 @@ function isPlain(value: unknown, written: boolean): value is unknown[] {
   return !written || Object.isExtensible(value);
 }
 
-function shapeOfRows(rows: readonly unknown[], isRow: (row: unknown) => row is Row): ArrayShape | undefined {
+function shapeOfRows(
+  rows: readonly unknown[],
+  { kind, element, written }: ArrayInput,
+  variant: KernelVariant,
+): ArrayShape | undefined {
+  const isRow = (row: unknown): row is Row =>
+    kind === "typedRows" ? isTyped(row, element, variant) : isPlain(row, written);
   let shortestRow = rows.length > 0 ? Infinity : 0;
   let longestRow = 0;
   for (const row of rows) {

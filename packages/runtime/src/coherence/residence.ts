@@ -27,6 +27,10 @@ export function hold(): void {
   holdDepth++;
 }
 
+export function isHolding(): boolean {
+  return holdDepth > 0;
+}
+
 export function settle(): void {
   if (holdDepth === 0 || --holdDepth > 0) return;
   suspensions = 0;
