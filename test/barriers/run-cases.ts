@@ -17,7 +17,7 @@ vi.mock("../../packages/runtime/src/coherence/residence.ts", () => import("./exa
 // So that no barrier returns early for want of anything on a device.
 vi.mock("../../packages/runtime/src/coherence/tracked-buffer.ts", () => ({ residents: { count: 1, staleCount: 1 } }));
 
-const CODELETS = `
+export const CODELETS = `
 // #pragma homp codelet
 function bump(a: Int32Array): void { for (let i = 0; i < a.length; i++) a[i] = (Math.imul(a[i], 5) + i + 1) & 0xffff; }
 // #pragma homp codelet
@@ -43,7 +43,7 @@ function programOf(snippets: string[], size: number) {
   return CODELETS + blocks.join("\n").replace(/@(?=[^;\n]*?(bump|total)\()/g, "/* #pragma homp $1 callsite */ ");
 }
 
-function withBarriers(source: string) {
+export function planOf(source: string) {
   const project = loadProject(new Workspace(source).path("app.ts"));
   const report = ({ cause, span }) => {
     throw new Error(`line ${span.line}: ${cause}`);
@@ -53,8 +53,14 @@ function withBarriers(source: string) {
     codelet,
     lowerCodelet(codelet, { project, annotations, report }),
   ]);
+  const plan = planBarriers(project, annotations, analyzeHost(project, annotations, new Map(lowered)));
+  return { project, annotations, plan };
+}
+
+function withBarriers(source: string) {
+  const { project, annotations, plan } = planOf(source);
   const edits = new ProjectEdits();
-  applyBarriers(planBarriers(project, annotations, analyzeHost(project, annotations, new Map(lowered))), edits);
+  applyBarriers(plan, edits);
   for (const { node } of annotations.sites) edits.of(node).wrap(node.expression, Layer.launch, "$homp.launcher(", ")");
   return edits.of(project.entry).apply().code;
 }

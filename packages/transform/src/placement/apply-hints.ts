@@ -7,7 +7,7 @@ import type { TransferPlan } from "./place-transfers.ts";
 /** A LATE upload gets a hint too, which only `--transfers asap` obeys. */
 export function applyHints(
   { writes, downloads }: TransferPlan,
-  { placements }: BarrierPlan,
+  { placements, repetitions }: BarrierPlan,
   exports: KernelExports,
   edits: ProjectEdits,
 ): void {
@@ -30,4 +30,6 @@ export function applyHints(
     for (const [subject, policy] of bySubject) hint(after, `upload(${subject}, "${policy}")`);
   }
   for (const { after, subject, from, to } of downloads) hint(after, `prefetch(${subject}, ${from}, ${to})`);
+  for (const { site, loop, count } of repetitions)
+    edits.of(loop).surround(loop, Layer.hint, `${RUNTIME}.foresee(${referTo(site, exports)}, ${count});`, "");
 }

@@ -120,8 +120,13 @@ function aroundFunction(code: HostCode, owner: ts.FunctionLikeDeclaration, certa
 
 /** The nearest loop or function around the node. Absent at the top of a file, and where no barrier may pass. */
 export function surroundingsOf(code: HostCode, node: ts.Node): Surroundings | undefined {
+  return code.stretches.isRegion(node) ? undefined : surroundingsOfWhole(code, node);
+}
+
+/** The same, where the node may be a region itself. */
+export function surroundingsOfWhole(code: HostCode, node: ts.Node): Surroundings | undefined {
   let certain = true;
-  for (let child = node; !code.stretches.isRegion(child); child = child.parent) {
+  for (let child = node; child === node || !code.stretches.isRegion(child); child = child.parent) {
     const { parent } = child;
     if (ts.isSourceFile(parent) || ts.isClassLike(parent) || ts.isWithStatement(parent)) return undefined;
     if (isFunction(parent)) return child === parent.body ? aroundFunction(code, parent, certain) : undefined;

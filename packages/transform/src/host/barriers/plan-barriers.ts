@@ -7,6 +7,7 @@ import type { Annotations } from "../../directives/annotations.ts";
 import type { SourceProject } from "../../source/project.ts";
 import type { BufferSet, HostFacts } from "../facts.ts";
 import { comesBeforeAnyLaunch } from "./before-launch.ts";
+import { countCalls } from "./count-calls.ts";
 import { discardDeadArrays } from "./discard-dead-arrays.ts";
 import { Draft } from "./draft.ts";
 import { findHolds, insertHolds, isConversionOfOutside } from "./find-holds.ts";
@@ -47,10 +48,11 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   // These lie within the first ones, so their touches have barriers.
   insertHolds(code, draft.unguarded.length > 0 ? findHolds(code, draft.unguarded) : holds, draft);
   rejoinChains(draft);
+  const repetitions = countCalls(code, draft);
 
   const insertions = [...draft.offers.values(), ...draft.insertions];
   const { placements, deaths, untracked, marked } = draft;
   const forbidsUploadAfter = (statement: ts.Statement, buffers: BufferSet): boolean =>
     marked.some(({ stretch, target }) => mayOverlap(target, buffers) && code.stretches.endsDuring(statement, stretch));
-  return { placements, insertions, deaths, untracked, forbidsUploadAfter };
+  return { placements, insertions, deaths, repetitions, untracked, forbidsUploadAfter };
 }

@@ -1,5 +1,6 @@
 /** Where the runtime's barriers go in a program's host code. */
 import type { ts } from "ts-morph";
+import type { LaunchSite } from "../../directives/annotations.ts";
 import type { BufferSet, Touch } from "../facts.ts";
 
 /** Where a touch's barrier ended up. */
@@ -22,6 +23,13 @@ export interface Placement {
 export interface Death {
   readonly after: ts.Statement;
   readonly subject: string;
+}
+
+/** Exceptions aside, the loop reaches the site as often as `count` says just before it. */
+export interface Repetition {
+  readonly site: LaunchSite;
+  readonly loop: ts.Statement;
+  readonly count: string;
 }
 
 interface Text {
@@ -54,6 +62,7 @@ export interface BarrierPlan {
   readonly placements: ReadonlyMap<Touch, readonly Placement[]>;
   readonly insertions: readonly Insertion[];
   readonly deaths: readonly Death[];
+  readonly repetitions: readonly Repetition[];
   /** Origins that the facts track but that some touch can have no barrier for. Their buffers must start exposed. */
   readonly untracked: ReadonlySet<number>;
   /**
