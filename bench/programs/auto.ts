@@ -1,5 +1,15 @@
-// A loop of light calls, timed from the first. Arguments: the length, the calls, and 1 if the host reads every result.
+// A loop of light calls, timed from the first. Arguments: the length, the calls, 1 if the host reads every result, and
+// 1 if the loop's head tells how often it runs.
+import { ownMs } from "../harness/own-clock.ts";
 import { numericArguments, randomFloats } from "./support.ts";
+
+export interface LoopTimes {
+  /** How many calls had been made by when. The last is the end, with the results read. */
+  readonly laps: [calls: number, elapsedMs: number][];
+  readonly checksum: number;
+}
+
+const LAP_GROWTH = 1.25;
 
 // #pragma homp codelet
 function blend(weight: number, x: Float32Array, y: Float32Array): void {
@@ -12,19 +22,33 @@ function total(values: Float32Array): number {
   return sum;
 }
 
-function timeCalls(length: number, calls: number, readsEach: boolean): { elapsedMs: number; checksum: number } {
+function timeCalls(length: number, calls: number, readsEach: boolean, isCounted: boolean): LoopTimes {
   const x = randomFloats(length, 1, 1);
   const y = randomFloats(length, 2);
+  const laps: LoopTimes["laps"] = [];
   let checksum = 0;
-  const startMs = performance.now();
-  for (let call = 0; call < calls; call++) {
-    // #pragma homp callsite
-    blend(0.25, x, y);
-    if (readsEach) checksum += total(y);
+  const startMs = ownMs();
+  if (isCounted) {
+    for (let call = 0; call < calls; call++) {
+      // #pragma homp callsite
+      blend(0.25, x, y);
+      if (readsEach) checksum += total(y);
+    }
+  } else {
+    for (let made = 1, nextLap = 1; ; made++) {
+      // #pragma homp callsite
+      blend(0.25, x, y);
+      if (readsEach) checksum += total(y);
+      if (made === calls) break;
+      if (made < nextLap) continue;
+      laps.push([made, ownMs() - startMs]);
+      nextLap = Math.ceil(LAP_GROWTH * made);
+    }
   }
   checksum += total(y);
-  return { elapsedMs: performance.now() - startMs, checksum };
+  laps.push([calls, ownMs() - startMs]);
+  return { laps, checksum };
 }
 
-const [length, calls, readsEach] = numericArguments();
-console.log(JSON.stringify(timeCalls(length, calls, readsEach === 1)));
+const [length, calls, readsEach, isCounted] = numericArguments();
+console.log(JSON.stringify(timeCalls(length, calls, readsEach === 1, isCounted === 1)));

@@ -1,20 +1,42 @@
 import { type Arguments, buildPlain, buildWithHomp, run, runCounted } from "../harness/processes.ts";
-import { checkClose, figure, median, type Suite } from "../harness/suite.ts";
-
-interface Result {
-  readonly elapsedMs: number;
-  readonly checksum: number;
-}
+import { checkClose, figure, median, type Suite, withSpread } from "../harness/suite.ts";
+import type { LoopTimes } from "../programs/auto.ts";
 
 const SOURCE = "programs/auto.ts";
 const LENGTHS = [1, 30, 1000, 10_000, 100_000, 1_000_000, 10_000_000];
 const MOST_CALLS = 500_000;
 const ALLOWED_MS_PER_CALL = 0.001;
+/** A shorter loop measures V8's first compilation of the runtime, which is given apart. */
+const SHORTEST_JUDGED_MS = 100;
 
 async function processMs(file: string, args: Arguments): Promise<number> {
   const startMs = performance.now();
   await run(file, args);
   return performance.now() - startMs;
+}
+
+/** The two builds take turns, and each run is compared with its neighbour, which met the machine in the same state. */
+async function compare(plain: string, built: string, args: Arguments, repeats: number) {
+  const pairs: [plain: LoopTimes["laps"], auto: LoopTimes["laps"]][] = [];
+  const callsInJs: number[] = [];
+  while (pairs.length < repeats) {
+    const expected = await run<LoopTimes>(plain, args);
+    const actual = await runCounted<LoopTimes>("auto", built, args);
+    checkClose(`A length of ${args[0]}`, [actual.checksum], [expected.checksum], 1e-5);
+    pairs.push([expected.laps, actual.laps]);
+    callsInJs.push(actual.stats.calls.js);
+  }
+  const laps = pairs[0][0].map(([calls], lap) => {
+    const [plainMs, autoMs] = [0, 1].map((build) => pairs.map((pair) => pair[build][lap][1]));
+    const chargedMs = autoMs.map((ms) => Math.max(0, ms - calls * ALLOWED_MS_PER_CALL));
+    return {
+      plainMs: median(plainMs),
+      autoMs: median(autoMs),
+      ratios: chargedMs.map((ms, at) => ms / plainMs[at]),
+      excessMs: median(chargedMs.map((ms, at) => ms - 1.1 * plainMs[at])),
+    };
+  });
+  return { laps, callsInJs: median(callsInJs) };
 }
 
 export const auto: Suite = {
@@ -24,33 +46,41 @@ export const auto: Suite = {
     const [plain, built] = [await buildPlain(SOURCE), await buildWithHomp(SOURCE)];
     const elements = small ? 1e5 : 2e8;
     const rows: string[][] = [];
-    let worst = 0;
-    for (const readsEach of [0, 1]) {
-      for (const length of LENGTHS.filter((length) => length <= elements)) {
-        const calls = Math.min(MOST_CALLS, Math.ceil(elements / length));
-        const [plainMs, autoMs]: number[][] = [[], []];
-        let where = "";
-        for (let repeat = 0; repeat < (brief || small ? 1 : 3); repeat++) {
-          const expected = await run<Result>(plain, [length, calls, readsEach]);
-          const actual = await runCounted<Result>("auto", built, [length, calls, readsEach]);
-          checkClose(`A length of ${length}`, [actual.checksum], [expected.checksum], 1e-5);
-          plainMs.push(expected.elapsedMs / calls);
-          autoMs.push(actual.elapsedMs / calls);
-          const places = Object.entries(actual.stats.calls).filter(([, count]) => count > 0);
-          where = places.map(([target, count]) => `${target} ${count}`).join(", ");
+    let [worstAtEnd, worstOnTheWay, excessMs] = [0, 0, 0];
+    for (const isCounted of [1, 0]) {
+      for (const readsEach of [0, 1]) {
+        for (const length of LENGTHS.filter((length) => length <= elements)) {
+          const calls = Math.min(MOST_CALLS, Math.ceil(elements / length));
+          const args = [length, calls, readsEach, isCounted];
+          const { laps, callsInJs } = await compare(plain, built, args, small ? 1 : brief ? 3 : 7);
+          const end = laps[laps.length - 1];
+          const judged = laps.filter((lap) => lap === end || lap.plainMs >= SHORTEST_JUDGED_MS);
+          const worst = Math.max(...judged.map(({ ratios }) => median(ratios)));
+          worstAtEnd = Math.max(worstAtEnd, median(end.ratios));
+          worstOnTheWay = Math.max(worstOnTheWay, worst);
+          excessMs = Math.max(excessMs, ...laps.filter((lap) => !judged.includes(lap)).map((lap) => lap.excessMs));
+          const times = [end.plainMs, end.autoMs].map((ms) => figure((1000 * ms) / calls));
+          const kind = [isCounted ? "counted" : "open", readsEach ? "every call" : "at the end"];
+          const where = `${callsInJs} of ${calls}`;
+          rows.push([String(length), ...kind, ...times, withSpread(end.ratios), figure(worst), where]);
+          report.progress(`a length of ${length}: ${times[0]} us plain, ${times[1]} us with auto`);
         }
-        worst = Math.max(worst, (median(autoMs) - ALLOWED_MS_PER_CALL) / median(plainMs));
-        const times = [plainMs, autoMs].map((ms) => figure(1000 * median(ms)));
-        rows.push([String(length), readsEach ? "every call" : "at the end", ...times, where]);
-        report.progress(`a length of ${length}: ${times[0]} us plain, ${times[1]} us with auto`);
       }
     }
-    report.table(["Length", "Host reads", "Plain, us a call", "auto, us a call", "Calls"], rows);
-    report.bar("auto's time, less 1 us a call, over plain JavaScript's, at worst", worst, "at most", 1.1);
+    const heads = ["Plain, us a call", "auto, us a call", "Less 1 us, over plain", "At worst", "Calls in JavaScript"];
+    report.table(["Length", "Loop", "Host reads", ...heads], rows);
+    report.bar("auto's time, less 1 us a call, over plain JavaScript's, at worst", worstAtEnd, "at most", 1.1);
+    report.bar(
+      `The same, had an open loop ended any time after ${SHORTEST_JUDGED_MS} ms`,
+      worstOnTheWay,
+      "at most",
+      1.1,
+    );
+    report.line(`Had it ended sooner, it would have been up to ${figure(excessMs)} ms over that bar.`);
 
     const extraMs: number[] = [];
     for (let repeat = 0; repeat < 9; repeat++) {
-      extraMs.push((await processMs(built, [1, 1, 0])) - (await processMs(plain, [1, 1, 0])));
+      extraMs.push((await processMs(built, [1, 1, 0, 0])) - (await processMs(plain, [1, 1, 0, 0])));
     }
     report.bar("Milliseconds that a built program takes over plain Node to start", median(extraMs), "at most", 50);
   },
