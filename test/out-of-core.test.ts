@@ -81,6 +81,8 @@ test("explain says along which loops each nest can be cut, and what stays whole"
   const planOf = (name) => plans.filter(({ codelet }) => codelet === name);
   expect(planOf("product")).toMatchObject([{ along: ["y", "x"], reduction: "k", whole: [] }]);
   expect(planOf("gather")).toMatchObject([{ along: ["i"], whole: ["b"] }]);
+  expect(planOf("interior")).toMatchObject([{ along: ["y", "x"] }]);
+  expect(planOf("total")[0]).toMatchObject({ along: ["i"], whole: [] });
 });
 
 describe("which cut", () => {

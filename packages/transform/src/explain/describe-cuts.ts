@@ -34,10 +34,16 @@ export function describeCuts({ stages }: CompiledKernel): (Cuts & { readonly spa
     .filter(({ stage, packed }) => packed || !isFallback(stage))
     .map(({ stage, packed }) => ({
       span: stage.span,
-      along: packed ? stage.axes.map(({ name }) => name) : [],
-      reduction: packed?.cut?.counter.name,
-      whole: stage.arrays.filter((_, array) => !packed || staysWhole(array, packed)).map(({ name }) => name),
+      along: packed ? [...new Set(stage.axes.map(userNameOf))] : [],
+      reduction: packed?.cut && userNameOf(packed.cut.counter),
+      whole: stage.arrays
+        .filter(({ temporary }, array) => !temporary && (!packed || staysWhole(array, packed)))
+        .map(({ name }) => name),
     }));
+}
+
+function userNameOf({ name, standsFor }: Variable): string {
+  return standsFor ?? name;
 }
 
 function staysWhole(array: number, { stage, accesses, cut }: PackedStage): boolean {

@@ -32,6 +32,8 @@ export interface Explanation {
     readonly precision: string;
     readonly targets: readonly string[];
     readonly schedules: readonly string[];
+    /** Whether a GPU is wanted, and the doubles among its data rule it out. */
+    readonly needsPrecision: boolean;
     readonly sites: readonly Place[];
   })[];
   readonly loops: readonly (Place & {
@@ -91,6 +93,10 @@ export function explainProgram(program: AnalyzedProgram, transfers: TransferPlan
         precision: [...new Set(variants.map(({ plan }) => plan.driver.precision))].join(" or "),
         targets: codelet.targets.filter((target) => target !== "webgpu" || schedules.length > 0),
         schedules,
+        needsPrecision:
+          codelet.targets.includes("webgpu") &&
+          !codelet.precision &&
+          variants.every(({ plan }) => plan.driver.precision === "f64"),
         sites: annotations.sites.filter((site) => site.codelet === codelet).map(({ node }) => startOf(node)),
       };
     }),

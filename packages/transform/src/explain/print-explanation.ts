@@ -32,11 +32,12 @@ export function remarksOf({ codelets, loops, plans, accesses, reads, escapes }: 
     items.map((item) => ({ file: item.file, line: item.line, text: word(item), about: item }));
   return [
     ...remark(codelets, (codelet) => {
-      const { label, precision, targets, schedules, sites } = codelet;
+      const { label, precision, targets, schedules, needsPrecision, sites } = codelet;
       const onGpu = schedules.length > 0 ? `; GPU schedules: ${schedules.join(", ")}` : "";
+      const hint = needsPrecision ? ", since it has doubles: a GPU needs `precision=df64` or `precision=f32`" : "";
       const launched =
         sites.length > 0 ? `launched at ${where(sites, codelet)}` : "never launched, since no call has `callsite`";
-      return `codelet ${label} (${precision}) runs on ${targets.join(" or ") || "cpu"}${onGpu}; ${launched}`;
+      return `codelet ${label} (${precision}) runs on ${targets.join(" or ") || "cpu"}${hint}${onGpu}; ${launched}`;
     }),
     ...remark(loops, (loop) => {
       const quoted = loop.accesses.map((access) => `\`${access.text}\` at ${where([access], loop)}`).join(" and ");

@@ -17,6 +17,8 @@ export interface Variable {
   readonly type: ScalarType;
   /** A sum of which only the low 32 bits count. Every value that it is given ends in `| 0`, and every other use cuts it. */
   readonly wraps?: boolean;
+  /** The name of the user's counter whose steps or chunks it numbers. */
+  readonly standsFor?: string;
 }
 
 export interface ArrayVariable {
@@ -24,7 +26,7 @@ export interface ArrayVariable {
   readonly element: ElementType;
   /** Set for an array of rows: the table of its rows' lengths. The rows lie one after another, padded to the longest. */
   readonly rowLengths?: ArrayVariable;
-  /** An `f64` array that the driver allocates for the values of variables. Narrowing may pick a cheaper element. */
+  /** The driver allocates it for the values of variables or flags. Narrowing may pick a cheaper element than `f64`. */
   readonly temporary?: boolean;
 }
 

@@ -40,7 +40,7 @@ export class ExpressionLowering {
     const type = variable.type === "bool" ? "bool" : this.types.ofVariable(variable);
     const needsFlag = isIntegerType(type) && !isCounter && this.findings.variables.get(variable)?.nan;
     const nan: Variable | undefined = needsFlag ? { name: `${variable.name}_isNaN`, type: "bool" } : undefined;
-    const storage: Storage = { value: { name: variable.name, type }, nan };
+    const storage: Storage = { value: { name: variable.name, type, standsFor: variable.standsFor }, nan };
     this.#storage.set(variable, storage);
     return storage;
   }

@@ -65,7 +65,7 @@ function launchVersions(
   contents: Contents,
 ): Block {
   const setting = new Setting(prepared, version, precision, contents);
-  const flag: ArrayVariable = { name: "bailed", element: "i32" };
+  const flag: ArrayVariable = { name: "bailed", element: "i32", temporary: true };
   const { launch, bailReason } = lowerStage(setting, flag);
   const own = bailReason === undefined ? [launch] : withBailCheck(launch, flag, bailReason);
   const { setup, conditions } = conditionsOf(setting);

@@ -262,7 +262,7 @@ function reduce(
   const withLoops = hasLongLoop(loop.body);
   const byRows = withLoops && arraysRead(loop.body).size > 0;
   const size = atLeast(ceilingOfQuotient(loop.end, MOST_CHUNKS), withLoops ? CHUNK_SIZE.withLoops : CHUNK_SIZE.plain);
-  const { setup, partial, combine } = splitReductions(loop, carried, byRows ? undefined : chunksOf(loop.end, size));
+  const { setup, partial, combine } = splitReductions(loop, carried, byRows ? undefined : chunksOf(loop, size));
   const context = declaring(setup, outer);
   // Whatever could be split may be regrouped, though its partial results no longer show that they are whole.
   const merging: Context = { ...context, precision: "f64" };

@@ -7,7 +7,7 @@ import type { Arithmetic } from "../analysis/reductions.ts";
 import { type Trace, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
 import { wholeVariables } from "../analysis/wholeness.ts";
 import type { Context } from "../steps.ts";
-import { ceilingOfQuotient, countUp, numberVariable, plus, times } from "../syntax/build.ts";
+import { ceilingOfQuotient, counterFor, countUp, plus, times } from "../syntax/build.ts";
 
 /** A loop that the driver reaches, with what the analysis knows of it. */
 export class Nest {
@@ -73,7 +73,7 @@ export function countFromZero(
 ): For {
   const { span, label, promised } = loop;
   const isPlain = constantOf(start) === 0 && constantOf(step) === 1;
-  const counter = isPlain ? loop.counter : numberVariable(`${loop.counter.name}Step`);
+  const counter = isPlain ? loop.counter : counterFor(loop.counter, `${loop.counter.name}Step`);
   const definition = isPlain ? [] : [declare(loop.counter, plus(start, times(reference(counter, span), step)))];
   return { ...countUp(counter, 0, trips, build(definition)), span, label, promised };
 }

@@ -9,7 +9,17 @@ import { allStatements, rewriteBlock, rewriteExpressions } from "../../../ir/wal
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Trace } from "../analysis/trace.ts";
 import { type Control, type Grid, onHost, type Steps } from "../steps.ts";
-import { allocate, atLeast, countUp, minus, numberVariable, plus, storeTo, times } from "../syntax/build.ts";
+import {
+  allocate,
+  atLeast,
+  counterFor,
+  countUp,
+  minus,
+  numberVariable,
+  plus,
+  storeTo,
+  times,
+} from "../syntax/build.ts";
 
 const MOST_SMALL_ELEMENTS = 256;
 /** The elements of all slices in a batch. */
@@ -88,7 +98,8 @@ export function sliceGrid(grid: Grid, lengths: ReadonlyMap<ArrayVariable, Expr>)
     return [...setup.map((stmt) => onHost(stmt, scope)), { ...grid, body }];
   }
 
-  const [batch, first, offset] = ["batch", "batchStart", "inBatch"].map(numberVariable);
+  const [batch, first] = ["batch", "batchStart"].map(numberVariable);
+  const offset = counterFor(outer.variable, "inBatch");
   const [batchSize, batchStart] = [reference(batch, span), reference(first, span)];
   const pointsPerStep = inner.reduce((product, axis) => times(product, atLeast(axis.extent, 1)), constant(1, span));
   const elementsPerStep = times(pointsPerStep, atLeast([...lengths.values()].reduce(plus), 1));

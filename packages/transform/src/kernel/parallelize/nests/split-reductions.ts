@@ -12,6 +12,7 @@ import {
   allocate,
   atLeast,
   ceilingOfQuotient,
+  counterFor,
   countUp,
   numberVariable,
   plus,
@@ -31,9 +32,10 @@ export interface Chunks {
   over(loop: For): For;
 }
 
-export function chunksOf(trips: Expr, size: Expr): Chunks {
+export function chunksOf({ counter: original, end: trips }: For, size: Expr): Chunks {
   const { span } = trips;
-  const [sizeVariable, countVariable, counter] = ["chunkSize", "chunks", "chunk"].map(numberVariable);
+  const [sizeVariable, countVariable] = ["chunkSize", "chunks"].map(numberVariable);
+  const counter = counterFor(original, "chunk");
   const chunkSize = reference(sizeVariable, span);
   const start = times(reference(counter, span), chunkSize);
   return {

@@ -113,7 +113,7 @@ export function splitScan(nest: Nest): SplitScan | undefined {
   const size = hasLongLoop(loop.body)
     ? atLeast(ceilingOfQuotient(math("ceil", root), FINER_WITH_LOOPS), 1)
     : atLeast(math("ceil", root), SHORTEST_CHUNK);
-  const chunks = chunksOf(loop.end, size);
+  const chunks = chunksOf(loop, size);
   const split = splitReductions(reducing, carried, chunks);
   const locals = new Map([...outerAssigned(reducing.body)].map((variable) => [variable, { ...variable }]));
   const earlierChunks = { ...split.combine, end: reference(chunks.counter, span) };

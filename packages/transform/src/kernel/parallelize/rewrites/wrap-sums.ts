@@ -48,9 +48,9 @@ export function addsExactly(sum: Expr, isOld: (expr: Expr) => boolean, magnitude
 }
 
 /** Adds a whole term to a variable that `wraps`, or bails if the order of such additions would show. */
-export function addWrapping(sum: Variable, term: Expr, magnitudes: Magnitudes): Block {
+export function addWrapping(sum: Variable, term: Expr, magnitudes: Magnitudes, span = term.span): Block {
   const check = magnitudes.isSmall(term) ? checkFinite(term) : checkSmall(term);
-  return [check, assign(sum, wrapped(binary("add", reference(sum, term.span), term)))];
+  return [check, assign(sum, wrapped(binary("add", reference(sum, span), term)))];
 }
 
 /** An integer element cuts what is stored in it anyway. */
@@ -109,7 +109,7 @@ export function wrapSums(kernelBody: Block, whole: ReadonlySet<Variable>): Block
     const replace = (block: Block): Block =>
       block.flatMap((stmt) => {
         const term = terms.get(stmt);
-        return term ? [...addWrapping(low, term, magnitudes), ...note] : mapBlocks(stmt, replace);
+        return term ? [...addWrapping(low, term, magnitudes, stmt.span), ...note] : mapBlocks(stmt, replace);
       });
     return [
       ...(startsCut ? [] : setup),

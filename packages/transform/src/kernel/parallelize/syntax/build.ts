@@ -9,6 +9,10 @@ export function numberVariable(name: string): Variable {
   return { name, type: "f64" };
 }
 
+export function counterFor(original: Variable, name: string): Variable {
+  return { ...numberVariable(name), standsFor: original.standsFor ?? original.name };
+}
+
 function operand(value: Expr | number, span: Span): Expr {
   return typeof value === "number" ? constant(value, span) : value;
 }
