@@ -10,7 +10,8 @@ import { harshenShader } from "../../support/harshen-shader.ts";
 import { type Case, printProgram } from "./generate.ts";
 import type { Run } from "./runs.ts";
 
-const RUN_LIMIT_MS = 150_000;
+/** A hang is found by halving the program, which a busy machine must not set off. */
+const runLimitMs = (cases: number): number => 60_000 + 4000 * cases;
 const TAKE_TURNS = "test/fuzz/codelets/shaped/take-turns.js";
 
 /** The software driver would spend most of the time optimizing shaders that run once. */
@@ -59,7 +60,7 @@ export async function compareCases(
 ): Promise<void> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "homp-fuzz-"));
   try {
-    const { plain, outputs, faults } = await buildAndRun(printProgram(cases), runs, folder, root);
+    const { plain, outputs, faults } = await buildAndRun(cases, runs, folder, root);
     outcome.mismatches.push(...faults);
     for (const { run, stdout, stats } of outputs) {
       judge(cases, run, stdout, plain, outcome);
@@ -84,7 +85,8 @@ function describeCrash(error): string {
   return `${error.killed ? "timed out" : "crashed"}: ${String(error.stderr || error.stack).slice(0, 1200)}`;
 }
 
-async function buildAndRun(source: string, runs: readonly Run[], folder: string, root: string) {
+async function buildAndRun(cases: readonly Case[], runs: readonly Run[], folder: string, root: string) {
+  const source = printProgram(cases);
   const files = { "package.json": '{"type":"module"}', "app.ts": source, "observer.js": OBSERVER };
   const plain = REPORTER + transformSync(source, { loader: "ts" }).code;
   for (const [name, text] of Object.entries({ ...files, "plain.js": plain }))
@@ -95,7 +97,7 @@ async function buildAndRun(source: string, runs: readonly Run[], folder: string,
     promisify(execFile)(process.execPath, args, {
       cwd: folder,
       env: { ...QUICK_TO_COMPILE, ...process.env, ...env },
-      timeout: RUN_LIMIT_MS,
+      timeout: runLimitMs(cases.length),
       maxBuffer: 1 << 29,
     });
 
