@@ -11,6 +11,8 @@ class Machine {
   now = 0;
   gpuReadyAt: number | undefined;
   consulted = 0;
+  /** What the clock adds to a call in JavaScript that is timed. */
+  timingMs = 0;
   /** The CPU's memory that has been touched and is free, and what another thread is touching. */
   readyBytes = 0;
   preparing: { bytes: number; doneAt: number } | undefined;
@@ -70,6 +72,7 @@ class Machine {
     const choice = this.model.choose({ variant: codelet, work, candidates, callsAhead, staleBytes, newBytes });
     const started = this.now;
     const target = run(choice.shared ? "both" : choice.target);
+    if (target === "js") this.now += this.timingMs;
     this.model.record(choice, this.now - started);
     return target;
   }
@@ -83,6 +86,11 @@ function codelet(speeds = {}, candidates = ["webgpu", "cpu"], axes = 1) {
 const array = (bytes) => ({ bytes, on: "js" });
 const repeat = (count, call) => Array.from({ length: count }, call);
 const shareOf = (targets, wanted) => targets.filter((target) => target === wanted).length / targets.length;
+
+function callUntilMoved(call) {
+  for (let made = 0; made < 1e6; made++) if (call() !== "js") return;
+  expect.unreachable("the calls never left JavaScript");
+}
 
 test("small calls stay in JavaScript, and nearly all skip the model", () => {
   const [machine, small] = [new Machine(), codelet()];
@@ -172,7 +180,7 @@ test("devices of like speed share the work, unless that proves slower", () => {
 
 test("one disturbed call doesn't lose a device its place", () => {
   const [machine, step] = [new Machine({ hasGpu: false }), codelet()];
-  while (machine.call(step, 1e6) === "js");
+  callUntilMoved(() => machine.call(step, 1e6));
   step.speeds.cpu = 0.1;
   machine.call(step, 1e6);
   step.speeds.cpu = 10;
@@ -181,7 +189,8 @@ test("one disturbed call doesn't lose a device its place", () => {
 
 test("a device is not judged by the runtime's first, slow calls", () => {
   const [machine, short] = [new Machine({ hasGpu: false }), codelet({ cpu: 0.2 })];
-  while (machine.call(short, 2e4) === "js");
+  machine.timingMs = 0.015;
+  callUntilMoved(() => machine.call(short, 2e4));
   repeat(10, () => machine.call(short, 2e4));
   short.speeds.cpu = 10;
   const targets = repeat(1000, () => machine.call(short, 2e4));
@@ -275,6 +284,12 @@ test.each([0, 1, 3, 200])("foreseen small calls don't move for a slow start, or 
     return machine.call(small, 9000, [], 99_999 - made);
   });
   expect(new Set(targets)).toEqual(new Set(["js"]));
+});
+
+test.each([10, 2000, 6000])("foreseen calls of %d operations don't move for the cost of timing them", (work) => {
+  const [machine, small] = [new Machine({ hasGpu: false }), codelet()];
+  machine.timingMs = 0.015;
+  expect(new Set(repeat(100_000, (_, made) => machine.call(small, work, [], 1e7 - made)))).toEqual(new Set(["js"]));
 });
 
 test.each([Number.NaN, -5, 0, Infinity])("a count of %d operations is survived", (work) => {

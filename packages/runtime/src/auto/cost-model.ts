@@ -18,6 +18,7 @@ import {
   START_MS,
   TARGETS,
   type Target,
+  TIMING_MS,
   TRANSFER_LATENCY_MS,
   TRANSFER_MS_PER_BYTE,
 } from "./priors.ts";
@@ -82,6 +83,8 @@ interface Decision extends Choice {
   trafficMs: number;
 }
 
+/** A device that has not been tried may well take this share longer than expected. */
+const DOUBT = 0.5;
 /** Even with the allowance overdrawn, calls return to a device that has measured faster, once missed this many times over. */
 const PROVEN_PATIENCE = 16;
 /** The share of the time that may go to trying again a target that measured slower, since times change. */
@@ -153,8 +156,8 @@ export class CostModel {
     // Other calls don't wait for the GPU's answer, and those whose results are read pay for it as traffic.
     const roundTripMs = timed ? Math.min(TRANSFER_LATENCY_MS.webgpu, elapsedMs / 2) : 0;
     const ownMs = Math.max(0, elapsedMs - waitedMs - roundTripMs);
-    const coldMs = target !== "js" && this.coldCalls > 0 ? Math.min(COLD_CALL_MS, 0.75 * ownMs) : 0;
-    history.record(chosen, work, ownMs - coldMs, skipped);
+    const passingMs = target === "js" ? TIMING_MS : this.coldCalls > 0 ? COLD_CALL_MS : 0;
+    history.record(chosen, work, Math.max(ownMs - passingMs, ownMs / 4), skipped);
     this.allowance.earn(target === "js" ? ownMs : history.computeMs("js", work), ownMs);
     if (target === "js" && waitedMs === 0) calls.startSkipping(ownMs);
   }
@@ -222,8 +225,8 @@ export class CostModel {
       const moveMs = this.moveMs(target, call, history) + coldMs + trialOf(target, ms) * Math.max(0, -gainMs);
       const missedMs = isOnTrial ? 0 : Math.max(gainMs, RETRY_SHARE * currentMs);
       standing.regretMs += skipped * missedMs;
-      // A small difference between two measured targets is noise, which the calls ahead would only multiply.
-      const worthMs = standing.regretMs + (isUntried ? callsAhead * gainMs : 0);
+      // A small gain, or one over a target that was measured and left, may be noise, which the calls ahead would multiply.
+      const worthMs = standing.regretMs + (isUntried ? callsAhead * Math.max(0, gainMs - DOUBT * ms) : 0);
       const riskMs = target === "cpu" ? (FRESH_MS_PER_BYTE.worst - FRESH_MS_PER_BYTE.usual) * this.freshBytes(call) : 0;
       const isProven = !isUntried && standing.regretMs > PROVEN_PATIENCE * moveMs;
       const isBearable = target === "js" || isProven || gainMs + stakeMs > moveMs + riskMs;

@@ -16,6 +16,9 @@ export const LEAST_JS_MS_PER_OPERATION = 1.5e-7;
 /** What a call costs however little it does. */
 export const CALL_MS: Readonly<Record<Target, number>> = { js: 0, cpu: 0.008, webgpu: 0.04, both: 0.15 };
 
+/** What timing a call in JavaScript may add to it, since the code around it runs too seldom to be optimized or cached. */
+export const TIMING_MS = 0.015;
+
 /** What so many first calls on a device cost more, until V8 has optimized the runtime's own code. */
 export const COLD_CALL_MS = 0.025;
 export const COLD_CALLS = 3000;
