@@ -1,8 +1,7 @@
 import { crc32 } from "node:zlib";
 import { append, forEachRange, type Ranges } from "@homp/runtime/coherence/ranges";
 import type { TrackedBuffer } from "@homp/runtime/coherence/tracked-buffer";
-
-const PAGE_BYTES = 4096;
+import { PAGE_BYTES } from "@homp/runtime/pages";
 
 interface Print {
   readonly from: number;

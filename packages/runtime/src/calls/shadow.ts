@@ -3,14 +3,12 @@ import type { ElementType } from "../abi/kernel.ts";
 import { alignDown } from "../arithmetic.ts";
 import { read } from "../coherence/barriers.ts";
 import { TrackedBuffer } from "../coherence/tracked-buffer.ts";
+import { PAGE_BYTES, WASM_PAGE_BYTES } from "../pages.ts";
 import { copyBytes, sameBytes } from "../platform/bytes.ts";
 import { BoundArray } from "./bound-array.ts";
 
-const PAGE_BYTES = 4096;
 /** Within the longest view of bytes that there can be. */
 const MOST_BYTES = 2 ** 32 - 32;
-/** A WebAssembly memory that has grown has buffers of several lengths, all multiples of this. */
-const WASM_PAGE_BYTES = 65536;
 
 /**
  * A copy of part of a buffer, on which a call works instead. Other threads may be using a shared buffer, so only what
@@ -49,6 +47,7 @@ export class Shadow {
   static mayAlias(left: ArrayBufferLike, right: ArrayBufferLike): boolean {
     if (left instanceof ArrayBuffer || right instanceof ArrayBuffer) return false;
     const length = Math.min(left.byteLength, right.byteLength, MOST_BYTES);
+    // A WebAssembly memory that has grown has buffers of several lengths.
     const mayBeOneMemory =
       left.byteLength === right.byteLength || (left.byteLength | right.byteLength) % WASM_PAGE_BYTES === 0;
     return mayBeOneMemory && sameBytes(new Uint8Array(left, 0, length), new Uint8Array(right, 0, length));

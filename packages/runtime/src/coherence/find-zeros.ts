@@ -1,8 +1,8 @@
 import { clamp } from "../arithmetic.ts";
+import { PAGE_BYTES } from "../pages.ts";
 import { sameBytes } from "../platform/bytes.ts";
 import { append, forEachRange, type Ranges } from "./ranges.ts";
 
-const PAGE_BYTES = 4096;
 /** Where a page has data, zeros are looked for in steps of this. */
 const BLOCK_BYTES = 256;
 /** Data is taken to go on for a share of its length so far, so that looking costs next to nothing. */

@@ -5,6 +5,7 @@
 import { alignDown, alignUp } from "../arithmetic.ts";
 import { settings } from "../current-settings.ts";
 import type { PendingDownload, Piece } from "../device.ts";
+import { PAGE_BYTES } from "../pages.ts";
 import { IN_BROWSER, now } from "../platform/process.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { observer } from "../report/observer.ts";
@@ -28,7 +29,6 @@ import { type Prefetch, type Replica, residents, setStale, type TrackedBuffer } 
 
 /** One transfer across a gap this small is quicker than two. */
 const BRIDGED_GAP_BYTES = 256;
-const PAGE_BYTES = 4096;
 /** A few probes or changes move only themselves. From here on the host seems to be going through the array. */
 const EXACT_MISSES = 4;
 const EXACT_MARKS = 64;

@@ -2,12 +2,12 @@
  * Host writes that are noted in a table as they happen, and claimed only when a device next needs the buffer. Noting
  * takes no call, which in a loop would keep V8 from hoisting anything. It won't do while the write needs a fetch first.
  */
+
+import { PAGE_BYTES } from "../pages.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { claimForHost } from "./movement.ts";
 import { append, intersect, NO_RANGES, type Ranges, sizeOf, union } from "./ranges.ts";
 import type { TrackedBuffer } from "./tracked-buffer.ts";
-
-export const PAGE_BYTES = 4096;
 
 export interface NotedWrites {
   /** Non-zero for each page of the buffer that has been written. */

@@ -1,11 +1,11 @@
 import { alignUp } from "../arithmetic.ts";
 import { DeviceFault } from "../device.ts";
+import { WASM_PAGE_BYTES } from "../pages.ts";
 
-const PAGE_BYTES = 1 << 16;
 const MAX_PAGES = 1 << 16;
 const CACHE_LINE_BYTES = 64;
 /** Vector code reads a little past its arrays, so a page at either end of the memory is never handed out. */
-const MARGIN_BYTES = PAGE_BYTES;
+const MARGIN_BYTES = WASM_PAGE_BYTES;
 const GROWTH_PAGES = 256;
 
 export interface HeapBlock {
@@ -38,27 +38,27 @@ export class Heap {
       throw new DeviceFault("memory", `the CPU device could not reserve its memory (${error})`);
     }
     this.buffer = this.memory.buffer;
-    const end = maxPages * PAGE_BYTES - MARGIN_BYTES;
+    const end = maxPages * WASM_PAGE_BYTES - MARGIN_BYTES;
     this.gaps = [{ start: MARGIN_BYTES, end }];
     this.capacity = end - MARGIN_BYTES - 2 * CACHE_LINE_BYTES;
   }
 
   /** One that no kernel can grow past about this size. */
   static upTo(byteLength: number): Heap {
-    return new Heap(Math.min(MAX_PAGES, Math.ceil(byteLength / PAGE_BYTES)));
+    return new Heap(Math.min(MAX_PAGES, Math.ceil(byteLength / WASM_PAGE_BYTES)));
   }
 
   /** No block lies beyond this address. */
   get end(): number {
     const last = this.gaps.at(-1);
-    const limit = this.maxPages * PAGE_BYTES - MARGIN_BYTES;
+    const limit = this.maxPages * WASM_PAGE_BYTES - MARGIN_BYTES;
     return last?.end === limit ? last.start : limit;
   }
 
   /** Makes room for this much past `end`, and says whether there is any. */
   growBy(byteLength: number): boolean {
     const wanted = this.end + byteLength + MARGIN_BYTES;
-    return wanted <= this.maxPages * PAGE_BYTES && this.reach(wanted);
+    return wanted <= this.maxPages * WASM_PAGE_BYTES && this.reach(wanted);
   }
 
   allocate(byteLength: number): HeapBlock {
@@ -93,8 +93,8 @@ export class Heap {
 
   /** Grows the memory to `byteLength`, and says whether the system allowed it. */
   private reach(byteLength: number): boolean {
-    const pages = this.buffer.byteLength / PAGE_BYTES;
-    const missing = Math.ceil(byteLength / PAGE_BYTES) - pages;
+    const pages = this.buffer.byteLength / WASM_PAGE_BYTES;
+    const missing = Math.ceil(byteLength / WASM_PAGE_BYTES) - pages;
     if (missing <= 0) return true;
     try {
       this.memory.grow(Math.min(Math.max(missing, GROWTH_PAGES), this.maxPages - pages));

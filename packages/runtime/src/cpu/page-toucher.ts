@@ -2,8 +2,8 @@
  * Has idle threads touch free pages of the memory, since the first touch of a page costs far more than a copy to it.
  * The owner of the memory stops them before it hands any of those pages out, so they never meet real data.
  */
+import { PAGE_BYTES } from "../pages.ts";
 
-const PAGE_BYTES = 4096;
 /** A thread looks for a job, and for the order to stop, after so many. */
 const PAGES_PER_TURN = 64;
 

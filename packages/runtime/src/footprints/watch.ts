@@ -5,10 +5,11 @@
  */
 import type { AccessMode, Axis, Watch } from "../abi/footprints.ts";
 import { isPending } from "../coherence/barriers.ts";
-import { canNoteWrites, claimNotedWrites, noteWrites, PAGE_BYTES } from "../coherence/noted-writes.ts";
+import { canNoteWrites, claimNotedWrites, noteWrites } from "../coherence/noted-writes.ts";
 import { type TrackedView, trackedView } from "../coherence/registry.ts";
 import { residents } from "../coherence/tracked-buffer.ts";
 import { extentOf } from "../coherence/views.ts";
+import { PAGE_BYTES } from "../pages.ts";
 import { actionOf, bridge, countOf, isOneRun, type Runs, runsOf, touch } from "./walk.ts";
 
 /** The share of its extent that a run of a loop must touch to count as dense. */
