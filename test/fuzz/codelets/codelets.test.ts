@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { compareCases, newOutcome } from "./compare.ts";
 import { generateCase } from "./generate.ts";
 import { BOTH_BACK_ENDS, EVERY_SCHEDULE, harshRun, scaledRun } from "./runs.ts";
@@ -8,6 +8,9 @@ import { generateShapedCase } from "./shaped/generate.ts";
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 /** A read out of bounds, minus itself; a counter that steps after a bail. */
 const ONCE_WRONG = [7028, 402622];
+
+// Each run has a limit of its own, which names the case that hangs.
+vi.setConfig({ testTimeout: 600_000 });
 
 // To see a case that fails: npm run fuzz:codelets -- --seed N --print
 test.each([
