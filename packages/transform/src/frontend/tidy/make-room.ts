@@ -40,6 +40,8 @@ interface Setting {
   readonly limits: Map<Variable | ArrayVariable, Expr>;
   /** The lengths whose limits may be far too large. */
   readonly loose: Set<Variable | ArrayVariable>;
+  /** Those of every list of rows, some of which are not chosen yet. */
+  readonly widths: readonly Variable[];
   readonly isInLoop: boolean;
 }
 
@@ -53,6 +55,7 @@ export function makeRoom(cx: Context, start: Block): Block {
   for (const array of inputs) {
     if (array.rowLengths) limits.set(array.rowLengths, { kind: "extent", array, of: "longestRow", type: "f64", span });
   }
+  const widths = cx.lists.all.flatMap(({ rows }) => rows?.width ?? []);
   let body = start;
   for (const list of inOrderOfFilling(cx.lists.all, body)) {
     const place = (block: Block, isInLoop: boolean): Block => {
@@ -60,7 +63,7 @@ export function makeRoom(cx: Context, start: Block): Block {
         const repeats = (stmt: Stmt): boolean => isInLoop || stmt.kind === "for" || stmt.kind === "loop";
         return block.map((stmt) => mapBlocks(stmt, (inner) => place(inner, repeats(stmt))));
       }
-      const placed = allocateIn(block, list, { inputs, limits, loose, isInLoop });
+      const placed = allocateIn(block, list, { inputs, limits, loose, widths, isInLoop });
       if (!placed) cx.hindsight.learn(list.origin, "fixed");
       return placed ?? block;
     };
@@ -225,7 +228,7 @@ function mostRuns(block: Block, isWanted: (stmt: Stmt) => boolean, bounds: Upper
 }
 
 /** Runs only what decides how often the list grows. There is no such run if that needs the block's own stores. */
-function trialRun(uses: Block, list: GrowingList, { inputs }: Setting, span: Span): Room | undefined {
+function trialRun(uses: Block, list: GrowingList, { inputs, widths }: Setting, span: Span): Room | undefined {
   const grows = (stmt: Stmt): boolean => allStatements([stmt]).some((one) => isAppend(one, list));
   const block = uses.slice(0, uses.findLastIndex(grows) + 1);
   const counter: Variable = { name: "appends", type: "f64" };
@@ -233,7 +236,7 @@ function trialRun(uses: Block, list: GrowingList, { inputs }: Setting, span: Spa
   const [local, written] = [arraysAllocated(block), arraysWritten(block)];
   const end: Label = { name: "trial" };
   const exits = new Set(exitsOf(block).map(({ label }) => label));
-  const own = new Set<unknown>([list.array, list.rows?.cells, list.rows?.width]);
+  const own = new Set<unknown>([list.array, list.rows?.cells, ...widths]);
   const isOwn = (expr: Expr): boolean =>
     own.has(expr.kind === "variable" ? expr.variable : "array" in expr && expr.array);
   const counting = rewriteBlock(block, (stmt) => {
