@@ -10,6 +10,9 @@ import { afterAll, expect } from "vitest";
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const cli = path.join(root, "bin/homp.js");
 
+/** A small build ends before V8's optimizer has paid for itself, and the core that it takes is another test's. */
+const SHORT_LIVED = ["--no-opt", "--min-semi-space-size=32"];
+
 const folders: string[] = [];
 afterAll(() => {
   for (const folder of folders) fs.rmSync(folder, { recursive: true, force: true });
@@ -60,12 +63,12 @@ export class Workspace {
   }
 
   build(...flags: string[]) {
-    succeeded(this.homp("build", this.entry, "--outdir", "out", ...flags));
+    succeeded(this.node([...SHORT_LIVED, cli, "build", this.entry, "--outdir", "out", ...flags]));
     return this;
   }
 
   explain(...flags: string[]) {
-    return JSON.parse(succeeded(this.homp("explain", this.entry, "--json", ...flags)).stdout);
+    return JSON.parse(succeeded(this.node([...SHORT_LIVED, cli, "explain", this.entry, "--json", ...flags])).stdout);
   }
 
   /** Runs the last build, which must succeed. `env` holds settings such as HOMP_TRANSFERS. */
