@@ -220,6 +220,17 @@ test("a verdict that has gone stale is revised", () => {
   expect(repeat(5000, () => machine.call(changing, 1e6)).at(-1)).toBe("cpu");
 });
 
+test("at no size or length is a loop much slower than JavaScript", () => {
+  for (let work = 1; work < 1e10; work *= 3) {
+    const [machine, map, values] = [new Machine(), codelet(), array(work)];
+    for (let calls = 1; calls <= 3000; calls++) {
+      machine.call(map, work, [values]);
+      if (machine.now > calls * (1.1 * work * 1e-6 + 0.001))
+        expect.unreachable(`${calls} calls of ${work} took ${machine.now}`);
+    }
+  }
+});
+
 test.each([
   ["is quick", { cpu: 10 }, 8, false],
   ["is quick, on one thread", { cpu: 4 }, 1, false],
