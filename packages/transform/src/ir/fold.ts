@@ -129,10 +129,6 @@ function headOf(expr: Expr): unknown {
   return expr.kind === "variable" ? expr.variable : undefined;
 }
 
-export function conjunctsOf(expr: Expr): Expr[] {
-  return expr.kind === "binary" && expr.op === "and" ? [...conjunctsOf(expr.left), ...conjunctsOf(expr.right)] : [expr];
-}
-
 /** The table of an input's row lengths, which nothing stores to. */
 export interface RowLengths extends ArrayVariable {
   readonly isRowLengths: true;

@@ -1,3 +1,4 @@
+import { isLoop } from "../ir/loops.ts";
 import type { Block } from "../ir/nodes.ts";
 import type { Stage } from "../ir/plan.ts";
 import { allStatements, blocksOf } from "../ir/walk.ts";
@@ -10,7 +11,7 @@ export function stagesBeforeBail(driver: Block): Set<Stage> {
     for (const stmt of block.toReversed()) {
       if (stmt.kind === "launch" && bailFollows) found.add(stmt.stage);
       const bails = allStatements([stmt]).some(({ kind }) => kind === "bail");
-      const repeats = stmt.kind === "for" || stmt.kind === "loop";
+      const repeats = isLoop(stmt);
       for (const inner of blocksOf(stmt)) visit(inner, bailFollows || (repeats && bails));
       bailFollows ||= bails;
     }

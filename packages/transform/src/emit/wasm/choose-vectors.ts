@@ -3,7 +3,7 @@
  * comparing the costs.
  */
 import { allOf, binary, branch, constant, math } from "../../ir/build.ts";
-import { constantTrips } from "../../ir/loops.ts";
+import { constantTrips, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, ForLoop, StmtOf } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, mapBlocks, subexpressions, variablesIn } from "../../ir/walk.ts";
 import { isHarmless } from "./expression-writer.ts";
@@ -63,7 +63,7 @@ function isCandidate(loop: ForLoop): boolean {
 
 /** A short chain of dependent operations leaves the processor idle, so it gets several registers to work on at once. */
 function widthFor(loop: ForLoop): number {
-  const hasLoops = allStatements(loop.body).some((stmt) => stmt.kind === "for" || stmt.kind === "loop");
+  const hasLoops = allStatements(loop.body).some(isLoop);
   const isChain = hasLoops || (loop.parallel?.reductions.length ?? 0) > 0;
   const size = sizeOf(loop.body);
   const registers = isChain && size <= 24 ? 4 : size <= (isChain ? 48 : 12) ? 2 : 1;

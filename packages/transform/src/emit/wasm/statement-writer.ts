@@ -3,8 +3,9 @@
  * and assignments and stores take effect only in the active lanes.
  */
 import { reference } from "../../ir/build.ts";
-import { constantTrips } from "../../ir/loops.ts";
+import { constantTrips, isLoop } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { isReferenceTo } from "../../ir/queries.ts";
 import { allExpressions, allStatements, assignedIn, operandsOf } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
 import { ExpressionWriter, isHarmless, valueTypeOf } from "./expression-writer.ts";
@@ -147,8 +148,8 @@ export class StatementWriter {
   /** Whether a value that takes some computing is used in a later loop. */
   private mightSink({ variable, value }: StmtOf<"declare">, later: Block): boolean {
     if (this.assigned.has(variable) || operandsOf(value).length === 0 || value.kind === "load") return false;
-    const loops = allStatements(later).filter((stmt) => stmt.kind === "for" || stmt.kind === "loop");
-    return allExpressions(loops).some((expr) => expr.kind === "variable" && expr.variable === variable);
+    const loops = allStatements(later).filter(isLoop);
+    return allExpressions(loops).some((expr) => isReferenceTo(expr, variable));
   }
 
   private writeMask(): WriteMask | undefined {

@@ -1,5 +1,6 @@
 /** Finds stages that go through some array across its rows, and walks their points in strips that stay in the cache. */
 import { binary, constant, math, reference } from "../../ir/build.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { allStatements } from "../../ir/walk.ts";
@@ -15,7 +16,7 @@ const BLOCK_ROWS = 64;
 
 /** The outer axis along which an access is adjacent that jumps along the last axis. */
 export function findTransposedAxis({ axes, body }: Stage): Variable | undefined {
-  if (allStatements(body).some((stmt) => stmt.kind === "for" || stmt.kind === "loop")) return undefined;
+  if (allStatements(body).some(isLoop)) return undefined;
   const strides = new Strides(body);
   const jumping = accessesIn(body).filter((access) => strides.countJumps([access], axes[axes.length - 1]) > 0);
   const isAdjacent = (axis: Variable): boolean =>

@@ -6,6 +6,7 @@
 import { assign, binary, branch, constant, convert, declare, reference } from "../../ir/build.ts";
 import { constantTrips, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import { isReferenceTo } from "../../ir/queries.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
 import {
   allExpressions,
@@ -79,7 +80,7 @@ function onlyAdds(loop: Loop, sum: Variable): boolean {
   const statements = allStatements([loop]);
   const changes = statements.filter((stmt) => stmt.kind === "assign" && stmt.variable === sum);
   const additions = changes.filter((stmt) => addsTo(stmt, sum));
-  const reads = allExpressions([loop]).filter((expr) => expr.kind === "variable" && expr.variable === sum);
+  const reads = allExpressions([loop]).filter((expr) => isReferenceTo(expr, sum));
   const labels = new Set(statements.flatMap((stmt) => ("body" in stmt ? [stmt.label] : [])));
   return (
     additions.length === changes.length &&
@@ -133,7 +134,7 @@ function uncountedTerms(block: Block, partial: Variable, count: Variable): numbe
 }
 
 function replace(expr: Expr, variable: Variable, by: Expr): Expr {
-  return rewriteExpr(expr, (part) => (part.kind === "variable" && part.variable === variable ? by : part));
+  return rewriteExpr(expr, (part) => (isReferenceTo(part, variable) ? by : part));
 }
 
 function withAccumulators(loop: Loop, old: Variable, accumulators: readonly Variable[]): Loop {

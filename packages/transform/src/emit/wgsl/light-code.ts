@@ -1,3 +1,4 @@
+import { isLoop } from "../../ir/loops.ts";
 import type { Block } from "../../ir/nodes.ts";
 import { allExpressions, allStatements } from "../../ir/walk.ts";
 
@@ -7,6 +8,6 @@ export const UNROLLED = 4;
 /** Whether the code is short enough for memory, not arithmetic, to set its pace. */
 export function isLight(block: Block): boolean {
   const expressions = allExpressions(block);
-  const loops = allStatements(block).some((stmt) => stmt.kind === "for" || stmt.kind === "loop");
+  const loops = allStatements(block).some(isLoop);
   return !loops && expressions.length <= 200 && expressions.every(({ type }) => type !== "f64" && type !== "df64");
 }

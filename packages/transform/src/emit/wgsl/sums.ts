@@ -1,6 +1,7 @@
 /** Finds the f32 sums that would lose accuracy if their terms were simply added one after another. */
 import { binary, constant, select, unary } from "../../ir/build.ts";
 import type { Block, Expr, ForLoop, Stmt, Variable } from "../../ir/nodes.ts";
+import { isReferenceTo } from "../../ir/queries.ts";
 import { allStatements, variablesIn } from "../../ir/walk.ts";
 
 /** So many terms may be added plainly: even if all round the same way, the error is under 1e-6 of their sum. */
@@ -8,7 +9,7 @@ export const PLAIN_TERMS = 32;
 
 /** What `sum = value` adds to the sum, if that is all it does. */
 export function addedTerm(sum: Variable, value: Expr): Expr | undefined {
-  const isSum = (expr: Expr): boolean => expr.kind === "variable" && expr.variable === sum;
+  const isSum = (expr: Expr): boolean => isReferenceTo(expr, sum);
   const isFree = (expr: Expr): boolean => !variablesIn(expr).has(sum);
   if (value.kind === "select" && isFree(value.condition)) {
     const arms = [value.whenTrue, value.whenFalse];

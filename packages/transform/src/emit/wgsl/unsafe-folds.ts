@@ -3,6 +3,7 @@
  * cancels, however it is spelled, and products with a factor that it can see to be zero.
  */
 import { constant, reference } from "../../ir/build.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Variable } from "../../ir/nodes.ts";
 import { blocksOf, operandsOf } from "../../ir/walk.ts";
 
@@ -43,8 +44,8 @@ export class UnsafeFolds {
       }
       if (stmt.kind === "allocate") this.#definitions.set(stmt.array, []);
       if (stmt.kind === "store") this.#definitions.get(stmt.array)?.push(stmt.value);
-      const isLoop = stmt.kind === "for" || stmt.kind === "loop";
-      for (const inner of blocksOf(stmt)) this.#collect(inner, isLoop ? new Set() : local);
+      const repeats = isLoop(stmt);
+      for (const inner of blocksOf(stmt)) this.#collect(inner, repeats ? new Set() : local);
     }
   }
 

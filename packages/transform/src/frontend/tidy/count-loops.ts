@@ -4,20 +4,9 @@
  */
 
 import { assign, branch, reference } from "../../ir/build.ts";
-import {
-  and,
-  apply,
-  applyMath,
-  applyUnary,
-  choose,
-  conjunctsOf,
-  isConstant,
-  not,
-  plus,
-  readsElements,
-} from "../../ir/fold.ts";
+import { and, apply, applyMath, applyUnary, choose, isConstant, not, plus, readsElements } from "../../ir/fold.ts";
 import type { Block, Expr, ExprOf, ForLoop, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
-import { exitsOf, isReferenceTo } from "../../ir/queries.ts";
+import { chainOf, exitsOf, isReferenceTo } from "../../ir/queries.ts";
 import { OPPOSITES } from "../../ir/value-facts.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { disturbedBy } from "../core/builder.ts";
@@ -184,7 +173,7 @@ function countLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Blo
   const isLive = (variable: Variable): boolean => outlives(variable, loop, liveness);
   if ([...assignedIn(lead)].some(isLive)) return undefined;
 
-  const conditions = conjunctsOf(substitute(not(exit.condition), leading));
+  const conditions = chainOf("and", substitute(not(exit.condition), leading));
   const rest = [...lead, ...loop.body.slice(position + 1)];
   const count = (bound: Bound, body: Block): Block | undefined =>
     countBy(bound, { ...loop, body }, before, isLive(bound.variable));

@@ -5,6 +5,7 @@
 
 import { branch, constant, lengthOf, reference } from "../../ir/build.ts";
 import { apply, fold, isConstant, isCount, isRowLength, not } from "../../ir/fold.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allExpressions, allStatements, assignedIn, mapBlocks, mapOperands, rewriteBlock } from "../../ir/walk.ts";
 import { valuesOfVariables } from "./program.ts";
@@ -32,12 +33,12 @@ export function hoistAllocations(body: Block, outputs: ReadonlySet<ArrayVariable
   const hoistAll = (block: Block): Block =>
     block.flatMap((original) => {
       const container = mapBlocks(original, hoistAll);
-      const isLoop = container.kind === "for" || container.kind === "loop";
+      const repeats = isLoop(container);
       const leaves = (stmt: Stmt): stmt is Declaration => {
         if (stmt.kind !== "allocate" && stmt.kind !== "declare") return false;
         const loop = shared.get(declaredBy(stmt));
-        if (loop) return isLoop && container.label === loop;
-        return stmt.kind === "allocate" && !isLoop && isUsedOutside(stmt.array, original);
+        if (loop) return repeats && container.label === loop;
+        return stmt.kind === "allocate" && !repeats && isUsedOutside(stmt.array, original);
       };
       const [, ...inner] = allStatements([container]);
       return inner.some(leaves) ? hoist(container, inner.filter(leaves), shared) : container;

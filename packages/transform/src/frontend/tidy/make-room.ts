@@ -6,6 +6,7 @@
 import { assign, branch, constant, declare, reference } from "../../ir/build.ts";
 import { copyBlock } from "../../ir/copy.ts";
 import { apply, applyMath, isConstant, plus } from "../../ir/fold.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../ir/nodes.ts";
 import { arraysAllocated, arraysWritten, exitsOf, isGuard, outerAssigned } from "../../ir/queries.ts";
 import { allExpressions, allStatements, blocksOf, mapBlocks, rewriteBlock, subexpressions } from "../../ir/walk.ts";
@@ -60,7 +61,7 @@ export function makeRoom(cx: Context, start: Block): Block {
   for (const list of inOrderOfFilling(cx.lists.all, body)) {
     const place = (block: Block, isInLoop: boolean): Block => {
       if (!block.some((stmt) => stmt.kind === "allocate" && stmt.array === list.array)) {
-        const repeats = (stmt: Stmt): boolean => isInLoop || stmt.kind === "for" || stmt.kind === "loop";
+        const repeats = (stmt: Stmt): boolean => isInLoop || isLoop(stmt);
         return block.map((stmt) => mapBlocks(stmt, (inner) => place(inner, repeats(stmt))));
       }
       const placed = allocateIn(block, list, { inputs, limits, loose, widths, isInLoop });
@@ -100,14 +101,14 @@ function allocateIn(block: Block, list: GrowingList, setting: Setting): Block | 
 
   const { span } = allocations[0];
   const room = roomFor(list, filling, new UpperBounds(filling, limits), setting, span);
-  const widths = new UpperBounds(filling, limits);
-  const widest = rows ? widthFor(list, filling, widths, span) : constant(1, span);
+  const rowBounds = new UpperBounds(filling, limits);
+  const widest = rows ? widthFor(list, filling, rowBounds, span) : constant(1, span);
   if (!room || !widest) return undefined;
 
   const capacity: Variable = { name: "room", type: "f64" };
   const count = reference(capacity, span);
   const width = rows && reference(rows.width, span);
-  const isLoose = room.isLoose || [...widths.limited].some((length) => loose.has(length));
+  const isLoose = room.isLoose || [...rowBounds.limited].some((length) => loose.has(length));
   const limit = constant(rows && isLoose ? MOST_GUESSED_ROOM : MOST_ROOM, span);
   const most = applyMath("floor", apply("div", limit, applyMath("max", width ?? widest, 1)));
   // In a loop, a limit would be taken for the room that each point of a grid needs.
@@ -144,12 +145,9 @@ function roomFor(list: GrowingList, block: Block, bounds: UpperBounds, setting: 
   }
   const trial = trialRun(block, list, setting, span);
   const isOnePass = !mayStop && most.depth <= 1;
-  if (!trial || !bound) {
-    return (
-      trial ??
-      (bound && { setup: [], count: isOnePass ? bound : applyMath("min", bound, MOST_GUESSED_ROOM), isLoose: true })
-    );
-  }
+  if (!bound) return trial;
+  if (!trial)
+    return { setup: [], count: isOnePass ? bound : applyMath("min", bound, MOST_GUESSED_ROOM), isLoose: true };
   // Only an exception could end so long a loop in time, and a trial would miss it.
   const counted = mayStop
     ? trial.setup

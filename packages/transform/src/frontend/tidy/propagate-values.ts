@@ -1,6 +1,7 @@
 /** Replaces variables that only rename a constant or another variable, and takes the branches that this decides. */
 
 import { fold, isConstant } from "../../ir/fold.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../ir/nodes.ts";
 import { assignedIn, mapBlocks, mapExpressions, rewriteExpr } from "../../ir/walk.ts";
 import type { Program } from "./program.ts";
@@ -27,7 +28,7 @@ export function propagateValues({ body, results }: Program): Program {
       for (const [copy, { variable }] of copies) if (changed?.has(variable)) copies.delete(copy);
     };
     return block.flatMap((original) => {
-      if (original.kind === "for" || original.kind === "loop") forget(original);
+      if (isLoop(original)) forget(original);
       const stmt = mapExpressions(original, (expr) => simplify(expr, copies));
       if (stmt.kind === "allocate" && isSteady(stmt.length)) constants.set(stmt.array, stmt.length);
       if (stmt.kind === "declare" && !assigned.has(stmt.variable)) {

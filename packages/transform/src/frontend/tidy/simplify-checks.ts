@@ -5,9 +5,9 @@
  */
 
 import { branch, reference, truth } from "../../ir/build.ts";
-import { conjunctsOf, fold, isConstant, isCount, isRowLength, not, readsElements, sameExpr } from "../../ir/fold.ts";
+import { fold, isConstant, isCount, isRowLength, not, readsElements, sameExpr } from "../../ir/fold.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
-import { isGuard } from "../../ir/queries.ts";
+import { chainOf, isGuard } from "../../ir/queries.ts";
 import { assignedIn, mapBlocks, mapExpressions, rewriteExpr, variablesIn } from "../../ir/walk.ts";
 import { valuesOfVariables } from "./program.ts";
 
@@ -126,7 +126,7 @@ export function simplifyChecks(body: Block): Block {
 /** The expressions that a statement of the form `if (!condition) bail` requires to be counts. */
 function countsRequiredBy(stmt: Stmt): Expr[] {
   if (stmt.kind !== "if" || !isGuard(stmt)) return [];
-  const required = conjunctsOf(not(stmt.condition));
+  const required = chainOf("and", not(stmt.condition));
   const isNotNegative = (expr: Expr): boolean =>
     required.some(
       (part) => part.kind === "binary" && part.op === "ge" && isConstant(part.right, 0) && sameExpr(part.left, expr),

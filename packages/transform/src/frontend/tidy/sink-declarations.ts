@@ -4,6 +4,7 @@
  */
 import { reference } from "../../ir/build.ts";
 import { choose } from "../../ir/fold.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { Block, Stmt, StmtOf } from "../../ir/nodes.ts";
 import { mapBlocks, rewriteBlock, variablesIn } from "../../ir/walk.ts";
 import { mentions, type Program, substituteAll } from "./program.ts";
@@ -36,10 +37,10 @@ function sink(declaration: Declaration, block: Block, liveness: Liveness, lasts:
   if (value && !variablesIn(value).has(variable))
     return [...before, { ...declaration, value, span: first.span }, ...rest];
 
-  const isLoop = first.kind === "for" || first.kind === "loop";
-  const isCarried = isLoop && [liveness.atHead, liveness.after].some((live) => live.get(first.label)?.has(variable));
+  const repeats = isLoop(first);
+  const isCarried = repeats && [liveness.atHead, liveness.after].some((live) => live.get(first.label)?.has(variable));
   const isUsedLater = lasts || rest.some((stmt) => mentions(stmt, variable));
-  if (isLoop ? isCarried : isUsedLater || first.kind !== "if") return [...before, declaration, first, ...rest];
+  if (repeats ? isCarried : isUsedLater || first.kind !== "if") return [...before, declaration, first, ...rest];
   const inside = mapBlocks(first, (inner) => sinkCopy(declaration, inner, liveness));
   return [...before, inside, ...sink(declaration, rest, liveness, lasts)];
 }

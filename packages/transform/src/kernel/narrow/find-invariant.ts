@@ -2,6 +2,8 @@
  * Finds facts that hold each time a loop starts its body. It tries likely candidates in turn, and accepts the first
  * that one pass over the body confirms. Only that last pass leaves facts and assumptions behind.
  */
+
+import { isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { allStatements, assignedIn, blocksOf } from "../../ir/walk.ts";
 import type { Assumptions } from "./assumptions.ts";
@@ -144,7 +146,7 @@ function gainOf(problem: LoopProblem, variable: Variable, block: Block): Range |
     for (const inner of blocksOf(stmt)) {
       const gain = gainOf(problem, variable, inner);
       if (!gain) return undefined;
-      const trips = stmt.kind === "for" || stmt.kind === "loop" ? (problem.tripsOf(stmt) ?? ZERO) : ONE;
+      const trips = isLoop(stmt) ? (problem.tripsOf(stmt) ?? ZERO) : ONE;
       total = addRanges(total, multiplyRanges(gain, range(ZERO, trips)));
     }
   }

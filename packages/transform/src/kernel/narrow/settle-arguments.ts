@@ -1,5 +1,6 @@
 /** Prepares the expressions of a driver's launches for being analysed, and repeated in conditions. */
 import { declare, reference } from "../../ir/build.ts";
+import { isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import { assignedIn, mapBlocks, mapExpressions, rewriteExpr, subexpressions } from "../../ir/walk.ts";
 
@@ -15,7 +16,7 @@ export function settleArguments(block: Block, outer: ReadonlyMap<Variable, Expr>
       if (value?.kind === "const") constants.set(stmt.variable, value);
       else constants.delete(stmt.variable);
     }
-    const repeats = stmt.kind === "for" || stmt.kind === "loop";
+    const repeats = isLoop(stmt);
     return mapBlocks(stmt, (inner) => settleArguments(inner, repeats ? constants : before));
   });
 }

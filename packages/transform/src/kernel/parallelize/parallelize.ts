@@ -4,11 +4,11 @@
  */
 
 import { branch, reference, unary } from "../../ir/build.ts";
-import { conjunctsOf, not } from "../../ir/fold.ts";
+import { not } from "../../ir/fold.ts";
 import type { Kernel } from "../../ir/kernel.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Plan } from "../../ir/plan.ts";
-import { arraysWritten, exitsOf, isReferenceTo, loadsIn } from "../../ir/queries.ts";
+import { arraysWritten, chainOf, exitsOf, isReferenceTo, loadsIn } from "../../ir/queries.ts";
 import { allStatements, variablesIn } from "../../ir/walk.ts";
 import { traceAccesses } from "./analysis/trace.ts";
 import { indicesIn, isWhole, sourcesOf, wholeVariables } from "./analysis/wholeness.ts";
@@ -78,7 +78,7 @@ function sizesAmong(scalars: readonly Variable[], body: Block): Variable[] {
     expr.kind === "variable" || (expr.kind === "binary" && (expr.op === "add" || expr.op === "sub"));
   const required = body
     .flatMap((stmt) =>
-      stmt.kind === "if" && stmt.whenTrue[0]?.kind === "bail" ? conjunctsOf(not(stmt.condition)) : [],
+      stmt.kind === "if" && stmt.whenTrue[0]?.kind === "bail" ? chainOf("and", not(stmt.condition)) : [],
     )
     .flatMap((part) => (part.kind === "unary" && part.op === "isInteger" ? part.operand : []));
   return among([...indexing, ...sourcesOf(ends, body, isSum), ...required]);

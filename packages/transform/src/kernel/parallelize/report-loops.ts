@@ -96,7 +96,7 @@ export function reportLoops(body: Block, steps: Steps, outer: Context): LoopRepo
   const roles = checkedRoles(steps, []);
   const inOrder = new Set(loopsInOrder(steps).map(({ span }) => placeOf(span)));
   const trace = traceAccesses(body, outer);
-  const loops = allStatements(body).filter((stmt: Stmt) => stmt.kind === "for" || stmt.kind === "loop");
+  const loops = allStatements(body).filter(isLoop);
   const rolesOfLoop = (loop: Stmt): typeof roles => {
     const own = roles.filter(({ span }) => placeOf(span) === placeOf(loop.span));
     if (own.length > 0 || loop.kind !== "for" || inOrder.has(placeOf(loop.span))) return own;

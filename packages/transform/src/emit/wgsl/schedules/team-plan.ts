@@ -1,8 +1,8 @@
 /** Decides which of a point's loops a team of threads shares, and where they must wait for each other. */
 import type { ArrayVariable, Block, Stmt, StmtOf } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { writesIn } from "../../../ir/queries.ts";
-import { allStatements, blocksOf } from "../../../ir/walk.ts";
+import { arraysAllocated, writesIn } from "../../../ir/queries.ts";
+import { blocksOf } from "../../../ir/walk.ts";
 import { accessesIn } from "../../../kernel/analysis/strides.ts";
 import { isCountable } from "../print-statements.ts";
 import { isShortLoop } from "../sums.ts";
@@ -20,8 +20,8 @@ export interface TeamPlan {
 /** Each thread has its own copy of a local array, so a loop that fills one from outside it isn't shared. */
 function isShareable(stmt: Stmt, stage: Stage): stmt is StmtOf<"for"> {
   if (stmt.kind !== "for" || !isCountable(stmt) || isShortLoop(stmt)) return false;
-  const own = allStatements(stmt.body).flatMap((inner) => (inner.kind === "allocate" ? [inner.array] : []));
-  return writesIn(stmt.body).every(({ array }) => stage.arrays.includes(array) || own.includes(array));
+  const own = arraysAllocated(stmt.body);
+  return writesIn(stmt.body).every(({ array }) => stage.arrays.includes(array) || own.has(array));
 }
 
 function shareableLoops(block: Block, stage: Stage): StmtOf<"for">[] {

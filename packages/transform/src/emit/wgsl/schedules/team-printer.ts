@@ -90,7 +90,7 @@ export class TeamPrinter extends StatementPrinter {
     if (stmt.kind === "if") {
       return this.using([stmt.condition], (holds) => this.branch(this.#agree(holds, [stmt.condition]), stmt));
     }
-    if (stmt.kind === "for" || stmt.kind === "loop" || stmt.kind === "block") this.#inStep.add(stmt.label);
+    if (isLoop(stmt) || stmt.kind === "block") this.#inStep.add(stmt.label);
     if (stmt.kind !== "for") return super.statement(stmt, rest);
     const head = [stmt.start, stmt.end, stmt.step];
     if (head.every((expr) => this.#isUniform(expr))) this.#uniform.add(stmt.counter);

@@ -7,6 +7,7 @@
 import { allOf, assign, branch, constant, declare, reference, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Kernel, KernelOutput } from "../../../ir/kernel.ts";
+import { isLoop } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Label, Stmt, Variable } from "../../../ir/nodes.ts";
 import {
   arraysTouched,
@@ -233,7 +234,7 @@ class Placer {
     const inside = allSteps([step]).flatMap(statementsOf);
     const local = variablesDeclared(inside);
     const shared = definedBy(inside).filter((variable) => this.#onDevice.has(variable) && !local.has(variable));
-    const repeats = stmt.kind === "for" || stmt.kind === "loop";
+    const repeats = isLoop(stmt);
     this.#settle(repeats ? shared : [], stmt.span);
     if ("label" in stmt) this.#settled.set(stmt.label, shared);
 
