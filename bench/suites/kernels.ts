@@ -49,6 +49,7 @@ export const kernels: Suite = {
     for (const { name, error } of results) {
       if (typeof error !== "number" || error > TOLERANCE) report.fail(`${name} has the relative error ${error}`);
     }
+    report.progress(`homp: ${results.map(({ name, timesMs }) => `${name} ${figure(median(timesMs))} ms`).join("; ")}`);
 
     const cases = [...results, { call: ["copy", side ** 2], samples: [] }];
     const peers = new Map<Peer, Outcome[]>();
@@ -59,6 +60,8 @@ export const kernels: Suite = {
       }
       const job = { length: Math.max(n, side) ** 2, low: 0, warmUpMs, batchMs, cases };
       const answers = await runPeer<PeerAnswer[]>(peer, job);
+      const failures = answers.flatMap((answer) => (answer && "failure" in answer ? [answer.failure] : []));
+      report.progress(`${PEER_NAMES[peer]} has run. ${failures.join(" ")}`);
       peers.set(
         peer,
         answers.map((answer, at) => outcomeOf(answer, cases[at])),
