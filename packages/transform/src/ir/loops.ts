@@ -1,9 +1,26 @@
 /** What a loop's head says. */
-import { math } from "./build.ts";
-import type { Expr, ForLoop, Stmt, StmtOf } from "./nodes.ts";
+
+import { constant, math } from "./build.ts";
+import type { Block, Expr, ForLoop, Stmt, StmtOf, Variable } from "./nodes.ts";
 import { constantOf } from "./queries.ts";
 
 export type For = StmtOf<"for">;
+
+/** `for (counter = start; counter < end; counter += step)`. */
+export function countUp(counter: Variable, start: Expr | number, end: Expr, body: Block, step = 1): For {
+  const { span } = end;
+  return {
+    kind: "for",
+    label: { name: counter.name },
+    counter,
+    start: typeof start === "number" ? constant(start, span, counter.type) : start,
+    test: "lt",
+    end,
+    step: constant(step, span, counter.type),
+    body,
+    span,
+  };
+}
 
 export function isLoop(stmt: Stmt): stmt is StmtOf<"for" | "loop"> {
   return stmt.kind === "for" || stmt.kind === "loop";

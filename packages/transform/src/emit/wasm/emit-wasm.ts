@@ -1,15 +1,17 @@
 /** Turns a narrowed stage into a WebAssembly module that runs any box of its points on one thread. */
+
 import type { ScatteredArray, WasmDefinition } from "@homp/runtime/abi/kernel";
 import { BuildError } from "../../diagnostics.ts";
 import { reference } from "../../ir/build.ts";
 import type { Precision } from "../../ir/kernel.ts";
+import { countUp } from "../../ir/loops.ts";
 import type { Block, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { allExpressions, allStatements } from "../../ir/walk.ts";
 import { findContraction } from "../../kernel/analysis/contraction.ts";
 import { assemble } from "./assemble.ts";
 import { chooseVectors } from "./choose-vectors.ts";
-import { type Bounds, countUp, inParallel } from "./loops.ts";
+import { type Bounds, inParallel } from "./loops.ts";
 import { suitsTiles, tileContraction } from "./tile-contraction.ts";
 import { findTransposedAxis, tileTranspose } from "./tile-transpose.ts";
 import { NestingError } from "./wat-writer.ts";

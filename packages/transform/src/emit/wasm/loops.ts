@@ -1,4 +1,3 @@
-import { constant } from "../../ir/build.ts";
 import type { Block, Expr, FoldOp, ForLoop, StmtOf, Variable } from "../../ir/nodes.ts";
 import { foldIdentity } from "../../ir/reductions.ts";
 import { allExpressions } from "../../ir/walk.ts";
@@ -17,13 +16,6 @@ export function lanesOf(loop: ForLoop): number {
 export interface Bounds {
   readonly from: Expr;
   readonly to: Expr;
-}
-
-/** `for (counter = start; counter < end; counter += step)`. */
-export function countUp(counter: Variable, start: Expr, end: Expr, body: Block, step = 1): StmtOf<"for"> {
-  const { span } = start;
-  const label = { name: `${counter.name}_loop` };
-  return { kind: "for", label, counter, start, test: "lt", end, step: constant(step, span, "i32"), body, span };
 }
 
 export function inParallel(loop: StmtOf<"for">): StmtOf<"for"> {

@@ -3,6 +3,7 @@
  * packed, a stretch of the inner loop at a time, into panels that lie in the order in which they are read. A tile of
  * points then folds a pair of panels in registers. The rest of the stage's body runs last, on the block's totals.
  */
+
 import {
   allOf,
   binary,
@@ -17,6 +18,7 @@ import {
   typeOfElement,
 } from "../../ir/build.ts";
 import { copyBlock } from "../../ir/copy.ts";
+import { countUp } from "../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ScalarType, Stmt, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { applyFold } from "../../ir/reductions.ts";
@@ -24,7 +26,7 @@ import { allExpressions, rewriteExpr, rewriteExpressions, subexpressions } from 
 import { type Contraction, type Fold, type Operand, withPartials } from "../../kernel/analysis/contraction.ts";
 import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
 import type { Span } from "../../source/span.ts";
-import { type Bounds, countUp, inParallel, partialStart, sizeOf, type VectorLoop } from "./loops.ts";
+import { type Bounds, inParallel, partialStart, sizeOf, type VectorLoop } from "./loops.ts";
 
 /** A pair of panels stays in the first cache, and a block's panels and totals in the second. */
 const DEPTH = 256;

@@ -1,11 +1,12 @@
 /** Finds stages that go through some array across its rows, and walks their points in strips that stay in the cache. */
+
 import { binary, constant, math, reference } from "../../ir/build.ts";
-import { isLoop } from "../../ir/loops.ts";
+import { countUp, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { allStatements } from "../../ir/walk.ts";
 import { accessesIn, Strides } from "../../kernel/analysis/strides.ts";
-import { type Bounds, countUp, inParallel } from "./loops.ts";
+import { type Bounds, inParallel } from "./loops.ts";
 
 /**
  * Rows whose length is a power of two share a cache set, so only a few of their lines can be held at once. That is worse

@@ -8,15 +8,8 @@ import { constantTrips, isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { isReferenceTo } from "../../ir/queries.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
-import {
-  allExpressions,
-  allStatements,
-  blocksOf,
-  mapBlocks,
-  mapExpressions,
-  rewriteBlock,
-  rewriteExpr,
-} from "../../ir/walk.ts";
+import { substitute } from "../../ir/substitute.ts";
+import { allExpressions, allStatements, blocksOf, mapBlocks, mapExpressions, rewriteBlock } from "../../ir/walk.ts";
 import { lanesOf } from "./loops.ts";
 import type { ColdVariable } from "./workspace.ts";
 
@@ -108,7 +101,7 @@ function withPartialSum(loop: Loop, sum: Variable): Block {
   const empty = assign(sum, binary("add", reference(sum, span), reference(partial, span)));
 
   const checked = rewriteBlock([loop], (stmt) => {
-    if (addsTo(stmt, sum)) return assign(partial, replace(stmt.value, sum, reference(partial, span)));
+    if (addsTo(stmt, sum)) return assign(partial, substitute(stmt.value, sum, reference(partial, span)));
     if (!isLoop(stmt)) return stmt;
     const listed = withAccumulators(stmt, sum, [sum, partial]);
     const terms = uncountedTerms(stmt.body, partial, count);
@@ -133,10 +126,6 @@ function uncountedTerms(block: Block, partial: Variable, count: Variable): numbe
   }, 0);
 }
 
-function replace(expr: Expr, variable: Variable, by: Expr): Expr {
-  return rewriteExpr(expr, (part) => (isReferenceTo(part, variable) ? by : part));
-}
-
 function withAccumulators(loop: Loop, old: Variable, accumulators: readonly Variable[]): Loop {
   if (loop.kind !== "for" || !loop.parallel) return loop;
   const reductions = loop.parallel.reductions.flatMap((reduction) =>
@@ -148,7 +137,7 @@ function withAccumulators(loop: Loop, old: Variable, accumulators: readonly Vari
 }
 
 function widen(block: Block, sum: Variable, wide: Variable): Block {
-  const rounded = (expr: Expr): Expr => replace(expr, sum, convert(reference(wide, expr.span), "f32"));
+  const rounded = (expr: Expr): Expr => substitute(expr, sum, convert(reference(wide, expr.span), "f32"));
   const widened = (expr: Expr): Expr => {
     if (spineOf(expr, sum).length === 0) return convert(rounded(expr), "f64");
     if (expr.kind === "binary") return binary(expr.op, widened(expr.left), widened(expr.right));

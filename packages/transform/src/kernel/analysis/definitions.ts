@@ -1,6 +1,8 @@
 /** Sees through a stage's temporaries, so that an index can be judged by the axes and counters that it comes from. */
+
 import type { Block, Expr, StmtOf, Variable } from "../../ir/nodes.ts";
-import { allStatements, assignedIn, rewriteExpr, subexpressions, variablesIn } from "../../ir/walk.ts";
+import { substituteEach } from "../../ir/substitute.ts";
+import { allStatements, assignedIn, subexpressions, variablesIn } from "../../ir/walk.ts";
 
 /** Inlining can double an expression at each level, so larger definitions stay as variables. */
 const LARGEST_INLINED = 200;
@@ -37,7 +39,7 @@ export class Definitions {
 
   /** A load moves with the rest, so the result has the same value only if nothing has stored to it since. */
   inline(expr: Expr): Expr {
-    return rewriteExpr(expr, (part) => (part.kind === "variable" && this.#values.get(part.variable)) || part);
+    return substituteEach(expr, this.#values);
   }
 
   /** Whether it names anything but uniforms, axes and counters. */

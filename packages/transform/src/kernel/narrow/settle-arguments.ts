@@ -1,8 +1,10 @@
 /** Prepares the expressions of a driver's launches for being analysed, and repeated in conditions. */
+
 import { declare, reference } from "../../ir/build.ts";
 import { isLoop } from "../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
-import { assignedIn, mapBlocks, mapExpressions, rewriteExpr, subexpressions } from "../../ir/walk.ts";
+import { substituteEach } from "../../ir/substitute.ts";
+import { assignedIn, mapBlocks, mapExpressions, subexpressions } from "../../ir/walk.ts";
 
 /** Afterwards they load nothing, and a variable that still has its constant first value, like a sum's 0, is that value. */
 export function settleArguments(block: Block, outer: ReadonlyMap<Variable, Expr> = new Map()): Block {
@@ -24,7 +26,7 @@ export function settleArguments(block: Block, outer: ReadonlyMap<Variable, Expr>
 function settleLaunch(launch: Stmt, constants: ReadonlyMap<Variable, Expr>): Block {
   const loads: Stmt[] = [];
   const settled = mapExpressions(launch, (original) => {
-    const expr = rewriteExpr(original, (part) => (part.kind === "variable" && constants.get(part.variable)) || part);
+    const expr = substituteEach(original, constants);
     if (!subexpressions(expr).some((part) => part.kind === "load")) return expr;
     const variable = { name: "loaded", type: expr.type };
     loads.push(declare(variable, expr));

@@ -3,12 +3,14 @@
  * workgroup takes the loop a stretch at a time, and first copies what that stretch reads into its memory. Iterations
  * keep their order, so the loop need not be parallel.
  */
+
 import { assign, binary, branch, constant, declare, math, reference } from "../../../ir/build.ts";
 import { Names } from "../../../ir/names.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { printExpr } from "../../../ir/print.ts";
-import { allExpressions, allStatements, rewriteExpr, variablesIn } from "../../../ir/walk.ts";
+import { substituteEach } from "../../../ir/substitute.ts";
+import { allExpressions, allStatements, variablesIn } from "../../../ir/walk.ts";
 import { findContraction } from "../../../kernel/analysis/contraction.ts";
 import { Definitions, loopsWithOwnCounters } from "../../../kernel/analysis/definitions.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
@@ -232,7 +234,7 @@ class StretchWriter {
       remaining = binary("div", remaining, this.#width([range]));
     }
     counters.set(this.#range.counter, binary("add", reference(this.#first, span), binary("mul", remaining, step)));
-    const element = rewriteExpr(value, (part) => (part.kind === "variable" && counters.get(part.variable)) || part);
+    const element = substituteEach(value, counters);
     const iterations = binary(
       "div",
       binary("add", reference(this.#length, span), this.#whole(this.#range.step - 1)),

@@ -1,8 +1,9 @@
 /** Turns placed steps into a driver: each grid becomes a stage with its own variables, and a launch. */
+
 import { structureJumps } from "../../../frontend/tidy/structure-jumps.ts";
 import { constant, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
-import { roundedEnd } from "../../../ir/loops.ts";
+import { countUp, roundedEnd } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import {
@@ -27,7 +28,7 @@ import { traceAccesses } from "../analysis/trace.ts";
 import { isWhole, wholeVariables } from "../analysis/wholeness.ts";
 import { mergeDeclarations } from "../rewrites/privatize-scalars.ts";
 import { allSteps, type Grid, gridsIn, type Steps, withBlocks } from "../steps.ts";
-import { allocate, countUp } from "../syntax/build.ts";
+import { allocate } from "../syntax/build.ts";
 import { expressionKey } from "../syntax/keys.ts";
 import { footprintOf } from "./footprint.ts";
 import type { Placed } from "./place-scalars.ts";

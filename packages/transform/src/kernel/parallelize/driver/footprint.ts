@@ -1,7 +1,7 @@
 /** The elements that a box of a stage's points may read, may write, and surely writes. */
 
 import { binary, constant, reference, select } from "../../../ir/build.ts";
-import { directionOf, type For } from "../../../ir/loops.ts";
+import { countUp, directionOf, type For } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block } from "../../../ir/nodes.ts";
 import type { AccessRegion, Box, Footprint } from "../../../ir/plan.ts";
 import { variablesIn } from "../../../ir/walk.ts";
@@ -13,7 +13,7 @@ import { findSureStores, type SureStores } from "../analysis/sure-stores.ts";
 import { type Scope, type Trace, type TracedAccess, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
 import { uniqueBy } from "../collections.ts";
 import type { Axis } from "../steps.ts";
-import { countUp, extentOf, flatLengthOf, numberVariable } from "../syntax/build.ts";
+import { extentOf, flatLengthOf, numberVariable } from "../syntax/build.ts";
 
 /** Past this, describing an array's accesses costs the driver more than moving their hull would. */
 const MOST_BOXES = 24;

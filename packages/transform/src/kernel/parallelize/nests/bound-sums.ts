@@ -2,6 +2,7 @@
  * Regrouping changes a sum of integers only if a subtotal passes 2^53. The driver rules that out before the nest, from
  * its lengths and the types of its arrays. Only where those allow it are the arrays searched for their largest elements.
  */
+
 import {
   allOf,
   assign,
@@ -15,6 +16,7 @@ import {
   unary,
 } from "../../../ir/build.ts";
 import type { For } from "../../../ir/loops.ts";
+import { countUp } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
 import {
   arraysAllocated,
@@ -31,7 +33,7 @@ import { assignmentsTo, commonFold, contributionOf, countReads, wrapped } from "
 import { isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import { type Accumulation, accumulationOf } from "../rewrites/accumulations.ts";
 import { checkFinite } from "../rewrites/wrap-sums.ts";
-import { countUp, extentOf, loadFrom, numberVariable, plus, times } from "../syntax/build.ts";
+import { extentOf, loadFrom, numberVariable, plus, times } from "../syntax/build.ts";
 import { hasLongLoop, isShort } from "../syntax/short-loops.ts";
 import type { Nest } from "./nest.ts";
 

@@ -1,5 +1,5 @@
 import { declare, reference } from "../../../ir/build.ts";
-import { directionOf, type For } from "../../../ir/loops.ts";
+import { countUp, directionOf, type For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt } from "../../../ir/nodes.ts";
 import { constantOf } from "../../../ir/queries.ts";
 import type { Polynomial } from "../analysis/polynomial.ts";
@@ -7,7 +7,7 @@ import type { Arithmetic } from "../analysis/reductions.ts";
 import { type Trace, type TracedLoop, traceAccesses } from "../analysis/trace.ts";
 import { wholeVariables } from "../analysis/wholeness.ts";
 import type { Context } from "../steps.ts";
-import { ceilingOfQuotient, counterFor, countUp, plus, times } from "../syntax/build.ts";
+import { ceilingOfQuotient, counterFor, plus, times } from "../syntax/build.ts";
 
 /** A loop that the driver reaches, with what the analysis knows of it. */
 export class Nest {

@@ -2,24 +2,16 @@
  * A stage can allocate only small arrays of constant length. Each other local array becomes a slice of one that the
  * driver allocates, with a slice for each point of a batch.
  */
+
 import { allOf, binary, branch, constant, declare, math, reference, select, unary } from "../../../ir/build.ts";
+import { countUp } from "../../../ir/loops.ts";
 import type { Access, ArrayVariable, Block, Expr, Stmt, StmtOf } from "../../../ir/nodes.ts";
 import { isWrite } from "../../../ir/queries.ts";
 import { allStatements, rewriteBlock, rewriteExpressions } from "../../../ir/walk.ts";
 import { Bounds, HostArithmetic } from "../analysis/intervals.ts";
 import type { Trace } from "../analysis/trace.ts";
 import { type Control, type Grid, onHost, type Steps } from "../steps.ts";
-import {
-  allocate,
-  atLeast,
-  counterFor,
-  countUp,
-  minus,
-  numberVariable,
-  plus,
-  storeTo,
-  times,
-} from "../syntax/build.ts";
+import { allocate, atLeast, counterFor, minus, numberVariable, plus, storeTo, times } from "../syntax/build.ts";
 
 const MOST_SMALL_ELEMENTS = 256;
 /** The elements of all slices in a batch. */

@@ -2,9 +2,10 @@
  * Splits a loop that reads its reductions as they run, as a prefix sum or `out[count++] = x` does. A first pass reduces
  * each chunk; a second runs each chunk in order, starting from the reduction of the chunks before it.
  */
+
 import { declare, math, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
-import { type For, isLoop } from "../../../ir/loops.ts";
+import { countUp, type For, isLoop } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { arraysRead, constantOf, exitsOf, isReferenceTo, isWrite, outerAssigned } from "../../../ir/queries.ts";
 import { rewriteBlock } from "../../../ir/walk.ts";
@@ -19,7 +20,7 @@ import {
   foldOf,
   isBitOperation,
 } from "../analysis/reductions.ts";
-import { atLeast, ceilingOfQuotient, countUp } from "../syntax/build.ts";
+import { atLeast, ceilingOfQuotient } from "../syntax/build.ts";
 import { hasLongLoop } from "../syntax/short-loops.ts";
 import type { Nest } from "./nest.ts";
 import { chunksOf, type SplitReduction, splitReductions } from "./split-reductions.ts";

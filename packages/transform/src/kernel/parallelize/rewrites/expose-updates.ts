@@ -11,12 +11,13 @@ import {
   outerAssigned,
   variablesDeclared,
 } from "../../../ir/queries.ts";
+import { substitute } from "../../../ir/substitute.ts";
 import { isOrdering, OPPOSITES } from "../../../ir/value-facts.ts";
 import { assignedIn, mapBlocks, rewriteBlock } from "../../../ir/walk.ts";
 import { assignmentsTo, blocksIn, countReads } from "../analysis/reductions.ts";
 import { numberVariable } from "../syntax/build.ts";
 import { expressionKey } from "../syntax/keys.ts";
-import { inlineConstants, speculated, substitute } from "../syntax/substitute.ts";
+import { inlineConstants, speculated } from "../syntax/substitute.ts";
 
 export function exposeUpdates(body: Block): Block {
   const branching = rewriteBlock(

@@ -1,10 +1,11 @@
 /** Moves each variable's declaration into the innermost loop that doesn't carry its value from one iteration on. */
+
 import { assign, constant, declare, reference } from "../../../ir/build.ts";
 import type { Block, Stmt, Variable } from "../../../ir/nodes.ts";
 import { exitsOf, outerAssigned, variablesRead } from "../../../ir/queries.ts";
+import { substituteIn } from "../../../ir/substitute.ts";
 import { assignedIn, mapBlocks, rewriteBlock, variablesIn } from "../../../ir/walk.ts";
 import { liveBefore } from "../analysis/liveness.ts";
-import { substituteIn } from "../syntax/substitute.ts";
 
 /** The body with a variable of its own, which hands its values on to the outer one for whoever reads it later. */
 function privatize(body: Block, variable: Variable, span: Stmt["span"]): Block {

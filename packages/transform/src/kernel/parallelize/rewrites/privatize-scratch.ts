@@ -6,6 +6,7 @@
 import { allOf, binary, branch, lengthOf, reference } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import type { Kernel } from "../../../ir/kernel.ts";
+import { countUp } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr } from "../../../ir/nodes.ts";
 import { isWrite } from "../../../ir/queries.ts";
 import { allExpressions, allStatements, mapBlocks } from "../../../ir/walk.ts";
@@ -17,7 +18,7 @@ import { type Polynomial, withAtomFacts } from "../analysis/polynomial.ts";
 import type { TracedAccess, TracedLoop } from "../analysis/trace.ts";
 import type { Nest } from "../nests/nest.ts";
 import type { Context, Rewrite } from "../steps.ts";
-import { allocate, atLeast, countUp, loadFrom, numberVariable, storeTo } from "../syntax/build.ts";
+import { allocate, atLeast, loadFrom, numberVariable, storeTo } from "../syntax/build.ts";
 
 /** `length` is at least the array's. */
 function liesWithin(

@@ -2,9 +2,11 @@
  * Turns a loop that reaches a written array through `Math.floor(i / w)` or `i % w` into the nest that it stands for, whose indices are
  * affine: whole rows of `w`, and then the rest. The iterations keep their order. The loop must count from 0.
  */
+
 import { binary, constant, declare, math, reference, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import type { For } from "../../../ir/loops.ts";
+import { countUp } from "../../../ir/loops.ts";
 import type { Block, Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import { arraysWritten, constantOf, isReferenceTo, isWrite, variablesDeclared } from "../../../ir/queries.ts";
 import { allExpressions, allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
@@ -12,7 +14,7 @@ import { Definitions } from "../../analysis/definitions.ts";
 import { isWhole, sourcesOf } from "../analysis/wholeness.ts";
 import type { Nest } from "../nests/nest.ts";
 import { isFixed, type Rewrite } from "../steps.ts";
-import { atLeast, countUp, minus, numberVariable, plus, times } from "../syntax/build.ts";
+import { atLeast, minus, numberVariable, plus, times } from "../syntax/build.ts";
 import { expressionKey } from "../syntax/keys.ts";
 
 /** Below this, `| 0` only truncates. */

@@ -2,17 +2,18 @@
  * A sum of integers that is cut to its low bits at every step, as in `h = (h + x) >>> 0`, may be regrouped. It moves
  * into a variable that `wraps`, and is cut in the source's way wherever it is read.
  */
+
 import { assign, binary, branch, constant, declare, math, reference, select, truth, unary } from "../../../ir/build.ts";
 import { applyOperation } from "../../../ir/evaluate.ts";
 import { type For, isLoop } from "../../../ir/loops.ts";
 import type { Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
 import { constantOf, exitsOf, isReferenceTo, outerAssigned } from "../../../ir/queries.ts";
+import { substituteIn } from "../../../ir/substitute.ts";
 import { mapBlocks, operandsOf } from "../../../ir/walk.ts";
 import { GREATEST_TERM, Magnitudes } from "../analysis/magnitudes.ts";
 import { assignmentsTo, contributionOf, foldOf, wrapped } from "../analysis/reductions.ts";
 import { definitionsIn, isWhole, wrapsOnStore } from "../analysis/wholeness.ts";
 import { isShort } from "../syntax/short-loops.ts";
-import { substituteIn } from "../syntax/substitute.ts";
 
 type Cut = ExprOf<"binary">;
 

@@ -1,7 +1,6 @@
 /** Builders of IR that fold constants, so that drivers stay readable. */
 import { binary, constant, math, reference, select } from "../../../ir/build.ts";
-import type { For } from "../../../ir/loops.ts";
-import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
+import type { ArrayVariable, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
 import { constantOf } from "../../../ir/queries.ts";
 import type { Span } from "../../../source/span.ts";
 
@@ -55,23 +54,6 @@ export function atLeast(value: Expr, floor: number): Expr {
 
 export function anyOf(conditions: readonly Expr[]): Expr {
   return conditions.reduce((any, next) => binary("or", any, next));
-}
-
-/** `for (counter = start; counter < end; counter++)`. */
-export function countUp(counter: Variable, start: Expr | number, end: Expr, body: Block): For {
-  const { span } = end;
-  const label = { name: counter.name };
-  return {
-    kind: "for",
-    label,
-    counter,
-    start: operand(start, span),
-    test: "lt",
-    end,
-    step: constant(1, span),
-    body,
-    span,
-  };
 }
 
 export function extentOf(array: ArrayVariable, of: ExprOf<"extent">["of"], span: Span): Expr {

@@ -1,22 +1,10 @@
 /** Copies of an expression with some of its parts replaced. */
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
-import { arraysWritten, isReferenceTo, loadsIn, mentions } from "../../../ir/queries.ts";
-import { allStatements, assignedIn, rewriteExpr, rewriteExpressions } from "../../../ir/walk.ts";
+import { arraysWritten, loadsIn, mentions } from "../../../ir/queries.ts";
+import { allStatements, assignedIn, rewriteExpr } from "../../../ir/walk.ts";
 
 /** Inlining can double an expression at each level. */
 const MOST_INLINED = 64;
-
-function replacing(variable: Variable, value: Expr): (expr: Expr) => Expr {
-  return (expr) => (isReferenceTo(expr, variable) ? value : expr);
-}
-
-export function substitute(expr: Expr, variable: Variable, value: Expr): Expr {
-  return rewriteExpr(expr, replacing(variable, value));
-}
-
-export function substituteIn(block: Block, variable: Variable, value: Expr): Block {
-  return rewriteExpressions(block, replacing(variable, value));
-}
 
 /** The expression with the block's constants replaced by their values, but for those computed from what changes. */
 export function inlineConstants(expr: Expr, block: Block): Expr {
