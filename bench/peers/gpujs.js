@@ -262,12 +262,16 @@ const kernels = {
   },
   sparseMatvec(rows) {
     const { width, columns, values } = paddedRows(rows);
-    const multiply = kernel([rows], { width }, function (indices, matrix, x) {
+    // No axis can be as long as all the rows.
+    const square = [Math.sqrt(rows), Math.sqrt(rows)];
+    const multiply = kernel(square, { width }, function (indices, matrix, vector) {
+      const { x, y } = this.thread;
       let sum = 0;
-      for (let k = 0; k < this.constants.width; k++) sum += matrix[this.thread.x][k] * x[indices[this.thread.x][k]];
+      for (let k = 0; k < this.constants.width; k++) sum += matrix[y][x][k] * vector[indices[y][x][k]];
       return sum;
     });
-    return on(multiply, shaped(Float32Array.from(columns), rows, width), shaped(values, rows, width), shaped(b, rows));
+    const [indices, matrix] = [Float32Array.from(columns), values].map((cells) => shaped(cells, ...square, width));
+    return on(multiply, indices, matrix, shaped(b, rows));
   },
 };
 

@@ -15,6 +15,22 @@ function on(compute, ...inputs) {
   return () => compiled(...inputs.map((input) => input.ref));
 }
 
+/** The library reuses buffers only up to this size, and making a larger one takes far longer than these kernels. */
+const POOLED_FLOATS = 2 ** 24;
+
+/** Computes the result a block of rows at a time. `inputs` gives a block's arguments. */
+function inBlocks(compute, rows, width, inputs) {
+  const count = Math.min(rows, Math.floor(POOLED_FLOATS / width));
+  const compiled = jit(compute);
+  const blocks = [];
+  for (let first = 0; first < rows; first += count) blocks.push(inputs(first, Math.min(count, rows - first)));
+  return () => blocks.map((block) => compiled(...block.map((input) => input.ref)));
+}
+
+function elementWise(compute, n, ...arrays) {
+  return inBlocks(compute, n, 1, (first, count) => arrays.map((values) => shaped(values.subarray(first), count)));
+}
+
 function normalCdf(x) {
   const t = np.reciprocal(np.abs(x.ref).mul(0.2316419).add(1));
   const series = CDF_SERIES.slice(1).reduce((sum, term) => sum.add(term).mul(t.ref), t.ref.mul(CDF_SERIES[0]));
@@ -46,16 +62,24 @@ function nBody(bodies) {
   return np.stack(forces, 1);
 }
 
-/** The mean of each inner cell and its neighbours along every axis, with a border of zeros. */
-function stencil(grid) {
-  const [n] = grid.shape;
+/** The mean of each inner cell and its neighbours along every axis, with a border of zeros along all but the first. */
+function smooth(grid) {
   const shifted = (axis, by) =>
-    grid.ref.slice(...grid.shape.map((_, at) => (at === axis ? [1 + by, n - 1 + by] : [1, n - 1])));
+    grid.ref.slice(...grid.shape.map((n, at) => (at === axis ? [1 + by, n - 1 + by] : [1, n - 1])));
   const neighbours = grid.shape.flatMap((_, axis) => [shifted(axis, -1), shifted(axis, 1)]);
   const mean = neighbours.reduce((sum, next) => sum.add(next), shifted(0, 0)).div(neighbours.length + 1);
-  const border = grid.shape.map(() => [1, 1]);
+  const border = grid.shape.map((_, axis) => (axis === 0 ? [0, 0] : [1, 1]));
   grid.dispose();
   return np.pad(mean, border);
+}
+
+/** Each block has its halo, which for the first is made up. */
+function stencil(n, ...rest) {
+  const width = rest.reduce((product, extent) => product * extent);
+  const padded = new Float32Array((n + 1) * width);
+  padded.set(a.subarray(0, n * width), width);
+  const block = (first, count) => [shaped(padded.subarray(first * width), count + 2, ...rest)];
+  return inBlocks(smooth, n - 1, width, block);
 }
 
 const kernels = {
@@ -71,13 +95,26 @@ const kernels = {
     const side = Math.sqrt(n);
     return on((x, y) => x.mul(y).sum(0).sum(), shaped(a, side, side), shaped(b, side, side));
   },
-  softmax: (rows, n) => on((x) => nn.softmax(x), shaped(a, rows, n)),
-  axpy: (n, alpha) => on((x, y) => y.add(x.mul(alpha)), shaped(a, n), shaped(new Float32Array(n), n)),
-  // A transpose alone is only a view; the product makes it move the data.
-  transpose: (n) => on((x, one) => x.transpose().mul(one), shaped(a, n, n), np.array([1])),
-  stencil2d: (n) => on(stencil, shaped(a, n, n)),
-  stencil3d: (n) => on(stencil, shaped(a, n, n, n)),
-  blackScholes: (n) => on(blackScholes, shaped(a, n), shaped(b, n)),
+  softmax: (rows, n) =>
+    inBlocks(
+      (x) => nn.softmax(x),
+      rows,
+      n,
+      (first, count) => [shaped(a.subarray(first * n), count, n)],
+    ),
+  axpy: (n, alpha) => elementWise((x, y) => y.add(x.mul(alpha)), n, a, new Float32Array(n)),
+  transpose(n) {
+    const columns = (first, count) => {
+      const strip = new Float32Array(n * count);
+      for (let row = 0; row < n; row++) strip.set(a.subarray(row * n + first, row * n + first + count), row * count);
+      return [shaped(strip, n, count), np.array([1])];
+    };
+    // A transpose alone is only a view; the product makes it move the data.
+    return inBlocks((x, one) => x.transpose().mul(one), n, n, columns);
+  },
+  stencil2d: (n) => stencil(n, n),
+  stencil3d: (n) => stencil(n, n, n),
+  blackScholes: (n) => elementWise(blackScholes, n, a, b),
   nBody: (n) => on(nBody, shaped(a, n, 4)),
   sparseMatvec(rows) {
     const { width, columns, values } = paddedRows(rows);
@@ -86,9 +123,20 @@ const kernels = {
   },
 };
 
-function read(array, indices) {
-  return np.take(array.reshape([array.size]), np.array(Int32Array.from(indices))).data();
+async function read(result, indices) {
+  const blocks = [result].flat();
+  const [{ size }] = blocks;
+  const picks = blocks.map((block, at) => {
+    const places = Int32Array.from(indices, (index) => (Math.floor(index / size) === at ? index % size : 0));
+    return np.take(block.reshape([block.size]), np.array(places)).data();
+  });
+  const picked = await Promise.all(picks);
+  return indices.map((index, at) => picked[Math.floor(index / size)][at]);
 }
 
-// Work is submitted only once its result is asked for. Asking for the buffer does that without waiting, and frees it.
-await answer({ dispose: (array) => array.gpuBufferSync(), read }, kernels);
+/** Work is submitted only once its result is asked for. Asking for the buffer does that without waiting, and frees it. */
+function dispose(result) {
+  for (const block of [result].flat()) block.gpuBufferSync();
+}
+
+await answer({ dispose, read }, kernels);

@@ -10,6 +10,8 @@ Object.defineProperty(globalThis, "navigator", { value: navigator });
 
 const job = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
 const MOST_CALLS = 200;
+/** A kernel this slow is timed once. */
+const SLOW_CALL_MS = 5000;
 
 /** The numbers of programs/support.ts. */
 function randomFloats(seed) {
@@ -46,7 +48,9 @@ async function measure(library, run, indices) {
     await library.read(await run(), [0]);
     return (performance.now() - startMs) / calls;
   };
+  const startMs = performance.now();
   const values = [...(await library.read(await run(), indices))];
+  if (performance.now() - startMs > SLOW_CALL_MS) return { timesMs: [await timeBatch(1)], values };
   const warmMs = performance.now() + job.warmUpMs;
   let calls = 1;
   do calls = Math.min(MOST_CALLS, Math.max(1, Math.floor(job.batchMs / (await timeBatch(calls)))));

@@ -58,7 +58,8 @@ const kernels = {
   gemmBatched: (batch, n) => on(tf.matMul, shaped(a, batch, n, n), shaped(b, batch, n, n)),
   convolve(channels, side) {
     const weights = tf.transpose(shaped(b, channels, channels, 3, 3), [2, 3, 1, 0]);
-    return on(tf.conv2d, shaped(a, 1, channels, side, side), weights, 1, "valid", "NCHW");
+    const image = tf.transpose(shaped(a, 1, channels, side, side), [0, 2, 3, 1]);
+    return on(tf.conv2d, image, weights, 1, "valid");
   },
   // Faster than its `matMul` with one column.
   matvec: (n) => on((matrix, x) => tf.sum(tf.mul(matrix, x), 1), shaped(a, n, n), shaped(b, n)),
@@ -82,11 +83,15 @@ const kernels = {
   },
 };
 
+/** By slices, since `gather` turns its indices into f32s. Images have their channels last. */
 async function read(tensor, indices) {
-  const picked = tf.tidy(() => tf.gather(tf.reshape(tensor, [-1]), tf.tensor1d(indices, "int32")));
-  const values = await picked.data();
+  const picked = tf.tidy(() => {
+    const flat = tf.reshape(tensor.rank === 4 ? tf.transpose(tensor, [0, 3, 1, 2]) : tensor, [-1]);
+    return indices.map((index) => tf.slice(flat, index, 1));
+  });
+  const values = await Promise.all(picked.map((one) => one.data()));
   tf.dispose([tensor, picked]);
-  return values;
+  return values.map(([value]) => value);
 }
 
 // Otherwise small operations on data that hasn't been uploaded yet run on the CPU.
