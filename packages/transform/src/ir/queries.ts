@@ -1,6 +1,7 @@
 /** What an expression or a block reads, writes and declares. */
+
 import type { ArrayVariable, Block, Expr, ExprOf, Label, Stmt, StmtOf, Variable } from "./nodes.ts";
-import { allExpressions, allStatements, subexpressions } from "./walk.ts";
+import { allExpressions, allStatements, blocksOf, expressionsOf, isLazy, operandsOf, subexpressions } from "./walk.ts";
 
 export type Write = StmtOf<"store" | "scatter">;
 
@@ -87,4 +88,21 @@ export function exitsOf(block: Block): StmtOf<"break">[] {
   const statements = allStatements(block);
   const inner = new Set<Label>(statements.flatMap((stmt) => ("body" in stmt ? [stmt.label] : [])));
   return statements.filter((stmt): stmt is StmtOf<"break"> => stmt.kind === "break" && !inner.has(stmt.label));
+}
+
+function surelyEvaluated(expr: Expr): Expr[] {
+  return [
+    expr,
+    ...operandsOf(expr)
+      .slice(0, isLazy(expr) ? 1 : undefined)
+      .flatMap(surelyEvaluated),
+  ];
+}
+
+/** The expressions, at any depth, that come before anything that could skip them. */
+export function surelyEvaluatedIn(block: Block): Expr[] {
+  const branch = block.findIndex((stmt) => stmt.kind === "break" || blocksOf(stmt).length > 0);
+  return block
+    .slice(0, branch < 0 ? undefined : branch + 1)
+    .flatMap((stmt) => expressionsOf(stmt).flatMap(surelyEvaluated));
 }

@@ -5,7 +5,7 @@ import type { Parameter } from "./nest.ts";
 import { Shapes } from "./shapes.ts";
 
 /** One more than a stage can have schedules. */
-const CALLS = 13;
+const CALLS = 14;
 const SIZES = [1, 2, 5, 8, 17, 31, 32, 33, 63, 64, 65, 70, 129, 140, 257, 300];
 const MOST_PER_PLANE = 5000;
 const MOST_POINTS = 200_000;

@@ -245,6 +245,7 @@ export class Shapes {
     return dice.weighted(
       [8, () => fold(dice.pick(["0", "0", "3"]), `${name} ${dice.pick(["+=", "+=", "-="])} ${term};`)],
       [1, () => fold("999", `${name} = Math.min(${name}, ${term});`)],
+      [1, () => fold("-999", `${name} = Math.max(${term}, ${name});`)],
       [1, () => fold("-999", `if (${term} > ${name}) ${name} = ${term};`)],
       [1, () => fold("0", `if (${term} > 2) ${name}++;`)],
       [1, () => fold("0", `${name} ${dice.pick(["|=", "^="])} ${term};`)],

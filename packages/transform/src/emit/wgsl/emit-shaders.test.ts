@@ -190,7 +190,18 @@ describe("grids", () => {
 
   test("cover boxes that fit no tile", () => {
     const run = { extents: [3, 37, 45], uniforms: [37, 45], lengths: [3 * 37 * 45] };
-    expect(compare(stencil, run)).toEqual(["grid of tiles", "grid, 4 points a thread", "grid"]);
+    const wide = { extents: [2, 19, 301], uniforms: [19, 301], lengths: [2 * 19 * 301] };
+    expect(compare(stencil, run, wide)).toEqual(["grid of tiles", "grid, 4 points a thread", "grid"]);
+  });
+
+  test("keep a stencil's elements from one of a thread's rows to the next", () => {
+    const source = `(y: axis, x: axis, w: i32, a: f32[], b: f32[]) => {
+      const at = (y + 1) * w + x + 1;
+      b[at] = a[at - w] + 3.0 * a[at] + 5.0 * a[at + w] + 7.0 * a[at + 1] + a[at + 1 + w] - a[at - 1] + a[at];
+    }`;
+    compareSome(/grid of tiles/, source, { extents: [19, 299], uniforms: [301], lengths: [21 * 301] });
+    const { code } = emitShaders(parseStage(source), "f32").find(({ schedule }) => schedule === "grid of tiles");
+    expect(code.match(/v_near\w* = v_near/g)).toHaveLength(3 * 3);
   });
 
   test("turn what they read across the rows in workgroup memory", () => {
@@ -215,8 +226,9 @@ describe("grids", () => {
     expect(schedules).toContain("private bins");
   });
 
-  test("are tiled only where no order of the axes suits every access, and the tiles fill", () => {
-    expect(chosen(stencil, [1, 2000, 2000], [2000, 2000])).toBe("grid, 4 points a thread");
+  test("are tiled only where the tiles fill", () => {
+    expect(chosen(stencil, [1, 2000, 2000], [2000, 2000])).toBe("grid of tiles");
+    expect(chosen(stencil, [1, 20_000, 200], [20_000, 200])).toBe("grid, 4 points a thread");
     expect(chosen(stencil, [1, 20, 20], [20, 20])).toBe("grid");
     expect(chosen(stencil, [2000, 2000, 2000], [2000, 2000])).toBe("grid of tiles");
     expect(chosen(transpose, [2000, 2000], [2000, 2000])).toBe("transposing tiles");
@@ -252,6 +264,7 @@ describe("teams", () => {
     }`;
     expect(chosen(chunks, [4096], [8192])).toBe("teams of 256");
     expect(chosen(matvec("i * n + j"), [1e6], [1e6, 3])).toBe("grid");
+    expect(chosen(matvec("j * m + i"), [8192], [8192, 4096])).toBe("teams of 16, interleaved");
     expect(chosen(matvec("j * m + i"), [4096], [4096, 4096])).toBe("teams of 32, interleaved");
     expect(chosen(matvec("j * m + i"), [1e6], [1e6, 100])).toBe("grid");
   });
@@ -274,6 +287,46 @@ describe("teams", () => {
       }`,
       { extents: [19], uniforms: [277], lengths: [19 * 277, 19] },
     );
+  });
+
+  const HOLDING = /holding/;
+  const rowsOf = (n) => ({ extents: [3], uniforms: [n], lengths: [3 * n] });
+  const passes = (between, second, head = "let j = 0; j < n; j++") => `(i: axis, n: i32, a: f32[], out: f32[]) => {
+    let top = -Infinity;
+    parallel: for (let j = 0; j < n; j++) top = max(top, a[i * n + j]);
+    let total = 0.0;
+    parallel: for (let j = 0; j < n; j++) { const gap = a[i * n + j] - top; total += abs(gap); }
+    ${between}
+    parallel: for (${head}) out[i * n + j] = ${second} + total;
+  }`;
+
+  test("hold what several loops load or compute, in rows of any length", () => {
+    const source = passes("", "abs(a[i * n + j] - top) * a[i * n + j]");
+    const schedules = compareSome(HOLDING, source, ...[5, 700, 1024, 3001, 4500].map(rowsOf));
+    expect(schedules).toEqual(["teams of 256, holding values", "teams of 64, holding values"]);
+    expect(chosen(source, [4096], [4096])).toBe(schedules[0]);
+    expect(emitShaders(parseStage(source), "f32")[0].code.match(/var held/g)).toHaveLength(2);
+  });
+
+  test.each([
+    ["a variable has changed", passes("top = top + 1.0;", "abs(a[i * n + j] - top)")],
+    ["the loop has other bounds", passes("", "abs(a[i * n + j] - top)", "let j = 1; j < n; j++")],
+  ])("compute a value again if %s", (_, source) => {
+    expect(compareSome(/64, holding/, source, rowsOf(700))).toHaveLength(1);
+  });
+
+  test.each([
+    ["is stored to", passes("a[i * n] = top;", "a[i * n + j]")],
+    [
+      "is read only under a condition",
+      `(i: axis, n: i32, a: f32[], out: f32[]) => {
+        let total = 0.0;
+        parallel: for (let j = 0; j < n; j++) total += j > 0 ? a[i * n + j - 1] : 0.0;
+        parallel: for (let j = 0; j < n; j++) if (j > 0) out[i * n + j] = a[i * n + j - 1] + total;
+      }`,
+    ],
+  ])("hold nothing of an array that %s", (_, source) => {
+    expect(compareSome(HOLDING, source)).toEqual([]);
   });
 
   test("pick the first of equal keys", () => {
@@ -559,4 +612,20 @@ describe("tiles", () => {
     );
     expect(chosen(source, [4096, 4096], [4096, 4096, 4096])).not.toMatch(/^tiles/);
   });
+});
+
+test("minima and maxima keep NaN of either sign, infinities and signed zeros, in teams and in tiles", () => {
+  const stage = parseStage(`(i: axis, j: axis, n: i32, a: f32[], b: f32[], out: f32[]) => {
+    let least = Infinity; let most = -Infinity;
+    parallel: for (let p = 0; p < n; p++) { least = min(least, a[i * n + p]); most = max(b[j * n + p], most); }
+    out[2 * (i * 64 + j)] = least; out[2 * (i * 64 + j) + 1] = most;
+  }`);
+  const bits = [0, 0x80000000, 0x3f800000, 0xbf800000, 0x7f800000, 0xff800000, 0x7fc00001, 0xffc00001];
+  const pairs = new Float32Array(Uint32Array.from(bits.flatMap((x) => bits.flatMap((y) => [x, y]))).buffer);
+  const run = { arrays: [pairs, pairs, new Float32Array(2 * 64 * 64)], uniforms: [2], extents: [64, 64] };
+  const expected = run.arrays.map((array) => array.slice());
+  interpretStage(stage, expected, run.uniforms, run.extents);
+  const shaders = emitShaders(stage, "f32").filter(({ schedule }) => /^(tiles of 32 x 32|teams of 8)$/.test(schedule));
+  expect(shaders.map(({ code }) => code.includes("f32_min_rank"))).toEqual([true, true]);
+  for (const shader of shaders) expect([...runShader(device, stage, shader, run)[2]]).toEqual([...expected[2]]);
 });

@@ -1,10 +1,12 @@
 /** Prints narrowed statements as one thread runs them. Schedules in which threads cooperate override parts of it. */
+
 import { assign, binary, constant, reference, typeOfElement } from "../../ir/build.ts";
 import { copyBlock } from "../../ir/copy.ts";
-import type { Block, Expr, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
+import type { Block, Expr, FoldOp, ForLoop, Label, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { applyFold } from "../../ir/reductions.ts";
 import { assignedIn } from "../../ir/walk.ts";
 import { unreachable } from "../../unreachable.ts";
+import { comparedTerm, type Rank, rankedFolds, rankOf, valueOfRank } from "./extremes.ts";
 import { isLight, UNROLLED } from "./light-code.ts";
 import { callRoutine, UnsupportedOnGpu } from "./link-routines.ts";
 import { type Locator, locate, wrapShort } from "./memory.ts";
@@ -37,6 +39,7 @@ export class StatementPrinter {
   readonly #breakables: Breakable[] = [];
   /** For each long sum, the variable that holds what its roundings have lost. */
   readonly #lost = new Map<Variable, string>();
+  #ranks: readonly Rank[] = [];
 
   constructor(scope: Locator) {
     this.scope = scope;
@@ -149,22 +152,43 @@ export class StatementPrinter {
         ${unrolled > 0 ? several : ""}
         for (; ${ordinal} < ${to}; ${ordinal} += ${stride}u) ${iteration(0)}`;
     };
-    const sums = regroupedSums(loop);
-    if (sums.length === 0) return `${setup}\n${iterations(first, count, this.block(loop.body))}`;
-
-    const parts = new Map(sums.map((sum) => [sum, { name: `${sum.name}_part`, type: sum.type }]));
-    const body = copyBlock(loop.body, parts);
-    const open = [...parts.values()].map((part) => this.#declare(part, constant(0, loop.span, "f32"), body));
-    const close = [...parts].map(([sum, part]) =>
-      assign(sum, binary("add", reference(sum, loop.span), reference(part, loop.span))),
-    );
+    if (regroupedSums(loop).length === 0)
+      return `${setup}\n{\n${this.folding(loop, loop.body, (body) => iterations(first, count, body))}\n}`;
     return `${setup}
       for (var ${base} = ${first}; ${base} < ${count}; ${base} += ${stride * PLAIN_TERMS}u) {
         let ${stop} = min(${count}, ${base} + ${stride * PLAIN_TERMS}u);
-        ${open.join("\n")}
-        ${iterations(base, stop, this.block(body))}
-        ${this.block(close)}
+        ${this.folding(loop, loop.body, (body) => iterations(base, stop, body))}
       }`;
+  }
+
+  /** Code in which `run` repeats the body, up to `PLAIN_TERMS` times if it has sums, with its folds done the quick way. */
+  protected folding(loop: StmtOf<"for">, original: Block, run: (body: string) => string): string {
+    const { names } = this.scope;
+    const { span } = loop;
+    const parts = new Map(regroupedSums(loop).map((sum) => [sum, { name: `${sum.name}_part`, type: sum.type }]));
+    const body = parts.size > 0 ? copyBlock(original, parts) : original;
+    const ranked = rankedFolds(loop.parallel?.reductions ?? [], body);
+    const ranks = [...ranked].map(([best, op]): Rank => ({ best, op, name: names.fresh("rank") }));
+    const open = [
+      ...[...parts.values()].map((part) => this.#declare(part, constant(0, span, "f32"), body)),
+      ...ranks.map(({ name }) => `var ${name} = 0u;`),
+    ];
+    const merge = (op: FoldOp, total: Variable, part: Variable): Stmt =>
+      assign(total, applyFold(op, reference(total, span), reference(part, span)));
+    const close = [
+      ...[...parts].map(([sum, part]) => merge("add", sum, part)),
+      ...ranks.map(({ best, op, name }) => merge(op, best, names.standIn(valueOfRank(op, name), "f32"))),
+    ];
+    return [...open, run(this.ranking(ranks, body)), this.block(close)].join("\n");
+  }
+
+  /** Prints the block so that it updates these ranks, in place of their variables. */
+  ranking(ranks: readonly Rank[], block: Block): string {
+    const outer = this.#ranks;
+    this.#ranks = [...ranks, ...outer];
+    const code = this.block(block);
+    this.#ranks = outer;
+    return code;
   }
 
   protected write(stmt: StmtOf<"store" | "scatter">): string {
@@ -210,6 +234,10 @@ export class StatementPrinter {
 
   #assign({ variable, value }: StmtOf<"assign">): string {
     const name = this.scope.names.of(variable);
+    const rank = this.#ranks.find(({ best }) => best === variable);
+    const compared = rank && comparedTerm(variable, rank.op, value);
+    if (compared)
+      return this.using([compared], (code) => `${rank.name} = max(${rank.name}, ${rankOf(rank.op, code)});`);
     const lost = this.#lost.get(variable);
     const term = lost && addedTerm(variable, value);
     if (term)

@@ -50,6 +50,18 @@ export const ARITHMETIC: Routines = {
   f32_ne: "fn f32_ne(a: f32, b: f32) -> bool { return !f32_eq(a, b); }",
   f32_min: extreme("min", "|"),
   f32_max: extreme("max", "&"),
+  f32_max_rank: `// 0 for minus infinity. The subtraction takes negative NaNs round to the top.
+  fn f32_max_rank(x: f32) -> u32 {
+    return (bitcast<u32>(x) ^ (u32(bitcast<i32>(x) >> 31u) | 0x80000000u)) - 0x007fffffu;
+  }`,
+  f32_min_rank: `fn f32_min_rank(x: f32) -> u32 {
+    return (bitcast<u32>(x) ^ (~u32(bitcast<i32>(x) >> 31u) & 0x7fffffffu)) - 0x007fffffu;
+  }`,
+  f32_of_max_rank: `fn f32_of_max_rank(rank: u32) -> f32 {
+    let ordered = rank + 0x007fffffu + opaque_zero;
+    return bitcast<f32>(select(~ordered, ordered ^ 0x80000000u, ordered >= 0x80000000u));
+  }`,
+  f32_of_min_rank: "fn f32_of_min_rank(rank: u32) -> f32 { return f32_neg(f32_of_max_rank(rank)); }",
 
   f32_neg: "fn f32_neg(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ 0x80000000u); }",
   f32_abs: "fn f32_abs(x: f32) -> f32 { return bitcast<f32>(f32_magnitude(x)); }",

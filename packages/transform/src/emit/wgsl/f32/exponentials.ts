@@ -29,7 +29,7 @@ export const EXPONENTIALS: Routines = {
   fn f32_exp_split(high: f32, low: f32) -> vec2f {
     let shifted = opaque(high * ${f32Literal(Math.LOG2E)} + 0x1.8p23f);
     let power = opaque(shifted - 0x1.8p23f);
-    let r = opaque(opaque(high - power * ${LN2_HIGH}) + (low - power * ${LN2_LOW}));
+    let r = opaque(high - power * ${LN2_HIGH}) + (low - power * ${LN2_LOW});
     return vec2f(${polynomial("r", 8, (n) => 1 / factorial(n))}, shifted);
   }`,
   f32_exp_pair: `// e^(high + low), where low is small and neither is NaN.
@@ -38,9 +38,10 @@ export const EXPONENTIALS: Routines = {
     return f32_scale(split.x, bitcast<i32>(split.y) - 0x4b400000);
   }`,
   f32_exp: `fn f32_exp(x: f32) -> f32 {
-    if (f32_magnitude(x) >= 0x42ac0000u) { return select(f32_exp_pair(x, 0f), x, f32_isNaN(x)); }
     let split = bitcast<vec2u>(f32_exp_split(x, 0f));
-    return bitcast<f32>(split.x + (split.y << 23u));
+    var power = bitcast<f32>(split.x + (split.y << 23u));
+    if (f32_magnitude(x) >= 0x42ac0000u) { power = select(f32_exp_pair(x, 0f), x, f32_isNaN(x)); }
+    return power;
   }`,
   f32_expm1: `fn f32_expm1(x: f32) -> f32 {
     if (f32_magnitude(x) >= 0x3f400000u) { return f32_exp(x) - 1f; }

@@ -1,4 +1,5 @@
 /** Each thread runs whole points. These schedules suit any stage, and are the best for maps and stencils. */
+
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { writesIn } from "../../../ir/queries.ts";
@@ -9,11 +10,15 @@ import { isLight, UNROLLED } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import { type Cut, ShaderBuilder, type ShaderParts } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
+import { wgslType } from "../types.ts";
+import { type RollingRows, rollRows } from "./rolling-rows.ts";
 
 /** Points are numbered in a `u32`, with room for surplus workgroups. */
 export const MAX_NUMBERED_POINTS = 2 ** 31;
 /** With this many points, a thread for each keeps a large GPU busy. */
 export const MANY_POINTS = 2 ** 16;
+/** And with this many, a thread for every few. */
+const MANY_LIGHT_POINTS = MANY_POINTS * 4 * UNROLLED;
 
 /** The axes, with last the one along which neighbouring threads touch neighbouring elements. */
 export function orderAxes(stage: Stage): Variable[] {
@@ -38,16 +43,17 @@ export function runPoint(shader: ShaderBuilder): string {
   return `run_point(${shader.stage.axes.map((axis) => shader.names.of(axis)).join(", ")});`;
 }
 
-/** Code that runs `count` times with no test, if `allInside`, and otherwise as long as `inside` holds. */
+/** Code that runs `count` times with no test, if `allInside`, and otherwise as long as `inside` holds. `runNext` follows a run. */
 function unrollInside(
   count: number,
   allInside: string,
   inside: string,
   declare: (turn: string) => string,
   run: string,
+  runNext = run,
 ): string {
   const whole = `if (${allInside}) {
-    ${repeat(count, (turn) => `{\n${declare(`${turn}u`)}\n${run}\n}`)}
+    ${repeat(count, (turn) => `{\n${declare(`${turn}u`)}\n${turn > 0 ? runNext : run}\n}`)}
     return;
   }`;
   return `${count > 1 ? whole : ""}
@@ -76,14 +82,14 @@ function flatGrid(stage: Stage, threads: number, pointsPerThread: number): Emitt
     declarations: pointFunction(shader),
     main: `let points = ${shader.tileCount(cuts)};\n${run}`,
     workgroups: `Math.ceil(${pointCountOf(stage)} / ${size})`,
-    applies: pointsPerThread > 1 ? [`${pointCountOf(stage)} >= ${MANY_POINTS * 4 * pointsPerThread}`] : [],
+    applies: pointsPerThread > 1 ? [`${pointCountOf(stage)} >= ${MANY_LIGHT_POINTS}`] : [],
   });
 }
 
 /** Whether there are many points, and few threads would idle in tiles past the box's edges. */
-export function fillsTiles(stage: Stage, cuts: readonly Cut[]): string {
+export function fillsTiles(stage: Stage, cuts: readonly Cut[], leastPoints = MANY_POINTS): string {
   const long = cuts.flatMap(({ axis, size }) => (size > 1 ? [`${extentOf(stage, axis)} >= ${2 * size}`] : []));
-  return [`${pointCountOf(stage)} >= ${MANY_POINTS}`, ...long].join(" && ");
+  return [`${pointCountOf(stage)} >= ${leastPoints}`, ...long].join(" && ");
 }
 
 export interface GridTile {
@@ -97,14 +103,15 @@ function tileCuts(axes: readonly Variable[], { width, height, rowsPerThread }: G
   return [...eachPoint(axes.slice(0, -2)), { axis: row, size: height * rowsPerThread }, { axis: column, size: width }];
 }
 
-/** Unless `preferred`, it applies only to boxes too large to number. */
-function tiledGrid(stage: Stage, tile: GridTile, preferred: boolean): EmittedShader {
-  const shader = new ShaderBuilder(stage);
+/** It applies where there are at least so many points and they fill its tiles, and to boxes too large to number. */
+function tiledGrid(stage: Stage, tile: GridTile, leastPoints: number): EmittedShader {
   const axes = orderAxes(stage);
+  const rolling = tile.rowsPerThread > 1 ? rollRows(stage, axes.slice(-2)) : undefined;
+  const shader = new ShaderBuilder(rolling?.stage ?? stage);
   const isHuge = `${pointCountOf(stage)} >= ${MAX_NUMBERED_POINTS}`;
   return shader.finish({
-    ...tiledGridParts(shader, axes, tile),
-    applies: [preferred ? `${isHuge} || (${fillsTiles(stage, tileCuts(axes, tile))})` : isHuge],
+    ...tiledGridParts(shader, axes, tile, "", rolling),
+    applies: [`${isHuge} || (${fillsTiles(stage, tileCuts(axes, tile), leastPoints)})`],
   });
 }
 
@@ -117,23 +124,27 @@ export function tiledGridParts(
   axes: readonly Variable[],
   tile: GridTile,
   opening = "",
+  rolling?: RollingRows,
 ): ShaderParts {
   const { stage, names, bindings } = shader;
   const { width, height, rowsPerThread } = tile;
   const [row, column] = axes.slice(-2);
   const rows = height * rowsPerThread;
   const cuts = tileCuts(axes, tile);
+  const printer = new StatementPrinter(shader);
+  const kept = (rolling?.variables ?? []).map((one) => `var<private> ${names.of(one)}: ${wgslType(one.type)};`);
   const run = unrollInside(
     rowsPerThread,
     `top + ${rows} <= ${bindings.to(row)}`,
     `${names.of(row)} < ${bindings.to(row)}`,
-    (turn) => `let ${names.of(row)} = top + i32(${turn} * ${height}u + thread / ${width}u);`,
-    runPoint(shader),
+    (turn) => `let ${names.of(row)} = top + i32(thread / ${width}u * ${rowsPerThread}u + ${turn});`,
+    `${printer.block(rolling?.loadAll ?? [])}\n${runPoint(shader)}`,
+    `${printer.block(rolling?.moveDown ?? [])}\n${runPoint(shader)}`,
   );
   return {
     schedule: "grid of tiles",
     threads: width * height,
-    declarations: pointFunction(shader),
+    declarations: [...kept, pointFunction(shader)].join("\n"),
     main: `if (group >= ${shader.tileCount(cuts)}) { return; }
       ${shader.declareTile(
         "group",
@@ -160,6 +171,8 @@ export function gridSchedules(stage: Stage): EmittedShader[] {
   const flat = light ? [flatGrid(stage, 256, UNROLLED), flatGrid(stage, 256, 1)] : [flatGrid(stage, 128, 1)];
   if (axes.length === 1) return flat;
   const crossesRows = new Strides(stage.body).countJumps(accessesIn(stage.body), axes[axes.length - 1]) > 0;
-  const tile = { width: 32, height: 8, rowsPerThread: light && crossesRows ? UNROLLED : 1 };
-  return [tiledGrid(stage, tile, crossesRows || !light), ...flat];
+  // Unlike a flat grid, these divide once for all of a thread's points, whose rows lie together.
+  if (light && !crossesRows)
+    return [tiledGrid(stage, { width: 128, height: 2, rowsPerThread: UNROLLED }, MANY_LIGHT_POINTS), ...flat];
+  return [tiledGrid(stage, { width: 32, height: 8, rowsPerThread: light ? UNROLLED : 1 }, MANY_POINTS), ...flat];
 }

@@ -2,20 +2,25 @@
  * Prints a point's body for a team of threads, its lanes. Outside the shared loops every lane computes the same values,
  * so all take the same branches. WGSL accepts a barrier only where it can see that too.
  */
+
 import { assign, constant, declare, reference, select } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
 import { isLoop } from "../../../ir/loops.ts";
 import type { Block, Expr, Label, Reduction, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { arraysRead, isWrite, writesIn } from "../../../ir/queries.ts";
 import { applyFold, carriedVariables, combinePartials, foldIdentity } from "../../../ir/reductions.ts";
+import { substitute } from "../../../ir/substitute.ts";
 import { allStatements, subexpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { accessesIn } from "../../../kernel/analysis/strides.ts";
 import type { Span } from "../../../source/span.ts";
-import { UnsupportedOnGpu } from "../link-routines.ts";
+import { UNROLLED } from "../light-code.ts";
+import { callRoutine, UnsupportedOnGpu } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
+import { repeat } from "../text.ts";
 import { wgslType } from "../types.ts";
+import { bodyWithHeld, HELD_COUNTER, type HeldValue, withHeld } from "./held-values.ts";
 import { LINKED_THREADS, mergeBySubgroups } from "./subgroup-merge.ts";
 import type { TeamPlan } from "./team-plan.ts";
 
@@ -27,7 +32,11 @@ export interface Team {
   readonly spacing: number;
   /** Lanes merge their results by shuffles where they can. */
   readonly bySubgroups?: boolean;
+  /** Each lane keeps these in registers, for its first `HELD_TURNS` iterations. */
+  readonly held?: readonly HeldValue[];
 }
+
+const HELD_TURNS = 16;
 
 /** Partial results that a lane merges between two barriers. */
 const MERGED_AT_ONCE = 8;
@@ -51,8 +60,10 @@ export class TeamPrinter extends StatementPrinter {
   readonly #uniform: Set<Variable>;
   /** Loops and blocks with barriers in them, which all threads must leave together. */
   readonly #inStep = new Set<Label>();
-  /** Shared loops whose accumulators have been replaced by each lane's own. */
-  readonly #prepared = new Set<Stmt>();
+  /** Copies of the shared loops, whose accumulators are each lane's own, and the originals. */
+  readonly #prepared = new Map<Stmt, StmtOf<"for">>();
+  /** The array in which a lane keeps each held value. */
+  readonly #holders: ReadonlyMap<HeldValue, string>;
   /** The plan's tail as one statement. */
   readonly #tail: Stmt;
   #isAlone = false;
@@ -64,6 +75,7 @@ export class TeamPrinter extends StatementPrinter {
     const { uniforms, axes, body, span } = shader.stage;
     this.#plan = plan;
     this.#team = team;
+    this.#holders = new Map(team.held?.map((held) => [held, shader.names.fresh("held")]));
     this.#hasSpares = team.points > 1;
     this.#tail = { kind: "block", label: { name: "tail" }, body: plan.tail, span };
     this.#definitions = new Definitions(body);
@@ -72,7 +84,10 @@ export class TeamPrinter extends StatementPrinter {
 
   point(): string {
     const { together, tail } = this.#plan;
-    return this.block(tail.length > 0 ? [...together, this.#tail] : together);
+    const holders = [...this.#holders].map(
+      ([{ value }, name]) => `var ${name}: array<${wgslType(value.type)}, ${HELD_TURNS}>;`,
+    );
+    return [...holders, this.block(tail.length > 0 ? [...together, this.#tail] : together)].join("\n");
   }
 
   protected override statement(stmt: Stmt, rest: Block): string {
@@ -151,7 +166,7 @@ export class TeamPrinter extends StatementPrinter {
     const folds = (loop.parallel?.reductions ?? []).filter((reduction) => reduction.kind === "fold");
     const parts = folds.map(({ accumulator: { name, type } }) => ({ name: `${name}_of_lane`, type }));
     const [prepared] = copyBlock([loop], new Map(folds.map((fold, at) => [fold.accumulator, parts[at]])));
-    this.#prepared.add(prepared);
+    this.#prepared.set(prepared, loop);
     return this.block([
       ...folds.map(({ op }, at) => declare(parts[at], foldIdentity(op, parts[at].type, span))),
       prepared,
@@ -163,8 +178,40 @@ export class TeamPrinter extends StatementPrinter {
 
   #share(loop: StmtOf<"for">): string {
     const barrier = writesIn(loop.body).length > 0 ? this.#barrierFor([loop]) : "";
-    const share = this.#alone("is_real", () => this.countedLoop(loop, { first: "lane", stride: this.#team.lanes }));
+    const share = this.#alone("is_real", () => this.#iterate(loop));
     return [barrier, share, barrier, this.#merge(loop, loop.parallel?.reductions ?? [])].join("\n");
+  }
+
+  /** Held values serve in runs of turns that every lane has, so no turn needs a test. The rest goes the usual way. */
+  #iterate(loop: StmtOf<"for">): string {
+    const { names } = this.scope;
+    const { lanes } = this.#team;
+    const original = this.#prepared.get(loop) as StmtOf<"for">;
+    const holders = [...this.#holders].filter(([{ loops }]) => loops.includes(original));
+    if (holders.length === 0) return this.countedLoop(loop, { first: "lane", stride: lanes });
+
+    const { setup, count, counterAt } = this.numberIterations(loop);
+    const turns = (code: string): string =>
+      repeat(HELD_TURNS / UNROLLED, (run) => {
+        const turn = (at: number): string =>
+          `{\nconst turn = ${run * UNROLLED + at}u;\n${counterAt(`lane + turn * ${lanes}u`)}\n${code}\n}`;
+        return `if (${count} >= ${(run + 1) * UNROLLED * lanes}u) {\n${repeat(UNROLLED, turn)}\n}`;
+      });
+    const known = new Map<HeldValue, Variable>();
+    const isNew = ([{ loops }]: [HeldValue, string]): boolean => loops[0] === original;
+    const fills = [...holders.filter((one) => !isNew(one)), ...holders.filter(isNew)].map(([held, name]) => {
+      const value = substitute(withHeld(held.value, known), HELD_COUNTER, reference(loop.counter, loop.span));
+      known.set(held, names.standIn(`${name}[turn]`, value.type));
+      if (!isNew([held, name])) return "";
+      // Unsafe folds are found in the original code, so the driver must not see into the value.
+      const isClear = value.type === "f32" && value.kind !== "load" && value.kind !== "math";
+      return turns(this.using([value], (code) => `${name}[turn] = ${isClear ? callRoutine("opaque", code) : code};`));
+    });
+    const run = UNROLLED * lanes;
+    return `${setup}
+      ${fills.join("\n")}
+      ${this.folding(loop, bodyWithHeld(loop, known), turns)}
+      ${this.countedLoop(loop, { first: `lane + min(${count} / ${run}u * ${run}u, ${HELD_TURNS * lanes}u)`, stride: lanes })}`;
   }
 
   /** Leaves the whole team's result in every lane. The order is fixed, so the bits are the same every run. */

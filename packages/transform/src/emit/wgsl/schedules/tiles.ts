@@ -3,6 +3,7 @@
  * each thread folds them into a small rectangle of results in registers. Rows and columns past the edge repeat the last
  * one and are dropped at the end, so any size works.
  */
+
 import { allOf, reference } from "../../../ir/build.ts";
 import type { Expr, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
@@ -12,6 +13,7 @@ import { type Contraction, type Fold, findContraction, withPartials } from "../.
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { flattenFolds } from "../../../kernel/analysis/flatten-folds.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
+import { type Extreme, type Rank, rankedFolds, valueOfRank } from "../extremes.ts";
 import { eachPoint, extentOf, iterationsOf, tileCountOf } from "../launch-shape.ts";
 import { callRoutine } from "../link-routines.ts";
 import { StatementPrinter } from "../print-statements.ts";
@@ -85,6 +87,8 @@ class TileWriter {
   readonly #sides: readonly [rows: TileSide, columns: TileSide];
   readonly #batch: readonly Variable[];
   readonly #cellCount: number;
+  /** These folds' partial results are ranks. */
+  readonly #ranked: ReadonlyMap<Variable, Extreme>;
 
   constructor(shader: ShaderBuilder, contraction: Contraction, shape: TileShape) {
     this.#shader = shader;
@@ -97,6 +101,7 @@ class TileWriter {
       new TileSide(this.#shader, contraction, shape, "column"),
     ];
     this.#cellCount = shape.cells[0] * shape.cells[1];
+    this.#ranked = rankedFolds(contraction.folds, contraction.update);
   }
 
   write(leastTiles: number): ShaderParts {
@@ -141,21 +146,27 @@ class TileWriter {
 
   #identity(): string {
     const { span } = this.#contraction.loop;
-    return this.#partial(({ op, accumulator: { type } }) => {
-      return this.#printer.using([foldIdentity(op, type, span)], (identity) => identity);
+    return this.#partial(({ op, accumulator }) => {
+      if (this.#ranked.has(accumulator)) return "0u";
+      return this.#printer.using([foldIdentity(op, accumulator.type, span)], (identity) => identity);
     });
   }
 
   #functions(): string {
     const { stage, names, pointParameters } = this.#shader;
     const { folds, update, loop, guards } = this.#contraction;
-    const typed = (variable: Variable): string => `${names.of(variable)}: ${wgslType(variable.type)}`;
+    const ranks = [...this.#ranked].map(([best, op]): Rank => ({ best, op, name: names.of(best) }));
+    const typed = (variable: Variable): string =>
+      `${names.of(variable)}: ${this.#ranked.has(variable) ? "u32" : wgslType(variable.type)}`;
     const accumulators = folds.map((fold) => fold.accumulator);
     const operands = this.#sides.flatMap((side) => side.operands.map((operand) => operand.variable));
-    const field = (of: string, { accumulator }: Fold): Expr =>
-      reference(names.standIn(`${of}.${names.of(accumulator)}`, accumulator.type), loop.span);
+    const field = (of: string, { accumulator }: Fold): Expr => {
+      const [code, op] = [`${of}.${names.of(accumulator)}`, this.#ranked.get(accumulator)];
+      return reference(names.standIn(op ? valueOfRank(op, code) : code, accumulator.type), loop.span);
+    };
     const merges = folds.map((fold) => {
       const name = names.of(fold.accumulator);
+      if (this.#ranked.has(fold.accumulator)) return `total.${name} = max(total.${name}, part.${name});`;
       if (fold.op === "add" && fold.accumulator.type === "f32") {
         return `total.${name} = ${callRoutine("f32_accumulate", `total.${name}`, `part.${name}`, `&lost.${name}`)};`;
       }
@@ -173,7 +184,7 @@ class TileWriter {
 
       fn advance(partial: Partial, ${[...operands, ...this.#batch].map(typed).join(", ")}) -> Partial {
         ${accumulators.map((variable) => `var ${names.of(variable)} = partial.${names.of(variable)};`).join("\n")}
-        ${this.#printer.block(update)}
+        ${this.#printer.ranking(ranks, update)}
         return ${this.#partial((_, name) => name)};
       }
 

@@ -1,0 +1,57 @@
+/** A thread that goes down a stencil's column reads again what it read a row before. Here it keeps those in registers. */
+import { assign, reference } from "../../../ir/build.ts";
+import type { Block, Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
+import type { Stage } from "../../../ir/plan.ts";
+import { constantOf, surelyEvaluatedIn } from "../../../ir/queries.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
+import { findNeighbourhoods } from "../../../kernel/analysis/neighbourhoods.ts";
+import { movableLoads, replaceLoads } from "./staging.ts";
+
+export interface RollingRows {
+  /** With variables in place of the loads. */
+  readonly stage: Stage;
+  readonly variables: readonly Variable[];
+  /** Sets them for any point. */
+  readonly loadAll: Block;
+  /** Sets them for the point below the last. */
+  readonly moveDown: Block;
+}
+
+interface Cell {
+  readonly column: string;
+  readonly row: number;
+  readonly variable: Variable;
+  readonly load: Expr;
+}
+
+/** `axes` are the row and the column. */
+export function rollRows(stage: Stage, axes: readonly Variable[]): RollingRows {
+  const definitions = new Definitions(stage.body);
+  const canMove = movableLoads(stage, definitions);
+  const loads = surelyEvaluatedIn(stage.body).filter(
+    (expr): expr is ExprOf<"load"> => expr.kind === "load" && expr.outside === "impossible" && canMove(expr),
+  );
+  const cells: Cell[] = [];
+  const cellAt = (column: string, row: number): Cell | undefined =>
+    cells.find((cell) => cell.column === column && cell.row === row);
+  const replacements = new Map<Expr, Expr>();
+  for (const [group, { offsets }] of findNeighbourhoods(stage, axes, loads).entries()) {
+    for (const [load, offset] of offsets) {
+      const [row, across] = offset.map((expr) => constantOf(expr) as number);
+      const column = `${group} ${across} ${load.type}`;
+      if (!cellAt(column, row))
+        cells.push({ column, row, variable: { name: "near", type: load.type }, load: definitions.inline(load) });
+      replacements.set(load, reference((cellAt(column, row) as Cell).variable, load.span));
+    }
+  }
+  cells.sort((first, second) => first.row - second.row);
+  return {
+    stage: { ...stage, body: replaceLoads(stage.body, replacements) },
+    variables: cells.map(({ variable }) => variable),
+    loadAll: cells.map(({ variable, load }) => assign(variable, load)),
+    moveDown: cells.map(({ column, row, variable, load }) => {
+      const below = cellAt(column, row + 1);
+      return assign(variable, below ? reference(below.variable, load.span) : load);
+    }),
+  };
+}
