@@ -21,6 +21,7 @@ const entryPoints = {
   "report-script": "packages/report/src/client/main.ts",
   "report-style": "packages/report/src/client/style.css",
   "cpu-worker": "packages/runtime/src/platform/cpu-worker.ts",
+  "copy-worker": "packages/runtime/src/platform/copy-worker.ts",
   "loop-collector": "packages/profiler/src/suggest/collector/loop-collector.ts",
   "doctor-adapters": "packages/cli/src/doctor/adapters-process.ts",
   "doctor-rates": "packages/cli/src/doctor/rates-process.ts",

@@ -1,5 +1,4 @@
-// Products of two n x n matrices, from the host's memory and back to it. Arguments: n, and the calls, of which the last
-// is timed.
+// Products of two n x n matrices, from the host's memory and back to it. Arguments: n, and the calls.
 import { gemm } from "./square-product.ts";
 import { numericArguments, PROGRESS_MARK, productError, randomFloats } from "./support.ts";
 
@@ -22,20 +21,20 @@ function largeRandomFloats(n: number, seed: number): Float32Array {
   return values;
 }
 
-function timeProduct(n: number, calls: number): { timeMs: number; error: number } {
+function timeProduct(n: number, calls: number): { timesMs: number[]; error: number } {
   // The result is filled too, so that the system's first touch of its pages isn't timed.
   const [a, b, c] = [largeRandomFloats(n, 1), largeRandomFloats(n, 2), largeRandomFloats(n, 3)];
-  let timeMs = 0;
+  const timesMs: number[] = [];
   for (let call = 0; call < calls; call++) {
     tell(n, "multiplying");
     const startMs = performance.now();
     // #pragma homp gemm callsite
     gemm(n, a, b, c);
     // #pragma homp gemm delegatedstore, args[c]
-    timeMs = performance.now() - startMs;
+    timesMs.push(performance.now() - startMs);
   }
-  tell(n, `checking the product, which took ${Math.round(timeMs)} ms`);
-  return { timeMs, error: productError(n, a, b, c) };
+  tell(n, `checking the product, which took ${timesMs.map(Math.round)} ms`);
+  return { timesMs, error: productError(n, a, b, c) };
 }
 
 const [n, calls = 1] = numericArguments();

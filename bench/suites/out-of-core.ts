@@ -1,8 +1,8 @@
 import { buildWithHomp, execute, isInstalled, runCounted, runOn, type Stats } from "../harness/processes.ts";
-import { figure, median, type Suite, type SuiteContext } from "../harness/suite.ts";
+import { figure, median, type Suite, type SuiteContext, withSpread } from "../harness/suite.ts";
 
 interface Product {
-  readonly timeMs: number;
+  readonly timesMs: readonly number[];
   readonly error: number;
   readonly peakHostBytes: number;
 }
@@ -10,8 +10,8 @@ interface Product {
 const TOLERANCE = 1e-5;
 const GB = 1e9;
 const SOURCE = "programs/large-product.ts";
-/** The first calls compile and measure the device's pace, so the last one's time is predicted before it starts. */
-const CALLS_TO_PREDICT = 3;
+/** The first calls compile and measure the device's pace. The prediction is the one made before the last. */
+const [WARM_UP_CALLS, TIMED_CALLS] = [2, 5];
 const PLANS = [
   ["auto", "1"],
   ["summa", "1"],
@@ -49,10 +49,11 @@ function predictedMsOf({ plans }: Stats): number {
 /** Sakai's worked example. */
 async function largest({ small, report }: SuiteContext): Promise<void> {
   const [n, capBytes, residentSide] = small ? [400, 2 ** 18, 256] : [40_000, 0.8 * GB, 8192];
-  const { timeMs, error, peakHostBytes, stats } = await multiply(await buildWithHomp(SOURCE), n, capBytes);
+  const { timesMs, error, peakHostBytes, stats } = await multiply(await buildWithHomp(SOURCE), n, capBytes);
+  const [timeMs] = timesMs;
   report.line(`n = ${n} under ${figure(capBytes / GB)} GB on ${stats.devices[0].name}: ${describePlan(stats)}.`);
   report.table(
-    ["Seconds", "Predicted after five launches", "GB moved", "Error against f64"],
+    ["Seconds", "Predicted early in the call", "GB moved", "Error against f64"],
     [[...[timeMs / 1000, predictedMsOf(stats) / 1000, movedBy(stats) / GB].map(figure), error.toExponential(1)]],
   );
   report.bar("GB across the bus", movedBy(stats) / GB, "at most", 70);
@@ -80,15 +81,18 @@ async function whichCut({ small, report }: SuiteContext): Promise<void> {
   const runs: { timeMs: number; predictedMs: number }[] = [];
   for (const [plan, overlap] of PLANS) {
     const env = { HOMP_PLAN: plan, HOMP_OVERLAP: overlap };
-    const { timeMs, stats } = await multiply(file, n, capBytes, CALLS_TO_PREDICT, env);
+    const { timesMs, stats } = await multiply(file, n, capBytes, WARM_UP_CALLS + TIMED_CALLS, env);
+    const settledMs = timesMs.slice(WARM_UP_CALLS);
+    const timeMs = median(settledMs);
     const predictedMs = predictedMsOf(stats);
-    const gigabytes = [movedBy(stats) / CALLS_TO_PREDICT / GB, Object.values(stats.plans)[0].predictedBytes / GB];
+    const gigabytes = [movedBy(stats) / timesMs.length / GB, Object.values(stats.plans)[0].predictedBytes / GB];
     runs.push({ timeMs, predictedMs });
     rows.push([
       plan,
       overlap === "1" ? "yes" : "no",
       describePlan(stats),
-      ...[timeMs, predictedMs, ...gigabytes].map(figure),
+      withSpread(settledMs),
+      ...[predictedMs, ...gigabytes].map(figure),
     ]);
     report.progress(`--plan ${plan} --overlap ${overlap}: ${figure(timeMs)} ms, predicted ${figure(predictedMs)}`);
   }

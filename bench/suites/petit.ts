@@ -15,8 +15,8 @@ const PERIODS = [
   [0, 0],
 ];
 
-/** A row that has taken this long is steady enough without further repeats. */
-const ROW_MS = 6000;
+/** A row whose loops have taken this long is steady enough without further repeats. */
+const ROW_MS = 3000;
 
 interface Measurement extends PetitResult {
   readonly matrixBytes?: number;
@@ -47,7 +47,7 @@ export const petit: Suite = {
       buildPlain(SOURCE),
       buildPlain("handwritten/petit.ts"),
     ]);
-    const repeats = small || brief ? 1 : 5;
+    const repeats = small || brief ? 1 : 15;
     const results: Results = new Map();
     // Each takes most of a minute on one core, so they run side by side: with the baselines too, given cores to spare.
     const plainRuns = Promise.all(brief ? [] : rows.map((args) => run<Measurement>(plain, args)));
@@ -87,9 +87,12 @@ async function measure(
 ): Promise<Results> {
   const results: Results = new Map(contenders.map(({ name }) => [name, rows.map(() => [])]));
   for (const [row, args] of rows.entries()) {
-    const startMs = performance.now();
-    for (let repeat = 0; repeat < repeats && performance.now() - startMs < ROW_MS; repeat++) {
-      for (const { name, run } of contenders) results.get(name)?.[row].push(await run(args));
+    for (let repeat = 0, spentMs = 0; repeat < repeats && spentMs < ROW_MS; repeat++) {
+      for (const { name, run } of contenders) {
+        const measurement = await run(args);
+        results.get(name)?.[row].push(measurement);
+        spentMs += measurement.loopMs;
+      }
     }
   }
   return results;

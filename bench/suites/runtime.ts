@@ -31,7 +31,7 @@ async function measureCalls({ homp, plain }: Builds, { small, report }: SuiteCon
   ] as const;
   const rows = [];
   for (const { name, target, period } of cases) {
-    const args = [256, period > 0 ? calls / 5 : calls, period];
+    const args = [256, calls, period];
     const { checksum, microsecondsPerCall, residentBytes, stats } = await runOn<SmallCallsResult>(target, homp, args);
     const expected = (await run<SmallCallsResult>(plain, args)).checksum;
     if (checksum !== expected) throw new Error(`${name} gave ${checksum}, where ${expected} is right`);

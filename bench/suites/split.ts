@@ -11,8 +11,8 @@ const WORKLOADS = [
 ];
 const FORCED_SHARES = [0.1, 0.25, 0.4, 0.55, 0.7, 0.85];
 /** Only the last calls count. The earlier ones start devices, compile, and find the ratio. */
-const TIMED_CALLS = 7;
-const WARM_UP_CALLS = 6;
+const TIMED_CALLS = 21;
+const WARM_UP_CALLS = 10;
 const AUTO_WARM_UP_CALLS = 80;
 
 function settledMs({ timesMs }: Run): number {

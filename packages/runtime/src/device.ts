@@ -73,8 +73,11 @@ export interface Device {
   uploadRows?(allocation: Allocation, rows: readonly Piece[]): void;
   /** Waits, and fills `bytes`. */
   download(allocation: Allocation, offset: number, bytes: Uint8Array): void;
-  /** For a device to which a round trip costs time: fetches many pieces at once, and doesn't wait. */
-  startDownload?(allocation: Allocation, pieces: readonly Piece[]): PendingDownload;
+  /**
+   * For a device to which a round trip costs time: fetches many pieces at once, and doesn't wait. One that the build has
+   * placed will follow the same launch again.
+   */
+  startDownload?(allocation: Allocation, pieces: readonly Piece[], isPlaced?: boolean): PendingDownload;
   /** The two allocations differ. */
   copy(from: Allocation, fromOffset: number, to: Allocation, toOffset: number, byteLength: number): void;
   /** A `memory` or `compile` fault means that nothing ran. */

@@ -77,7 +77,7 @@ export function startPrefetch(tracked: TrackedBuffer, wanted: Ranges): void {
   for (const replica of tracked.replicas) {
     const ranges = replica.memory.device.startDownload ? fetchable(replica, wanted) : NO_RANGES;
     if (ranges.length === 0) continue;
-    tracked.prefetch = startDownload(replica, ranges);
+    tracked.prefetch = startDownload(replica, ranges, true);
     return;
   }
 }
@@ -169,13 +169,13 @@ function fetchable(replica: Replica, wanted: Ranges): Ranges {
   return intersect(bridge(ranges, BRIDGED_GAP_BYTES), replica.valid);
 }
 
-function startDownload(replica: Replica, ranges: Ranges): Prefetch {
+function startDownload(replica: Replica, ranges: Ranges, isPlaced = false): Prefetch {
   const { device } = replica.memory;
   const pieces: Piece[] = [];
   forEachRange(ranges, (from, to) =>
     pieces.push({ offset: from - replica.from, bytes: replica.owner.hostBytes(from, to) }),
   );
-  const download: PendingDownload = device.startDownload?.(replica.allocation, pieces) ?? {
+  const download: PendingDownload = device.startDownload?.(replica.allocation, pieces, isPlaced) ?? {
     startedBytes: 0,
     delivering: false,
     cancel: () => {},

@@ -15,8 +15,10 @@ interface Share {
   readonly stopwatch: Stopwatch;
 }
 
-/** What a plan's untimed launches last took, over what the model said. Timed ones start cold and overlap nothing. */
-const corrections = new WeakMap<Plan, number>();
+/** What a plan's untimed launches took in its last calls, over what the model said. Timed ones start cold and overlap nothing. */
+const corrections = new WeakMap<Plan, readonly number[]>();
+/** Their median counts, so that one disturbed call doesn't. */
+const CALLS_REMEMBERED = 3;
 /** Less of a call than this says too little. */
 const LEAST_TELLING_SHARE = 1 / 4;
 
@@ -54,8 +56,10 @@ export class Forecast {
     this.#progress.end();
     const prediction = this.#prediction;
     const share = this.#doneShare - (prediction?.atShare ?? 1);
-    if (prediction && share >= LEAST_TELLING_SHARE)
-      corrections.set(this.#largest, (now() - prediction.atMs) / (share * this.#modelMs()));
+    if (prediction && share >= LEAST_TELLING_SHARE) {
+      const ratio = (now() - prediction.atMs) / (share * this.#modelMs());
+      corrections.set(this.#largest, [...(corrections.get(this.#largest) ?? []), ratio].slice(-CALLS_REMEMBERED));
+    }
     const { cuts, shape } = this.#largest;
     const summary = {
       kind: cuts.length > 1 ? "summa" : "pumma",
@@ -73,7 +77,8 @@ export class Forecast {
   #predictOnce(): void {
     if (this.#prediction) return;
     if (!this.#shares.every(({ plans, stopwatch }) => plans.some((plan) => stopwatch.hasTimed(plan)))) return;
-    const steadyMs = this.#modelMs() * (corrections.get(this.#largest) ?? 1);
+    const ratios = (corrections.get(this.#largest) ?? [1]).toSorted((a, b) => a - b);
+    const steadyMs = this.#modelMs() * ratios[(ratios.length - 1) >> 1];
     this.#prediction = { steadyMs, atMs: now(), atShare: this.#doneShare };
   }
 

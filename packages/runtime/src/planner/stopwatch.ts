@@ -1,5 +1,7 @@
-/** Measures a stage's pace on a device. The first few launches of each plan run by themselves, phase by phase. */
+/** Measures a stage's pace on a device. A few early launches of each plan run by themselves, phase by phase. */
+
 import type { TilingDefinition } from "../abi/tiling.ts";
+import { clamp } from "../arithmetic.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
 import { settings } from "../current-settings.ts";
 import type { Device, DeviceLaunch } from "../device.ts";
@@ -19,9 +21,12 @@ import {
   usualMs,
 } from "./time-model.ts";
 
-/** A plan's first launch allocates and compiles, so it is the next ones that are timed. */
-const FIRST_TIMED_LAUNCH = 1;
 const TIMED_LAUNCHES = 4;
+
+/** A plan's first launch allocates and compiles. A long plan can also wait for its staging buffers and copying threads. */
+function firstTimedLaunch({ effort }: Plan): number {
+  return clamp(Math.floor(effort.launches / 16), 1, 64);
+}
 
 const stopwatches = new WeakMap<TilingDefinition, WeakMap<Device, Stopwatch>>();
 
@@ -48,12 +53,12 @@ export class Stopwatch {
   }
 
   hasTimed(plan: Plan): boolean {
-    return this.#launchesOf(plan) >= FIRST_TIMED_LAUNCH + TIMED_LAUNCHES;
+    return this.#launchesOf(plan) >= firstTimedLaunch(plan) + TIMED_LAUNCHES;
   }
 
   /** Whether the plan's next launch is timed. */
   isTiming(plan: Plan): boolean {
-    return this.#launchesOf(plan) >= FIRST_TIMED_LAUNCH && !this.hasTimed(plan);
+    return this.#launchesOf(plan) >= firstTimedLaunch(plan) && !this.hasTimed(plan);
   }
 
   /** The action reports what it sends to `noteUpload`. */

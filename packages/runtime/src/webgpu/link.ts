@@ -30,11 +30,11 @@ export interface GpuLink {
     uniforms: readonly number[],
   ): void;
   write(buffer: number, offset: number, bytes: Uint8Array): void;
-  /** For a link that would copy what `write` is given: lets `pack` fill the link's own memory instead. */
-  writePacked?(buffer: number, offset: number, byteLength: number, pack: Packer): void;
+  /** For a link that would copy what `write` is given: packs ascending rows into the stretch as it does. */
+  writeRows?(buffer: number, offset: number, byteLength: number, rows: readonly Piece[]): void;
   clear(buffer: number, offset: number, byteLength: number): void;
   copy(from: number, fromOffset: number, to: number, toOffset: number, byteLength: number): void;
-  download(buffer: number, pieces: readonly Piece[]): LinkDownload;
+  download(buffer: number, pieces: readonly Piece[], isPlaced?: boolean): LinkDownload;
   /** Waits for every command so far. */
   finish(): void;
   /** Like `finish`, but the event loop runs meanwhile, and other commands may pass. */
@@ -43,9 +43,6 @@ export interface GpuLink {
   provoke(fault: "lost" | "crash"): void;
   close(): void;
 }
-
-/** Fills the target with what belongs in the buffer from `offset` on. It is called in ascending order. */
-export type Packer = (target: Uint8Array, offset: number) => void;
 
 export interface LinkDownload extends PendingDownload {
   /** For a download that isn't needed yet. */
@@ -76,14 +73,21 @@ export interface StagingPlan {
   /** The most that one staging buffer holds. */
   readonly chunkBytes: number;
   /** The most staging buffers in each direction. */
-  readonly chunks: number;
+  readonly uploadChunks: number;
+  readonly downloadChunks: number;
   readonly uniformBytes: number;
   readonly totalBytes: number;
 }
 
+/** From here up, staging holds about as much as a streamed launch takes in, so the host can pack the next meanwhile. */
+const ROOMY_CAP_BYTES = 64 << 20;
+
 export function planStaging(capBytes: number): StagingPlan {
   const chunkBytes = clamp(powerOfTwoBelow(capBytes / 64), 256, 4 << 20);
-  const chunks = clamp(Math.floor(capBytes / 32 / chunkBytes), 2, 32);
+  const chunksIn = (share: number): number => clamp(Math.floor((share * capBytes) / chunkBytes), 2, 32);
+  const downloadChunks = chunksIn(1 / 32);
+  const uploadChunks = capBytes < ROOMY_CAP_BYTES ? downloadChunks : chunksIn(1 / 8);
   const uniformBytes = clamp(chunkBytes, 1024, 16 << 10);
-  return { chunkBytes, chunks, uniformBytes, totalBytes: 2 * chunks * chunkBytes + uniformBytes };
+  const totalBytes = (uploadChunks + downloadChunks) * chunkBytes + uniformBytes;
+  return { chunkBytes, uploadChunks, downloadChunks, uniformBytes, totalBytes };
 }

@@ -39,7 +39,8 @@ export class PreparedLaunches {
       return true;
     } catch (error) {
       if (!(error instanceof DeviceFault) || error.kind === "lost") throw error;
-      if (error.kind === "compile") this.#refused.add(shader);
+      // If its first launch has no room, only a few smaller ones will, which are not worth seconds of compiling.
+      if (error.kind === "compile" || !this.#pipelines.has(shader)) this.#refused.add(shader);
       return false;
     } finally {
       for (const allocation of scratch.reverse()) this.#device.free(allocation);

@@ -1,9 +1,8 @@
 import { alignDown, alignUp } from "../arithmetic.ts";
 import { DeviceFault, type Piece } from "../device.ts";
-import { copierInto } from "../platform/bytes.ts";
 import { COPY_BYTES, COPY_WORKGROUP_BYTES, PATCH_WORD } from "./byte-shaders.ts";
 import type { Dispatcher, Pipeline } from "./dispatcher.ts";
-import type { GpuLink, Packer, PipelineSource } from "./link.ts";
+import type { GpuLink, PipelineSource } from "./link.ts";
 
 /** Moves exact ranges of bytes to and between a GPU's buffers. */
 export class Transfers {
@@ -25,11 +24,11 @@ export class Transfers {
     const last = rows[rows.length - 1];
     const start = alignDown(rows[0].offset, 4);
     const byteLength = alignUp(last.offset + last.bytes.length, 4) - start;
-    if (this.#link.writePacked) {
-      this.#link.writePacked(buffer, start, byteLength, packerOf(rows));
+    if (this.#link.writeRows) {
+      this.#link.writeRows(buffer, start, byteLength, rows);
     } else {
       const packed = new Uint8Array(byteLength);
-      packerOf(rows)(packed, start);
+      for (const { offset, bytes } of rows) packed.set(bytes, offset - start);
       this.#link.write(buffer, start, packed);
     }
   }
@@ -82,20 +81,4 @@ export class Transfers {
     this.#pipelines.set(source, pipeline);
     return pipeline;
   }
-}
-
-function packerOf(rows: readonly Piece[]): Packer {
-  let next = 0;
-  return (target, start) => {
-    const end = start + target.length;
-    const copy = copierInto(target);
-    for (; next < rows.length && rows[next].offset < end; next++) {
-      const { offset, bytes } = rows[next];
-      const from = Math.max(offset, start);
-      const to = Math.min(offset + bytes.length, end);
-      const part = to - from === bytes.length ? bytes : bytes.subarray(from - offset, to - offset);
-      copy(from - start, part);
-      if (offset + bytes.length > end) return;
-    }
-  };
 }

@@ -1,9 +1,11 @@
 import fc from "fast-check";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test, vi } from "vitest";
 import type { ShaderDefinition, StageDefinition } from "../abi/kernel.ts";
 import type { Allocation, Device } from "../device.ts";
 import { FaultInjector, type FaultKind } from "../fault-injector.ts";
 import { openWebGpuDevice } from "./webgpu-device.ts";
+import { Connection } from "./worker/connection.ts";
+import { Op } from "./worker/protocol.ts";
 
 const device = openWebGpuDevice();
 afterAll(() => device.close());
@@ -133,8 +135,11 @@ describe("transfers", () => {
     },
   );
 
-  test("rows that are packed together arrive whole, across the ring's records and the staging's chunks", () => {
-    const [count, length, stride] = [5000, 1001, 1004];
+  test.each([
+    ["through the ring", 50_000, 101],
+    ["by their addresses", 20_000, 1001],
+  ])("rows that are packed together arrive whole %s, across the staging's chunks", (_, count, length) => {
+    const stride = length + 3;
     const data = Buffer.from(
       Uint32Array.from({ length: (count * length) / 4 }, (_, i) => Math.imul(i, 2654435761)).buffer,
     );
@@ -184,6 +189,40 @@ describe("launches", () => {
       }
       expect(get(device, outputs[side], 1)[0]).toBe(expected[side]);
     }
+  });
+
+  test("are right when a placed download that goes with them changes, stays away, or comes after a write", () => {
+    const allocations = [put(device, Uint32Array.of(1, 2)), put(device, new Uint32Array(2))];
+    const [, out] = allocations;
+    const shape = { from: [0], to: [2], origins: [0, 0], uniforms: [1], workPerPoint: 1 };
+    const repeated = { ...shape, stage: stageOf(addScaled()), allocations };
+    const sums = new Uint32Array(2);
+    const placed = (at: number) => {
+      const value = new Uint32Array(1);
+      device.startDownload(out, [{ offset: 4 * at, bytes: bytesOf(value) }], true).finish();
+      expect(value[0]).toBe(sums[at]);
+    };
+    const surprises = [
+      () => placed(1),
+      () => {},
+      () => expect(get(device, out, 2)).toEqual(sums),
+      () => {
+        device.upload(out, 0, bytesOf(sums.fill(100)));
+        placed(0);
+      },
+    ];
+    const send = vi.spyOn(Connection.prototype, "send");
+    for (const surprise of surprises) {
+      for (let step = 0; step < 8; step++) {
+        send.mockClear();
+        device.launch(repeated);
+        sums.set([sums[0] + 1, sums[1] + 2]);
+        if (step < 7) placed(0);
+        else surprise();
+        if (step === 6) expect(send.mock.calls.map(([op]) => op)).toEqual([Op.collect]);
+      }
+    }
+    send.mockRestore();
   });
 
   test("may need more workgroups than one row has", () => {

@@ -112,8 +112,8 @@ export class WebGpuDevice implements Device {
   }
 
   get aheadBytes(): number {
-    const { chunks, chunkBytes } = this.#link.staging;
-    return chunks * chunkBytes;
+    const { uploadChunks, chunkBytes } = this.#link.staging;
+    return uploadChunks * chunkBytes;
   }
 
   /** The most memory held so far, spare and staging buffers included. */
@@ -154,8 +154,8 @@ export class WebGpuDevice implements Device {
     this.#link.download(bufferId(allocation), [{ offset, bytes }]).finish();
   }
 
-  startDownload(allocation: Allocation, pieces: readonly Piece[]): PendingDownload {
-    return this.#link.download(bufferId(allocation), pieces).startEarly();
+  startDownload(allocation: Allocation, pieces: readonly Piece[], isPlaced?: boolean): PendingDownload {
+    return this.#link.download(bufferId(allocation), pieces, isPlaced).startEarly();
   }
 
   copy(from: Allocation, fromOffset: number, to: Allocation, toOffset: number, byteLength: number): void {

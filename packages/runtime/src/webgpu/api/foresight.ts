@@ -28,16 +28,17 @@ export class Foresight {
     return this.#expected.length > 0 && areSameSteps(this.#expected[0], steps);
   }
 
+  /** The next step will have company, whatever it had in earlier rounds. */
+  expectNoLoneStep(): void {
+    if (this.#expected[0]?.length === 1) this.#forget();
+  }
+
   /** The command buffer for steps that are about to be submitted. */
   take(steps: readonly Step[]): GPUCommandBuffer {
     this.#roundSteps += steps.length;
     if (this.#roundSteps <= MAX_ROUND_STEPS) this.#round.push(steps);
-    if (this.expects(steps)) {
-      this.#expected.shift();
-    } else {
-      this.#expected = [];
-      this.#encoded = [];
-    }
+    if (this.expects(steps)) this.#expected.shift();
+    else this.#forget();
     return this.#encoded.shift() ?? encodeSteps(this.#device, steps);
   }
 
@@ -61,5 +62,10 @@ export class Foresight {
     const steps = this.#expected[this.#encoded.length];
     if (steps) this.#encoded.push(encodeSteps(this.#device, steps));
     return steps !== undefined;
+  }
+
+  #forget(): void {
+    this.#expected = [];
+    this.#encoded = [];
   }
 }

@@ -179,9 +179,9 @@ export class DirectLink implements GpuLink {
     this.#flushIsDue = false;
     if (this.#fault) return;
     const { mailbox } = this.#opened as Opened;
-    const { chunks, chunkBytes } = this.staging;
+    const { downloadChunks, chunkBytes } = this.staging;
     const parcelBytes = (): number => [...this.#early].reduce((total, download) => total + download.parcelBytes, 0);
-    for (const download of this.#early) download.post(chunks * chunkBytes - parcelBytes());
+    for (const download of this.#early) download.post(downloadChunks * chunkBytes - parcelBytes());
     this.stagingBytes = Math.max(this.stagingBytes, mailbox.byteLength + parcelBytes());
     mailbox.batch.submit();
   }

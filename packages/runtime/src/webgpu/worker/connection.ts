@@ -1,24 +1,34 @@
-import { DeviceFault } from "../../device.ts";
-import { type DirectCopier, loadDirectCopier } from "../../platform/native.ts";
+import { DeviceFault, type Piece } from "../../device.ts";
+import { loadRawMemory, type RawMemory } from "../../platform/native.ts";
 import { atVeryEnd, pause } from "../../platform/process.ts";
 import { startWorker } from "../../platform/threads.ts";
 import type { StagingPlan } from "../link.ts";
-import { DIRECT_COPY_BYTES, Op, Phase, Status, StatusBlock, type WorkerSetup } from "./protocol.ts";
+import {
+  DIRECT_COPY_BYTES,
+  LEAST_MEAN_RUN_BYTES,
+  Op,
+  Phase,
+  RUN_WORDS,
+  Status,
+  StatusBlock,
+  type WorkerSetup,
+} from "./protocol.ts";
 import { Ring, SLEEP_MS } from "./ring.ts";
 
 /** Generous, since a driver may block the worker. Counted in sleeps, so that a suspended process doesn't time out. */
 const MAX_SILENT_SLEEPS = 120_000 / SLEEP_MS;
 const CLOSE_TIMEOUT_MS = 10_000;
 const IDLE_POLL_MS = 1;
-/** Loading the direct copier takes about as long as moving this much without it. */
+/** Loading the C library takes about as long as moving this much without it. */
 const BULK_BYTES_BEFORE_LOADING = 16 << 20;
 
 /** The program's end of the line to a GPU worker. Once the worker has stopped, every wait throws a `DeviceFault`. */
 export class Connection {
   readonly commands: Ring;
   readonly replies: Ring;
+  commandCount = 0;
   readonly #status = new StatusBlock();
-  #copier: DirectCopier | undefined;
+  #raw: RawMemory | undefined;
   #bulkBytes = 0;
   #signals = 0;
   #lastHeartbeat = 0;
@@ -57,26 +67,32 @@ export class Connection {
     return this.#status.words[Status.stagingBytes];
   }
 
-  /** The address by which the worker can reach these bytes itself, if that is possible and worth it. */
-  directAddress(bytes: Uint8Array): number | undefined {
-    if (bytes.length < DIRECT_COPY_BYTES) return undefined;
+  /** Whether the worker can, and should, reach so many bytes in so many runs by their addresses. */
+  copiesDirectly(byteLength: number, runs: number): boolean {
+    if (byteLength < Math.max(DIRECT_COPY_BYTES, runs * LEAST_MEAN_RUN_BYTES)) return false;
     if (this.#bulkBytes < BULK_BYTES_BEFORE_LOADING) {
-      this.#bulkBytes += bytes.length;
-      if (this.#bulkBytes >= BULK_BYTES_BEFORE_LOADING) this.#copier = loadDirectCopier();
+      this.#bulkBytes += byteLength;
+      if (this.#bulkBytes >= BULK_BYTES_BEFORE_LOADING) this.#raw = loadRawMemory();
     }
-    return this.#copier?.addressOf(bytes);
+    return this.#raw !== undefined;
   }
 
   /** Starts a command of `wordCount` words after the opcode, and returns the index of the first. */
   begin(op: number, wordCount: number): number {
     this.#checkWorker(false);
+    this.commandCount++;
     const at = this.commands.reserve(1 + wordCount);
     this.commands.words[at] = op;
     return at + 1;
   }
 
-  send(op: number, ...args: number[]): void {
+  /** The worker sees it after the next commit. */
+  write(op: number, args: readonly number[]): void {
     this.commands.words.set(args, this.begin(op, args.length));
+  }
+
+  send(op: number, ...args: number[]): void {
+    this.write(op, args);
     this.commands.commit();
   }
 
@@ -86,6 +102,25 @@ export class Connection {
     this.commands.words.set(args, at);
     this.commands.words[at + args.length] = byteLength;
     write(this.commands.bytes(at + args.length + 1, byteLength));
+    this.commands.commit();
+  }
+
+  /** Sends a command that ends with a list of runs. The pieces' offsets, less `origin`, are those in the staging buffer. */
+  sendRuns(op: number, args: readonly number[], pieces: readonly Piece[], origin = 0): void {
+    const { addressOf } = this.#raw as RawMemory;
+    const { words } = this.commands;
+    let at = this.begin(op, args.length + 1 + RUN_WORDS * pieces.length);
+    for (const word of [...args, pieces.length]) words[at++] = word;
+    let buffer: ArrayBufferLike | undefined;
+    let base = 0;
+    for (const { offset, bytes } of pieces) {
+      if (bytes.buffer !== buffer) [buffer, base] = [bytes.buffer, addressOf(bytes) - bytes.byteOffset];
+      const address = base + bytes.byteOffset;
+      words[at++] = offset - origin;
+      words[at++] = bytes.length;
+      words[at++] = address;
+      words[at++] = address / 2 ** 32;
+    }
     this.commands.commit();
   }
 

@@ -1,34 +1,33 @@
-import { execFileSync } from "node:child_process";
-import { closeSync, mkdtempSync, openSync, read, rmSync, writeSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { promisify } from "node:util";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { type DirectCopier, loadDirectCopier } from "./native.ts";
+import { loadRawMemory, type RawMemory } from "../../platform/native.ts";
+import { CopyCrew, startHelpers } from "./copy-crew.ts";
 
-const POOL_THREADS = Number(process.env.UV_THREADPOOL_SIZE ?? 4);
+test.runIf(process.platform === "linux")("runs of any length are copied, alone and by helpers", async () => {
+  const { addressOf, memcpy } = loadRawMemory() as RawMemory;
+  let ownBytes = 0;
+  const crew = new CopyCrew((to, from, length) => {
+    ownBytes += length;
+    memcpy(to, from, length);
+  });
+  const from = Buffer.alloc(40_000_003, "seven b");
+  const to = Buffer.alloc(from.length + 1);
+  const [target, source] = [to, from].map(addressOf);
+  /** Returns the share that this thread copied. */
+  const copyIn = (length) => {
+    to.fill(0);
+    ownBytes = 0;
+    for (let at = 0; at < from.length; at += length) {
+      crew.add(target + at, source + at, Math.min(length, from.length - at));
+    }
+    crew.finish();
+    expect(to.subarray(0, -1).equals(from)).toBe(true);
+    expect(to.at(-1)).toBe(0);
+    return ownBytes / from.length;
+  };
 
-async function expectToCopy(byteLength: number) {
-  const { addressOf, copy } = loadDirectCopier() as DirectCopier;
-  const from = Buffer.alloc(byteLength, "seven b");
-  const to = Buffer.alloc(byteLength + 1);
-  await copy(addressOf(to), addressOf(from), byteLength);
-  expect(to.equals(Buffer.concat([from, Buffer.of(0)]))).toBe(true);
-}
-
-test.runIf(process.platform === "linux")("a direct copy ends, whether Node's pool is free or blocked", async () => {
-  for (const byteLength of [1000, 700_001, 16_000_003]) await expectToCopy(byteLength);
-
-  const folder = mkdtempSync(join(tmpdir(), "homp-"));
-  execFileSync("mkfifo", [join(folder, "pipe")]);
-  const pipe = openSync(join(folder, "pipe"), "r+");
-  const reads = Array.from({ length: POOL_THREADS }, () => promisify(read)(pipe, Buffer.alloc(1), 0, 1, null));
-  try {
-    await expectToCopy(4_000_001);
-  } finally {
-    writeSync(pipe, Buffer.alloc(POOL_THREADS));
-    await Promise.all(reads);
-    closeSync(pipe);
-    rmSync(folder, { recursive: true });
-  }
+  expect(copyIn(from.length)).toBe(1);
+  startHelpers(crew.memory, 3);
+  while (copyIn(700_001) === 1) await sleep(50);
+  for (const length of [61, 4000, 131_072, from.length]) copyIn(length);
 });

@@ -1,9 +1,9 @@
 import type { Piece } from "../../device.ts";
 import { copyBytes } from "../../platform/bytes.ts";
 import type { LinkDownload } from "../link.ts";
-import { forEachStretch, type Load, planLoads } from "../plan-loads.ts";
+import { forEachStretch, type Load } from "../plan-loads.ts";
 import type { Connection } from "./connection.ts";
-import { addressWords, Op } from "./protocol.ts";
+import { Op } from "./protocol.ts";
 import { PIECE_BYTES } from "./ring.ts";
 
 /** A download that is waited for keeps this many loads under way. */
@@ -23,11 +23,13 @@ export class Download implements LinkDownload {
   readonly #loads: SlottedLoad[];
   #started = 0;
 
-  constructor(connection: Connection, freeSlots: number[], buffer: number, pieces: readonly Piece[]) {
+  /** `filledSlot` has the first load on its way already. */
+  constructor(connection: Connection, freeSlots: number[], buffer: number, loads: Load[], filledSlot?: number) {
     this.#connection = connection;
     this.#freeSlots = freeSlots;
     this.#buffer = buffer;
-    this.#loads = planLoads(pieces, connection.staging.chunkBytes);
+    this.#loads = loads;
+    if (filledSlot !== undefined) this.#takeNext(filledSlot);
   }
 
   /** Starts what it can, but leaves a slot for a download that is needed sooner. */
@@ -46,35 +48,38 @@ export class Download implements LinkDownload {
   }
 
   cancel(): void {
-    for (const load of this.#loads.slice(0, this.#started)) this.#end(Op.cancel, load);
+    for (const load of this.#loads.slice(0, this.#started)) this.#connection.send(Op.cancel, this.#giveUpSlot(load));
   }
 
   #startNext(): void {
-    const load = this.#loads[this.#started++];
     const slot = this.#freeSlots.pop() as number;
-    load.slot = slot;
+    const load = this.#takeNext(slot);
     this.#connection.send(Op.openSlot, slot, load.length);
     forEachStretch(load, (offset, length) => this.#connection.send(Op.fetch, this.#buffer, offset, length));
+  }
+
+  #takeNext(slot: number): Load {
+    const load = this.#loads[this.#started++];
+    load.slot = slot;
     for (const { bytes } of load.parts) this.startedBytes += bytes.length;
+    return load;
   }
 
   #collect(load: SlottedLoad): void {
-    const [{ bytes, skip }] = load.parts;
-    const address = load.parts.length === 1 && this.#connection.directAddress(bytes);
-    if (address) {
-      this.#end(Op.collectTo, load, skip, bytes.length, ...addressWords(address));
+    if (this.#connection.copiesDirectly(load.length, load.parts.length)) {
+      this.#connection.sendRuns(Op.collectTo, [this.#giveUpSlot(load)], piecesInSlot(load));
       this.#connection.receiveMessage();
       this.delivering = true;
     } else {
-      this.#end(Op.collect, load);
+      this.#connection.send(Op.collect, this.#giveUpSlot(load));
       this.#receive(load);
     }
   }
 
-  #end(op: number, load: SlottedLoad, ...args: number[]): void {
+  #giveUpSlot(load: SlottedLoad): number {
     const slot = load.slot as number;
     this.#freeSlots.push(slot);
-    this.#connection.send(op, slot, ...args);
+    return slot;
   }
 
   #receive({ parts, length }: Load): void {
@@ -98,4 +103,12 @@ export class Download implements LinkDownload {
       replies.release();
     }
   }
+}
+
+function piecesInSlot({ parts }: Load): Piece[] {
+  let end = 0;
+  return parts.map(({ skip, length, bytes }) => {
+    end += length;
+    return { offset: end - length + skip, bytes };
+  });
 }

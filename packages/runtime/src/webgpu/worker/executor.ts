@@ -1,11 +1,11 @@
 import { copyBytes } from "../../platform/bytes.ts";
-import { type DirectCopier, loadDirectCopier } from "../../platform/native.ts";
 import { nextTurn } from "../../platform/process.ts";
 import type { Quietly } from "../../platform/quiet.ts";
 import { Batch, type CompiledPipeline, type StorageBuffer } from "../api/batch.ts";
 import { compilePipeline } from "../api/compile-pipeline.ts";
 import { createStorage } from "../api/create-storage.ts";
-import { addressAt, Op, Status } from "./protocol.ts";
+import { DirectCopier } from "./direct-copier.ts";
+import { Op, Status, Submit } from "./protocol.ts";
 import { PIECE_BYTES } from "./ring.ts";
 import type { Server } from "./server.ts";
 import { type ReadbackSlot, Staging } from "./staging.ts";
@@ -13,7 +13,7 @@ import { type ReadbackSlot, Staging } from "./staging.ts";
 /** After this many submits or writes, the event loop turns, which frees Dawn's objects, and the GPU must catch up. */
 const QUEUED_PER_FENCE = 64;
 
-type MappedAction = (mapped: Uint8Array) => void | Promise<void>;
+type MappedAction = (mapped: Uint8Array) => void;
 
 /** Carries out commands on the device, in order. */
 export class Executor {
@@ -27,7 +27,7 @@ export class Executor {
   readonly #pipelines: CompiledPipeline[] = [];
   /** `writeBuffer` crashes Node 20 if given shared memory. */
   readonly #unshared = new Uint8Array(PIECE_BYTES);
-  readonly #copier = loadDirectCopier();
+  readonly #copier = new DirectCopier();
   #openSlot: ReadbackSlot | undefined;
   #writes = 0;
   #fence: Promise<unknown> = Promise.resolve();
@@ -104,11 +104,11 @@ export class Executor {
       case Op.upload:
         return this.#upload(a, b, c, (mapped) => this.#receive(mapped));
       case Op.uploadFrom:
-        return this.#uploadFrom(a, b, c, addressAt(words, at + 4));
+        return this.#upload(a, b, c, this.#copier.forRuns(words, at + 4, "in"));
       case Op.collect:
         return this.#collect(a, (mapped) => this.#send(mapped));
       case Op.collectTo:
-        return this.#collectTo(a, b, c, addressAt(words, at + 4));
+        return this.#collect(a, this.#copier.forRuns(words, at + 2, "out")).then(() => this.#server.reply(""));
       case Op.allocate:
         return this.#allocate(a, b);
       case Op.compile:
@@ -135,8 +135,10 @@ export class Executor {
     const pipeline = this.#pipelines[words[at]];
     const buffers: StorageBuffer[] = [];
     for (let index = 0; index < pipeline.bindingCount; index++) buffers.push(this.#buffer(words[at + 4 + index]));
+    const submit = words[at + 3];
+    if (submit === Submit.withNext) this.#batch.foresight.expectNoLoneStep();
     this.#batch.dispatch(pipeline, buffers, words, at + 4 + buffers.length, words[at + 1], words[at + 2]);
-    if (words[at + 3]) this.#batch.submit();
+    if (submit === Submit.atOnce) this.#batch.submit();
   }
 
   #write(storage: StorageBuffer, offset: number, bytes: Uint8Array): void {
@@ -166,19 +168,6 @@ export class Executor {
     }
   }
 
-  #uploadFrom(id: number, offset: number, length: number, address: number): Promise<void> {
-    const { addressOf, copy } = this.#copier as DirectCopier;
-    return this.#upload(id, offset, length, (mapped) => copy(addressOf(mapped), address, length));
-  }
-
-  #collectTo(slot: number, offset: number, length: number, address: number): Promise<void> {
-    const { addressOf, copy } = this.#copier as DirectCopier;
-    return this.#collect(slot, async (mapped) => {
-      await copy(address, addressOf(mapped) + offset, length);
-      this.#server.reply("");
-    });
-  }
-
   async #upload(id: number, offset: number, length: number, fill: MappedAction): Promise<void> {
     // Used buffers come back only when the event loop turns.
     if (!this.#staging.hasWritable) await nextTurn();
@@ -187,7 +176,7 @@ export class Executor {
       await this.#server.wait(source);
       source = this.#staging.takeWritable(length);
     }
-    await fill(new Uint8Array(source.getMappedRange(0, length)));
+    fill(new Uint8Array(source.getMappedRange(0, length)));
     source.unmap();
     this.#batch.add(["copy", source, 0, this.#use(id), offset, length]);
     this.#batch.submit();
@@ -207,7 +196,7 @@ export class Executor {
     const { buffer, length, mapped } = this.#staging.slot(slot);
     this.#batch.submit();
     await this.#server.wait(mapped as Promise<void>);
-    await drain(new Uint8Array(buffer.getMappedRange(0, length)));
+    drain(new Uint8Array(buffer.getMappedRange(0, length)));
     buffer.unmap();
     this.#batch.foresight.endRound();
     this.#queuedAtFence = this.#queued;

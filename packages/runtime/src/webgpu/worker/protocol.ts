@@ -17,7 +17,7 @@ export const Op = {
   clear: 6,
   /** buffer, offset, buffer, offset, length */
   copy: 7,
-  /** pipeline, workgroups in x and y, whether to submit at once, each binding's buffer, then the uniform words. */
+  /** pipeline, workgroups in x and y, when to `Submit` it, each binding's buffer, then the uniform words. */
   dispatch: 8,
   /** slot, length: starts filling a read-back slot. */
   openSlot: 9,
@@ -31,9 +31,9 @@ export const Op = {
   finish: 13,
   /** Like `finish`, but it is answered by counting in the status block. */
   signal: 14,
-  /** buffer, offset, length, then the data's address in two words. The data must stay put until an `echo`. */
+  /** buffer, offset, length, then a list of runs to copy into that stretch. Their data must stay put until an `echo`. */
   uploadFrom: 15,
-  /** slot, offset in it, length, then an address in two words, to copy that to. Answered with an empty message. */
+  /** slot, then a list of runs to copy out of it. Answered with an empty message. */
   collectTo: 16,
   /** Answered with an empty message. */
   echo: 17,
@@ -42,16 +42,16 @@ export const Op = {
   crash: 19,
 } as const;
 
+export const Submit = { whenIdle: 0, atOnce: 1, withNext: 2 } as const;
+
 /** From here up, the worker copies straight between the program's memory and a staging buffer, if it can. */
 export const DIRECT_COPY_BYTES = 512 << 10;
 
-export function addressWords(address: number): [low: number, high: number] {
-  return [address % 2 ** 32, Math.floor(address / 2 ** 32)];
-}
+/** Shorter runs are quicker through the ring. */
+export const LEAST_MEAN_RUN_BYTES = 512;
 
-export function addressAt(words: Uint32Array, at: number): number {
-  return words[at] + 2 ** 32 * words[at + 1];
-}
+/** A list of runs is their number, and then each one's offset in the staging buffer, length, and address in two words. */
+export const RUN_WORDS = 4;
 
 /** Words of the status block. */
 export const Status = { phase: 0, closing: 1, heartbeat: 2, stagingBytes: 3, signals: 4, messageBytes: 5 } as const;

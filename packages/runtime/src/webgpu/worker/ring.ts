@@ -1,8 +1,10 @@
-import { coreCount, now } from "../../platform/process.ts";
+import { changesSoon } from "./spin.ts";
 
 /** The counters lie a cache line apart, so that the two threads don't fight over one. */
 const WRITTEN = 0;
 const READ = 16;
+/** This far after a counter, a word tells whether the other thread may be asleep on it. */
+const HAS_SLEEPER = 1;
 const CONTROL_BYTES = 128;
 const RING_WORDS = 1 << 20;
 /** An empty ring starts over from here on, so that light traffic touches no new pages and stays in the cache. */
@@ -13,8 +15,6 @@ const WRAP = 0;
 /** The most data in one record. Small enough that writer and reader overlap, and stay in the cache. */
 export const PIECE_BYTES = 256 << 10;
 
-/** Waking a thread costs tens of microseconds, so spin first, but only briefly where cores are scarce. */
-const SPIN_MS = coreCount() >= 4 ? 1 : 0.02;
 export const SLEEP_MS = 200;
 
 /** Records of 32-bit words that one thread writes and another reads, in order. */
@@ -92,22 +92,16 @@ export class Ring {
 
   #publish(counter: number): void {
     Atomics.store(this.#counters, counter, this.#position);
-    Atomics.notify(this.#counters, counter);
-  }
-
-  #spin(counter: number, seen: number): boolean {
-    const counters = this.#counters;
-    const endMs = now() + SPIN_MS;
-    do {
-      for (let spins = 0; spins < 100; spins++) if (Atomics.load(counters, counter) !== seen) return true;
-    } while (now() < endMs);
-    return false;
+    // Even with nobody to wake, this takes a lock that all threads share.
+    if (Atomics.load(this.#counters, counter + HAS_SLEEPER)) Atomics.notify(this.#counters, counter);
   }
 
   #waitForChange(counter: number, seen: number): void {
     this.#checkPeer(false);
-    if (this.#spin(counter, seen)) return;
+    if (changesSoon(this.#counters, counter, seen)) return;
+    Atomics.store(this.#counters, counter + HAS_SLEEPER, 1);
     do this.#checkPeer(true);
     while (Atomics.wait(this.#counters, counter, seen, SLEEP_MS) === "timed-out");
+    Atomics.store(this.#counters, counter + HAS_SLEEPER, 0);
   }
 }

@@ -37,7 +37,7 @@ export class Staging {
     const spare = this.#writable.pop();
     if (spare && spare.size >= byteLength) return spare;
     if (spare) this.#destroy(spare);
-    else if (this.#uploadBuffers < this.#plan.chunks) this.#uploadBuffers++;
+    else if (this.#uploadBuffers < this.#plan.uploadChunks) this.#uploadBuffers++;
     else return this.#returning[0];
     return this.#create(byteLength, GPUBufferUsage.MAP_WRITE | GPUBufferUsage.COPY_SRC, true);
   }

@@ -1,9 +1,11 @@
 import type { Piece } from "../../device.ts";
-import { copyBytes } from "../../platform/bytes.ts";
-import type { AdapterFacts, GpuLink, Packer, PipelineSource, StagingPlan } from "../link.ts";
+import { copierInto, copyBytes } from "../../platform/bytes.ts";
+import type { AdapterFacts, GpuLink, PipelineSource, StagingPlan } from "../link.ts";
+import { planLoads } from "../plan-loads.ts";
 import { Connection } from "./connection.ts";
 import { Download } from "./download.ts";
-import { addressWords, DIRECT_COPY_BYTES, Op } from "./protocol.ts";
+import { DIRECT_COPY_BYTES, Op, Submit } from "./protocol.ts";
+import { ReadAhead } from "./read-ahead.ts";
 import { PIECE_BYTES } from "./ring.ts";
 
 const MAX_SOURCE_BYTES = 7 * PIECE_BYTES;
@@ -11,12 +13,13 @@ const MAX_SOURCE_BYTES = 7 * PIECE_BYTES;
 const QUEUE_WRITE_BYTES = 128 << 10;
 
 /** Views that a worker is reading by their address, which would not keep them from being collected. */
-const lent = new Set<Uint8Array>();
+const lent = new Set<readonly Piece[]>();
 
 /** Puts each command into words, for the worker that owns the GPU. */
 export class WorkerLink implements GpuLink {
   readonly #connection: Connection;
   readonly #freeSlots: number[];
+  readonly #readAhead: ReadAhead;
 
   constructor(
     readonly staging: StagingPlan,
@@ -24,7 +27,8 @@ export class WorkerLink implements GpuLink {
     distrustsShaders: boolean,
   ) {
     this.#connection = new Connection(staging, adapter, distrustsShaders);
-    this.#freeSlots = Array.from({ length: staging.chunks }, (_, slot) => slot);
+    this.#freeSlots = Array.from({ length: staging.downloadChunks }, (_, slot) => slot);
+    this.#readAhead = new ReadAhead(this.#connection, this.#freeSlots);
   }
 
   get stagingBytes(): number {
@@ -65,43 +69,41 @@ export class WorkerLink implements GpuLink {
   ): void {
     const { commands } = this.#connection;
     const { words } = commands;
+    const submit = heavy ? Submit.atOnce : Submit.whenIdle;
+    const readsAhead = this.#readAhead.open(buffers);
     let at = this.#connection.begin(Op.dispatch, 4 + buffers.length + uniforms.length);
     words[at++] = pipeline;
     words[at++] = x;
     words[at++] = y;
-    words[at++] = Number(heavy);
+    words[at++] = readsAhead ? Submit.withNext : submit;
     for (const buffer of buffers) words[at++] = buffer;
     for (const word of uniforms) words[at++] = word;
+    this.#readAhead.close();
     commands.commit();
   }
 
   write(buffer: number, offset: number, bytes: Uint8Array): void {
-    const connection = this.#connection;
-    const { chunkBytes } = this.staging;
-    const address = chunkBytes >= DIRECT_COPY_BYTES ? connection.directAddress(bytes) : undefined;
-    if (!address) {
-      this.writePacked(buffer, offset, bytes.length, (target, at) =>
-        copyBytes(target, bytes.subarray(at - offset, at - offset + target.length)),
-      );
-      return;
-    }
-    lent.add(bytes);
-    for (let at = 0; at < bytes.length; at += chunkBytes) {
-      const length = Math.min(chunkBytes, bytes.length - at);
-      connection.send(Op.uploadFrom, buffer, offset + at, length, ...addressWords(address + at));
-    }
-    connection.send(Op.echo);
-    connection.receiveMessage();
-    lent.delete(bytes);
+    if (bytes.length > Math.min(QUEUE_WRITE_BYTES, this.staging.chunkBytes))
+      this.writeRows(buffer, offset, bytes.length, [{ offset, bytes }]);
+    else this.#connection.sendData(Op.write, [buffer, offset], bytes.length, (target) => copyBytes(target, bytes));
   }
 
-  writePacked(buffer: number, offset: number, byteLength: number, pack: Packer): void {
+  writeRows(buffer: number, offset: number, byteLength: number, rows: readonly Piece[]): void {
+    const connection = this.#connection;
     const { chunkBytes } = this.staging;
+    const isDirect = chunkBytes >= DIRECT_COPY_BYTES && connection.copiesDirectly(byteLength, rows.length);
+    const upTo = cutterOf(rows);
+    if (isDirect) lent.add(rows);
     for (let at = offset; at < offset + byteLength; at += chunkBytes) {
       const length = Math.min(chunkBytes, offset + byteLength - at);
-      if (length > QUEUE_WRITE_BYTES) this.#stream(buffer, at, length, pack);
-      else this.#connection.sendData(Op.write, [buffer, at], length, (target) => pack(target, at));
+      if (isDirect) connection.sendRuns(Op.uploadFrom, [buffer, at, length], upTo(at + length), at);
+      else if (length > QUEUE_WRITE_BYTES) this.#stream(buffer, at, length, upTo);
+      else connection.sendData(Op.write, [buffer, at], length, (target) => pack(target, at, upTo));
     }
+    if (!isDirect) return;
+    connection.send(Op.echo);
+    connection.receiveMessage();
+    lent.delete(rows);
   }
 
   clear(buffer: number, offset: number, byteLength: number): void {
@@ -112,8 +114,15 @@ export class WorkerLink implements GpuLink {
     this.#connection.send(Op.copy, from, fromOffset, to, toOffset, byteLength);
   }
 
-  download(buffer: number, pieces: readonly Piece[]): Download {
-    return new Download(this.#connection, this.#freeSlots, buffer, pieces);
+  download(buffer: number, pieces: readonly Piece[], isPlaced = false): Download {
+    const loads = planLoads(pieces, this.staging.chunkBytes);
+    return new Download(
+      this.#connection,
+      this.#freeSlots,
+      buffer,
+      loads,
+      this.#readAhead.claim(buffer, loads, isPlaced),
+    );
   }
 
   finish(): void {
@@ -134,13 +143,38 @@ export class WorkerLink implements GpuLink {
   }
 
   /** The worker empties the ring meanwhile, so its copy costs this thread no time. */
-  #stream(buffer: number, offset: number, byteLength: number, pack: Packer): void {
+  #stream(buffer: number, offset: number, byteLength: number, upTo: Cutter): void {
     const { commands } = this.#connection;
     this.#connection.send(Op.upload, buffer, offset, byteLength);
     for (let at = 0; at < byteLength; at += PIECE_BYTES) {
       const length = Math.min(PIECE_BYTES, byteLength - at);
-      pack(commands.bytes(commands.reserve(length / 4), length), offset + at);
+      pack(commands.bytes(commands.reserve(length / 4), length), offset + at, upTo);
       commands.commit();
     }
   }
+}
+
+/** Gives the rows, or parts of rows, from where it last stopped up to this offset. */
+type Cutter = (end: number) => Piece[];
+
+function cutterOf(rows: readonly Piece[]): Cutter {
+  let [next, start] = [0, 0];
+  return (end) => {
+    const parts: Piece[] = [];
+    for (; next < rows.length && rows[next].offset < end; next++) {
+      const { offset, bytes } = rows[next];
+      const from = Math.max(offset, start);
+      const to = Math.min(offset + bytes.length, end);
+      const isWhole = to - from === bytes.length;
+      parts.push(isWhole ? rows[next] : { offset: from, bytes: bytes.subarray(from - offset, to - offset) });
+      if (offset + bytes.length > end) break;
+    }
+    start = end;
+    return parts;
+  };
+}
+
+function pack(target: Uint8Array, start: number, upTo: Cutter): void {
+  const copy = copierInto(target);
+  for (const { offset, bytes } of upTo(start + target.length)) copy(offset - start, bytes);
 }
