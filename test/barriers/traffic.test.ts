@@ -26,6 +26,12 @@ const cases: Record<string, [string, number, number, number?]> = {
   "a loop that never runs": ["for (let i = 0; i < r; i++) for (let x = 0; x < size; x++) a[x] = 1;", 0, 0],
   "a fractional bound": ["for (let i = 0; i < 5 / 2; i++) a[i * n + 3] = 1;", 0, 3],
   "interleaved stores": ["for (let i = 0; i < size / 2; i++) { a[2 * i] = 1; a[2 * i + 1] = 2; }", 0, ALL],
+  "a store that is seldom made": [
+    "rows: for (let i = 0; i < size; i++) { if (i % 5000 === 17) { if (i < 100) continue rows; a[i] = i; if (i > 5000) break; } }",
+    PAGE,
+    PAGE,
+  ],
+  "a seldom store in the last iteration": ["for (let i = size; i > 0; i--) if(i===1)a[i] = 7;", PAGE - 1, PAGE - 1],
   "two counters": ["for (let i = 0, p = 8; i < 10; i++, p += 2) { a[p] = b[i]; a[p + 1] = 0; }", 10, 20],
   "a copy": ["for (let i = 0; i < size; i++) a[i] = b[i];", ALL, ALL],
   "a refill by a closure": [

@@ -8,6 +8,8 @@ import { generateShapedCase } from "./shaped/generate.ts";
 const root = fileURLToPath(new URL("../../..", import.meta.url));
 /** A read out of bounds, minus itself; a counter that steps after a bail. */
 const ONCE_WRONG = [7028, 402622];
+/** A list that an open loop fills, by what it has stored. */
+const ONCE_LEFT = [2004838];
 
 // Each run has a limit of its own, which names the case that hangs.
 vi.setConfig({ testTimeout: 600_000 });
@@ -19,6 +21,7 @@ test.each([
 ])("%i %s random codelets give JavaScript's answers on both back ends", async (count, size, first) => {
   const cases = Array.from({ length: count }, (_, at) => generateCase(first + at, size));
   if (size === "full") cases.push(...ONCE_WRONG.map((seed) => generateCase(seed)));
+  else cases.push(...ONCE_LEFT.map((seed) => generateCase(seed, "small")));
   const outcome = newOutcome();
   await compareCases(cases, BOTH_BACK_ENDS, root, outcome);
   expect(outcome.mismatches).toEqual([]);

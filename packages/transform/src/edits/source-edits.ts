@@ -48,6 +48,7 @@ export class FileEdits {
   private readonly wrappers: NestedWrapper[] = [];
   private readonly replacements: Replacement[] = [];
   private readonly braced = new Set<ts.Node>();
+  private readonly lastEdits: (() => void)[] = [];
   private imports = new Set<string>();
   private readonly declarations = new Set<string>();
 
@@ -108,6 +109,17 @@ export class FileEdits {
     this.replacements.push({ start, end, text, skippedIn });
   }
 
+  /** Makes the edits after all others, if none of those has begun in the range, outside the spared nodes. */
+  unlessEdited(start: number, end: number, spared: readonly ts.Node[], edit: () => void): void {
+    const disturbs = (other: Wrapper | Replacement): boolean =>
+      other.start >= start &&
+      other.start < end &&
+      !spared.some((node) => other.start >= node.getStart(this.file) && other.end <= node.end);
+    this.lastEdits.push(() => {
+      if (!this.wrappers.some(disturbs) && !this.replacements.some(disturbs)) edit();
+    });
+  }
+
   /** Adds an import to the top of the file, once. */
   import(code: string): void {
     this.imports.add(code);
@@ -124,6 +136,7 @@ export class FileEdits {
   }
 
   apply(): { code: string; map: string } {
+    for (const edit of this.lastEdits.splice(0)) edit();
     const wrappers = this.wrappers.toSorted(
       (a, b) => a.start - b.start || b.end - a.end || a.depth - b.depth || a.layer - b.layer,
     );

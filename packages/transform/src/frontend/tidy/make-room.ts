@@ -1,6 +1,6 @@
 /**
  * Gives each growing list its room, just before the list is first used: as much as the loops that fill it could need,
- * or else what a trial run of those loops counts. A list for which neither can be had is left to the original.
+ * or else what a trial run of those loops counts. A list that outgrows its room is left to the original.
  */
 
 import { assign, branch, constant, declare, reference } from "../../ir/build.ts";
@@ -25,6 +25,8 @@ const MOST_GUESSED_ROOM = 2 ** 23;
 const MOST_UNCOUNTED_ROOM = 2 ** 20;
 /** For a list that is made again and again by loops that may stop long before they have filled it. */
 const MOST_IDLE_ROOM = 2 ** 16;
+/** For a list of which nothing can be told. */
+const BLIND_ROOM = 2 ** 16;
 /** For each loop of a trial run. */
 const MOST_TRIED = 2 ** 32;
 
@@ -145,7 +147,8 @@ function roomFor(list: GrowingList, block: Block, bounds: UpperBounds, setting: 
   }
   const trial = trialRun(block, list, setting, span);
   const isOnePass = !mayStop && most.depth <= 1;
-  if (!bound) return trial;
+  if (!bound)
+    return trial ?? (setting.isInLoop ? undefined : { setup: [], count: constant(BLIND_ROOM, span), isLoose: true });
   if (!trial)
     return { setup: [], count: isOnePass ? bound : applyMath("min", bound, MOST_GUESSED_ROOM), isLoose: true };
   // Only an exception could end so long a loop in time, and a trial would miss it.

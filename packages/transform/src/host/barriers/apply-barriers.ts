@@ -1,9 +1,11 @@
 /** Writes a plan's insertions into the source. It decides nothing. */
+
 import { ts } from "ts-morph";
 import { type FileEdits, Layer, type ProjectEdits, RUNTIME } from "../../edits/source-edits.ts";
 import { unreachable } from "../../unreachable.ts";
 import { isOperation, withLabels } from "../syntax.ts";
 import type { BarrierPlan, Insertion } from "./plan.ts";
+import { scanFilter } from "./scan-filters.ts";
 
 function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, file: FileEdits): void {
   const [open, close] = isOperation(node.argumentExpression, ts.SyntaxKind.CommaToken) ? ["(", ")"] : ["", ""];
@@ -31,6 +33,7 @@ function apply(insertion: Insertion, edits: ProjectEdits): void {
     case "fork": {
       const { node, prefix, middle, suffix, skippedIn } = insertion;
       file.fork(withLabels(node), Layer.barrier, prefix, { id: node, middle }, suffix, skippedIn);
+      scanFilter(node, file, [node, ...skippedIn]);
       break;
     }
     case "first":
