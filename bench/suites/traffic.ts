@@ -6,6 +6,7 @@ import { figure, type Suite } from "../harness/suite.ts";
 import { buildWithProbe, stoppingForCalls } from "../traffic/instrument.ts";
 
 const TEST_IMAGE = path.join(OUTPUT, "noise.png");
+const TRACE = path.join(OUTPUT, "traffic-trace.json");
 
 /** Sizes that the tracer gets through in seconds. */
 const EXAMPLES: Readonly<Record<string, Arguments>> = {
@@ -18,6 +19,14 @@ const EXAMPLES: Readonly<Record<string, Arguments>> = {
   "neural-network": [2048, 32, 3],
 };
 
+/** Sizes at which host code runs long enough to outweigh V8's first compilation of it, and of the runtime. */
+const TIMED: Readonly<Record<string, Arguments>> = {
+  heat: [1024, 4],
+  "black-scholes": [500_000, 1],
+  "k-means": [400_000, 16, 8, 1],
+  "conjugate-gradients": [800, 2],
+};
+
 const PAGE_BYTES = 4096;
 
 type Traffic = Pick<Stats, "uploadedBytes" | "downloadedBytes">;
@@ -28,11 +37,22 @@ function totalOf({ uploadedBytes, downloadedBytes }: Traffic): number {
 
 /** With one thread, the compiler and the collector count too, and do their work at the same points in every run. */
 async function timeHost(file: string, args: Arguments): Promise<number> {
-  const env = { HOMP_TARGET: "cpu", HOMP_THREADS: "1" };
-  return (await run<{ hostMs: number }>("--single-threaded", ["--expose-gc", file, ...args], env)).hostMs;
+  const env = { HOMP_TARGET: "cpu", HOMP_THREADS: "1", HOMP_TRACE: TRACE };
+  fs.writeFileSync(TRACE, '{"traceEvents":[]}');
+  const { hostMs } = await run<{ hostMs: number }>("--single-threaded", ["--expose-gc", file, ...args], env);
+  return hostMs - fetchingMs();
 }
 
-async function measure(name: string, args: Arguments, repeats: number) {
+/** The time of the downloads that host code waited for. They first touch a result's pages, as the plain call does. */
+function fetchingMs(): number {
+  const events: { cat: string; ts: number; dur: number }[] = JSON.parse(fs.readFileSync(TRACE, "utf8")).traceEvents;
+  const calls = events.filter(({ cat }) => cat === "call");
+  return events
+    .filter(({ cat, ts }) => cat === "download" && !calls.some((call) => call.ts <= ts && ts < call.ts + call.dur))
+    .reduce((total, { dur }) => total + dur / 1000, 0);
+}
+
+async function measure(name: string, args: Arguments, timed: Arguments, repeats: number) {
   const probed = async (probe: string): Promise<string> => {
     const outfile = path.join(OUTPUT, probe, name, "main.mjs");
     await buildWithProbe(
@@ -52,8 +72,8 @@ async function measure(name: string, args: Arguments, repeats: number) {
   // Whatever else the machine does can only add to a time.
   let [plainMs, hompMs] = [Infinity, Infinity];
   for (let repeat = 0; repeat < repeats; repeat++) {
-    plainMs = Math.min(plainMs, await timeHost(plain, args));
-    hompMs = Math.min(hompMs, await timeHost(homp, args));
+    plainMs = Math.min(plainMs, await timeHost(plain, timed));
+    hompMs = Math.min(hompMs, await timeHost(homp, timed));
   }
   return { name, least, stats, plainMs, hompMs };
 }
@@ -67,7 +87,7 @@ export const traffic: Suite = {
     fs.writeFileSync(TEST_IMAGE, PNG.sync.write(image));
     const results = [];
     for (const [name, args] of Object.entries(EXAMPLES))
-      results.push(await measure(name, args, small ? 1 : brief ? 5 : 15));
+      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 25));
     report.table(
       [
         "Example",

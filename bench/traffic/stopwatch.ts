@@ -1,4 +1,4 @@
-/** Times a program from its first statement to its exit, less its callsites and regions, and prints that last. */
+/** Times a program from its first statement to its last, less its callsites and regions, and prints that last. */
 import { cpuMs } from "../harness/cpu-clock.ts";
 
 let depth = 0;
@@ -22,7 +22,8 @@ export function offTheClock<T>(action: (...args: unknown[]) => T, ...args: unkno
 // Making the stream, and collecting what the loading of modules left, are start-up and take milliseconds.
 process.stdout.write("");
 globalThis.gc?.();
-process.once("beforeExit", () => {
+// The event loop would go on to optimize the kernels, which is no work of the host code.
+queueMicrotask(() => {
   enter();
   console.log(JSON.stringify({ hostMs }));
 });
