@@ -31,7 +31,11 @@ const cases: Record<string, [string, number, number, number?]> = {
     PAGE,
     PAGE,
   ],
-  "a seldom store in the last iteration": ["for (let i = size; i > 0; i--) if(i===1)a[i] = 7;", PAGE - 1, PAGE - 1],
+  "a seldom store in the last iteration": [
+    "for (let i = size; i > 0; i--) {\n/** Seldom. */\nif(i===1)a[i] = 7; }",
+    PAGE - 1,
+    PAGE - 1,
+  ],
   "two counters": ["for (let i = 0, p = 8; i < 10; i++, p += 2) { a[p] = b[i]; a[p + 1] = 0; }", 10, 20],
   "a copy": ["for (let i = 0; i < size; i++) a[i] = b[i];", ALL, ALL],
   "a refill by a closure": [

@@ -222,6 +222,13 @@ describe("launches", () => {
         if (step === 6) expect(send.mock.calls.map(([op]) => op)).toEqual([Op.collect]);
       }
     }
+    const unbound = put(device, Uint32Array.of(9));
+    for (let step = 0; step < 8; step++) {
+      send.mockClear();
+      device.launch(repeated);
+      device.startDownload(unbound, [{ offset: 0, bytes: new Uint8Array(4) }], true).finish();
+    }
+    expect(send.mock.calls.map(([op]) => op)).toEqual([Op.openSlot, Op.fetch, Op.collect]);
     send.mockRestore();
   });
 

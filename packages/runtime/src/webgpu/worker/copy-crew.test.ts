@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { loadRawMemory, type RawMemory } from "../../platform/native.ts";
-import { CopyCrew, startHelpers } from "./copy-crew.ts";
+import { CopyCrew, loadUnlessDismissed, startHelpers } from "./copy-crew.ts";
 
 test.runIf(process.platform === "linux")("runs of any length are copied, alone and by helpers", async () => {
   const { addressOf, memcpy } = loadRawMemory() as RawMemory;
@@ -30,4 +30,6 @@ test.runIf(process.platform === "linux")("runs of any length are copied, alone a
   startHelpers(crew.memory, 3);
   while (copyIn(700_001) === 1) await sleep(50);
   for (const length of [61, 4000, 131_072, from.length]) copyIn(length);
+  crew.dismiss();
+  expect(loadUnlessDismissed(crew.memory, () => "loaded")).toBeUndefined();
 });

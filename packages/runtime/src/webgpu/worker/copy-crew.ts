@@ -5,6 +5,9 @@ import { changesSoon } from "./spin.ts";
 
 /** Counters of shares, a cache line apart. They run on from job to job, so a late helper can't claim a wrong one. */
 const [OFFERED, CLAIMED, DONE] = [0, 16, 32];
+/** How many helpers are loading the C library, and whether any more may. */
+const [LOADING, DISMISSED] = [40, 41];
+const MOST_LOADING_MS = 2000;
 const CONTROL_BYTES = 192;
 /** What a thread takes at a time. */
 const SHARE_BYTES = 128 << 10;
@@ -27,6 +30,18 @@ export function startHelpers(memory: SharedArrayBuffer, count: number): void {
     if (count > 0) startWorker("copy-worker", { memory, others: count - 1 } satisfies HelperSetup);
   } catch {
     // Its shares fall to the others.
+  }
+}
+
+/** Node aborts if it ends a thread that is loading an addon, so a helper loads its own only by way of this. */
+export function loadUnlessDismissed<T>(memory: SharedArrayBuffer, load: () => T): T | undefined {
+  const words = new Int32Array(memory, 0, CONTROL_BYTES / 4);
+  Atomics.add(words, LOADING, 1);
+  try {
+    return Atomics.load(words, DISMISSED) ? undefined : load();
+  } finally {
+    Atomics.sub(words, LOADING, 1);
+    Atomics.notify(words, LOADING);
   }
 }
 
@@ -78,6 +93,15 @@ export class CopyCrew {
       this.#waitForChange(DONE, done);
     }
     this.#runCount = this.#shareCount = this.#shareStart = 0;
+  }
+
+  /** The owner calls this before its thread ends, which ends the helpers too. */
+  dismiss(): void {
+    const counters = this.#counters;
+    Atomics.store(counters, DISMISSED, 1);
+    for (let loading = Atomics.load(counters, LOADING); loading > 0; loading = Atomics.load(counters, LOADING)) {
+      if (Atomics.wait(counters, LOADING, loading, MOST_LOADING_MS) === "timed-out") return;
+    }
   }
 
   serve(): never {

@@ -8,6 +8,10 @@ export class DirectCopier {
   readonly #raw = loadRawMemory() as RawMemory;
   #crew: CopyCrew | undefined;
 
+  close(): void {
+    this.#crew?.dismiss();
+  }
+
   /** Takes the list of runs that starts at this word, and returns what copies them into a staging buffer or out of it. */
   forRuns(words: Uint32Array, at: number, direction: "in" | "out"): (mapped: Uint8Array) => void {
     const runs = words.slice(at + 1, at + 1 + RUN_WORDS * words[at]);

@@ -58,6 +58,10 @@ export class Executor {
     }
   }
 
+  close(): void {
+    this.#copier.close();
+  }
+
   get #queued(): number {
     return this.#batch.number + this.#writes;
   }

@@ -24,7 +24,7 @@ export class ReadAhead {
   readonly #freeSlots: number[];
   readonly #habits = new WeakMap<object, Habit>();
   /** Of the last dispatch, and the number of the last command that went with it. */
-  #key: object = this;
+  #buffers: readonly number[] = [];
   #lastCommand = -1;
   /** Into which it was read ahead. */
   #slot: number | undefined;
@@ -34,11 +34,11 @@ export class ReadAhead {
     this.#freeSlots = freeSlots;
   }
 
-  /** Call before writing a dispatch. Says whether a download will go with it. A repeated one has the same key. */
-  open(key: object): boolean {
+  /** Call before writing a dispatch. Says whether a download will go with it. A repeated one has the same list. */
+  open(buffers: readonly number[]): boolean {
     this.#cancel();
-    this.#key = key;
-    const habit = this.#habits.get(key);
+    this.#buffers = buffers;
+    const habit = this.#habits.get(buffers);
     if (!habit) return false;
     if (!habit.isFollowed) habit.streak = 0;
     habit.isFollowed = false;
@@ -49,7 +49,7 @@ export class ReadAhead {
   /** Call after writing it, and before the commit. */
   close(): void {
     if (this.#slot !== undefined) {
-      const { buffer, offset, length } = this.#habits.get(this.#key) as Habit;
+      const { buffer, offset, length } = this.#habits.get(this.#buffers) as Habit;
       this.#connection.write(Op.openSlot, [this.#slot, length]);
       this.#connection.write(Op.fetch, [buffer, offset, length]);
     }
@@ -58,10 +58,11 @@ export class ReadAhead {
 
   /** Call before starting any download. Gives the slot that holds its one load already, if there is one. */
   claim(buffer: number, loads: readonly Load[], isPlaced: boolean): number | undefined {
-    const follows = isPlaced && this.#lastCommand === this.#connection.commandCount;
+    // Any other buffer may be gone when the dispatch comes again.
+    const follows = isPlaced && this.#buffers.includes(buffer) && this.#lastCommand === this.#connection.commandCount;
     if (follows && loads.length === 1 && loads[0].parts.length === 1 && loads[0].length <= MOST_BYTES) {
       const { offset, length } = loads[0].parts[0];
-      const habit = this.#habits.get(this.#key);
+      const habit = this.#habits.get(this.#buffers);
       this.#lastCommand = -1;
       if (habit?.buffer === buffer && habit.offset === offset && habit.length === length) {
         const slot = this.#slot;
@@ -70,7 +71,7 @@ export class ReadAhead {
         habit.isFollowed = true;
         return slot;
       }
-      this.#habits.set(this.#key, { buffer, offset, length, streak: 1, isFollowed: true });
+      this.#habits.set(this.#buffers, { buffer, offset, length, streak: 1, isFollowed: true });
     }
     this.#cancel();
     return undefined;

@@ -18,6 +18,7 @@ export class Server {
   readonly replies: Ring;
   #waitStartMs = Infinity;
   #device: GPUDevice | undefined;
+  #executor: Executor | undefined;
   #failure: { phase: number; message: string } | undefined;
 
   constructor(
@@ -35,10 +36,10 @@ export class Server {
       const backend = await loadBackend();
       const { device, facts } = await openAdapter(backend);
       this.#watch(device);
-      const executor = new Executor(this, device, backend.quietly);
+      this.#executor = new Executor(this, device, backend.quietly);
       this.reply(JSON.stringify(facts));
       this.status.enter(Phase.ready);
-      await executor.serve();
+      await this.#executor.serve();
     } catch (error) {
       // A rejection may arrive just before the news of the loss that caused it.
       await nextTurn();
@@ -51,6 +52,7 @@ export class Server {
   }
 
   stop(phase: number, message: string): void {
+    this.#executor?.close();
     if (this.status.phase <= Phase.ready) this.status.enter(phase, message);
     this.commands.interrupt();
     this.replies.interrupt();

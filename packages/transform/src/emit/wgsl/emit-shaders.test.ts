@@ -329,6 +329,19 @@ describe("teams", () => {
     expect(compareSome(HOLDING, source)).toEqual([]);
   });
 
+  test("keep the NaN of infinities that cancel, in a loop's own variables too", () => {
+    const source = `(i: axis, n: i32, a: f32[], out: f32[], sums: f32[]) => {
+      let top = 3.0;
+      parallel: for (let j = 0; j < n; j++) top = min(top, a[i * n + j]);
+      parallel: for (let j = 0; j < n; j++) { const x = a[i * n + j]; const y = x + top; out[i * n + j] = y - x; }
+      let sum = 0.0;
+      parallel: for (let j = 0; j < n; j++) { const x = a[i * n + j]; const y = x + top; sum += y - x; }
+      sums[i] = sum;
+    }`;
+    const run = { extents: [2], uniforms: [256], lengths: [Array(512).fill(Infinity), 512, 2] };
+    expect(compareSome(/^(teams of 64(, holding values)?|grid)$/, source, run)).toHaveLength(3);
+  });
+
   test("pick the first of equal keys", () => {
     compare(
       `(n: i32, a: f32[], out: i32[]) => {

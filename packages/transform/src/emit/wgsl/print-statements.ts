@@ -46,6 +46,7 @@ export class StatementPrinter {
   }
 
   block(block: Block): string {
+    this.scope.unsafeFolds.learn(block);
     const jump = block.findIndex((stmt) => stmt.kind === "break");
     const reachable = jump < 0 ? block : block.slice(0, jump + 1);
     return reachable.map((stmt, position) => this.statement(stmt, reachable.slice(position + 1))).join("\n");

@@ -33,6 +33,16 @@ export class UnsafeFolds {
     this.#collect(body, new Set());
   }
 
+  /** A schedule may print a copy of a block, whose variables are new. */
+  learn(block: Block): void {
+    const isNew = block.some((stmt) =>
+      stmt.kind === "declare"
+        ? !this.#definitions.has(stmt.variable)
+        : stmt.kind === "allocate" && !this.#definitions.has(stmt.array),
+    );
+    if (isNew) this.#collect(block, new Set());
+  }
+
   /** `local` has the variables that were declared in the same loop. */
   #collect(block: Block, local: Set<Variable>): void {
     for (const stmt of block) {

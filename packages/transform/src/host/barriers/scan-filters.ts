@@ -25,7 +25,7 @@ export function scanFilter(loop: ts.Node, file: FileEdits, skippedIn: readonly t
   if (/[\n\r\u2028\u2029]/.test(next)) return;
 
   file.unlessEdited(condition.getStart(), loop.end, [filter.expression, filter.thenStatement], () => {
-    const [keyword, , , close] = filter.getChildren();
+    const [keyword, , , close] = filter.getChildren().filter((child) => !ts.isJSDoc(child));
     if (!ownLabel) file.wrap(loop, Layer.probe, `${label}: `, "", skippedIn);
     file.wrap(filter, Layer.probe, "{ ", " }", skippedIn);
     file.replace(keyword.getStart(), keyword.end, "while (!", skippedIn);

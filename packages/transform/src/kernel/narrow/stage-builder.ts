@@ -19,6 +19,8 @@ import type { Uniform } from "./hoist-uniforms.ts";
 import { I32, U32 } from "./ranges.ts";
 import type { Setting } from "./setting.ts";
 
+const MOST_REASONS = 3;
+
 /** A number in a narrowed stage. A constant or a uniform stays an `f64` until its user picks a type. */
 export interface Value {
   readonly expr: Expr;
@@ -36,7 +38,7 @@ interface Escape {
 export class StageBuilder {
   /** Each narrowed uniform, with its value on the host. */
   readonly args = new Map<Variable, Expr>();
-  bailReason: string | undefined;
+  readonly #bailReasons = new Set<string>();
   readonly #copies = new Map<Uniform, Map<ScalarType, Variable>>();
   #statements: Stmt[] = [];
   #escape: Escape | undefined;
@@ -75,8 +77,15 @@ export class StageBuilder {
     return own.isUsed ? [{ kind: "block", label: own.label, body, span }] : body;
   }
 
+  /** One flag stands for them all, so the host can't tell which it was. */
+  get bailReason(): string | undefined {
+    const reasons = [...this.#bailReasons];
+    const named = reasons.length > MOST_REASONS ? [...reasons.slice(0, MOST_REASONS), "the like"] : reasons;
+    return named.join(", or ") || undefined;
+  }
+
   raiseFlag(reason: string, span: Span): Stmt {
-    this.bailReason ??= reason;
+    this.#bailReasons.add(reason);
     const [index, value] = [constant(0, span, "i32"), constant(1, span, "i32")];
     return { kind: "store", array: this.flag, index, value, outside: "impossible", span };
   }

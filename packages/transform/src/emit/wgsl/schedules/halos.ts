@@ -2,10 +2,12 @@
  * Stencils. A workgroup takes a rectangle of the two fastest axes, and first copies the elements under it and around it
  * into its memory. Loads share such a copy if their indices differ by a few rows and columns.
  */
+
 import { binary, constant, reference } from "../../../ir/build.ts";
 import type { ArrayVariable, Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { allExpressions, rewriteExpr } from "../../../ir/walk.ts";
+import { substituteEach } from "../../../ir/substitute.ts";
+import { allExpressions } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { findNeighbourhoods, type Neighbourhood } from "../../../kernel/analysis/neighbourhoods.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
@@ -70,10 +72,7 @@ export function haloSchedules(stage: Stage): EmittedShader[] {
     const place = (["div", "rem"] as const).map((op, at) =>
       binary("add", edgeOf(copy, at), binary(op, slot, whole(columns))),
     );
-    const element = rewriteExpr(
-      copy.centre,
-      (part) => (part.kind === "variable" && place[axes.indexOf(part.variable)]) || part,
-    );
+    const element = substituteEach(copy.centre, new Map(axes.map((axis, at) => [axis, place[at]])));
     return `for (var slot = i32(thread); slot < ${rows * columns}; slot += ${tile.width * tile.height}) {
       ${speculativePrinter(shader).block([storeStaged(copy.staged, slot, element)])}
     }`;

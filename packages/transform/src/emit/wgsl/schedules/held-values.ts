@@ -1,6 +1,7 @@
 /** Finds what a point's shared loops load or compute more than once, as a softmax's do, so that lanes can keep it. */
 
 import { reference } from "../../../ir/build.ts";
+import { copyBlock } from "../../../ir/copy.ts";
 import { sameExpr } from "../../../ir/fold.ts";
 import type { For } from "../../../ir/loops.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
@@ -58,10 +59,10 @@ export function withHeld(expr: Expr, held: ReadonlyMap<HeldValue, Variable>, nor
   });
 }
 
-/** The loop's body, with the variables in place of the values. */
+/** A copy of the loop's body, with the variables in place of the values. */
 export function bodyWithHeld(loop: For, held: ReadonlyMap<HeldValue, Variable>): Block {
   const normal = normalizer(loop);
-  return rewriteBlock(loop.body, (stmt) => mapExpressions(stmt, (expr) => withHeld(expr, held, normal)));
+  return copyBlock(rewriteBlock(loop.body, (stmt) => mapExpressions(stmt, (expr) => withHeld(expr, held, normal))));
 }
 
 /** Each value comes after those that it contains. */

@@ -29,7 +29,7 @@ export function rollRows(stage: Stage, axes: readonly Variable[]): RollingRows {
   const definitions = new Definitions(stage.body);
   const canMove = movableLoads(stage, definitions);
   const loads = surelyEvaluatedIn(stage.body).filter(
-    (expr): expr is ExprOf<"load"> => expr.kind === "load" && expr.outside === "impossible" && canMove(expr),
+    (expr): expr is ExprOf<"load"> => expr.kind === "load" && canMove(expr),
   );
   const cells: Cell[] = [];
   const cellAt = (column: string, row: number): Cell | undefined =>

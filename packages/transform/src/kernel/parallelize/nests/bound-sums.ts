@@ -15,8 +15,7 @@ import {
   reference,
   unary,
 } from "../../../ir/build.ts";
-import type { For } from "../../../ir/loops.ts";
-import { countUp } from "../../../ir/loops.ts";
+import { countUp, type For } from "../../../ir/loops.ts";
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
 import {
   arraysAllocated,

@@ -2,8 +2,7 @@
 
 import { assign, binary, branch, constant, declare, math, reference, truth } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
-import type { For } from "../../../ir/loops.ts";
-import { countUp } from "../../../ir/loops.ts";
+import { countUp, type For } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { arraysRead, arraysWritten, outerAssigned } from "../../../ir/queries.ts";
 import { applyFold, foldIdentity } from "../../../ir/reductions.ts";

@@ -5,8 +5,7 @@
 
 import { binary, constant, declare, math, reference, unary } from "../../../ir/build.ts";
 import { copyBlock } from "../../../ir/copy.ts";
-import type { For } from "../../../ir/loops.ts";
-import { countUp } from "../../../ir/loops.ts";
+import { countUp, type For } from "../../../ir/loops.ts";
 import type { Block, Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import { arraysWritten, constantOf, isReferenceTo, isWrite, variablesDeclared } from "../../../ir/queries.ts";
 import { allExpressions, allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
