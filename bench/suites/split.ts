@@ -33,8 +33,11 @@ async function measure(workload: number, built: string, { small, brief, report }
     return run;
   };
   const alone = [await told("GPU", runOn("webgpu", built, args)), await told("CPU", runOn("cpu", built, args))];
+  const aloneMs = alone.map(settledMs);
+  const [fasterMs, slowerMs] = [Math.min(...aloneMs), Math.max(...aloneMs)];
+  const isWorthSplitting = slowerMs <= 3 * fasterMs;
   const forced: Run[] = [];
-  for (const share of FORCED_SHARES.filter((_, index) => !brief || index % 2 === 1)) {
+  for (const share of FORCED_SHARES.filter((_, index) => !brief || (isWorthSplitting && index % 2 === 1))) {
     const env = { HOMP_CPU_SHARE: String(share) };
     forced.push(await told(`the CPU's share ${share}`, runCounted("webgpu,cpu", built, args, env)));
   }
@@ -60,12 +63,9 @@ async function measure(workload: number, built: string, { small, brief, report }
     ],
   );
 
-  const aloneMs = alone.map(settledMs);
-  const [fasterMs, slowerMs] = [Math.min(...aloneMs), Math.max(...aloneMs)];
   const predictedMs = splitOf(planned)?.predictedMs ?? Number.NaN;
   report.bar("auto over the faster device alone", settledMs(auto) / fasterMs, "at most", 1.05);
-  // The rest is about work that is worth splitting.
-  if (slowerMs > 3 * fasterMs) return;
+  if (!isWorthSplitting) return;
   report.bar(
     "The planned split over the best forced one",
     settledMs(planned) / Math.min(...forced.map(settledMs)),
