@@ -83,6 +83,17 @@ interface Decision extends Choice {
   trafficMs: number;
 }
 
+/** Where a call stands, against which each other target is weighed. */
+interface Position extends Pick<Decision, "history" | "calls" | "work" | "skipped"> {
+  readonly call: CallFacts;
+  readonly currentMs: number;
+  readonly callsAhead: number;
+  /** What those would take in JavaScript. */
+  readonly foreseenMs: number;
+  /** The most that a move may lose. */
+  readonly stakeMs: number;
+}
+
 /** A device that has not been tried may well take this share longer than expected. */
 const DOUBT = 0.5;
 /** Even with the allowance overdrawn, calls return to a device that has measured faster, once missed this many times over. */
@@ -205,37 +216,46 @@ export class CostModel {
     const steadyMs = (target: Target): number => history.computeMs(target, work) + calls.standings[target].trafficMs;
     const { current } = calls;
     const currentMs = steadyMs(current);
-    const isOnTrial = calls.callsSinceMove < trialOf(current, currentMs);
     // Time is borrowed against these, so a guess at theirs won't do.
     const callsAhead = history.isMeasuredInJs(work) ? call.callsAhead : 0;
     const foreseenMs = callsAhead * history.computeMs("js", work);
     // Staying is a loss too, where it takes transfers.
     const stakeMs = this.allowance.leftMs(foreseenMs) + calls.trafficSinceMoveMs;
+    const position = { call, history, calls, work, skipped, currentMs, callsAhead, foreseenMs, stakeMs };
     let best = { target: current, ms: currentMs, moveMs: 0 };
     for (const target of TARGETS) {
       if (target === current || !isLegal(target, call)) continue;
       const ms = steadyMs(target);
       if (target === "webgpu" && !this.isGpuReady(best.ms - ms, 1 + skipped, stakeMs, call, history)) break;
-      const standing = calls.standings[target];
-      const gainMs = currentMs - ms;
-      const isUntried = standing.msPerOperation === undefined;
-      if (isUntried && (gainMs <= 0 || (target === "both" && !isWorthSplitting(history, calls, work)))) continue;
-
-      const coldMs = current === "js" && gainMs > 0 ? this.coldCalls * Math.max(0, COLD_CALL_MS - gainMs) : 0;
-      const moveMs = this.moveMs(target, call, history) + coldMs + trialOf(target, ms) * Math.max(0, -gainMs);
-      const missedMs = isOnTrial ? 0 : Math.max(gainMs, RETRY_SHARE * currentMs);
-      standing.regretMs += skipped * missedMs;
-      // A small gain, or one over a target that was measured and left, may be noise, which the calls ahead would multiply.
-      const worthMs = standing.regretMs + (isUntried ? callsAhead * Math.max(0, gainMs - DOUBT * ms) : 0);
-      const riskMs = target === "cpu" ? (FRESH_MS_PER_BYTE.worst - FRESH_MS_PER_BYTE.usual) * this.freshBytes(call) : 0;
-      const isProven = !isUntried && standing.regretMs > PROVEN_PATIENCE * moveMs;
-      const isBearable = target === "js" || isProven || gainMs + stakeMs > moveMs + riskMs;
-      const hasPaid = gainMs + worthMs > moveMs && isBearable && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
-      standing.regretMs += missedMs;
-      if (hasPaid && (best.target === current || ms + moveMs < best.ms + best.moveMs)) best = { target, ms, moveMs };
-      if (target === "cpu" && isUntried && !hasPaid) this.prepareCpu(call, gainMs + worthMs, foreseenMs);
+      const moveMs = this.weighMove(target, ms, position);
+      if (moveMs !== undefined && (best.target === current || ms + moveMs < best.ms + best.moveMs))
+        best = { target, ms, moveMs };
     }
     return best.target;
+  }
+
+  /** Adds this call to what the target has been missed by. Returns the cost of moving there, if that has been paid. */
+  private weighMove(target: Target, ms: number, position: Position): number | undefined {
+    const { call, history, calls, work, skipped, currentMs, callsAhead, foreseenMs, stakeMs } = position;
+    const standing = calls.standings[target];
+    const gainMs = currentMs - ms;
+    const isUntried = standing.msPerOperation === undefined;
+    if (isUntried && (gainMs <= 0 || (target === "both" && !isWorthSplitting(history, calls, work)))) return undefined;
+
+    const isOnTrial = calls.callsSinceMove < trialOf(calls.current, currentMs);
+    const coldMs = calls.current === "js" && gainMs > 0 ? this.coldCalls * Math.max(0, COLD_CALL_MS - gainMs) : 0;
+    const moveMs = this.moveMs(target, call, history) + coldMs + trialOf(target, ms) * Math.max(0, -gainMs);
+    const missedMs = isOnTrial ? 0 : Math.max(gainMs, RETRY_SHARE * currentMs);
+    standing.regretMs += skipped * missedMs;
+    // A small gain, or one over a target that was measured and left, may be noise, which the calls ahead would multiply.
+    const worthMs = standing.regretMs + (isUntried ? callsAhead * Math.max(0, gainMs - DOUBT * ms) : 0);
+    const riskMs = target === "cpu" ? (FRESH_MS_PER_BYTE.worst - FRESH_MS_PER_BYTE.usual) * this.freshBytes(call) : 0;
+    const isProven = !isUntried && standing.regretMs > PROVEN_PATIENCE * moveMs;
+    const isBearable = target === "js" || isProven || gainMs + stakeMs > moveMs + riskMs;
+    const hasPaid = gainMs + worthMs > moveMs && isBearable && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
+    standing.regretMs += missedMs;
+    if (target === "cpu" && isUntried && !hasPaid) this.prepareCpu(call, gainMs + worthMs, foreseenMs);
+    return hasPaid ? moveMs : undefined;
   }
 
   /** What is paid only once. Of the data that goes to a device, half is taken to come back. */
