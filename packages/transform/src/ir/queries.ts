@@ -1,7 +1,7 @@
 /** What an expression or a block reads, writes and declares. */
 
 import type { ArrayVariable, Block, Expr, ExprOf, Label, Stmt, StmtOf, Variable } from "./nodes.ts";
-import { allExpressions, allStatements, blocksOf, expressionsOf, isLazy, operandsOf, subexpressions } from "./walk.ts";
+import { allExpressions, allStatements, blocksOf, eagerOperandsOf, expressionsOf, subexpressions } from "./walk.ts";
 
 export type Write = StmtOf<"store" | "scatter">;
 
@@ -91,12 +91,7 @@ export function exitsOf(block: Block): StmtOf<"break">[] {
 }
 
 function surelyEvaluated(expr: Expr): Expr[] {
-  return [
-    expr,
-    ...operandsOf(expr)
-      .slice(0, isLazy(expr) ? 1 : undefined)
-      .flatMap(surelyEvaluated),
-  ];
+  return [expr, ...eagerOperandsOf(expr).flatMap(surelyEvaluated)];
 }
 
 /** The expressions, at any depth, that come before anything that could skip them. */

@@ -24,6 +24,10 @@ export function isLazy(expr: Expr): boolean {
   return expr.kind === "select" || (expr.kind === "binary" && (expr.op === "and" || expr.op === "or"));
 }
 
+export function eagerOperandsOf(expr: Expr): readonly Expr[] {
+  return isLazy(expr) ? operandsOf(expr).slice(0, 1) : operandsOf(expr);
+}
+
 /** The statement's own expressions, without those of its blocks. */
 export function expressionsOf(stmt: Stmt): readonly Expr[] {
   switch (stmt.kind) {
@@ -135,6 +139,16 @@ export function mapBlocks(stmt: Stmt, map: (block: Block) => Block): Stmt {
 /** Rewrites an expression from its leaves up. */
 export function rewriteExpr(expr: Expr, rewrite: (expr: Expr) => Expr): Expr {
   return rewrite(mapOperands(expr, (operand) => rewriteExpr(operand, rewrite)));
+}
+
+/** Replaces the largest parts of the expression for which `find` has something. */
+export function replaceLargest(expr: Expr, find: (part: Expr) => Expr | undefined): Expr {
+  return find(expr) ?? mapOperands(expr, (operand) => replaceLargest(operand, find));
+}
+
+/** The same for each expression of a block. */
+export function replaceLargestIn(block: Block, find: (part: Expr) => Expr | undefined): Block {
+  return rewriteBlock(block, (stmt) => mapExpressions(stmt, (expr) => replaceLargest(expr, find)));
 }
 
 /** Rewrites every statement, inner ones first, into any number of statements. */

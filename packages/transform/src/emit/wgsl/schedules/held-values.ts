@@ -12,7 +12,8 @@ import {
   assignedIn,
   expressionsOf,
   mapExpressions,
-  mapOperands,
+  replaceLargest,
+  replaceLargestIn,
   rewriteBlock,
   subexpressions,
   variablesIn,
@@ -44,11 +45,6 @@ function isSame(first: Expr, second: Expr): boolean {
 function normalizer(loop: For): (expr: Expr) => Expr {
   const definitions = new Definitions(loop.body);
   return (expr) => substitute(definitions.inline(expr), loop.counter, reference(HELD_COUNTER, expr.span));
-}
-
-/** Replaces the largest parts of the expression for which `find` has something. */
-function replaceLargest(expr: Expr, find: (part: Expr) => Expr | undefined): Expr {
-  return find(expr) ?? mapOperands(expr, (operand) => replaceLargest(operand, find));
 }
 
 export function withHeld(expr: Expr, held: ReadonlyMap<HeldValue, Variable>, normal = (part: Expr) => part): Expr {
@@ -103,7 +99,7 @@ export function findHeldValues(stage: Stage, { together, loops }: TeamPlan): Hel
       if (offer) wanted.add(offer);
       return offer && part;
     };
-    rewriteBlock(loop.body, (stmt) => mapExpressions(stmt, (expr) => replaceLargest(expr, take)));
+    replaceLargestIn(loop.body, take);
   }
   const size = ({ value }: HeldValue): number => subexpressions(value).length;
   return [...wanted].slice(0, MOST_HELD).sort((first, second) => size(first) - size(second));

@@ -1,8 +1,9 @@
 /** For schedules that copy what a workgroup reads into its memory, and read it from there. */
+
 import type { ArrayVariable, Block, Expr, ExprOf, Stmt } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { writesIn } from "../../../ir/queries.ts";
-import { mapExpressions, mapOperands, rewriteBlock, subexpressions } from "../../../ir/walk.ts";
+import { replaceLargestIn, subexpressions } from "../../../ir/walk.ts";
 import type { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
@@ -40,6 +41,5 @@ export function speculativePrinter({ names, bindings, unsafeFolds }: ShaderBuild
 
 /** Loads are told apart by identity. */
 export function replaceLoads(block: Block, replacements: ReadonlyMap<Expr, Expr>): Block {
-  const replace = (expr: Expr): Expr => replacements.get(expr) ?? mapOperands(expr, replace);
-  return rewriteBlock(block, (stmt) => mapExpressions(stmt, replace));
+  return replaceLargestIn(block, (expr) => replacements.get(expr));
 }

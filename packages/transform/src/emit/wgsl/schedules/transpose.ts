@@ -2,10 +2,11 @@
  * Maps that read down the columns of one array and write along the rows of another. A workgroup first loads its tile of
  * such an array with the threads' roles swapped, so that both sides touch neighbouring elements.
  */
+
 import { reference } from "../../../ir/build.ts";
 import type { Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
-import { expressionsOf, isLazy, mapExpressions, mapOperands, operandsOf } from "../../../ir/walk.ts";
+import { eagerOperandsOf, expressionsOf, mapExpressions, mapOperands } from "../../../ir/walk.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { Strides } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
@@ -26,7 +27,7 @@ const MAX_STAGED_LOADS = 3;
 /** The loads that evaluating the expression always performs, without those in their indices. */
 function certainLoads(expr: Expr): ExprOf<"load">[] {
   if (expr.kind === "load") return [expr];
-  return (isLazy(expr) ? operandsOf(expr).slice(0, 1) : operandsOf(expr)).flatMap(certainLoads);
+  return eagerOperandsOf(expr).flatMap(certainLoads);
 }
 
 export function transposeSchedules(stage: Stage): EmittedShader[] {

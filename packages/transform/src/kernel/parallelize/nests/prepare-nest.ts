@@ -21,9 +21,8 @@ import {
   expressionsOf,
   mapBlocks,
   mapExpressions,
-  mapOperands,
   operandsOf,
-  rewriteBlock,
+  replaceLargestIn,
   rewriteExpr,
 } from "../../../ir/walk.ts";
 import { nonNegative } from "../analysis/dependence.ts";
@@ -97,11 +96,11 @@ function doubtfulSizes(loop: For, context: Context): Expr[] {
 }
 
 function replaceSizes(loop: For, sizes: ReadonlyMap<string, Variable>): For {
-  const replace = (expr: Expr): Expr => {
+  const find = (expr: Expr): Expr | undefined => {
     const variable = sizes.get(expressionKey(expr));
-    return variable ? reference(variable, expr.span) : mapOperands(expr, replace);
+    return variable && reference(variable, expr.span);
   };
-  return sizes.size === 0 ? loop : (rewriteBlock([loop], (stmt) => mapExpressions(stmt, replace))[0] as For);
+  return sizes.size === 0 ? loop : (replaceLargestIn([loop], find)[0] as For);
 }
 
 /** Gives nothing for a loop whose number of iterations the driver can't know beforehand. */
