@@ -36,5 +36,6 @@ function describeShader(shader: ShaderDefinition): Kernel["shaders"] {
   const workgroups = readFormula(shader.workgroups);
   const applies = shader.applies && readFormula(shader.applies);
   if (shader.preparation || workgroups === undefined || (shader.applies && applies === undefined)) return [];
-  return [{ ...shader, workgroups, applies }];
+  const { shortcuts: _, ...portable } = shader;
+  return [{ ...portable, workgroups, applies }];
 }

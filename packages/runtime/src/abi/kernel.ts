@@ -147,6 +147,8 @@ export interface ShaderDefinition {
   readonly workgroupBytes?: number;
   /** A shader that must write only non-zero words to its one `u32` array before this one is trusted on a device. */
   readonly proof?: string;
+  /** Boolean overrides, by id, that turn on quicker arithmetic. Each is set if this proof's word at its id is non-zero. */
+  readonly shortcuts?: { readonly ids: readonly number[]; readonly proof: string };
   readonly preparation?: ShaderPreparation;
   /** A launch takes it only where a profile found it fastest. Its `applies` then says whether it can run at all. */
   readonly onlyIfTuned?: boolean;

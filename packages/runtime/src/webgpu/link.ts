@@ -57,6 +57,8 @@ export interface PipelineSource {
   /** For each storage binding. */
   readonly writable: readonly boolean[];
   readonly uniformWords: number;
+  /** The ids of the boolean overrides to set. */
+  readonly switchedOn?: readonly number[];
 }
 
 export interface AdapterFacts {

@@ -15,6 +15,7 @@ import { LaunchSlicer, launchWork } from "./launch-slicer.ts";
 import { type AdapterFacts, type GpuLink, planStaging } from "./link.ts";
 import { type Pack, packBindings } from "./pack-bindings.ts";
 import { PreparedLaunches } from "./prepared-launches.ts";
+import { Proofs } from "./proofs.ts";
 import { Transfers } from "./transfers.ts";
 import { isUsual, tunedShader, tuner } from "./tuning.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
@@ -28,6 +29,8 @@ export interface WebGpuOptions {
   readonly matrixUnits?: boolean;
   /** Keeps all of WebGPU's own checks, for shaders that came from elsewhere. */
   readonly distrustsShaders?: boolean;
+  /** Whether to find out if quicker arithmetic holds. By default only on hardware: software gains nothing by it. */
+  readonly triesShortcuts?: boolean;
   readonly faults?: FaultInjector;
 }
 
@@ -35,7 +38,6 @@ export interface WebGpuOptions {
 const SAFE_WORK = { hardware: 2 ** 33, software: 2 ** 29 };
 /** A launch of this share of the safe work is submitted by itself, so a full batch of smaller ones is safe too. */
 const HEAVY_SHARE = 1 / 64;
-const PROOF_WORDS = 64;
 
 interface ReadyShader {
   readonly pipeline: Pipeline;
@@ -65,7 +67,13 @@ export function startWebGpuDevice(options: WebGpuOptions = {}): StartingDevice {
     open(): WebGpuDevice {
       const facts = link.open();
       const features = facts.features.filter((feature) => matrixUnits || !feature.endsWith("subgroup-matrix"));
-      return new WebGpuDevice(link, { ...facts, features }, capBytes, faults);
+      return new WebGpuDevice(
+        link,
+        { ...facts, features },
+        capBytes,
+        faults,
+        options.triesShortcuts ?? !facts.software,
+      );
     },
   };
 }
@@ -92,9 +100,10 @@ export class WebGpuDevice implements Device {
   readonly #readyShaders = new WeakMap<ShaderDefinition, ReadyShader>();
   /** A call that repeats its inputs brings the very same launch again. */
   readonly #loneDispatches = new WeakMap<DeviceLaunch, LoneDispatch>();
-  readonly #proofs = new Map<string, boolean>();
+  readonly #proofs: Proofs;
+  readonly #triesShortcuts: boolean;
 
-  constructor(link: GpuLink, adapter: AdapterFacts, capBytes: number, faults: FaultInjector) {
+  constructor(link: GpuLink, adapter: AdapterFacts, capBytes: number, faults: FaultInjector, triesShortcuts: boolean) {
     this.#link = link;
     this.#adapter = adapter;
     this.#faults = faults;
@@ -102,6 +111,8 @@ export class WebGpuDevice implements Device {
     this.#dispatcher = new Dispatcher(link, faults);
     this.#transfers = new Transfers(link, this.#dispatcher);
     this.#prepared = new PreparedLaunches(this, this.#dispatcher);
+    this.#proofs = new Proofs(this, this.#dispatcher);
+    this.#triesShortcuts = triesShortcuts;
     this.name = adapter.name;
     this.software = adapter.software;
     this.maxAllocationBytes = this.#pool.maxAllocationBytes;
@@ -272,7 +283,7 @@ export class WebGpuDevice implements Device {
       features.every((feature) => adapter.features.includes(feature)) &&
       workgroupBytes <= adapter.maxWorkgroupBytes &&
       bindings.length <= adapter.maxBindings &&
-      (proof === undefined || this.#passes(proof))
+      (proof === undefined || this.#proofs.passes(proof))
     );
   }
 
@@ -280,27 +291,13 @@ export class WebGpuDevice implements Device {
     let ready = this.#readyShaders.get(shader);
     if (!ready) {
       const writable = shader.bindings.map((arrays) => arrays.some((array) => stage.arrays[array].written));
-      const pipeline = this.#dispatcher.compile({ code: shader.code, writable, uniformWords: uniformWordCount(stage) });
+      const switchedOn = this.#triesShortcuts ? this.#proofs.shortcutsOf(shader) : [];
+      const source = { code: shader.code, writable, uniformWords: uniformWordCount(stage), switchedOn };
+      const pipeline = this.#dispatcher.compile(source);
       ready = { pipeline, slicer: new LaunchSlicer(this.software ? SAFE_WORK.software : SAFE_WORK.hardware) };
       this.#readyShaders.set(shader, ready);
     }
     return ready;
-  }
-
-  #passes(proof: string): boolean {
-    let passed = this.#proofs.get(proof);
-    if (passed === undefined) {
-      const pipeline = this.#dispatcher.compile({ code: proof, writable: [true], uniformWords: 4 });
-      const words = new Uint32Array(PROOF_WORDS);
-      const allocation = this.allocate(words.byteLength);
-      this.clear(allocation, 0, words.byteLength);
-      this.#dispatcher.dispatch(pipeline, [bufferId(allocation)], [0, 0, 0, 0], 1);
-      this.download(allocation, 0, new Uint8Array(words.buffer));
-      this.free(allocation);
-      passed = words.every((word) => word !== 0);
-      this.#proofs.set(proof, passed);
-    }
-    return passed;
   }
 
   #injectFaults(): void {

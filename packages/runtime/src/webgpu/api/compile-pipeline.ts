@@ -43,7 +43,11 @@ function describe(
   });
   const descriptor = {
     layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-    compute: { module, entryPoint: "main" },
+    compute: {
+      module,
+      entryPoint: "main",
+      constants: Object.fromEntries((source.switchedOn ?? []).map((id) => [id, 1])),
+    },
   };
   return { descriptor, layout, bindingCount: source.writable.length, uniformWords: source.uniformWords };
 }

@@ -59,6 +59,7 @@ export function printKernelModule(module: KernelModule): string {
     "",
     READERS_EXPORT,
     "",
+    ...printProofs(module),
     ...definitions,
     ...places,
     "",
@@ -91,8 +92,18 @@ function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly str
   ];
 }
 
-function hashOf(shaders: readonly EmittedShader[]): string {
-  return createHash("sha256").update(JSON.stringify(shaders)).digest("hex").slice(0, 16);
+function hashOf(content: readonly EmittedShader[] | string): string {
+  return createHash("sha256").update(JSON.stringify(content)).digest("hex").slice(0, 16);
+}
+
+const nameOfProof = (proof: string): string => `$proof_${hashOf(proof)}`;
+
+/** Many shaders share each. */
+function printProofs({ codelets }: KernelModule): string[] {
+  const stages = codelets.flatMap(({ variants }) => variants.flatMap((variant) => [...variant.stages.values()]));
+  const shaders = stages.flatMap(({ shaders, tiling }) => [...shaders, ...(tiling?.code.shaders ?? [])]);
+  const proofs = new Set(shaders.flatMap(({ proof, shortcuts }) => [proof, shortcuts?.proof]));
+  return [...proofs].flatMap((proof) => (proof ? [`const ${nameOfProof(proof)} = ${template(proof)};`, ""] : []));
 }
 
 function printStage(
@@ -136,8 +147,14 @@ function template(text: string): string {
 }
 
 function printShader(shader: EmittedShader | EmittedPass): string[] {
-  const { code, proof, applies, workgroups, preparation, ...data } = shader as EmittedShader;
-  const members = Object.entries({ applies, workgroups, code: template(code), proof: proof && template(proof) });
+  const { code, proof, shortcuts, applies, workgroups, preparation, ...data } = shader as EmittedShader;
+  const members = Object.entries({
+    applies,
+    workgroups,
+    code: template(code),
+    proof: proof && nameOfProof(proof),
+    shortcuts: shortcuts && `{ ids: ${literal(shortcuts.ids)}, proof: ${nameOfProof(shortcuts.proof)} }`,
+  });
   const prepared = preparation
     ? [
         `preparation: { scratchBytes: ${preparation.scratchBytes}, passes: [`,

@@ -3,6 +3,7 @@ import type { Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { Bindings } from "./bindings.ts";
 import type { EmittedShader } from "./emitted-shader.ts";
+import { SHORTCUTS_PROOF, shortcutsIn } from "./f32/shortcuts.ts";
 import { NUMBER_LIBRARIES } from "./libraries.ts";
 import { routinesFor } from "./link-routines.ts";
 import type { Locator } from "./memory.ts";
@@ -43,6 +44,8 @@ const DEFAULT_WORKGROUP_BYTES = 16384;
 function withRoutines(code: string): string {
   return indentByBraces([code, ...routinesFor(code)].join("\n\n"));
 }
+
+const LINKED_SHORTCUTS_PROOF = withRoutines(SHORTCUTS_PROOF);
 
 export class ShaderBuilder implements Locator {
   readonly names = new ShaderNames();
@@ -104,6 +107,7 @@ export class ShaderBuilder implements Locator {
     const proof = Object.entries(NUMBER_LIBRARIES).find(
       ([type, library]) => library.proof && code.includes(`fn ${type}_`),
     )?.[1].proof;
+    const ids = shortcutsIn(code);
     const { workgroupBytes = 0, features, onlyIfTuned } = parts;
     return {
       schedule: parts.schedule,
@@ -115,6 +119,7 @@ export class ShaderBuilder implements Locator {
       ...(features && { features }),
       ...(onlyIfTuned && { onlyIfTuned }),
       ...(proof && { proof: withRoutines(proof) }),
+      ...(ids.length > 0 && { shortcuts: { ids, proof: LINKED_SHORTCUTS_PROOF } }),
     };
   }
 

@@ -39,16 +39,16 @@ const ARITHMETIC: Routines = {
     return df64_pair(highs.x, opaque(highs.y) + opaque(a.x * b.y + a.y * b.x));
   }`,
   df64_div: `fn df64_div(a: vec2f, b: vec2f) -> vec2f {
-    let first = f32_div(a.x, b.x);
+    let first = f32_portable_div(a.x, b.x);
     if (!f32_is_normal(first)) { return df64_from_f32(first); }
     let miss = df64_sub(a, df64_mul(b, df64_from_f32(first)));
-    return df64_pair(first, f32_div(miss.x, b.x));
+    return df64_pair(first, f32_portable_div(miss.x, b.x));
   }`,
   df64_sqrt: `fn df64_sqrt(x: vec2f) -> vec2f {
-    let first = f32_sqrt(x.x);
+    let first = f32_portable_sqrt(x.x);
     if (!f32_is_normal(first)) { return df64_from_f32(first); }
     let miss = df64_sub(x, df64_mul(df64_from_f32(first), df64_from_f32(first)));
-    return df64_pair(first, f32_div(miss.x, 2f * first));
+    return df64_pair(first, f32_portable_div(miss.x, 2f * first));
   }`,
   df64_rem:
     "fn df64_rem(a: vec2f, b: vec2f) -> vec2f { return df64_from_f64(f64_rem(f64_from_df64(a), f64_from_df64(b))); }",

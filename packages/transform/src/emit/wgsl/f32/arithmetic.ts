@@ -75,8 +75,8 @@ export const ARITHMETIC: Routines = {
     return select(x, f32_times_sign(f32_abs(nearest), x), f32_magnitude(x) < 0x4b000000u);
   }`,
 
-  f32_div: `// A driver's quotient may be a few units off, even where the true one is whole, so it is corrected once.
-  fn f32_div(a: f32, b: f32) -> f32 {
+  f32_portable_div: `// A driver's quotient may be a few units off, even where the true one is whole, so it is corrected once.
+  fn f32_portable_div(a: f32, b: f32) -> f32 {
     // Keeps the divisor's reciprocal a normal number.
     let scale = select(1f, 0.25f, f32_magnitude(b) > 0x7e800000u);
     // Hidden in different ways, or x / x would be folded to 1.
@@ -88,7 +88,7 @@ export const ARITHMETIC: Routines = {
     let is_closer = f32_magnitude(fma(-second, divisor, dividend)) < f32_magnitude(miss);
     return select(first, second, is_closer & f32_isFinite(miss));
   }`,
-  f32_sqrt: `fn f32_sqrt(x: f32) -> f32 {
+  f32_portable_sqrt: `fn f32_portable_sqrt(x: f32) -> f32 {
     let first = opaque(sqrt(x));
     let miss = fma(-first, first, x);
     let second = fma(miss, 0.5f * inverseSqrt(x), first);
@@ -116,7 +116,7 @@ export const ARITHMETIC: Routines = {
     let power = max(f32_exponent(a), f32_exponent(b));
     let x = opaque(f32_scale(a, -power));
     let y = opaque(f32_scale(b, -power));
-    return f32_scale(f32_sqrt(x * x + y * y), power);
+    return f32_scale(f32_portable_sqrt(x * x + y * y), power);
   }`,
 
   f32_exact_sum: `// The rounded sum, and what the rounding lost.

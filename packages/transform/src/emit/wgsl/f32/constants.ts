@@ -1,4 +1,5 @@
 /** f32 constants as WGSL text. */
+import { upTo } from "../text.ts";
 
 export function f32Literal(value: number): string {
   const rounded = Math.fround(value);
@@ -18,6 +19,21 @@ export function polynomial(x: string, terms: number, coefficient: (power: number
   let code = f32Literal(coefficient(terms - 1));
   for (let power = terms - 2; power >= 0; power--) code = `fma(${code}, ${x}, ${f32Literal(coefficient(power))})`;
   return code;
+}
+
+/** The polynomial in `x` that meets a function at the Chebyshev points of a range. It needs fewer terms than Taylor's. */
+export function fitted(x: string, terms: number, [from, to]: [number, number], exact: (x: number) => number): string {
+  const points = upTo(terms).map((at) => (from + to + (to - from) * Math.cos((Math.PI * (at + 0.5)) / terms)) / 2);
+  const coefficients = points.map(exact);
+  // Newton's divided differences, which are then multiplied out.
+  for (let order = 1; order < terms; order++) {
+    for (let at = terms - 1; at >= order; at--)
+      coefficients[at] = (coefficients[at] - coefficients[at - 1]) / (points[at] - points[at - order]);
+  }
+  for (let order = terms - 2; order >= 0; order--) {
+    for (let at = order; at < terms - 1; at++) coefficients[at] -= points[order] * coefficients[at + 1];
+  }
+  return polynomial(x, terms, (power) => coefficients[power]);
 }
 
 /** A double as an f32 of at most `bits` significant bits, and the rest. */

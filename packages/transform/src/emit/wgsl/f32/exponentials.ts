@@ -1,7 +1,7 @@
-/** Exponentials, logarithms, powers and hyperbolic functions: a reduction of the range, then a Taylor series. */
+/** Exponentials, logarithms, powers and hyperbolic functions: a reduction of the range, then a polynomial. */
 import { factorial } from "../../factorial.ts";
 import type { Routines } from "../number-library.ts";
-import { f32Literal, pairLiteral, polynomial, splitConstant } from "./constants.ts";
+import { f32Literal, fitted, pairLiteral, polynomial, splitConstant } from "./constants.ts";
 
 // The high part times any exponent of an f32 is exact.
 const [LN2_HIGH, LN2_LOW] = splitConstant(Math.LN2, 15).map(f32Literal);
@@ -37,14 +37,14 @@ export const EXPONENTIALS: Routines = {
     let split = f32_exp_split(clamp(high, -110f, 90f), low);
     return f32_scale(split.x, bitcast<i32>(split.y) - 0x4b400000);
   }`,
-  f32_exp: `fn f32_exp(x: f32) -> f32 {
+  f32_portable_exp: `fn f32_portable_exp(x: f32) -> f32 {
     let split = bitcast<vec2u>(f32_exp_split(x, 0f));
     var power = bitcast<f32>(split.x + (split.y << 23u));
     if (f32_magnitude(x) >= 0x42ac0000u) { power = select(f32_exp_pair(x, 0f), x, f32_isNaN(x)); }
     return power;
   }`,
   f32_expm1: `fn f32_expm1(x: f32) -> f32 {
-    if (f32_magnitude(x) >= 0x3f400000u) { return f32_exp(x) - 1f; }
+    if (f32_magnitude(x) >= 0x3f400000u) { return f32_portable_exp(x) - 1f; }
     return x * ${polynomial("x", 10, (n) => 1 / factorial(n + 1))};
   }`,
 
@@ -78,21 +78,20 @@ export const EXPONENTIALS: Routines = {
     let head = f32_exact_product(a.x, b.x);
     return vec2f(head.x, opaque(head.y + a.x * b.y + a.y * b.x));
   }`,
-  f32_log: logarithm(
-    "log",
-    `let parts = f32_log_parts(x);
+  f32_log_normal: `// The logarithm of a positive normal number.
+  fn f32_log_normal(x: f32) -> f32 {
+    let parts = f32_log_parts(x);
     let f = opaque(parts.x - 1f);
-    let s = f / (parts.x + 1f);
-    // 2s is f - sf, in which the error of s weighs less.
-    let small = opaque(f32_log_tail(s) - s * f + parts.y * ${LN2_LOW});
-    return parts.y * ${LN2_HIGH} + opaque(f + small);`,
-  ),
+    let curve = ${fitted("f", 8, [Math.SQRT1_2 - 1, Math.SQRT2 - 1], (f) => (Math.log1p(f) - f + f ** 2 / 2) / f ** 3)};
+    return fma(parts.y, ${LN2}, fma(f * fma(curve, f, -0.5f), f, f));
+  }`,
+  f32_portable_log: logarithm("portable_log", "return f32_log_normal(x);"),
   f32_log2: logarithmToBase("log2", Math.LOG2E),
   f32_log10: logarithmToBase("log10", Math.LOG10E),
   f32_log1p: `fn f32_log1p(x: f32) -> f32 {
     if (f32_magnitude(x) < 0x33000000u) { return x; }
     let sum = f32_exact_sum(1f, x);
-    let rough = f32_log(sum.x);
+    let rough = f32_portable_log(sum.x);
     return select(rough, opaque(rough) + sum.y / sum.x, f32_isFinite(rough));
   }`,
 
@@ -108,8 +107,8 @@ export const EXPONENTIALS: Routines = {
     if (is_small & f32_isInteger(y) & (y >= 0f)) { return f32_small_power(x, size); }
     let is_moderate = bitcast<u32>(x) - 0x30000000u < 0x1f000000u;
     if (is_small & is_moderate & f32_isInteger(2f * y)) {
-      let power = f32_small_power(x, floor(size)) * select(f32_sqrt(x), 1f, f32_isInteger(y));
-      return select(power, f32_div(1f, power), y < 0f);
+      let power = f32_small_power(x, floor(size)) * select(f32_portable_sqrt(x), 1f, f32_isInteger(y));
+      return select(power, f32_portable_div(1f, power), y < 0f);
     }
     if (f32_isNaN(x) | f32_isNaN(y)) { return f32_nan(); }
     let is_negative = bitcast<u32>(x) - 0x80800000u < 0x7f000000u;
@@ -153,7 +152,7 @@ export const EXPONENTIALS: Routines = {
   }`,
   f32_cosh: `fn f32_cosh(x: f32) -> f32 {
     if (f32_magnitude(x) > 0x41200000u) { return f32_half_exp(f32_abs(x)); }
-    let grown = f32_exp(abs(x));
+    let grown = f32_portable_exp(abs(x));
     return 0.5f * (grown + 1f / grown);
   }`,
   f32_tanh: `fn f32_tanh(x: f32) -> f32 {
@@ -163,18 +162,18 @@ export const EXPONENTIALS: Routines = {
   }`,
   f32_asinh: `fn f32_asinh(x: f32) -> f32 {
     let a = f32_abs(x);
-    if (f32_magnitude(x) > 0x46000000u) { return f32_times_sign(opaque(f32_log(a)) + ${LN2}, x); }
-    return f32_times_sign(f32_log1p(a + a * a / (1f + f32_sqrt(1f + a * a))), x);
+    if (f32_magnitude(x) > 0x46000000u) { return f32_times_sign(opaque(f32_portable_log(a)) + ${LN2}, x); }
+    return f32_times_sign(f32_log1p(a + a * a / (1f + f32_portable_sqrt(1f + a * a))), x);
   }`,
   f32_acosh: `fn f32_acosh(x: f32) -> f32 {
     if (!f32_ge(x, 1f)) { return f32_nan(); }
-    if (f32_magnitude(x) > 0x46000000u) { return opaque(f32_log(x)) + ${LN2}; }
+    if (f32_magnitude(x) > 0x46000000u) { return opaque(f32_portable_log(x)) + ${LN2}; }
     let above = opaque(x - 1f);
-    return f32_log1p(above + f32_sqrt(above * (above + 2f)));
+    return f32_log1p(above + f32_portable_sqrt(above * (above + 2f)));
   }`,
   f32_atanh: `fn f32_atanh(x: f32) -> f32 {
     if (f32_magnitude(x) > 0x3f800000u) { return f32_nan(); }
     let a = f32_abs(x);
-    return f32_times_sign(0.5f * f32_log1p(f32_div(2f * a, 1f - a)), x);
+    return f32_times_sign(0.5f * f32_log1p(f32_portable_div(2f * a, 1f - a)), x);
   }`,
 };

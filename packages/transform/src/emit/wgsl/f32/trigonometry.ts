@@ -74,14 +74,14 @@ export const TRIGONOMETRY: Routines = {
   f32_tan: `fn f32_tan(x: f32) -> f32 {
     let angle = f32_reduce_angle(f32_abs(x));
     let sine = f32_sine(angle.quarter_turns, angle.rest);
-    return f32_times_sign(f32_div(sine, f32_sine(angle.quarter_turns + 1u, angle.rest)), x);
+    return f32_times_sign(f32_portable_div(sine, f32_sine(angle.quarter_turns + 1u, angle.rest)), x);
   }`,
 
   f32_atan2: `fn f32_atan2(y: f32, x: f32) -> f32 {
     if (f32_isNaN(x) | f32_isNaN(y)) { return f32_nan(); }
     let smaller = bitcast<f32>(min(f32_magnitude(x), f32_magnitude(y)));
     let larger = bitcast<f32>(max(f32_magnitude(x), f32_magnitude(y)));
-    let slope = select(select(1f, f32_div(smaller, larger), f32_isFinite(smaller)), 0f, f32_is_zero(smaller));
+    let slope = select(select(1f, f32_portable_div(smaller, larger), f32_isFinite(smaller)), 0f, f32_is_zero(smaller));
     let is_steep = slope > 0.5f;
     let t = opaque(select(slope, (slope - 1f) / (slope + 1f), is_steep));
     let z = t * t;
@@ -92,7 +92,7 @@ export const TRIGONOMETRY: Routines = {
   }`,
   f32_atan: "fn f32_atan(x: f32) -> f32 { return f32_atan2(x, 1f); }",
   f32_other_side: `// sqrt(1 - x^2), without cancellation near 1.
-  fn f32_other_side(x: f32) -> f32 { return f32_sqrt(opaque(1f - x) * opaque(1f + x)); }`,
+  fn f32_other_side(x: f32) -> f32 { return f32_portable_sqrt(opaque(1f - x) * opaque(1f + x)); }`,
   f32_asin: "fn f32_asin(x: f32) -> f32 { return f32_atan2(x, f32_other_side(x)); }",
   f32_acos: "fn f32_acos(x: f32) -> f32 { return f32_atan2(f32_other_side(x), x); }",
 };

@@ -19,14 +19,14 @@ describe("grids", () => {
     expect(compare(stencil, run, wide)).toEqual(["grid of tiles", "grid, 4 points a thread", "grid"]);
   });
 
-  test("keep a stencil's elements from one of a thread's rows to the next", () => {
+  test("load each of a stencil's elements once for all of a thread's rows", () => {
     const source = `(y: axis, x: axis, w: i32, a: f32[], b: f32[]) => {
       const at = (y + 1) * w + x + 1;
       b[at] = a[at - w] + 3.0 * a[at] + 5.0 * a[at + w] + 7.0 * a[at + 1] + a[at + 1 + w] - a[at - 1] + a[at];
     }`;
     compareSome(/grid of tiles/, source, { extents: [19, 299], uniforms: [301], lengths: [21 * 301] });
     const { code } = emitShaders(parseStage(source), "f32").find(({ schedule }) => schedule === "grid of tiles");
-    expect(code.match(/v_near\w* = v_near/g)).toHaveLength(3 * 3);
+    expect(code.match(/v_kept\w* = a_a/g)).toHaveLength(6 + 5 + 4);
   });
 
   test("turn what they read across the rows in workgroup memory", () => {

@@ -43,17 +43,17 @@ export function runPoint(shader: ShaderBuilder): string {
   return `run_point(${shader.stage.axes.map((axis) => shader.names.of(axis)).join(", ")});`;
 }
 
-/** Code that runs `count` times with no test, if `allInside`, and otherwise as long as `inside` holds. `runNext` follows a run. */
+/** Code that runs `count` times with no test, if `allInside`, and otherwise as long as `inside` holds. `phases` stand for `run` in the first case. */
 function unrollInside(
   count: number,
   allInside: string,
   inside: string,
   declare: (turn: string) => string,
   run: string,
-  runNext = run,
+  phases: readonly ((turn: number) => string)[] = [() => run],
 ): string {
   const whole = `if (${allInside}) {
-    ${repeat(count, (turn) => `{\n${declare(`${turn}u`)}\n${turn > 0 ? runNext : run}\n}`)}
+    ${phases.map((phase) => repeat(count, (turn) => `{\n${declare(`${turn}u`)}\n${phase(turn)}\n}`)).join("\n")}
     return;
   }`;
   return `${count > 1 ? whole : ""}
@@ -106,7 +106,7 @@ function tileCuts(axes: readonly Variable[], { width, height, rowsPerThread }: G
 /** It applies where there are at least so many points and they fill its tiles, and to boxes too large to number. */
 function tiledGrid(stage: Stage, tile: GridTile, leastPoints: number): EmittedShader {
   const axes = orderAxes(stage);
-  const rolling = tile.rowsPerThread > 1 ? rollRows(stage, axes.slice(-2)) : undefined;
+  const rolling = tile.rowsPerThread > 1 ? rollRows(stage, axes.slice(-2), tile.rowsPerThread) : undefined;
   const shader = new ShaderBuilder(rolling?.stage ?? stage);
   const isHuge = `${pointCountOf(stage)} >= ${MAX_NUMBERED_POINTS}`;
   return shader.finish({
@@ -139,7 +139,10 @@ export function tiledGridParts(
     `${names.of(row)} < ${bindings.to(row)}`,
     (turn) => `let ${names.of(row)} = top + i32(thread / ${width}u * ${rowsPerThread}u + ${turn});`,
     `${printer.block(rolling?.loadAll ?? [])}\n${runPoint(shader)}`,
-    `${printer.block(rolling?.moveDown ?? [])}\n${runPoint(shader)}`,
+    rolling && [
+      (turn) => printer.block(rolling.turns[turn].load),
+      (turn) => `${printer.block(rolling.turns[turn].recall)}\n${runPoint(shader)}`,
+    ],
   );
   return {
     schedule: "grid of tiles",

@@ -1,10 +1,14 @@
-/** A thread that goes down a stencil's column reads again what it read a row before. Here it keeps those in registers. */
+/**
+ * A thread that goes down a stencil's column reads again what it read a row before. Here it loads each element once, and
+ * all of them before its first store, which a driver wouldn't move them past.
+ */
 import { assign, reference } from "../../../ir/build.ts";
-import type { Block, Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
+import type { Block, Expr, ExprOf, Stmt, Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { constantOf, surelyEvaluatedIn } from "../../../ir/queries.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { findNeighbourhoods } from "../../../kernel/analysis/neighbourhoods.ts";
+import { upTo } from "../text.ts";
 import { movableLoads, replaceLoads } from "./staging.ts";
 
 export interface RollingRows {
@@ -13,8 +17,8 @@ export interface RollingRows {
   readonly variables: readonly Variable[];
   /** Sets them for any point. */
   readonly loadAll: Block;
-  /** Sets them for the point below the last. */
-  readonly moveDown: Block;
+  /** For each of a thread's points: what it is the first to load, and what then sets the variables from those loads. */
+  readonly turns: readonly { readonly load: Block; readonly recall: Block }[];
 }
 
 interface Cell {
@@ -25,7 +29,7 @@ interface Cell {
 }
 
 /** `axes` are the row and the column. */
-export function rollRows(stage: Stage, axes: readonly Variable[]): RollingRows {
+export function rollRows(stage: Stage, axes: readonly Variable[], rows: number): RollingRows {
   const definitions = new Definitions(stage.body);
   const canMove = movableLoads(stage, definitions);
   const loads = surelyEvaluatedIn(stage.body).filter(
@@ -44,14 +48,22 @@ export function rollRows(stage: Stage, axes: readonly Variable[]): RollingRows {
       replacements.set(load, reference((cellAt(column, row) as Cell).variable, load.span));
     }
   }
-  cells.sort((first, second) => first.row - second.row);
+  const kept = new Map<string, Variable>();
+  const turns = upTo(rows).map((turn) => {
+    const [load, recall]: Stmt[][] = [[], []];
+    for (const cell of cells) {
+      const key = `${cell.column} ${cell.row + turn}`;
+      const variable = kept.get(key) ?? { name: "kept", type: cell.load.type };
+      if (!kept.has(key)) load.push(assign(variable, cell.load));
+      kept.set(key, variable);
+      recall.push(assign(cell.variable, reference(variable, cell.load.span)));
+    }
+    return { load, recall };
+  });
   return {
     stage: { ...stage, body: replaceLoads(stage.body, replacements) },
-    variables: cells.map(({ variable }) => variable),
+    variables: [...cells.map(({ variable }) => variable), ...kept.values()],
     loadAll: cells.map(({ variable, load }) => assign(variable, load)),
-    moveDown: cells.map(({ column, row, variable, load }) => {
-      const below = cellAt(column, row + 1);
-      return assign(variable, below ? reference(below.variable, load.span) : load);
-    }),
+    turns,
   };
 }
