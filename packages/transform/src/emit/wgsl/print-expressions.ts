@@ -102,8 +102,10 @@ export class ExpressionPrinter {
     const { op, left, right } = expr;
     const { type } = left;
     if (op === "and" || op === "or") return this.#logical(op, left, right);
-    if (type === "f32" && op === "div" && isOne(left) && right.kind === "math" && right.name === "sqrt") {
-      return callRoutine("f32_inverse_sqrt", this.print(right.args[0]));
+    if (type === "f32" && op === "div" && isOne(left)) {
+      return right.kind === "math" && right.name === "sqrt"
+        ? callRoutine("f32_inverse_sqrt", this.print(right.args[0]))
+        : callRoutine("f32_reciprocal", this.print(right));
     }
     if (type === "f32" && (op === "add" || op === "sub" || op === "mul")) return this.#floatArithmetic(op, left, right);
     if ((type !== "bool" && !isIntegerType(type)) || (type === "i32" && op === "rem"))

@@ -88,6 +88,7 @@ export const ARITHMETIC: Routines = {
     let is_closer = f32_magnitude(fma(-second, divisor, dividend)) < f32_magnitude(miss);
     return select(first, second, is_closer & f32_isFinite(miss));
   }`,
+  f32_portable_reciprocal: "fn f32_portable_reciprocal(x: f32) -> f32 { return f32_portable_div(1f, x); }",
   f32_portable_sqrt: `fn f32_portable_sqrt(x: f32) -> f32 {
     let first = opaque(sqrt(x));
     let miss = fma(-first, first, x);

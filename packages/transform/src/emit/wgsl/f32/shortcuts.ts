@@ -23,14 +23,25 @@ const SHORTCUTS: readonly Shortcut[] = [
   {
     name: "div",
     operands: ["x", "y"],
-    body: `// Hidden in different ways, or x / x would be folded to 1.
-      let dividend = opaque(x);
-      let divisor = bitcast<f32>(bitcast<u32>(y) ^ opaque_zero);
+    body: `// Scaled and hidden as in the portable form.
+      let scale = select(1f, 0.25f, abs(y) > 0x1p126f);
+      let dividend = opaque(x) * scale;
+      let divisor = opaque(y * scale);
       let first = opaque(dividend / divisor);
       let second = fma(fma(-first, divisor, dividend), 1f / divisor, first);
       return select(first, second, abs(second) > opaque(0f));`,
     units: 1,
     exactly: "f32_quick_div(p * q, q) == p",
+  },
+  {
+    name: "reciprocal",
+    operands: ["x"],
+    body: `let divisor = opaque(x);
+      let first = opaque(1f / divisor);
+      let second = fma(fma(-first, divisor, 1f), first, first);
+      return select(first, second, abs(second) > opaque(0f));`,
+    units: 1,
+    exactly: "f32_quick_reciprocal(0.25f) == 4f",
   },
   {
     name: "sqrt",
