@@ -273,6 +273,19 @@ describe("launches", () => {
     expect(device.lastSchedule).toBe("proved");
     expect(device.prepare(stageOf(...shaders.slice(1)))).toBe(false);
   });
+
+  test("take the shortcuts that are proved, and none if the proof can't run", () => {
+    const overrides = "@id(0) override first = false; @id(1) override second = false;";
+    const code = overrides + addScaled().code.replace("n.factor;", "n.factor + u32(first) + 2u * u32(second);");
+    const proof = `@group(0) @binding(1) var<storage, read_write> results: array<u32>;
+      @compute @workgroup_size(1) fn main() { results[1] = 1u; }`;
+    const withProof = (text: string) => stageOf(addScaled({ code, shortcuts: { ids: [0, 1], proof: text } }));
+    const trying = openWebGpuDevice({ triesShortcuts: true });
+    expect(run(trying, withProof(proof))).toEqual([14, 26, 38]);
+    expect(run(trying, withProof("fn main( {"))).toEqual([12, 24, 36]);
+    expect(run(device, withProof(proof))).toEqual(device.software ? [12, 24, 36] : [14, 26, 38]);
+    trying.close();
+  });
 });
 
 describe("faults", () => {

@@ -38,7 +38,7 @@ const pairs = [
 ];
 
 /** Each expression of `x` and `y`, for each pair, on the device. */
-function compute(expressions, inputs = pairs) {
+function compute(expressions, inputs = pairs, on = device) {
   const stage = parseStage(`(i: axis, n: i32, xs: f32[], ys: f32[], out: f32[]) => {
     const x = xs[i]; const y = ys[i];
     ${expressions.map((code, at) => `out[n * ${at} + i] = ${code};`).join("\n")}
@@ -46,7 +46,7 @@ function compute(expressions, inputs = pairs) {
   const n = inputs.length;
   const [xs, ys] = [0, 1].map((side) => Float32Array.from(inputs, (pair) => pair[side]));
   const run = { arrays: [xs, ys, new Float32Array(n * expressions.length)], uniforms: [n], extents: [n] };
-  const out = runShader(device, stage, emitShaders(stage, "f32")[0], run)[2];
+  const out = runShader(on, stage, emitShaders(stage, "f32")[0], run)[2];
   return expressions.map((code, at) => ({ code, xs, ys, results: out.subarray(at * n, at * n + n) }));
 }
 
@@ -62,8 +62,8 @@ const HELPERS =
   "const f32 = Number, i32 = (x) => x | 0, u32 = (x) => x >>> 0, truthy = Boolean, { isInteger } = Number;";
 
 /** The worst result of each expression that is more than `limit` units in the last place from JavaScript's. */
-function failures(limit, expressions, inputs) {
-  return compute(expressions, inputs).flatMap(({ code, xs, ys, results }) => {
+function failures(limit, expressions, inputs?, on?) {
+  return compute(expressions, inputs, on).flatMap(({ code, xs, ys, results }) => {
     const reference = new Function(`${HELPERS} with (Math) return (x, y) => ${code}`)();
     const errors = Array.from(results, (result, at) => unitsApart(result, reference(xs[at], ys[at])));
     const at = errors.reduce((worst, error, index) => (error > errors[worst] ? index : worst), 0);
@@ -107,4 +107,14 @@ test("whole results come out whole", () => {
   expect(failures(0, ["sqrt(x * y)", "cbrt(x * x * y)", "hypot(x * 3, y * 4)", "pow(x * y, 0.5)"], selves)).toEqual([]);
   expect(failures(0, ["pow(x, y)"], powers)).toEqual([]);
   expect(failures(0, ["log2(x)", "log10(y)", "pow(2.0, -log2(x))"], exponents)).toEqual([]);
+});
+
+test("the shortcuts that a device has proved keep those bounds, on operands that a driver could see through too", () => {
+  const trying = openWebGpuDevice({ triesShortcuts: true });
+  const quotients = ["x / y", "x / x", "1.0 / x", "x / 7.0", "f32(x < y) / y", "sqrt(x)"];
+  expect(failures(2, quotients, pairs, trying)).toEqual([]);
+  expect(failures(4, ["exp(x)", "exp(-x)", "exp(-0.5 * x)", "log(x)"], pairs, trying)).toEqual([]);
+  const multiples = Array.from({ length: 500 }, (_, at) => [49 * (at + 1), 49]);
+  expect(failures(0, ["x / y", "x / 49.0"], multiples, trying)).toEqual([]);
+  trying.close();
 });

@@ -23,12 +23,13 @@ const SHORTCUTS: readonly Shortcut[] = [
   {
     name: "div",
     operands: ["x", "y"],
-    body: `// Scaled and hidden as in the portable form.
+    body: `// Scaled as in the portable form, and hidden in different ways.
       let scale = select(1f, 0.25f, abs(y) > 0x1p126f);
-      let dividend = opaque(x) * scale;
-      let divisor = opaque(y * scale);
-      let first = opaque(dividend / divisor);
-      let second = fma(fma(-first, divisor, dividend), 1f / divisor, first);
+      let dividend = fma(x, scale, bitcast<f32>(0x80000000u ^ opaque_zero));
+      let divisor = hidden_product(y, scale);
+      let reciprocal = 1f / divisor;
+      let first = hidden_product(dividend, reciprocal);
+      let second = fma(fma(-first, divisor, dividend), reciprocal, first);
       return select(first, second, abs(second) > opaque(0f));`,
     units: 1,
     exactly: "f32_quick_div(p * q, q) == p",
@@ -37,7 +38,7 @@ const SHORTCUTS: readonly Shortcut[] = [
     name: "reciprocal",
     operands: ["x"],
     body: `let divisor = opaque(x);
-      let first = opaque(1f / divisor);
+      let first = 1f / divisor;
       let second = fma(fma(-first, divisor, 1f), first, first);
       return select(first, second, abs(second) > opaque(0f));`,
     units: 1,
@@ -47,7 +48,7 @@ const SHORTCUTS: readonly Shortcut[] = [
     name: "sqrt",
     operands: ["x"],
     body: `let square = opaque(x);
-      let first = opaque(sqrt(square));
+      let first = sqrt(square);
       let second = fma(fma(-first, first, square), 0.5f * inverseSqrt(square), first);
       return select(first, second, second > opaque(0f));`,
     units: 1,
@@ -56,7 +57,7 @@ const SHORTCUTS: readonly Shortcut[] = [
   {
     name: "exp",
     operands: ["x"],
-    body: `let power = opaque(x * ${f32Literal(Math.LOG2E)});
+    body: `let power = hidden_product(x, ${f32Literal(Math.LOG2E)});
       let rough = exp2(power);
       return max(fma(rough, fma(power, ${LN2_LOW}, fma(power, ${LN2_HIGH}, x)), rough), 0.5f * rough);`,
     units: 3,
@@ -71,7 +72,7 @@ const SHORTCUTS: readonly Shortcut[] = [
   },
 ];
 
-export const SHORTCUT_ROUTINES: Routines = Object.fromEntries(
+const SWITCHED: Routines = Object.fromEntries(
   SHORTCUTS.flatMap(({ name, operands, body }, id) => {
     const signature = `(${operands.map((operand) => `${operand}: f32`).join(", ")}) -> f32`;
     const call = `${name}(${operands.join(", ")})`;
@@ -85,6 +86,12 @@ export const SHORTCUT_ROUTINES: Routines = Object.fromEntries(
     });
   }),
 );
+
+export const SHORTCUT_ROUTINES: Routines = {
+  ...SWITCHED,
+  hidden_product: `// Adding an unknown -0 changes nothing, and costs nothing where it fuses.
+  fn hidden_product(a: f32, b: f32) -> f32 { return fma(a, b, opaque(f32_neg(0f))); }`,
+};
 
 /** The ids of the shortcuts that a finished shader has. */
 export function shortcutsIn(code: string): number[] {

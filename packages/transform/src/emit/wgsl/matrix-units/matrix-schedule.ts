@@ -17,7 +17,7 @@ import { splittingPasses } from "./split-operands.ts";
 
 /** The only units whose rounding, and handling of subnormal f16s, have been measured. */
 const NVIDIA: MatrixUnits = { vendor: "nvidia", side: 16, lanes: 32 };
-const TILE: MatrixTile = { fragments: [4, 4], subgroups: [2, 2], segment: 256 };
+const TILE: MatrixTile = { fragments: [4, 2], subgroups: [2, 4], segment: 256 };
 
 /** Two of the eight bindings go to scratch. */
 const MAX_ARRAYS = 6;

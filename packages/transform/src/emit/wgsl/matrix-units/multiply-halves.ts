@@ -3,10 +3,12 @@ import { reference } from "../../../ir/build.ts";
 import { withPartials } from "../../../kernel/analysis/contraction.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
+import { isLight } from "../light-code.ts";
 import { pointFunction, runPoint } from "../schedules/grid.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
-import { LOSS_EXPONENT, type SplitLayout, STEPS_PER_TURN, TOP_EXPONENT } from "./split-layout.ts";
+import { Accumulation } from "./accumulate.ts";
+import { LOSS_EXPONENT, type SplitLayout, TOP_EXPONENT } from "./split-layout.ts";
 
 const HEADER = `enable f16;
   enable subgroups;
@@ -17,6 +19,11 @@ const HEADER = `enable f16;
 /** A result stands if the losses of its row and column, times the other's greatest element, are under 2^-21 of it. */
 const LEAST_RESULT_PER_LOSS = 2 ** (LOSS_EXPONENT + TOP_EXPONENT + 1 + 21);
 
+/** The number of one of the tile's lines, among which its rows come first. */
+function lineOf({ rows }: SplitLayout, inTile: string): string {
+  return `(select(tile_column_line - ${rows.size}u, tile_row_line, ${inTile} < ${rows.size}u) + ${inTile})`;
+}
+
 /** `sign` is that of the products in the fold. */
 export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: readonly string[]): EmittedShader {
   const { shader, printer, declarations, setup } = layout.open(false);
@@ -24,26 +31,27 @@ export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: reado
   const { names, bindings } = shader;
   const { side, lanes } = units;
   const [down, across] = tile.fragments;
-  const subgroups = tile.subgroups[0] * tile.subgroups[1];
   const cuts = [...layout.batch, rows, columns];
   const corners = new Map([
     [rows.axis, "top"],
     [columns.axis, "left"],
   ]);
   const partial = reference(names.standIn("partial", "f32"), stage.span);
-  const drainLength = subgroups * across * side ** 2;
+  const finish = withPartials(stage, contraction, () => partial);
+  const accumulation = new Accumulation(layout);
+  const facts = lineFacts(layout, accumulation.threads);
   return shader.finish({
     schedule: "matrix units",
-    threads: subgroups * lanes,
+    threads: accumulation.threads,
     header: HEADER,
     declarations: `${declarations}
 
-      var<workgroup> drain: array<f32, ${drainLength}>;
+      ${accumulation.declarations}
 
       ${pointFunction(shader)}
 
       fn finish_point(${shader.pointParameters.join(", ")}, partial: f32) {
-        ${printer.block(withPartials(stage, contraction, () => partial))}
+        ${printer.block(finish)}
       }`,
     main: `${setup}
       if (facts[0] > most_inexact || group >= ${shader.tileCount(cuts)}) { return; }
@@ -55,110 +63,71 @@ export function multiplyHalves(layout: SplitLayout, sign: 1 | -1, applies: reado
       let tile_column_line = batch_line + row_lines + u32(left - ${bindings.from(columns.axis)});
       let rows_in = subgroup / ${tile.subgroups[1]}u * ${down * side}u;
       let columns_in = subgroup % ${tile.subgroups[1]}u * ${across * side}u;
-      ${accumulate(layout)}
-      ${finishCells(layout, shader, sign)}`,
+      ${facts.load}
+      ${accumulation.code((inTile) => lineOf(layout, inTile))}
+      ${facts.share}
+      ${finishCells(layout, shader, sign, isLight(finish))}`,
     workgroups: tileCountOf(stage, cuts),
     applies,
-    workgroupBytes: 4 * drainLength,
+    workgroupBytes: accumulation.workgroupBytes,
   });
 }
 
 /**
- * Stores this thread's results a row at a time, so that a line's facts are loaded once and the loads of a row's totals
- * overlap. Few threads fit beside each other, so nothing else would hide the wait for each.
+ * Loaded before the loop, which hides the wait, and shared after it: `drain` then has each line's exponent, and its
+ * part of the least result that stands. The results of a line that wasn't split are 0, and so never do.
  */
-function finishCells({ stage, units, tile, rows, columns }: SplitLayout, shader: ShaderBuilder, sign: 1 | -1): string {
+function lineFacts(layout: SplitLayout, threads: number): { load: string; share: string } {
+  const turns = Math.ceil(layout.tileLines / threads);
+  const load = (turn: number): string => `let own_line_${turn} = ${turn * threads}u + thread;
+    let facts_${turn} = 1u + 2u * ${lineOf(layout, `own_line_${turn} % ${layout.tileLines}u`)};
+    let greatest_${turn} = facts[facts_${turn}];
+    let lost_${turn} = facts[facts_${turn} + 1u];`;
+  const share = (turn: number): string => `if (own_line_${turn} < ${layout.tileLines}u) {
+    let least = f32(lost_${turn}) * ${LEAST_RESULT_PER_LOSS}f;
+    drain[2u * own_line_${turn}] = f32(scale_exponent(greatest_${turn}));
+    drain[2u * own_line_${turn} + 1u] = select(1f, least, can_split(greatest_${turn}));
+  }`;
+  return { load: repeat(turns, load), share: `${repeat(turns, share)}\nworkgroupBarrier();` };
+}
+
+/** Stores this thread's results, and computes again those that don't stand. Only unrolled do `totals` stay in registers. */
+function finishCells(layout: SplitLayout, shader: ShaderBuilder, sign: 1 | -1, unrolls: boolean): string {
+  const { stage, units, tile, rows, columns } = layout;
   const { names, bindings } = shader;
   const { side, lanes } = units;
   const [down, across] = tile.fragments;
   const perFragment = side ** 2 / lanes;
   const [row, column] = [rows, columns].map(({ axis }) => names.of(axis));
-  const factsOf = (name: string, line: string): string => `let ${name}_greatest = facts[1u + 2u * (${line})];
-    let ${name}_lost = facts[2u + 2u * (${line})];`;
-  const withColumn = (at: string, code: string): string => `let ${column} = left + i32(beside + ${at} * ${side}u);
-    if (${column} < ${bindings.to(columns.axis)}) {
-      ${code}
-    }`;
-  const finish = (at: number): string => `let is_split = can_split(row_greatest) & can_split(column_${at}_greatest);
-    if (is_split & (abs(total_${at}) >= f32(row_lost + column_${at}_lost) * ${LEAST_RESULT_PER_LOSS}f)) {
-      let scale = scale_exponent(row_greatest) + scale_exponent(column_${at}_greatest);
-      let partial = f32_scale(${sign < 0 ? "-" : ""}total_${at}, -scale);
+  const factsOf = (name: string, line: string): string => `let ${name}_exponent = i32(drain[2u * (${line})]);
+    let ${name}_least = drain[2u * (${line}) + 1u];`;
+  const declareRow = `let below = rows_in + own_row * ${lanes / side}u + lane / ${side}u;
+    let ${row} = top + i32(below);`;
+  const finishCell = (at: number): string => `{
+    let ${column} = left + i32(beside + ${at * side}u);
+    let total = totals[(own_row / ${perFragment}u * ${across}u + ${at}u) * ${perFragment}u + own_row % ${perFragment}u];
+    let is_inside = (${row} < ${bindings.to(rows.axis)}) & (${column} < ${bindings.to(columns.axis)});
+    let stands = abs(total) >= row_least + column_${at}_least;
+    spoilt[${at}] |= select(0u, 1u << own_row, is_inside & !stands);
+    if (is_inside & stands) {
+      let partial = f32_scale(${sign < 0 ? "-" : ""}total, -row_exponent - column_${at}_exponent);
       finish_point(${[...stage.axes.map((axis) => names.of(axis)), "partial"].join(", ")});
-    } else {
-      spoilt |= ${2 ** at}u;
-    }`;
+    }
+  }`;
+  const finishRow = `${declareRow}\n${factsOf("row", "below")}\n${repeat(across, finishCell)}`;
+  const finishRows = unrolls
+    ? repeat(down * perFragment, (at) => `{\nconst own_row = ${at}u;\n${finishRow}\n}`)
+    : `for (var own_row = 0u; own_row < ${down * perFragment}u; own_row++) {\n${finishRow}\n}`;
   return `let beside = columns_in + lane % ${side}u;
-    ${repeat(across, (at) => factsOf(`column_${at}`, `tile_column_line + beside + ${at * side}u`))}
-    for (var own_row = 0u; own_row < ${down * perFragment}u; own_row++) {
-      let below = rows_in + (own_row * ${lanes}u + lane) / ${side}u;
-      let ${row} = top + i32(below);
-      if (${row} >= ${bindings.to(rows.axis)}) { break; }
-      ${factsOf("row", "tile_row_line + below")}
-      let cell = own_row / ${perFragment}u * ${across * perFragment}u + own_row % ${perFragment}u;
-      ${repeat(across, (at) => `let total_${at} = totals[cell + ${at * perFragment}u];`)}
-      var spoilt = 0u;
-      ${repeat(across, (at) => `{\n${withColumn(`${at}u`, finish(at))}\n}`)}
-      for (; spoilt != 0u; spoilt &= spoilt - 1u) {
-        ${withColumn("countTrailingZeros(spoilt)", runPoint(shader))}
+    ${repeat(across, (at) => factsOf(`column_${at}`, `${rows.size + at * side}u + beside`))}
+    var spoilt = vec4u();
+    ${finishRows}
+    for (var own_column = 0u; own_column < ${across}u; own_column++) {
+      for (var rest = spoilt[own_column]; rest != 0u; rest &= rest - 1u) {
+        let own_row = countTrailingZeros(rest);
+        ${declareRow}
+        let ${column} = left + i32(beside + own_column * ${side}u);
+        ${runPoint(shader)}
       }
-    }`;
-}
-
-function eachSum({ tile }: SplitLayout, code: (sum: string, row: number, column: number) => string): string {
-  const [down, across] = tile.fragments;
-  return repeat(down, (row) => repeat(across, (column) => code(`sum_${row}_${column}`, row, column)));
-}
-
-/** One fragment's worth of iterations. Loading straight from the buffer is as fast as staging in workgroup memory. */
-function multiplyStep(layout: SplitLayout, step: string): string {
-  const { units, tile, fragmentLength } = layout;
-  const load = (operand: "left" | "right", half: "high" | "low", at: number): string => {
-    const type = `subgroup_matrix_${operand}<f16, ${units.side}, ${units.side}>`;
-    const fragment = `(2u * (${step}) + ${Number(half === "low")}u) * ${fragmentLength}u`;
-    const source = `&halves, ${operand}_panel + ${at}u * panel + ${fragment}, ${units.side / 8}u`;
-    const order = operand === "left" ? "row_major" : "col_major";
-    return `let ${operand}_${half}_${at} = subgroupMatrixLoad<${type}, ${order}>(${source});`;
-  };
-  const loads = (["high", "low"] as const).flatMap((half) => [
-    repeat(tile.fragments[0], (row) => load("left", half, row)),
-    repeat(tile.fragments[1], (column) => load("right", half, column)),
-  ]);
-  const multiply = (left: string, right: string): string =>
-    eachSum(layout, (sum, row, column) => {
-      return `${sum} = subgroupMatrixMultiplyAccumulate(left_${left}_${row}, right_${right}_${column}, ${sum});`;
-    });
-  return ["{", ...loads, multiply("low", "high"), multiply("high", "low"), multiply("high", "high"), "}"].join("\n");
-}
-
-/** Adds one row of the subgroup's fragments to its threads' totals. A fragment's elements can be reached only in memory. */
-function drainRow({ units: { side, lanes }, tile }: SplitLayout, row: number): string {
-  const across = tile.fragments[1];
-  const perThread = (across * side ** 2) / lanes;
-  const start = `subgroup * ${across * side ** 2}u`;
-  const store = (column: number): string =>
-    `subgroupMatrixStore<row_major>(&drain, ${start} + ${column * side ** 2}u, sum_${row}_${column}, ${side}u);`;
-  return `${repeat(across, store)}
-    workgroupBarrier();
-    ${repeat(perThread, (cell) => `totals[${row * perThread + cell}] += drain[${start} + ${cell * lanes}u + lane];`)}
-    workgroupBarrier();`;
-}
-
-/** Leaves this thread's share of the subgroup's results in `totals`. */
-function accumulate(layout: SplitLayout): string {
-  const { units, tile, fragmentLength } = layout;
-  const { side, lanes } = units;
-  const [down, across] = tile.fragments;
-  const [segment, turn] = [tile.segment / side, STEPS_PER_TURN];
-  return `let steps = depth / ${side}u;
-    let panel = steps * ${2 * fragmentLength}u;
-    let left_panel = (tile_row_line + rows_in) / ${side}u * panel;
-    let right_panel = (tile_column_line + columns_in) / ${side}u * panel;
-    var totals: array<f32, ${(down * across * side ** 2) / lanes}>;
-    for (var first = 0u; first < steps; first += ${segment}u) {
-      ${eachSum(layout, (sum) => `var ${sum} = subgroup_matrix_result<f32, ${side}, ${side}>();`)}
-      for (var at = first; at < min(steps, first + ${segment}u); at += ${turn}u) {
-        ${repeat(turn, (step) => multiplyStep(layout, `at + ${step}u`))}
-      }
-      ${repeat(down, (row) => drainRow(layout, row))}
     }`;
 }

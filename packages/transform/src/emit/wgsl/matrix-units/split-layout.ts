@@ -23,14 +23,14 @@ export interface MatrixUnits {
 }
 
 export interface MatrixTile {
-  /** A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns. */
+  /** A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns: at most 4 each. */
   readonly fragments: readonly [number, number];
   readonly subgroups: readonly [number, number];
   /** The units truncate as they add, so after this many iterations their sums are added up by ordinary means. */
   readonly segment: number;
 }
 
-/** Fragments along the loop that one turn of the multiplication takes. With one, loads and products don't overlap. */
+/** Fragments along the loop that one turn of the multiplication takes: one for each of its two buffers. */
 export const STEPS_PER_TURN = 2;
 /** Iterations are padded to whole turns of the largest fragments. */
 const DEPTH_GRAIN = 16 * STEPS_PER_TURN;
@@ -70,6 +70,11 @@ export class SplitLayout {
   /** Elements of `halves` in one fragment. */
   get fragmentLength(): number {
     return this.units.side ** 2 / 8;
+  }
+
+  /** A tile's rows and columns together. */
+  get tileLines(): number {
+    return this.rows.size + this.columns.size;
   }
 
   /** JavaScript for the number of lines. */

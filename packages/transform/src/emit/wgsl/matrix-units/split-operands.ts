@@ -20,6 +20,8 @@ const SPLIT = `// Two values' high halves, and their low ones.
     let high = pack2x16float(pair) + opaque_zero;
     let rest = pair - unpack2x16float(high);
     let low = pack2x16float(rest) + opaque_zero;
+    // From here up, the halves lose nothing but rounding.
+    if (min(abs(pair.x), abs(pair.y)) >= 0.125f) { return vec2u(high, low); }
     let lost = abs(vec2f(opaque(rest.x), opaque(rest.y)) - unpack2x16float(low));
     let is_inexact = (lost > abs(pair) * 0x1p-21f) | ((abs(pair) < vec2f(0x1p-100f)) & (values != vec2f()));
     let counted = select(vec2u(), vec2u(lost * 0x1p${-LOSS_EXPONENT}f) + 1u, is_inexact);
