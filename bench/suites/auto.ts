@@ -15,19 +15,19 @@ async function processMs(file: string, args: Arguments): Promise<number> {
   return performance.now() - startMs;
 }
 
-/** The two builds take turns, and each run is compared with its neighbour, which met the machine in the same state. */
+/** The two builds take turns, and each run is compared with its neighbour, as if the machine had kept the plain one's speed. */
 async function compare(plain: string, built: string, args: Arguments, repeats: number) {
-  const pairs: [plain: LoopTimes["laps"], auto: LoopTimes["laps"]][] = [];
+  const pairs: [plain: LoopTimes, auto: LoopTimes][] = [];
   const callsInJs: number[] = [];
   while (pairs.length < repeats) {
     const expected = await run<LoopTimes>(plain, args);
     const actual = await runCounted<LoopTimes>("auto", built, args);
     checkClose(`A length of ${args[0]}`, [actual.checksum], [expected.checksum], 1e-5);
-    pairs.push([expected.laps, actual.laps]);
+    pairs.push([expected, actual]);
     callsInJs.push(actual.stats.calls.js);
   }
-  const laps = pairs[0][0].map(([calls], lap) => {
-    const [plainMs, autoMs] = [0, 1].map((build) => pairs.map((pair) => pair[build][lap][1]));
+  const laps = pairs[0][0].laps.map(([calls], lap) => {
+    const [plainMs, autoMs] = [0, 1].map((build) => pairs.map((pair) => pair[build].laps[lap][1] * pair[0].turnMs));
     const chargedMs = autoMs.map((ms) => Math.max(0, ms - calls * ALLOWED_MS_PER_CALL));
     return {
       plainMs: median(plainMs),

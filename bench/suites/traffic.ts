@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { PNG } from "pngjs";
 import { type Arguments, buildWithHomp, bundled, OUTPUT, ROOT, run, runOn, type Stats } from "../harness/processes.ts";
-import { figure, type Suite } from "../harness/suite.ts";
+import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 import { buildWithProbe, stoppingForCalls } from "../traffic/instrument.ts";
 
 const TEST_IMAGE = path.join(OUTPUT, "noise.png");
@@ -21,10 +21,11 @@ const EXAMPLES: Readonly<Record<string, Arguments>> = {
 
 /** Sizes at which host code runs long enough to outweigh V8's first compilation of it, and of the runtime. */
 const TIMED: Readonly<Record<string, Arguments>> = {
-  heat: [1024, 4],
-  "black-scholes": [500_000, 1],
+  heat: [2048, 1],
+  "black-scholes": [1_000_000, 1],
   "k-means": [400_000, 16, 8, 1],
-  "conjugate-gradients": [800, 2],
+  "conjugate-gradients": [1200, 1],
+  "neural-network": [65_536, 2, 1],
 };
 
 const PAGE_BYTES = 4096;
@@ -69,13 +70,13 @@ async function measure(name: string, args: Arguments, timed: Arguments, repeats:
   const { stats } = await runOn("webgpu", homp, args);
   await runOn("cpu", homp, args);
 
-  // Whatever else the machine does can only add to a time.
-  let [plainMs, hompMs] = [Infinity, Infinity];
+  // Each run is compared with its neighbour, which most often met the machine in the same state.
+  const [plainMs, ratios]: number[][] = [[], []];
   for (let repeat = 0; repeat < repeats; repeat++) {
-    plainMs = Math.min(plainMs, await timeHost(plain, timed));
-    hompMs = Math.min(hompMs, await timeHost(homp, timed));
+    plainMs.push(await timeHost(plain, timed));
+    ratios.push((await timeHost(homp, timed)) / plainMs[repeat]);
   }
-  return { name, least, stats, plainMs, hompMs };
+  return { name, least, stats, plainMs, ratios };
 }
 
 export const traffic: Suite = {
@@ -87,7 +88,7 @@ export const traffic: Suite = {
     fs.writeFileSync(TEST_IMAGE, PNG.sync.write(image));
     const results = [];
     for (const [name, args] of Object.entries(EXAMPLES))
-      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 25));
+      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 31));
     report.table(
       [
         "Example",
@@ -98,18 +99,18 @@ export const traffic: Suite = {
         "Transfers",
         "Ratio",
         "Plain host ms",
-        "homp host ms",
+        "homp over plain",
       ],
-      results.map(({ name, least, stats, plainMs, hompMs }) => [
+      results.map(({ name, least, stats, plainMs, ratios }) => [
         name,
         ...[least.uploadedBytes, stats.uploadedBytes, least.downloadedBytes, stats.downloadedBytes].map(String),
         String(stats.uploads + stats.downloads),
         (totalOf(stats) / totalOf(least)).toFixed(3),
-        figure(plainMs),
-        figure(hompMs),
+        figure(median(plainMs)),
+        withSpread(ratios),
       ]),
     );
-    for (const { name, least, stats, plainMs, hompMs } of results) {
+    for (const { name, least, stats, ratios } of results) {
       const pages = PAGE_BYTES * (stats.uploads + stats.downloads);
       report.bar(
         `${name}: bytes moved, less a page a transfer, over the least`,
@@ -117,7 +118,7 @@ export const traffic: Suite = {
         "at most",
         1.1,
       );
-      report.bar(`${name}: host time over plain`, hompMs / plainMs, "at most", 1.05);
+      report.bar(`${name}: host time over plain`, median(ratios), "at most", 1.05);
     }
   },
 };
