@@ -115,6 +115,17 @@ function measureSquare(
   });
 }
 
+function measureBatch(count: number, m: number): void {
+  const batched = (): void => {
+    // #pragma homp callsite
+    gemmBatched(count, m, a, b, out);
+  };
+  measure([`${count} GEMMs of ${m}`, "gemmBatched", count, m], { flops: 2 * count * m ** 3 }, batched, (p, q) => {
+    const [row, j] = [p % (count * m), q % m];
+    return [row * m + j, sum(m, (k) => a[row * m + k] * b[(row - (row % m) + k) * m + j])];
+  });
+}
+
 function measureContractions(): void {
   measureGemm(n, n, n);
   measureGemm(n / 8, n / 8, n / 8);
@@ -150,15 +161,8 @@ function measureContractions(): void {
     return best;
   });
 
-  const m = n / 8;
-  const batched = (): void => {
-    // #pragma homp callsite
-    gemmBatched(64, m, a, b, out);
-  };
-  measure([`64 GEMMs of ${m}`, "gemmBatched", 64, m], { flops: 128 * m ** 3 }, batched, (p, q) => {
-    const [row, j] = [p % (64 * m), q % m];
-    return [row * m + j, sum(m, (k) => a[row * m + k] * b[(row - (row % m) + k) * m + j])];
-  });
+  measureBatch(64, n / 8);
+  measureBatch(4, n / 2);
 }
 
 function measureConvolution(): void {

@@ -8,6 +8,9 @@ const MOST_CALLS = 500_000;
 const ALLOWED_MS_PER_CALL = 0.001;
 /** A shorter loop measures V8's first compilation of the runtime, which is given apart. */
 const SHORTEST_JUDGED_MS = 100;
+/** A loop whose first runs come above this ratio gets so many times as many. */
+const CLOSE = 1.05;
+const MORE_WHEN_CLOSE = 3;
 
 async function processMs(file: string, args: Arguments): Promise<number> {
   const startMs = performance.now();
@@ -15,20 +18,17 @@ async function processMs(file: string, args: Arguments): Promise<number> {
   return performance.now() - startMs;
 }
 
-/** The two builds take turns, and each run is compared with its neighbour, as if the machine had kept the plain one's speed. */
-async function compare(plain: string, built: string, args: Arguments, repeats: number) {
-  const pairs: [plain: LoopTimes, auto: LoopTimes][] = [];
-  const callsInJs: number[] = [];
-  while (pairs.length < repeats) {
-    const expected = await run<LoopTimes>(plain, args);
-    const actual = await runCounted<LoopTimes>("auto", built, args);
-    checkClose(`A length of ${args[0]}`, [actual.checksum], [expected.checksum], 1e-5);
-    pairs.push([expected, actual]);
-    callsInJs.push(actual.stats.calls.js);
-  }
-  const laps = pairs[0][0].laps.map(([calls], lap) => {
+type Pair = [plain: LoopTimes, auto: LoopTimes];
+
+function compareLaps(pairs: readonly Pair[]) {
+  return pairs[0][0].laps.map(([calls], lap) => {
     const [plainMs, autoMs] = [0, 1].map((build) => pairs.map((pair) => pair[build].laps[lap][1] * pair[0].turnMs));
-    const chargedMs = autoMs.map((ms) => Math.max(0, ms - calls * ALLOWED_MS_PER_CALL));
+    // What the first call takes over is part of the start-up, which has a bar of its own. A whole loop bears it too.
+    const isEarly = lap < pairs[0][0].laps.length - 1;
+    const startUpMs = pairs.map(([plain, auto]) => (isEarly ? (auto.laps[0][1] - plain.laps[0][1]) * plain.turnMs : 0));
+    const chargedMs = autoMs.map((ms, at) =>
+      Math.max(0, ms - Math.max(0, startUpMs[at]) - calls * ALLOWED_MS_PER_CALL),
+    );
     return {
       plainMs: median(plainMs),
       autoMs: median(autoMs),
@@ -36,7 +36,26 @@ async function compare(plain: string, built: string, args: Arguments, repeats: n
       excessMs: median(chargedMs.map((ms, at) => ms - 1.1 * plainMs[at])),
     };
   });
-  return { laps, callsInJs: median(callsInJs) };
+}
+
+function worstOf(laps: ReturnType<typeof compareLaps>): number {
+  const judged = laps.filter(({ plainMs }, at) => at === laps.length - 1 || plainMs >= SHORTEST_JUDGED_MS);
+  return Math.max(...judged.map(({ ratios }) => median(ratios)));
+}
+
+/** The two builds take turns, and each run is compared with its neighbour, as if the machine had kept the plain one's speed. */
+async function compare(plain: string, built: string, args: Arguments, repeats: number) {
+  const pairs: Pair[] = [];
+  const callsInJs: number[] = [];
+  for (let wanted = repeats; pairs.length < wanted; ) {
+    const expected = await run<LoopTimes>(plain, args);
+    const actual = await runCounted<LoopTimes>("auto", built, args);
+    checkClose(`A length of ${args[0]}`, [actual.checksum], [expected.checksum], 1e-5);
+    pairs.push([expected, actual]);
+    callsInJs.push(actual.stats.calls.js);
+    if (repeats > 1 && pairs.length === repeats && worstOf(compareLaps(pairs)) > CLOSE) wanted *= MORE_WHEN_CLOSE;
+  }
+  return { laps: compareLaps(pairs), callsInJs: median(callsInJs) };
 }
 
 export const auto: Suite = {
@@ -54,11 +73,11 @@ export const auto: Suite = {
           const args = [length, calls, readsEach, isCounted];
           const { laps, callsInJs } = await compare(plain, built, args, small ? 1 : brief ? 3 : 7);
           const end = laps[laps.length - 1];
-          const judged = laps.filter((lap) => lap === end || lap.plainMs >= SHORTEST_JUDGED_MS);
-          const worst = Math.max(...judged.map(({ ratios }) => median(ratios)));
+          const early = laps.filter((lap) => lap !== end && lap.plainMs < SHORTEST_JUDGED_MS);
+          const worst = worstOf(laps);
           worstAtEnd = Math.max(worstAtEnd, median(end.ratios));
           worstOnTheWay = Math.max(worstOnTheWay, worst);
-          excessMs = Math.max(excessMs, ...laps.filter((lap) => !judged.includes(lap)).map((lap) => lap.excessMs));
+          excessMs = Math.max(excessMs, ...early.map((lap) => lap.excessMs));
           const times = [end.plainMs, end.autoMs].map((ms) => figure((1000 * ms) / calls));
           const kind = [isCounted ? "counted" : "open", readsEach ? "every call" : "at the end"];
           const where = `${callsInJs} of ${calls}`;

@@ -101,13 +101,14 @@ function judgeStreaming(results: readonly KernelResult[], copyRate: number, repo
 function judgeProducts(results: readonly KernelResult[], n: number, report: Report): void {
   const isLarge = ({ call, work }: KernelResult): boolean =>
     call[0].startsWith("gemm") && "flops" in work && work.flops >= n ** 3 / 4;
-  const [square, ...others] = results.filter(isLarge).map(rateOf);
-  report.bar(
-    "the slowest other large GEMM's rate over the square one's",
-    Math.min(...others) / square,
-    "at least",
-    0.7,
-  );
+  const [square, ...others] = results.filter(isLarge);
+  for (const other of others)
+    report.bar(
+      `${other.name}, as a share of the square product's rate`,
+      rateOf(other) / rateOf(square),
+      "at least",
+      0.7,
+    );
 }
 
 function judgePeers(results: readonly KernelResult[], peers: readonly Outcome[][], report: Report): void {

@@ -49,17 +49,22 @@ export const petit: Suite = {
     ]);
     const repeats = small || brief ? 1 : 15;
     const results: Results = new Map();
-    // Each takes most of a minute on one core, so they run side by side: with the baselines too, given cores to spare.
-    const plainRuns = Promise.all(brief ? [] : rows.map((args) => run<Measurement>(plain, args)));
-    if (os.availableParallelism() < 2 * rows.length) await plainRuns;
-    const others = await measure(brief ? [] : baselines(profiled, unprofiled), rows, 1);
-    if (!brief)
-      results.set(
-        PLAIN,
-        (await plainRuns).map((result) => [result]),
-      );
+    // Each takes half a minute on one core, so they run side by side: with the others too, given cores to spare.
+    const besidePlain = async (plainRows: Arguments[], meanwhile: () => Promise<Results>): Promise<Results> => {
+      const plainRuns = Promise.all(brief ? [] : plainRows.map((args) => run<Measurement>(plain, args)));
+      if (os.availableParallelism() < 2 * rows.length) await plainRuns;
+      const measured = await meanwhile();
+      if (!brief) results.set(PLAIN, [...(results.get(PLAIN) ?? []), ...(await plainRuns).map((result) => [result])]);
+      return measured;
+    };
+    const [updating, still] = [rows.slice(0, -1), rows.slice(-1)];
+    const others = await besidePlain(updating, () => measure(brief ? [] : baselines(profiled, unprofiled), rows, 1));
     const judged = [await fastestHandwritten(handwritten, [n, 64, 10, 0]), hompContender(HOMP, profiled, "auto")];
-    for (const [name, measured] of [...(await measure(judged, rows, repeats)), ...others]) results.set(name, measured);
+    // The last row's times are compared with each other, so they are taken close together.
+    const withUpdates = await besidePlain(still, () => measure(judged, updating, repeats));
+    for (const [name, last] of await measure(judged, still, repeats))
+      results.set(name, [...(withUpdates.get(name) ?? []), ...last]);
+    for (const [name, measured] of others) results.set(name, measured);
 
     const [expected] = results.values();
     for (const [name, measured] of results) {

@@ -1,4 +1,4 @@
-import { buildWithHomp, runCounted, runOn, type Stats } from "../harness/processes.ts";
+import { type Arguments, buildWithHomp, runCounted, runOn, type Stats } from "../harness/processes.ts";
 import { figure, median, type Suite, type SuiteContext, withSpread } from "../harness/suite.ts";
 import type { SplitResult } from "../programs/split.ts";
 
@@ -15,8 +15,23 @@ const TIMED_CALLS = 21;
 const WARM_UP_CALLS = 10;
 const AUTO_WARM_UP_CALLS = 80;
 
+/** So few calls this short tell little, so `auto` and the GPU take turns at longer runs, of which the last half counts. */
+const SHORT_CALL_MS = 2;
+const LONG_RUN_CALLS = 2000;
+const LONG_RUNS = 5;
+
 function settledMs({ timesMs }: Run): number {
   return median(timesMs.slice(-TIMED_CALLS));
+}
+
+async function autoOverGpu(built: string, args: Arguments): Promise<number[]> {
+  const ratios: number[] = [];
+  while (ratios.length < LONG_RUNS) {
+    const runs = [await runOn<SplitResult>("webgpu", built, args), await runCounted<SplitResult>("auto", built, args)];
+    const [gpuMs, autoMs] = runs.map(({ timesMs }) => median(timesMs.slice(timesMs.length / 2)));
+    ratios.push(autoMs / gpuMs);
+  }
+  return ratios;
 }
 
 function splitOf({ stats }: Run): Stats["splits"][string] | undefined {
@@ -64,7 +79,10 @@ async function measure(workload: number, built: string, { small, brief, report }
   );
 
   const predictedMs = splitOf(planned)?.predictedMs ?? Number.NaN;
-  report.bar("auto over the faster device alone", settledMs(auto) / fasterMs, "at most", 1.05);
+  const isShort = !small && fasterMs === aloneMs[0] && fasterMs < SHORT_CALL_MS;
+  const ratios = isShort ? await autoOverGpu(built, [workload, n, LONG_RUN_CALLS]) : [settledMs(auto) / fasterMs];
+  if (isShort) report.line(`In runs of ${LONG_RUN_CALLS} calls, auto over the GPU is ${withSpread(ratios)}.`);
+  report.bar("auto over the faster device alone", median(ratios), "at most", 1.05);
   if (!isWorthSplitting) return;
   report.bar(
     "The planned split over the best forced one",

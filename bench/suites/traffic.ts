@@ -1,12 +1,23 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { PNG } from "pngjs";
-import { type Arguments, buildWithHomp, bundled, OUTPUT, ROOT, run, runOn, type Stats } from "../harness/processes.ts";
+import {
+  type Arguments,
+  buildWithHomp,
+  bundled,
+  execute,
+  lastLine,
+  OUTPUT,
+  ROOT,
+  run,
+  runOn,
+  type Stats,
+} from "../harness/processes.ts";
 import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 import { buildWithProbe, stoppingForCalls } from "../traffic/instrument.ts";
 
 const TEST_IMAGE = path.join(OUTPUT, "noise.png");
-const TRACE = path.join(OUTPUT, "traffic-trace.json");
 
 /** Sizes that the tracer gets through in seconds. */
 const EXAMPLES: Readonly<Record<string, Arguments>> = {
@@ -36,17 +47,30 @@ function totalOf({ uploadedBytes, downloadedBytes }: Traffic): number {
   return uploadedBytes + downloadedBytes;
 }
 
+/** Long enough for a build to load. */
+const LOADING_MS = 700;
+const PIN = ["taskset", "-c", "0"];
+const canPin = spawnSync(PIN[0], [...PIN.slice(1), "true"]).status === 0;
+
 /** With one thread, the compiler and the collector count too, and do their work at the same points in every run. */
-async function timeHost(file: string, args: Arguments): Promise<number> {
-  const env = { HOMP_TARGET: "cpu", HOMP_THREADS: "1", HOMP_TRACE: TRACE };
-  fs.writeFileSync(TRACE, '{"traceEvents":[]}');
-  const { hostMs } = await run<{ hostMs: number }>("--single-threaded", ["--expose-gc", file, ...args], env);
-  return hostMs - fetchingMs();
+async function timeHost(file: string, args: Arguments, startMs: number): Promise<number> {
+  const trace = `${file}.trace.json`;
+  const env = { HOMP_TARGET: "cpu", HOMP_THREADS: "1", HOMP_TRACE: trace, STOPWATCH_START_MS: String(startMs) };
+  fs.writeFileSync(trace, '{"traceEvents":[]}');
+  const [command, ...rest] = [...(canPin ? PIN : []), process.execPath, "--single-threaded", "--expose-gc", file];
+  const { hostMs } = lastLine<{ hostMs: number }>(await execute(command, [...rest, ...args], env));
+  return hostMs - fetchingMs(trace);
+}
+
+/** A core's speed may halve from one second to the next. So the builds start together, and share one core. */
+function timeTogether(files: readonly string[], args: Arguments): Promise<number[]> {
+  const startMs = Date.now() + LOADING_MS;
+  return Promise.all(files.map((file) => timeHost(file, args, startMs)));
 }
 
 /** The time of the downloads that host code waited for. They first touch a result's pages, as the plain call does. */
-function fetchingMs(): number {
-  const events: { cat: string; ts: number; dur: number }[] = JSON.parse(fs.readFileSync(TRACE, "utf8")).traceEvents;
+function fetchingMs(trace: string): number {
+  const events: { cat: string; ts: number; dur: number }[] = JSON.parse(fs.readFileSync(trace, "utf8")).traceEvents;
   const calls = events.filter(({ cat }) => cat === "call");
   return events
     .filter(({ cat, ts }) => cat === "download" && !calls.some((call) => call.ts <= ts && ts < call.ts + call.dur))
@@ -70,12 +94,9 @@ async function measure(name: string, args: Arguments, timed: Arguments, repeats:
   const { stats } = await runOn("webgpu", homp, args);
   await runOn("cpu", homp, args);
 
-  // Each run is compared with its neighbour, which most often met the machine in the same state.
-  const [plainMs, ratios]: number[][] = [[], []];
-  for (let repeat = 0; repeat < repeats; repeat++) {
-    plainMs.push(await timeHost(plain, timed));
-    ratios.push((await timeHost(homp, timed)) / plainMs[repeat]);
-  }
+  const pairs: number[][] = [];
+  while (pairs.length < repeats) pairs.push(await timeTogether([plain, homp], timed));
+  const [plainMs, ratios] = [pairs.map(([ms]) => ms), pairs.map(([ms, hompMs]) => hompMs / ms)];
   return { name, least, stats, plainMs, ratios };
 }
 
@@ -88,7 +109,7 @@ export const traffic: Suite = {
     fs.writeFileSync(TEST_IMAGE, PNG.sync.write(image));
     const results = [];
     for (const [name, args] of Object.entries(EXAMPLES))
-      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 31));
+      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 15));
     report.table(
       [
         "Example",
