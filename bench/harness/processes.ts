@@ -47,7 +47,7 @@ export async function execute(command: string, args: Arguments, env: NodeJS.Proc
   return (await running).stdout;
 }
 
-export function lastLine<Result>(output: string): Result {
+function lastLine<Result>(output: string): Result {
   return JSON.parse(output.trimEnd().split("\n").at(-1) ?? "");
 }
 

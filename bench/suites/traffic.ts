@@ -1,19 +1,7 @@
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { PNG } from "pngjs";
-import {
-  type Arguments,
-  buildWithHomp,
-  bundled,
-  execute,
-  lastLine,
-  OUTPUT,
-  ROOT,
-  run,
-  runOn,
-  type Stats,
-} from "../harness/processes.ts";
+import { type Arguments, buildWithHomp, bundled, OUTPUT, ROOT, run, runOn, type Stats } from "../harness/processes.ts";
 import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 import { buildWithProbe, stoppingForCalls } from "../traffic/instrument.ts";
 
@@ -49,16 +37,17 @@ function totalOf({ uploadedBytes, downloadedBytes }: Traffic): number {
 
 /** Long enough for a build to load. */
 const LOADING_MS = 700;
-const PIN = ["taskset", "-c", "0"];
-const canPin = spawnSync(PIN[0], [...PIN.slice(1), "true"]).status === 0;
 
-/** With one thread, the compiler and the collector count too, and do their work at the same points in every run. */
+/** The compiler runs on the timed thread, and so at the same points in every run. */
 async function timeHost(file: string, args: Arguments, startMs: number): Promise<number> {
   const trace = `${file}.trace.json`;
   const env = { HOMP_TARGET: "cpu", HOMP_THREADS: "1", HOMP_TRACE: trace, STOPWATCH_START_MS: String(startMs) };
   fs.writeFileSync(trace, '{"traceEvents":[]}');
-  const [command, ...rest] = [...(canPin ? PIN : []), process.execPath, "--single-threaded", "--expose-gc", file];
-  const { hostMs } = lastLine<{ hostMs: number }>(await execute(command, [...rest, ...args], env));
+  const { hostMs } = await run<{ hostMs: number }>(
+    "--no-concurrent-recompilation",
+    ["--expose-gc", file, ...args],
+    env,
+  );
   return hostMs - fetchingMs(trace);
 }
 

@@ -1,16 +1,17 @@
 /** Times a program from its first statement to its last, less its callsites and regions, and prints that last. */
-import { cpuMs } from "../harness/cpu-clock.ts";
+import { spawnSync } from "node:child_process";
+import { threadCpuMs } from "../harness/own-clock.ts";
 
 let depth = 0;
 let hostMs = 0;
 
 export function enter(...args: unknown[]): unknown[] {
-  if (depth++ === 0) hostMs += cpuMs();
+  if (depth++ === 0) hostMs += threadCpuMs();
   return args;
 }
 
 export function leave<T>(value: T): T {
-  if (--depth === 0) hostMs -= cpuMs();
+  if (--depth === 0) hostMs -= threadCpuMs();
   return value;
 }
 
@@ -19,6 +20,9 @@ export function offTheClock<T>(action: (...args: unknown[]) => T, ...args: unkno
   return leave(action(...args));
 }
 
+// This thread shares its core with the other build's, where `taskset` is there to see to it.
+spawnSync("taskset", ["-pc", "0", String(process.pid)]);
+threadCpuMs();
 // Making the stream, and collecting what the loading of modules left, are start-up and take milliseconds.
 process.stdout.write("");
 globalThis.gc?.();
@@ -28,4 +32,4 @@ queueMicrotask(() => {
   enter();
   console.log(JSON.stringify({ hostMs }));
 });
-hostMs -= cpuMs();
+hostMs -= threadCpuMs();
