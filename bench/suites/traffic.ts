@@ -18,9 +18,10 @@ const EXAMPLES: Readonly<Record<string, Arguments>> = {
   "neural-network": [2048, 32, 3],
 };
 
-/** Sizes at which host code runs long enough to outweigh V8's first compilation of it, and of the runtime. */
+/** Sizes at which host code runs long enough to outweigh V8's first compilation of it, as far as the plain kernels allow. */
 const TIMED: Readonly<Record<string, Arguments>> = {
   heat: [2048, 1],
+  "n-body": [8192, 1],
   "black-scholes": [1_000_000, 1],
   "k-means": [400_000, 16, 8, 1],
   "conjugate-gradients": [1200, 1],

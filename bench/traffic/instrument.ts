@@ -77,7 +77,8 @@ export async function buildWithProbe(entry: string, probe: string, outfile: stri
 export function stoppingForCalls(stopwatch: string): Plugin {
   const load = ({ path: name }: { path: string }): { contents: string } => {
     const code = fs.readFileSync(name, "utf8").replace(/(\$homp\.(call|region))\(/g, "offTheClock($1, ");
-    return { contents: `import { offTheClock } from ${JSON.stringify(stopwatch)}; ${code}` };
+    const [first, second] = [path.join(stopwatch, "../rehearsal.ts"), stopwatch].map((file) => JSON.stringify(file));
+    return { contents: `import ${first}; import { offTheClock } from ${second}; ${code}` };
   };
   return { name: "stopwatch", setup: (bundler) => bundler.onLoad({ filter: /\.js$/ }, load) };
 }
