@@ -99,7 +99,7 @@ export const traffic: Suite = {
     fs.writeFileSync(TEST_IMAGE, PNG.sync.write(image));
     const results = [];
     for (const [name, args] of Object.entries(EXAMPLES))
-      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 15));
+      results.push(await measure(name, args, (!small && TIMED[name]) || args, small ? 1 : brief ? 5 : 31));
     report.table(
       [
         "Example",
