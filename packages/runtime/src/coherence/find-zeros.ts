@@ -1,13 +1,14 @@
-import { clamp } from "../arithmetic.ts";
 import { PAGE_BYTES } from "../pages.ts";
 import { sameBytes } from "../platform/bytes.ts";
 import { append, forEachRange, type Ranges } from "./ranges.ts";
 
 /** Where a page has data, zeros are looked for in steps of this. */
 const BLOCK_BYTES = 256;
-/** Data is taken to go on for a share of its length so far, so that looking costs next to nothing. */
-const SKIP_SHARE = 1 / 16;
+/** Data is taken to go on for a 16th of its length so far, so that looking costs next to nothing. */
+const SKIP_DIVISOR = 16;
 const MAX_SKIP_BYTES = 16 * PAGE_BYTES;
+const SKIPS_FROM = SKIP_DIVISOR * BLOCK_BYTES;
+const MAX_SKIP_FROM = SKIP_DIVISOR * MAX_SKIP_BYTES;
 /** Fewer zeros between data aren't worth another transfer. The bar rises with each so many runs that were. */
 const MIN_RUN_BYTES = 1024;
 const RUNS_PER_STEP = 128;
@@ -34,14 +35,19 @@ export function findZeros(buffer: ArrayBuffer, ranges: Ranges): Ranges {
     const bytes = new Uint8Array(buffer, from, to - from);
     let dataFrom = from;
     for (let at = from; at < to; ) {
-      const end = from + endOfZeros(bytes, at - from, to - from);
-      const isWhole = at === from && end === to;
-      if (isWhole || end - at >= MIN_RUN_BYTES * (1 + zeros.length / 2 / RUNS_PER_STEP)) {
-        append(zeros, at, end);
-        dataFrom = end;
+      // Every upload comes through here, mostly before V8 has optimized it, so data gets past with no call.
+      if (bytes[at - from] === 0) {
+        const end = from + endOfZeros(bytes, at - from, to - from);
+        const isWhole = at === from && end === to;
+        if (isWhole || end - at >= MIN_RUN_BYTES * (1 + zeros.length / 2 / RUNS_PER_STEP)) {
+          append(zeros, at, end);
+          dataFrom = end;
+        }
+        at = end;
       }
-      const skip = clamp(SKIP_SHARE * (end - dataFrom), BLOCK_BYTES, MAX_SKIP_BYTES);
-      at = end + skip - (skip % BLOCK_BYTES);
+      const data = at - dataFrom;
+      at +=
+        data < SKIPS_FROM ? BLOCK_BYTES : data < MAX_SKIP_FROM ? (data / SKIP_DIVISOR) & -BLOCK_BYTES : MAX_SKIP_BYTES;
     }
   });
   return zeros;

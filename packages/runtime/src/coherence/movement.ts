@@ -6,10 +6,10 @@ import { alignDown, alignUp } from "../arithmetic.ts";
 import { settings } from "../current-settings.ts";
 import type { PendingDownload, Piece } from "../device.ts";
 import { PAGE_BYTES } from "../pages.ts";
-import { IN_BROWSER, now } from "../platform/process.ts";
+import { IN_BROWSER } from "../platform/process.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { observer } from "../report/observer.ts";
-import { type Account, countTransfer } from "../report/stats.ts";
+import { type Account, countTransfer, transferStartMs } from "../report/stats.ts";
 import { noteFetch } from "./awaited-reads.ts";
 import { findZeros } from "./find-zeros.ts";
 import {
@@ -152,7 +152,7 @@ export function copyOnDevice(source: Replica, target: Replica, ranges: Ranges, s
 function upload(replica: Replica, ranges: Ranges): void {
   const { owner: tracked, allocation } = replica;
   const { device } = replica.memory;
-  const startMs = now();
+  const startMs = transferStartMs();
   let zeros = ranges;
   if (tracked.hasBuffer) zeros = settings.transfers === "naive" ? NO_RANGES : findZeros(tracked.buffer, ranges);
   const data = subtract(ranges, zeros);
@@ -197,7 +197,7 @@ function finishPrefetchWithin(tracked: TrackedBuffer, ranges: Ranges): void {
 
 function finishDownload({ replica, ranges, download }: Prefetch, account: Account | undefined): void {
   const tracked = replica.owner;
-  const startMs = now();
+  const startMs = transferStartMs();
   const stale = subtract(tracked.stale, ranges);
   // Once the host has everything, the log is of no more use, and need not save what this overwrites.
   const isLast = stale.length === 0 && residents.staleCount === 1;

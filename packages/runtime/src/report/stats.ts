@@ -75,6 +75,11 @@ export function scheduleOf(device: Device): string {
 type TransferListener = (device: Device, byteLength: number, elapsedMs: number) => void;
 let transferListener: TransferListener | undefined;
 
+/** When a transfer starts, if anything will ask. Reading the clock shows in a loop of small ones. */
+export function transferStartMs(): number {
+  return transferListener || isTracing ? now() : 0;
+}
+
 export function onTransfer(listener: TransferListener): void {
   transferListener = listener;
 }

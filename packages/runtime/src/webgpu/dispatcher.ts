@@ -20,11 +20,11 @@ export class Dispatcher {
     this.#faults = faults;
   }
 
-  compile(source: PipelineSource): Pipeline {
+  compile(source: PipelineSource, faults = this.#faults): Pipeline {
     const text = JSON.stringify(source);
     let result = this.#compiled.get(text);
     if (!result) {
-      result = this.#request(source);
+      result = this.#request(source, faults);
       this.#compiled.set(text, result);
     }
     if (result instanceof DeviceFault) throw result;
@@ -43,8 +43,8 @@ export class Dispatcher {
     this.#link.dispatch(pipeline.id, Math.ceil(workgroups / rows), rows, heavy, buffers, uniforms);
   }
 
-  #request(source: PipelineSource): Pipeline | DeviceFault {
-    const code = this.#faults.strikes("compile") ? `${source.code}\ninjected fault` : source.code;
+  #request(source: PipelineSource, faults: FaultInjector): Pipeline | DeviceFault {
+    const code = faults.strikes("compile") ? `${source.code}\ninjected fault` : source.code;
     if (4 * source.uniformWords > this.#link.staging.uniformBytes)
       return new DeviceFault("compile", "the shader has too many inputs");
     const id = this.#compiled.size;

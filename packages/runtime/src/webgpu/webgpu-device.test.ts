@@ -285,6 +285,15 @@ describe("launches", () => {
     expect(run(trying, withProof("fn main( {"))).toEqual([12, 24, 36]);
     expect(run(device, withProof(proof))).toEqual(device.software ? [12, 24, 36] : [14, 26, 38]);
     trying.close();
+
+    // The proof takes nothing from the pool, and no fault that is meant for the program's shaders.
+    const plan = [
+      { kind: "memory", first: 3, last: 3 },
+      { kind: "compile", first: 2, last: 2 },
+    ] as const;
+    const faulty = openWebGpuDevice({ triesShortcuts: true, faults: new FaultInjector([...plan]) });
+    expect(run(faulty, withProof(proof))).toEqual([14, 26, 38]);
+    faulty.close();
   });
 });
 

@@ -111,7 +111,7 @@ export class WebGpuDevice implements Device {
     this.#dispatcher = new Dispatcher(link, faults);
     this.#transfers = new Transfers(link, this.#dispatcher);
     this.#prepared = new PreparedLaunches(this, this.#dispatcher);
-    this.#proofs = new Proofs(this, this.#dispatcher);
+    this.#proofs = new Proofs(link, this.#dispatcher);
     this.#triesShortcuts = triesShortcuts;
     this.name = adapter.name;
     this.software = adapter.software;

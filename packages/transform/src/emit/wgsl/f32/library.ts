@@ -1,6 +1,7 @@
 /**
  * f32 with JavaScript's behaviour. WGSL promises nothing of NaN and infinities and little of its built-ins' accuracy,
- * so special values are recognised by their bits, and functions are computed from `+`, `*` and `/`.
+ * so special values are recognised by their bits, and functions are computed from `+`, `*` and `/`,
+ * except where a device has proved one of the shortcuts.
  */
 import type { NumberLibrary } from "../number-library.ts";
 import { ARITHMETIC } from "./arithmetic.ts";

@@ -12,7 +12,7 @@ interface Shortcut {
   readonly body: string;
   /** How many units in the last place it may be from the portable form. */
   readonly units: number;
-  /** What must also hold, of any whole `p` and `q` from 1 to 4096. */
+  /** What must also hold, of any `x`, and any whole `p` and `q` from 1 to 4096. */
   readonly exactly: string;
 }
 
@@ -25,14 +25,14 @@ const SHORTCUTS: readonly Shortcut[] = [
     operands: ["x", "y"],
     body: `// Scaled as in the portable form, and hidden in different ways.
       let scale = select(1f, 0.25f, abs(y) > 0x1p126f);
-      let dividend = fma(x, scale, bitcast<f32>(0x80000000u ^ opaque_zero));
+      let dividend = fma(x, scale, bitcast<f32>(0x80000000u | opaque_zero));
       let divisor = hidden_product(y, scale);
       let reciprocal = 1f / divisor;
       let first = hidden_product(dividend, reciprocal);
       let second = fma(fma(-first, divisor, dividend), reciprocal, first);
       return select(first, second, abs(second) > opaque(0f));`,
     units: 1,
-    exactly: "f32_quick_div(p * q, q) == p",
+    exactly: "(f32_quick_div(p * q, q) == p) & agree(f32_quick_div(x, x), f32_portable_div(x, x), 1)",
   },
   {
     name: "reciprocal",

@@ -94,7 +94,7 @@ function writeHalves({ units: { side }, fragmentLength }: SplitLayout, along: (c
   const splitPair = (pair: number): string =>
     `let pair_${pair} = split(vec2f(values[${2 * pair}], values[${2 * pair + 1}]), scale, &losses);`;
   const quad = (part: "x" | "y"): string => `vec4u(pair_0.${part}, pair_1.${part}, pair_2.${part}, pair_3.${part})`;
-  return `let scale = f32_scale(1f, scale_exponent(greatest));
+  return `let scale = select(1f, f32_scale(1f, scale_exponent(greatest)), can_split(greatest));
     var losses = vec2u();
     ${along(`if (!can_split(greatest)) {
         values = array<f32, 8>();
