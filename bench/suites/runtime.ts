@@ -62,7 +62,7 @@ async function measureLog({ homp }: Builds, { small, brief, report }: SuiteConte
   const args = small ? [4096, 30_000, 0] : [1 << 22, 100_000, 0];
   const [logged, unlogged]: number[][] = [[], []];
   let checkpoints = 0;
-  for (let repeat = 0; repeat < (brief ? 1 : 5); repeat++) {
+  for (let repeat = 0; repeat < (brief ? 1 : 9); repeat++) {
     const withLog = await runOn<SmallCallsResult>("webgpu", homp, args);
     checkpoints = withLog.stats.recovery.checkpoints;
     if (checkpoints === 0) throw new Error("the run took no checkpoint, so it does not show what the log costs");

@@ -14,11 +14,13 @@ const FORCED_SHARES = [0.1, 0.25, 0.4, 0.55, 0.7, 0.85];
 const TIMED_CALLS = 21;
 const WARM_UP_CALLS = 10;
 const AUTO_WARM_UP_CALLS = 80;
+/** Three bars rest on the planned split, so its run is the median of so many. */
+const PLANNED_RUNS = 3;
 
 /** So few calls this short tell little, so `auto` and the GPU take turns at longer runs, of which the last half counts. */
 const SHORT_CALL_MS = 2;
 const LONG_RUN_CALLS = 2000;
-const LONG_RUNS = 5;
+const LONG_RUNS = 9;
 
 function settledMs({ timesMs }: Run): number {
   return median(timesMs.slice(-TIMED_CALLS));
@@ -56,7 +58,10 @@ async function measure(workload: number, built: string, { small, brief, report }
     const env = { HOMP_CPU_SHARE: String(share) };
     forced.push(await told(`the CPU's share ${share}`, runCounted("webgpu,cpu", built, args, env)));
   }
-  const planned = await told("planned", runCounted("webgpu,cpu", built, args));
+  const plans: Run[] = [];
+  while (plans.length < (isWorthSplitting && !small ? PLANNED_RUNS : 1))
+    plans.push(await told("planned", runCounted("webgpu,cpu", built, args)));
+  const planned = plans.toSorted((first, second) => settledMs(first) - settledMs(second))[plans.length >> 1];
   const auto = await told("auto", runCounted("auto", built, [workload, n, AUTO_WARM_UP_CALLS + TIMED_CALLS]));
 
   const row = (label: string, run: Run): string[] => {

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { CostModel } from "./cost-model.ts";
 
 const CALL_MS = { js: 0, cpu: 0.006, webgpu: 0.03, both: 0.2 };
@@ -314,4 +314,25 @@ test.each([Number.NaN, -5, 0, Infinity])("a count of %d operations is survived",
     newBytes: () => 0,
   });
   expect(choice.target).toBe(work === Infinity ? "cpu" : "js");
+});
+
+test("short calls that have settled on a device are seldom weighed, and still leave it once it is slow", () => {
+  const [machine, step] = [new Machine(), codelet({}, ["cpu"])];
+  callUntilMoved(() => machine.call(step, 1e6));
+  repeat(200, () => machine.call(step, 1e6));
+  const weighing = vi.spyOn(machine.model, "bestTarget");
+  expect(
+    shareOf(
+      repeat(80, () => machine.call(step, 1e6)),
+      "cpu",
+    ),
+  ).toBeGreaterThan(0.9);
+  expect(weighing.mock.calls.length).toBeLessThan(20);
+  step.speeds.cpu = 0.5;
+  expect(
+    shareOf(
+      repeat(200, () => machine.call(step, 1e6)),
+      "js",
+    ),
+  ).toBeGreaterThan(0.7);
 });

@@ -110,6 +110,8 @@ const TRIAL_MS = 2;
 /** A split must promise to take less than this share of the time, for the prediction leaves out what they exchange. */
 const WORTH_SPLITTING = 0.9;
 const GPU_CALLS_PER_SAMPLE = 128;
+/** Weighing the targets shows beside a call this short, so once so many have stayed on a device, only one in a few is weighed. */
+const SHORT_CALLS = { ms: 1, settled: 128, perWeighing: 8 };
 const TRAFFIC_WEIGHT = 0.25;
 /** A shorter transfer says nothing of the bandwidth. */
 const BULK_BYTES = 1 << 16;
@@ -138,7 +140,8 @@ export class CostModel {
     const skipped = calls.endSkipping();
     const skippedMs = skipped * history.computeMs("js", work);
     this.allowance.earn(skippedMs, skippedMs);
-    const chosen = this.bestTarget(call, history, calls, work, skipped);
+    const weight = weightOf(calls, history.computeMs(calls.current, work));
+    const chosen = weight > 0 ? this.bestTarget(call, history, calls, work, skipped + weight - 1) : calls.current;
     if (chosen !== calls.current) {
       calls.moveTo(chosen);
       // Others may need the data that this takes along.
@@ -304,6 +307,12 @@ function needsGpu(target: Target): boolean {
 function isLegal(target: Target, { candidates }: CallFacts): boolean {
   if (target === "both") return candidates.includes("cpu") && candidates.includes("webgpu");
   return target === "js" || candidates.includes(target);
+}
+
+/** For how many calls this one is weighed, which may be none. */
+function weightOf({ current, callsSinceMove }: SizeClass, callMs: number): number {
+  if (current === "js" || callMs > SHORT_CALLS.ms || callsSinceMove < SHORT_CALLS.settled) return 1;
+  return callsSinceMove % SHORT_CALLS.perWeighing === 0 ? SHORT_CALLS.perWeighing : 0;
 }
 
 /** How many calls a target gets after a move. The first of a split go to finding its ratio. */

@@ -66,3 +66,9 @@ test.each([0, Number.NaN, 1000, Infinity])("a launch of %d operations is halved,
   const request = { stage: {}, buffers: [], kinds: ["webgpu", "cpu"], operations };
   expect(new SplitModel(8).share(request)).toEqual({ shares: [0.5, 0.5] });
 });
+
+test("one lucky sample moves a device's estimate only half way", () => {
+  const plans = launch(18, (turn) => [10, turn === 16 ? 5 : 10]);
+  expect(plans[16].record).toBeDefined();
+  expect(plans[17].shares[1]).toBeCloseTo(10 / 17.5, 2);
+});

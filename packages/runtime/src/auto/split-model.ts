@@ -84,7 +84,10 @@ export class SplitModel {
     const record = (device: number, share: number, elapsedMs: number): void => {
       if (earlier === 0) return;
       const rate = Math.max(elapsedMs - CALL_MS[kinds[device]], CALL_MS[kinds[device]]) / (share * operations);
-      msPerOperation[device] = earlier === 1 ? rate : Math.min(rate, MOST_RISE * msPerOperation[device]);
+      const known = msPerOperation[device];
+      const believed = earlier === 1 ? rate : Math.min(rate, MOST_RISE * known);
+      // One lucky sample would overload its device until the next.
+      msPerOperation[device] = earlier < LAUNCHES_TO_BALANCE ? believed : Math.max(believed, (known + believed) / 2);
     };
     return { shares, predictedMs, record: isSampled(earlier) ? record : undefined };
   }

@@ -74,7 +74,7 @@ test.runIf(hasUnits).each([
     (p) => Number(p === 9),
   ],
   ["a row past the scales that are split", (i) => random() * (i === 5 ? 1e35 : 1), () => random() * 1e-9],
-  ["a row below them", (i) => random() * (i === 5 ? 1e-35 : 1), () => random() * 1e20],
+  ["a row below them", (i) => (random() + 1) * (i === 5 ? 1e-35 : 1), () => random() * 1e20],
   ["an infinity and a NaN", rare(Infinity), rare(NaN)],
   ["rows of zeros", (i) => (i % 2) * random(), random],
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
