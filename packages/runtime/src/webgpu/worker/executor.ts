@@ -112,7 +112,7 @@ export class Executor {
       case Op.collect:
         return this.#collect(a, (mapped) => this.#send(mapped));
       case Op.collectTo:
-        return this.#collectTo(a, this.#copier.forRuns(words, at + 2, "out"));
+        return this.#collect(a, this.#copier.forRuns(words, at + 2, "out")).then(() => this.#server.reply(""));
       case Op.allocate:
         return this.#allocate(a, b);
       case Op.compile:
@@ -199,22 +199,11 @@ export class Executor {
   async #collect(slot: number, drain: MappedAction): Promise<void> {
     const { buffer, length, mapped } = this.#staging.slot(slot);
     this.#batch.submit();
-    const wasQuick = this.#server.polling.hurry(buffer);
-    if (wasQuick) this.#server.check();
-    else await this.#server.wait(mapped as Promise<void>);
+    await this.#server.wait(mapped as Promise<void>);
     drain(new Uint8Array(buffer.getMappedRange(0, length)));
     buffer.unmap();
     this.#batch.foresight.endRound();
     this.#queuedAtFence = this.#queued;
-    // Dawn's objects are freed only then. The program has its data, and isn't kept waiting.
-    if (wasQuick) await nextTurn();
-  }
-
-  #collectTo(slot: number, copy: MappedAction): Promise<void> {
-    return this.#collect(slot, (mapped) => {
-      copy(mapped);
-      this.#server.reply("");
-    });
   }
 
   async #allocate(id: number, size: number): Promise<void> {

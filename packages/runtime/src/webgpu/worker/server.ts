@@ -1,15 +1,22 @@
-import { nextTurn, now } from "../../platform/process.ts";
+import { coreCount, nextTurn, now } from "../../platform/process.ts";
 import { type Backend, openAdapter } from "../api/open-adapter.ts";
 import { Executor } from "./executor.ts";
-import { Polling } from "./polling.ts";
 import { Phase, Status, type StatusBlock, type WorkerSetup } from "./protocol.ts";
 import { Ring } from "./ring.ts";
+
+/**
+ * Past this, the thread naps between polls, for a share of the time waited. Even the shortest nap may take a
+ * millisecond, which would show in a short wait, so those nap only where cores are scarce.
+ */
+const BUSY_WAIT_MS = coreCount() >= 4 ? 25 : 2;
+const NAP_SHARE = 1 / 50;
+const MAX_NAP_MS = 2;
 
 /** The worker's end of the line: its life from start to stop, and its ways to wait and to answer. */
 export class Server {
   readonly commands: Ring;
   readonly replies: Ring;
-  readonly polling: Polling;
+  #waitStartMs = Infinity;
   #device: GPUDevice | undefined;
   #executor: Executor | undefined;
   #failure: { phase: number; message: string } | undefined;
@@ -21,13 +28,10 @@ export class Server {
   ) {
     this.commands = new Ring(setup.commands, () => this.check());
     this.replies = new Ring(setup.replies, () => this.check());
-    this.polling = new Polling((ms) => {
-      status.words[Status.heartbeat]++;
-      Atomics.wait(status.words, Status.closing, 0, ms);
-    });
   }
 
   async run(loadBackend: () => Promise<Backend>): Promise<void> {
+    this.#throttlePolling();
     try {
       const backend = await loadBackend();
       const { device, facts } = await openAdapter(backend);
@@ -72,14 +76,29 @@ export class Server {
 
   /** Awaits the GPU without spending a whole core on a long wait. */
   async wait<T>(promise: Promise<T>): Promise<T> {
-    this.polling.waitStartMs = now();
+    this.#waitStartMs = now();
     try {
       const result = await promise;
       this.check();
       return result;
     } finally {
-      this.polling.waitStartMs = Infinity;
+      this.#waitStartMs = Infinity;
     }
+  }
+
+  /** Dawn polls through the global `setImmediate` while a promise is pending, so that is where to slow it down. */
+  #throttlePolling(): void {
+    const { words } = this.status;
+    const schedule = globalThis.setImmediate;
+    const scheduleAfterNap = (poll: () => void): unknown => {
+      const waitedMs = now() - this.#waitStartMs;
+      if (waitedMs >= BUSY_WAIT_MS) {
+        words[Status.heartbeat]++;
+        Atomics.wait(words, Status.closing, 0, Math.min(MAX_NAP_MS, waitedMs * NAP_SHARE));
+      }
+      return schedule(poll);
+    };
+    Object.assign(globalThis, { setImmediate: scheduleAfterNap });
   }
 
   #watch(device: GPUDevice): void {
