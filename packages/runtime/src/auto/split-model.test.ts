@@ -67,8 +67,9 @@ test.each([0, Number.NaN, 1000, Infinity])("a launch of %d operations is halved,
   expect(new SplitModel(8).share(request)).toEqual({ shares: [0.5, 0.5] });
 });
 
-test("one lucky sample moves a device's estimate only half way", () => {
-  const plans = launch(18, (turn) => [10, turn === 16 ? 5 : 10]);
+test.each([5, 40])("one sample of %d ms among those of 10 moves neither the shares nor the prediction", (oddMs) => {
+  const plans = launch(18, (turn) => [10, turn === 16 ? oddMs : 10]);
   expect(plans[16].record).toBeDefined();
-  expect(plans[17].shares[1]).toBeCloseTo(10 / 17.5, 2);
+  expect(plans[17].shares[1]).toBeCloseTo(0.5, 1);
+  expect(plans[17].predictedMs).toBeCloseTo(plans[17].elapsedMs, 1);
 });

@@ -19,8 +19,8 @@ const LEAST_OPERATIONS = 2 ** 24;
 const WORTH_MOVING = 0.97;
 /** Even a slow device gets a part, without which its speed would never be known again. */
 const LEAST_SHARE = 1 / 256;
-/** One disturbed sample slows a device's estimate by no more than this factor. */
-const MOST_RISE = 1.25;
+/** A device's speed is the median of its last samples, since any one may be disturbed, or lucky. */
+const SAMPLES_KEPT = 3;
 
 export interface SplitRequest {
   readonly stage: object;
@@ -41,6 +41,8 @@ export interface Shares {
 /** Launches of one stage whose work is within a factor of two. */
 interface Workload {
   readonly msPerOperation: number[];
+  /** Of that, for each device. */
+  readonly samples: number[][];
   operations: number;
   launches: number;
 }
@@ -84,10 +86,9 @@ export class SplitModel {
     const record = (device: number, share: number, elapsedMs: number): void => {
       if (earlier === 0) return;
       const rate = Math.max(elapsedMs - CALL_MS[kinds[device]], CALL_MS[kinds[device]]) / (share * operations);
-      const known = msPerOperation[device];
-      const believed = earlier === 1 ? rate : Math.min(rate, MOST_RISE * known);
-      // One lucky sample would overload its device until the next.
-      msPerOperation[device] = earlier < LAUNCHES_TO_BALANCE ? believed : Math.max(believed, (known + believed) / 2);
+      const recent = [...(workload.samples[device] ?? []).slice(1 - SAMPLES_KEPT), rate];
+      workload.samples[device] = recent;
+      msPerOperation[device] = recent.toSorted((first, second) => first - second)[(recent.length - 1) >> 1];
     };
     return { shares, predictedMs, record: isSampled(earlier) ? record : undefined };
   }
@@ -110,6 +111,7 @@ export class SplitModel {
     const size = Math.floor(Math.log2(operations));
     bySize[size] ??= {
       msPerOperation: kinds.map((kind) => JS_MS_PER_OPERATION / speedOf(kind, true, this.threads)),
+      samples: [],
       operations,
       launches: 0,
     };

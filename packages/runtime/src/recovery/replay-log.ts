@@ -17,6 +17,8 @@ const TIME_SHARE = 0.015;
 const BYTES_PER_MS = 3e6;
 const SAVE_MS = 0.002;
 const CHECKPOINT_MS = 0.1;
+/** The GPU idles meanwhile, and the pages that it goes to may never have been touched. */
+const CHECKPOINT_BYTES_PER_MS = 1e6;
 /** Roughly what an entry keeps alive. */
 const ENTRY_BYTES = 1024;
 /** A checkpoint is taken once the log has used this share of its memory. */
@@ -65,7 +67,7 @@ class ReplayLog {
 
   /** Takes the cost of a checkpoint from the allowance, if it is there. */
   affordCheckpoint(byteLength: number): boolean {
-    return settings.recoveryMemoryBytes > 0 && this.#afford(CHECKPOINT_MS + byteLength / BYTES_PER_MS);
+    return settings.recoveryMemoryBytes > 0 && this.#afford(CHECKPOINT_MS + byteLength / CHECKPOINT_BYTES_PER_MS);
   }
 
   /** Call when nothing lives on the GPU alone. */

@@ -9,6 +9,7 @@ import {
 } from "../device.ts";
 import { FaultInjector } from "../fault-injector.ts";
 import { linkGpu } from "../platform/gpu.ts";
+import { IN_BROWSER } from "../platform/process.ts";
 import { BufferPool, bufferId, type GpuAllocation } from "./buffer-pool.ts";
 import { Dispatcher, type Pipeline } from "./dispatcher.ts";
 import { LaunchSlicer, launchWork } from "./launch-slicer.ts";
@@ -36,8 +37,11 @@ export interface WebGpuOptions {
 
 /** Operations that the slowest adapters of each kind get through well within a watchdog's patience. */
 const SAFE_WORK = { hardware: 2 ** 33, software: 2 ** 29 };
-/** A launch of this share of the safe work is submitted by itself, so a full batch of smaller ones is safe too. */
-const HEAVY_SHARE = 1 / 64;
+/**
+ * A submit ends once its launches hold this share of the safe work. A GPU pauses between submits, but in a browser nothing
+ * else would start one while the program goes on.
+ */
+const SUBMIT_SHARE = IN_BROWSER ? 1 / 64 : 1 / 2;
 
 interface ReadyShader {
   readonly pipeline: Pipeline;
@@ -102,6 +106,7 @@ export class WebGpuDevice implements Device {
   readonly #loneDispatches = new WeakMap<DeviceLaunch, LoneDispatch>();
   readonly #proofs: Proofs;
   readonly #triesShortcuts: boolean;
+  #unsubmittedShare = 0;
 
   constructor(link: GpuLink, adapter: AdapterFacts, capBytes: number, faults: FaultInjector, triesShortcuts: boolean) {
     this.#link = link;
@@ -218,11 +223,11 @@ export class WebGpuDevice implements Device {
 
   #run(shader: ShaderDefinition, { pipeline, slicer }: ReadyShader, launch: DeviceLaunch, buffers: number[]): void {
     const work = launchWork(launch, launch.workPerPoint);
-    const heavy = work >= HEAVY_SHARE * slicer.safeWork;
+    const share = work / slicer.safeWork;
     const senderOf = (shape: LaunchShape): (() => void) => {
       const words = uniformWords(launch.stage, shape);
       const workgroups = shader.workgroups(shape);
-      return () => this.#dispatcher.dispatch(pipeline, buffers, words, workgroups, heavy);
+      return () => this.#dispatcher.dispatch(pipeline, buffers, words, workgroups, this.#endsSubmit(share));
     };
     if (work > slicer.safeWork && Number.isFinite(work)) {
       slicer.run(
@@ -236,6 +241,13 @@ export class WebGpuDevice implements Device {
     const send = senderOf(launch);
     this.#loneDispatches.set(launch, { schedule: shader.schedule, send });
     send();
+  }
+
+  #endsSubmit(shareOfSafeWork: number): boolean {
+    this.#unsubmittedShare += shareOfSafeWork;
+    if (this.#unsubmittedShare < SUBMIT_SHARE) return false;
+    this.#unsubmittedShare = 0;
+    return true;
   }
 
   #runPacked(
