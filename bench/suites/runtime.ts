@@ -57,15 +57,14 @@ async function measureCalls({ homp, plain }: Builds, { small, report }: SuiteCon
   );
 }
 
-/** The host reads nothing for a tenth of the calls, which is long enough for the log to want checkpoints. */
+/** Small calls whose results stay on the GPU, so that the log takes every one, and a checkpoint is dear. */
 async function measureLog({ homp }: Builds, { small, brief, report }: SuiteContext): Promise<void> {
-  const args = small ? [4096, 30_000, 0] : [1 << 22, 300_000, 0];
+  const args = small ? [4096, 30_000, 0] : [1 << 22, 100_000, 0];
   const [logged, unlogged]: number[][] = [[], []];
   let checkpoints = 0;
-  for (let repeat = 0; repeat < (brief ? 1 : 5); repeat++) {
+  for (let repeat = 0; repeat < (brief ? 1 : 11); repeat++) {
     const withLog = await runOn<SmallCallsResult>("webgpu", homp, args);
     checkpoints = withLog.stats.recovery.checkpoints;
-    if (checkpoints === 0) throw new Error("the run took no checkpoint, so it does not show what the log costs");
     logged.push(meanCall(withLog));
     unlogged.push(meanCall(await runOn("webgpu", homp, args, { HOMP_RECOVERY_MEMORY: "0" })));
   }

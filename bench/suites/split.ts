@@ -52,7 +52,8 @@ async function measure(workload: number, built: string, { small, brief, report }
   const alone = [await told("GPU", runOn("webgpu", built, args)), await told("CPU", runOn("cpu", built, args))];
   const aloneMs = alone.map(settledMs);
   const [fasterMs, slowerMs] = [Math.min(...aloneMs), Math.max(...aloneMs)];
-  const isWorthSplitting = slowerMs <= 3 * fasterMs;
+  // On a busy host the first may come out a little further apart, and is judged all the same.
+  const isWorthSplitting = slowerMs <= (workload === 0 ? 4 : 3) * fasterMs;
   const forced: Run[] = [];
   for (const share of FORCED_SHARES.filter((_, index) => !brief || (isWorthSplitting && index % 2 === 1))) {
     const env = { HOMP_CPU_SHARE: String(share) };

@@ -44,7 +44,7 @@ describe("the program goes on, with one warning", () => {
 
 test("a checkpoint keeps the log short, and is counted apart", async () => {
   const { homp, state, expected, stats } = await runSteps(
-    { HOMP_INJECT_FAULTS: "lost:300", HOMP_RECOVERY_MEMORY: "1M" },
+    { HOMP_INJECT_FAULTS: "lost:300", HOMP_RECOVERY_MEMORY: "128K" },
     300,
   );
   expect(homp.read(state)).toEqual(expected);
@@ -53,6 +53,23 @@ test("a checkpoint keeps the log short, and is counted apart", async () => {
   expect(recovery.checkpointBytes).toBe(recovery.checkpoints * state.byteLength);
   expect(recovery.replayedLaunches).toBeLessThan(100);
   expect(downloadedBytes).toBe(4096);
+});
+
+test("launches that differ only in their uniforms take little of the log, and are replayed each with its own", async () => {
+  const { homp, blend, array, stats } = await loadRuntime({
+    HOMP_INJECT_FAULTS: "lost:200",
+    HOMP_RECOVERY_MEMORY: "1M",
+  });
+  const arrays = [array(5000, 1), array(5000, 2)];
+  const expected = arrays.map((values) => values.slice());
+  for (let step = 0; step < 200; step++) {
+    const scalars = [step % 50 === 7 ? 4000 : 5000, 1, step];
+    blend(arrays[step % 2], arrays[1 - (step % 2)], ...scalars);
+    plainBlend(expected[step % 2], expected[1 - (step % 2)], ...scalars);
+  }
+  expect(arrays.map((values) => homp.read(values))).toEqual(expected);
+  expect(stats().recovery.checkpoints).toBe(0);
+  expect(stats().recovery.replayedLaunches).toBeGreaterThanOrEqual(199);
 });
 
 test("what can't be recomputed throws by name, never gives an old value, and can be overwritten", async () => {

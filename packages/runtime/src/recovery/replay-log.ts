@@ -11,6 +11,7 @@ import { settings } from "../current-settings.ts";
 import { type Allocation, type Device, DeviceFault, type DeviceLaunch } from "../device.ts";
 import { now } from "../platform/process.ts";
 import { stats } from "../report/stats.ts";
+import { type LaunchPattern, LaunchPatterns } from "./launch-patterns.ts";
 
 /** Of the run's time so far. Costs are estimated rather than measured, so that a busy machine decides the same. */
 const TIME_SHARE = 0.015;
@@ -21,8 +22,12 @@ const CHECKPOINT_MS = 0.1;
 const CHECKPOINT_BYTES_PER_MS = 1e6;
 /** Roughly what an entry keeps alive. */
 const ENTRY_BYTES = 1024;
-/** A checkpoint is taken once the log has used this share of its memory. */
+/** And a place in a list, with the room that lists keep to grow into. */
+const SLOT_BYTES = 16;
+/** A checkpoint is wanted once the log has used this share of its memory. */
 const CHECKPOINT_SHARE = 1 / 32;
+/** Until it has used half, checkpoints get only this share of the allowance. */
+const EARLY_SHARE = 1 / 4;
 
 interface Load {
   readonly kind: "load";
@@ -37,7 +42,7 @@ interface Load {
 
 type Entry =
   | Load
-  | { readonly kind: "launch"; readonly launch: DeviceLaunch }
+  | LaunchPattern
   | { readonly kind: "free"; readonly allocation: Allocation }
   | {
       readonly kind: "copy";
@@ -50,6 +55,9 @@ type Entry =
 
 class ReplayLog {
   #entries: Entry[] = [];
+  /** Of all its launches, in order. */
+  #uniforms: number[] = [];
+  readonly #patterns = new LaunchPatterns();
   /** The allocations whose contents the entries account for. */
   readonly #known = new Set<Allocation>();
   readonly #loans = new Map<TrackedBuffer, Load[]>();
@@ -67,7 +75,10 @@ class ReplayLog {
 
   /** Takes the cost of a checkpoint from the allowance, if it is there. */
   affordCheckpoint(byteLength: number): boolean {
-    return settings.recoveryMemoryBytes > 0 && this.#afford(CHECKPOINT_MS + byteLength / CHECKPOINT_BYTES_PER_MS);
+    const { recoveryMemoryBytes } = settings;
+    const canWait = this.#isComplete && this.#bytes < recoveryMemoryBytes / 2;
+    const costMs = CHECKPOINT_MS + byteLength / CHECKPOINT_BYTES_PER_MS;
+    return recoveryMemoryBytes > 0 && this.#afford(costMs, canWait ? EARLY_SHARE : 1);
   }
 
   /** Call when nothing lives on the GPU alone. */
@@ -75,6 +86,8 @@ class ReplayLog {
     this.#isComplete = true;
     if (this.#entries.length === 0) return;
     this.#entries = [];
+    this.#uniforms = [];
+    this.#patterns.clear();
     this.#known.clear();
     this.#loans.clear();
     this.#bytes = 0;
@@ -114,10 +127,14 @@ class ReplayLog {
 
   /** Call before the launch's writes are marked. */
   launched(memory: DeviceMemory, launch: DeviceLaunch, replicas: readonly Replica[]): void {
-    if (memory.device.kind !== "webgpu") return;
+    if (memory.device.kind !== "webgpu" || !this.#isComplete) return;
     // The log may have restarted while they were being filled.
-    for (const replica of replicas) this.enlist(replica);
-    if (this.#isComplete) this.#add({ kind: "launch", launch });
+    for (let at = 0; at < replicas.length; at++) this.enlist(replicas[at]);
+    if (!this.#isComplete) return;
+    const { uniforms } = launch;
+    for (let at = 0; at < uniforms.length; at++) this.#uniforms.push(uniforms[at]);
+    const known = this.#patterns.find(launch);
+    this.#add(known ?? this.#patterns.add(launch), known ? SLOT_BYTES * (1 + uniforms.length) : ENTRY_BYTES);
   }
 
   freed({ allocation }: Replica): void {
@@ -179,6 +196,7 @@ class ReplayLog {
       twins.set(allocation, twin);
       return twin;
     };
+    let uniformsAt = 0;
     for (const entry of this.#entries) {
       if (entry.kind === "load") {
         replayLoad(device, twinOf(entry.allocation), entry);
@@ -194,7 +212,9 @@ class ReplayLog {
         const { launch } = entry;
         if (!device.prepare(launch.stage))
           throw new DeviceFault("compile", `${launch.stage.place} has no code for ${device.name}`);
-        device.launch({ ...launch, allocations: launch.allocations.map(twinOf) });
+        const uniforms = this.#uniforms.slice(uniformsAt, uniformsAt + launch.uniforms.length);
+        uniformsAt += uniforms.length;
+        device.launch({ ...launch, uniforms, allocations: launch.allocations.map(twinOf) });
         stats.recovery.replayedLaunches++;
       } else {
         device.free(twinOf(entry.allocation));
@@ -207,14 +227,14 @@ class ReplayLog {
     return this.#isComplete && replica.memory.device.kind === "webgpu";
   }
 
-  #add(entry: Entry): void {
+  #add(entry: Entry, bytes = ENTRY_BYTES): void {
     this.#entries.push(entry);
-    this.#bytes += ENTRY_BYTES;
+    this.#bytes += bytes;
     if (this.#bytes > settings.recoveryMemoryBytes) this.#giveUp();
   }
 
-  #afford(costMs: number): boolean {
-    if (this.#spentMs + costMs > TIME_SHARE * now()) return false;
+  #afford(costMs: number, share = 1): boolean {
+    if (this.#spentMs + costMs > share * TIME_SHARE * now()) return false;
     this.#spentMs += costMs;
     return true;
   }

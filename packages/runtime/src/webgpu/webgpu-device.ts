@@ -42,6 +42,8 @@ const SAFE_WORK = { hardware: 2 ** 33, software: 2 ** 29 };
  * else would start one while the program goes on.
  */
 const SUBMIT_SHARE = IN_BROWSER ? 1 / 64 : 1 / 2;
+/** Enough for a few callsites of one codelet. */
+const LONE_DISPATCHES_PER_STAGE = 4;
 
 interface ReadyShader {
   readonly pipeline: Pipeline;
@@ -50,6 +52,7 @@ interface ReadyShader {
 
 /** All that a launch came to, if that was a single dispatch. */
 interface LoneDispatch {
+  readonly launch: DeviceLaunch;
   readonly schedule: string;
   send(): void;
 }
@@ -102,8 +105,8 @@ export class WebGpuDevice implements Device {
   readonly #prepared: PreparedLaunches;
   readonly #usableShaders = new WeakMap<StageDefinition, ShaderDefinition[]>();
   readonly #readyShaders = new WeakMap<ShaderDefinition, ReadyShader>();
-  /** A call that repeats its inputs brings the very same launch again. */
-  readonly #loneDispatches = new WeakMap<DeviceLaunch, LoneDispatch>();
+  /** A call that repeats its inputs brings the very same launch again. Keyed by launch, each would outlive a collection. */
+  readonly #loneDispatches = new WeakMap<StageDefinition, LoneDispatch[]>();
   readonly #proofs: Proofs;
   readonly #triesShortcuts: boolean;
   #unsubmittedShare = 0;
@@ -180,10 +183,11 @@ export class WebGpuDevice implements Device {
 
   launch(launch: DeviceLaunch): void {
     if (this.#faults.plan.length > 0) this.#injectFaults();
-    const known = this.#loneDispatches.get(launch);
-    if (known) {
-      this.lastSchedule = known.schedule;
-      known.send();
+    const recent = this.#loneDispatches.get(launch.stage) ?? [];
+    for (let at = 0; at < recent.length; at++) {
+      if (recent[at].launch !== launch) continue;
+      this.lastSchedule = recent[at].schedule;
+      recent[at].send();
       return;
     }
     const shaders = this.#shadersOf(launch.stage);
@@ -239,7 +243,8 @@ export class WebGpuDevice implements Device {
       return;
     }
     const send = senderOf(launch);
-    this.#loneDispatches.set(launch, { schedule: shader.schedule, send });
+    const others = this.#loneDispatches.get(launch.stage)?.slice(0, LONE_DISPATCHES_PER_STAGE - 1) ?? [];
+    this.#loneDispatches.set(launch.stage, [{ launch, schedule: shader.schedule, send }, ...others]);
     send();
   }
 
