@@ -110,8 +110,11 @@ const TRIAL_MS = 2;
 /** A split must promise to take less than this share of the time, for the prediction leaves out what they exchange. */
 const WORTH_SPLITTING = 0.9;
 const GPU_CALLS_PER_SAMPLE = 128;
-/** Weighing the targets shows beside a call this short, so once so many have stayed on a device, only one in a few is weighed. */
-const SHORT_CALLS = { ms: 1, settled: 128, perWeighing: 8 };
+/**
+ * Weighing the targets shows beside a call this short, so once so many have stayed on a device, only one in a few is
+ * weighed. That number is prime, so that callsites that take turns are all seen.
+ */
+const SHORT_CALLS = { ms: 1, settled: 128, perWeighing: 7 };
 const TRAFFIC_WEIGHT = 0.25;
 /** A shorter transfer says nothing of the bandwidth. */
 const BULK_BYTES = 1 << 16;

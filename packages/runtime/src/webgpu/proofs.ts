@@ -5,7 +5,10 @@ import type { Dispatcher } from "./dispatcher.ts";
 import type { GpuLink } from "./link.ts";
 
 const PROOF_WORDS = 64;
-/** It is not from the pool, since a verdict must not depend on how full the cap is. */
+/**
+ * It is not from the pool, since a verdict must not depend on how full the cap is. Bind groups are cached by pipeline and
+ * buffer id, so the id can be used again only because no proof runs twice.
+ */
 const VERDICTS_BUFFER = 2 ** 31 - 1;
 /** Which adapters run which proofs must not change the shader that an injected fault hits. */
 const NO_FAULTS = new FaultInjector();
