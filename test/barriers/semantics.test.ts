@@ -29,6 +29,15 @@ const MOVING: Record<string, [string, string, string]> = {
   "a renamed built-in": ["const p = { at: 0 }, merge = Object.assign", "merge(p, { at: 7 * i })", "p.at"],
 };
 
+/** Objects that stand in for a `Shape`, whose `data` and `count` are getters. */
+const NOT_THE_GETTER: Record<string, string> = {
+  "a field of a copy": "{ ...shape, data: a, count: 10 }",
+  "a field of a subclass": "new (class extends Shape { data = a; count = 10; })()",
+  "an empty field of a subclass": "new (class extends Shape { count; })()",
+  "defined anew": "Object.defineProperty(new Shape(), 'count', { value: 10 })",
+  missing: "{ held: b, data: a }",
+};
+
 const cases: Record<string, string> = {
   "a launch in the value of a store": `${STEP} a[1] = step(); a[2] += step(); a[3] ||= step();`,
   "a launch in an index": `${STEP} r = a[step()]; a[step()]++;`,
@@ -41,6 +50,24 @@ const cases: Record<string, string> = {
     "const o: any = { a, f: () => b }, none: any = undefined; r = [o?.a[3], none?.a[3], o?.f()[2], none?.f()[2], o.a?.[1], o?.a.at(5), none?.a.fill(0)];",
   "defaults and fields":
     "class C { x = a[3]; static y = b[4]; m(z = a[5]) { return this.x + C.y + z; } } r = new C().m();",
+  ...Object.fromEntries(
+    Object.entries(NOT_THE_GETTER).map(([name, make]) => [
+      `a getter's name that is ${name}`,
+      `class Shape { held = b; get data() { return this.held; } get count() { return this.held.length; } }
+      const shape = new Shape(), other: any = ${make};
+      const sum = (s: Shape) => { for (let i = 0; i < 50; i++) r += s.data[i]; };
+      const clear = (s: Shape) => { for (let i = 0; i < s.count; i++) a[i] = 0; };
+      sum(shape); sum(other); @bump(a); clear(other); r += a[70]; clear(shape);`,
+    ]),
+  ),
+  "a getter behind an optional chain":
+    "class Fixed { get count() { return 80; } } const clear = (s?: Fixed) => { for (let i = 0; i < s?.count; i++) a[i] = 0; }; clear(); r = a[7]; clear(new Fixed());",
+  "a method that is bound to another object":
+    "class Grid { constructor(public cells: Int32Array) {} get(i: number) { return this.cells[i]; } } const grid = new Grid(a), view = new Grid(b); view.get = grid.get.bind(grid); for (let i = 0; i < 50; i++) r += view.get(i);",
+  "a function that is given bound arguments":
+    "let at = (i: number, j?: number) => a[i]; at = at.bind(null, 90); for (let i = 0; i < 50; i++) r += at(i);",
+  "a private field that is not there yet":
+    "class Base { constructor() { this.add(false); } add(all: boolean) {} } class Sum extends Base { #cells = a; add(all: boolean) { for (let i = 0; i < 9; i++) if (all) r += this.#cells[i]; } } new Sum().add(true);",
   "no semicolons":
     "const f = (i: number) => a[i]\nlet q = 1\nfor (let i = 0; i < 3; i++) q += f(i)\nf(5)\nb[q % 9] = 2\nif (q) for (const i of [1]) a[i]++\nelse q = 0\nr = q",
   labels:

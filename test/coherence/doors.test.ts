@@ -275,3 +275,33 @@ test("exceptions, early exits, generators, interleaved tasks and exit handlers s
   `);
   expect(new Workspace(source).build().check("webgpu").calls).toMatchObject({ webgpu: 13, js: 0 });
 });
+
+test("code that runs while classes and modules are still being set up sees and makes changes", () => {
+  const workspace = new Workspace({
+    "app.ts": withBump(`
+      import { score } from "./score.ts";
+      function cellOf(holder: typeof Table, i: number): number { let s = 0; for (let k = 0; k < i; k++) s += holder.at(k); return s; }
+      class Table {
+        static cells = new Int32Array(64);
+        static at(i: number): number { return Table.cells[i]; }
+        static step(): void { @bump(Table.cells); }
+        static { Table.step(); Table.cells[0] = -1; Table.step(); }
+        static sum = cellOf(this, 9);
+        static { Table.step(); }
+        static middle = Table.cells[32];
+      }
+      export const weights = new Int32Array(64);
+      @bump(weights);
+      console.log(Table.sum, Table.middle, Table.cells[0], score(true));
+    `),
+    "score.ts": `
+      import { weights } from "./app.ts";
+      export function score(isWeighted: boolean): number {
+        let s = 0;
+        for (let i = 0; i < 3; i++) s += isWeighted ? weights[i] : 1;
+        return s;
+      }
+      console.log(score(false));`,
+  });
+  expect(workspace.build().check("cpu").calls).toMatchObject({ cpu: 4, js: 0 });
+});

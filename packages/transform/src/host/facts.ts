@@ -125,6 +125,8 @@ export interface HostFacts {
   isPrimitive(node: ts.Node): boolean;
   /** Whether all that the call may call are functions of the project's: no built-in, class or outside code. */
   callsOnlyFunctions(call: ts.CallExpression): boolean;
+  /** Whether the read runs a getter of the project's on every object that it may meet. */
+  readsOnlyGetters(read: ts.PropertyAccessExpression): boolean;
   /** What each array input of the site's codelet may be there, by the input's name. */
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet>;
   /** The creations that a launch at this site stands in for when it allocates arrays, if all of them are tracked. */

@@ -47,6 +47,7 @@ function knowingNothing(diagnostics: readonly Diagnostic[]): HostFacts {
     buffersOf: () => anything,
     isPrimitive: () => false,
     callsOnlyFunctions: () => false,
+    readsOnlyGetters: () => false,
     inputsOf: () => new Map(),
     resultOrigins: () => undefined,
     effectsOf: () => ({ launches: anything, leaves: true, suspects: undefined }),

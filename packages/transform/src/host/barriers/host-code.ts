@@ -1,5 +1,6 @@
 import { ts } from "ts-morph";
 import type { Annotations } from "../../directives/annotations.ts";
+import { findFilesInCycles } from "../../source/import-cycles.ts";
 import type { SourceProject } from "../../source/project.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import type { HostFacts, Touch } from "../facts.ts";
@@ -24,6 +25,8 @@ export interface HostCode {
   readonly handedOver: ReadonlySet<ts.Node | undefined>;
   /** The program may make BigInts or symbols of its own. */
   readonly hasUnusualPrimitives: boolean;
+  /** By their names. */
+  readonly filesInCycles: ReadonlySet<string>;
   /** Those worked out so far, by the loops' bodies. */
   readonly loopCounts: Map<ts.Node, LoopCount | undefined>;
 }
@@ -54,6 +57,7 @@ export function surveyHostCode(project: SourceProject, annotations: Annotations,
     converted,
     handedOver: new Set(facts.escapes.map(({ operand }) => operand)),
     hasUnusualPrimitives: project.files.some(mentionsUnusualPrimitives),
+    filesInCycles: findFilesInCycles(project),
     loopCounts: new Map(),
   };
 }

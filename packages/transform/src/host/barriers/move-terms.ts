@@ -1,7 +1,7 @@
 /** Restates terms so that they can be evaluated earlier, with the same value and without throwing. */
 import { ts } from "ts-morph";
 import { declarationAt, isLexical } from "../symbols.ts";
-import { isFunction, isWithin, ownerOf, thisOwnerOf } from "../syntax.ts";
+import { isFunction, isWithin, ownerOf, someEvaluated, thisOwnerOf } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import { keyOfField, keyOfVariable } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
@@ -40,14 +40,20 @@ export function valueThroughout(
   return restate(whole, { has: (variable) => wholeCounters.has(variable) || bodyCounters.has(variable) });
 }
 
+/** There the class has a name of its own, which is set before any static initializer runs. */
+function isInBodyOf({ members }: ts.ClassLikeDeclaration, location: ts.Node): boolean {
+  return members.some((member) => isWithin(location, member) && location.pos >= (member.name?.end ?? member.pos));
+}
+
 /** Whether a `let`, `const` or class has surely been initialized whenever control reaches the location. */
-export function isInitializedAt(
-  code: HostCode,
-  declaration: ts.Node,
-  location: ts.Node,
-  seen = new Set<ts.Node>(),
-): boolean {
-  if (declaration.getSourceFile() !== location.getSourceFile()) return true;
+export function isInitializedAt(code: HostCode, declaration: ts.Node, location: ts.Node): boolean {
+  if (ts.isClassLike(declaration) && isInBodyOf(declaration, location)) return true;
+  return hasRunBefore(code, declaration, location, new Set());
+}
+
+function hasRunBefore(code: HostCode, declaration: ts.Node, location: ts.Node, seen: Set<ts.Node>): boolean {
+  const file = location.getSourceFile();
+  if (declaration.getSourceFile() !== file) return !code.filesInCycles.has(file.fileName);
   const home = ownerOf(declaration);
   // The outermost function around the location that the declaration is not in.
   const closure = ts.findAncestor(location.parent, (node) => isFunction(node) && ownerOf(node) === home);
@@ -58,7 +64,7 @@ export function isInitializedAt(
   if (seen.has(closure)) return true;
   seen.add(closure);
   const { nodes, unknown } = code.facts.callersOf(closure);
-  return (follows || !unknown) && nodes.every((caller) => isInitializedAt(code, declaration, caller, seen));
+  return (follows || !unknown) && nodes.every((caller) => hasRunBefore(code, declaration, caller, seen));
 }
 
 function isVisibleAt(code: HostCode, name: string, declaration: ts.Declaration, location: ts.Node): boolean {
@@ -75,6 +81,15 @@ function literalValueOf(code: HostCode, term: Term, depth = 0): Term | undefined
   return definition && literalValueOf(code, definition, depth + 1);
 }
 
+/** Whether a base class's constructor or an initializer may call a method before every field is there. */
+function mayRunBeforeItsFields({ heritageClauses, members }: ts.ClassLikeDeclaration): boolean {
+  const initializes = (member: ts.Node): boolean =>
+    ts.isPropertyDeclaration(member) || ts.isClassStaticBlockDeclaration(member);
+  const calls = (node: ts.Node): boolean => ts.isCallExpression(node) || node.kind === ts.SyntaxKind.ThisKeyword;
+  if (heritageClauses?.some(({ token }) => token === ts.SyntaxKind.ExtendsKeyword)) return true;
+  return members.some((member) => initializes(member) && someEvaluated(member, calls));
+}
+
 /** The term in words that mean the same just before the location. */
 export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | undefined {
   if (term.kind === "this") return term.owner === thisOwnerOf(location) ? term : undefined;
@@ -86,7 +101,8 @@ export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | 
   if (term.kind === "member" && term.name.startsWith("#")) {
     const object = wordedAt(code, term.object, location);
     const [declaring, present] = [term.source, location].map((node) => ts.findAncestor(node, ts.isClassLike));
-    if (object?.kind === "this" && declaring === present) return { ...term, object, key: undefined };
+    if (object?.kind === "this" && declaring && declaring === present)
+      return { ...term, object, key: undefined, mayBeAbsent: mayRunBeforeItsFields(declaring) };
     const key = keyOfField(code, term.name, term.source);
     return object && key !== undefined ? { ...term, object, key } : undefined;
   }

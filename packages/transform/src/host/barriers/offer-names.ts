@@ -35,12 +35,12 @@ export function offersFor(whole: Term): [key: string, offer: Insertion][] {
     if ((term.kind !== "variable" && term.kind !== "member") || !term.key) return [];
     const offer = (read: string): string => `${RUNTIME}.offer(${READERS}, ${JSON.stringify(term.key)}, ${read});`;
     if (term.kind === "variable") {
-      return [
-        [
-          term.key,
-          { kind: "first", node: term.declaration.getSourceFile(), code: offer(`() => ${nameOf(term.declaration)}`) },
-        ],
-      ];
+      const { declaration } = term;
+      const code = offer(`() => ${nameOf(declaration)}`);
+      // A class's static initializers can name it before its module can.
+      if (ts.isClassLike(declaration))
+        return [[term.key, { kind: "first", node: declaration, code: `static { ${code} }` }]];
+      return [[term.key, { kind: "first", node: declaration.getSourceFile(), code }]];
     }
     const node = ts.findAncestor(term.source, ts.isClassLike);
     return node

@@ -92,6 +92,8 @@ function readMember(code: HostCode, node: ts.PropertyAccessExpression, depth: nu
           doubtful: !foreign && isDoubtful(code, node),
         };
   if (foreign || others.length > 0 || declarationOf(code.checker, node) !== getter) return undefined;
+  // Nothing can hide a private getter.
+  if (ts.isOptionalChain(node) || !(name.startsWith("#") || code.facts.readsOnlyGetters(node))) return undefined;
   const result = readResult(code, getter, depth);
   return (
     result && substitute(result, { callee: getter, receiver: object, sharesScopes: false, argumentAt: () => undefined })
@@ -158,7 +160,8 @@ export function readTerm(code: HostCode, expression: ts.Expression, depth = 0): 
 export function soleCalleeOf(code: HostCode, call: ts.Node): ts.FunctionLikeDeclaration | undefined {
   if (!ts.isCallExpression(call) || ts.isOptionalChain(call) || call.arguments.some(ts.isSpreadElement))
     return undefined;
-  const callees = code.facts.calleesOf(call);
+  // A bound function runs its target on another object, and with other arguments.
+  const callees = code.facts.callsOnlyFunctions(call) ? code.facts.calleesOf(call) : [];
   return callees.length === 1 && functionNamedBy(code.checker, call) === callees[0] ? callees[0] : undefined;
 }
 

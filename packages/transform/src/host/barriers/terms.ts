@@ -25,6 +25,8 @@ export type Term =
       readonly source: ts.Node;
       /** The object may be a Proxy, whose traps a barrier must not run. */
       readonly foreign: boolean;
+      /** It is a private field, which an object under construction may lack. */
+      readonly mayBeAbsent?: boolean;
     } & Value)
   | ({
       readonly kind: "element";
@@ -172,6 +174,7 @@ export function print(term: Term): string {
       return "this";
     case "member":
       if (term.key) return `${RUNTIME}.offered(${READERS}, ${JSON.stringify(term.key)}, ${print(term.object)})`;
+      if (term.mayBeAbsent) return `(${term.name} in this ? this.${term.name} : undefined)`;
       if (term.foreign) return `${RUNTIME}.lengthOf(${print(term.object)})`;
       return `${printOperand(term.object, 2)}${term.object.kind === "this" ? "." : "?."}${term.name}`;
     case "element": {
@@ -189,6 +192,6 @@ export function print(term: Term): string {
 
 /** For people: without the runtime's helpers that make it safe to evaluate. */
 export function asWritten(term: Term): Term {
-  const plain = { doubtful: false, key: undefined, foreign: false, guarded: false };
+  const plain = { doubtful: false, key: undefined, foreign: false, guarded: false, mayBeAbsent: false };
   return { ...(mapOperands(term, asWritten) ?? term), ...plain };
 }

@@ -25,6 +25,7 @@ import { EffectIndex } from "./effect-index.ts";
 import { findCopies } from "./find-copies.ts";
 import { type FoundEscape, findEscapes } from "./find-escapes.ts";
 import { type DeviceWork, findLaunches, type Launch, Targets, valuesAt } from "./find-launches.ts";
+import { surelyRunsGetter } from "./find-sure-getters.ts";
 import { allPlaces, expandInspections, type FoundTouch, findTouches } from "./find-touches.ts";
 import { orderEscapes } from "./order-escapes.ts";
 import { closureOf } from "./reach.ts";
@@ -174,6 +175,11 @@ export class CollectedFacts implements HostFacts {
 
   callsOnlyFunctions(call: ts.CallExpression): boolean {
     return this.#calledAt(call).every(({ closure }) => closure && closure.routine.kind !== "class");
+  }
+
+  readsOnlyGetters(read: ts.PropertyAccessExpression): boolean {
+    const objects = valuesAt(this.#solver, read.expression);
+    return objects.length > 0 && objects.every((object) => surelyRunsGetter(object, read.name.text));
   }
 
   inputsOf(site: LaunchSite): ReadonlyMap<string, BufferSet> {

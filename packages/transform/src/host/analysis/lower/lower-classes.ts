@@ -133,4 +133,6 @@ function lowerField(scope: Scope, field: ts.PropertyDeclaration, object: Slot): 
   const key = lowerName(scope, field.name);
   const initial = field.initializer && lowerOperand(scope, field.initializer);
   if (initial) scope.store(field, object, key, claim(scope, scope.find(residentField(key)), initial));
+  // Even as `undefined`, it may hide an inherited getter.
+  else if (typeof key === "string" && field.parent.heritageClauses) scope.store(field, object, key, { slot: NOTHING });
 }

@@ -1,4 +1,5 @@
 /** Reading, writing and copying properties, with the accessors that it runs and the bytes that it touches. */
+import { isMemberAccess } from "../../../source/syntax.ts";
 import { UNKNOWN_METHOD } from "../builtins/summary.ts";
 import {
   ANY,
@@ -104,6 +105,7 @@ export function store(solver: Solver, place: Place, property: Property, value: S
   if (object.kind === "primitive") return;
   const name = typeof key === "string" ? key : ELEMENTS;
   if (solver.program.accessorNames.has(name)) {
+    noteDefinition(place, object, name);
     callAccessors(solver, place, property, setterKey(name), [value], newCell());
   }
   if (object.kind === "outside") useOutside(solver, place, property, "write");
@@ -129,8 +131,16 @@ export function store(solver: Solver, place: Place, property: Property, value: S
   whenText(solver, key, (namesBuiltin) => {
     if (namesBuiltin) return;
     solver.put(place, object, ANY, value);
+    noteDefinition(place, object, ANY);
     callAccessors(solver, place, property, SETTERS, [value], newCell());
   });
+}
+
+/** A class's field, or `Object.defineProperty`, hides an accessor that an assignment would run. */
+function noteDefinition({ node }: Place, object: Value, key: string): void {
+  if (isMemberAccess(node)) return;
+  object.definedKeys ??= new Set();
+  object.definedKeys.add(key);
 }
 
 /**

@@ -63,6 +63,8 @@ export class Value {
   fieldObservers: ((key: string, cell: Cell) => void)[] | undefined;
   /** Keys that it has from the start, and which therefore hide its prototypes'. */
   ownKeys: Set<string> | undefined;
+  /** Keys that it may get without an assignment, and so whatever accessors its prototypes have. */
+  definedKeys: Set<string> | undefined;
   escapes = false;
   /** It stands for parsed JSON or the like: arrays and records at once. */
   isData = false;
