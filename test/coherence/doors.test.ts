@@ -62,6 +62,8 @@ const WITHIN_THE_BUILD = [
   "r = new Int32Array(structuredClone(a.subarray(0, 1)).buffer).join()",
   "r = Array.prototype.map.call({ get length() { return a[0] % 9; } }, String).length",
   "r = [{ toLocaleString: () => a[1] }].toLocaleString() + { get [Symbol.toStringTag]() { return `${a[2]}`; } }",
+  "console.log(new DataView(a.buffer, 200))",
+  "r = await new Promise((resolve) => Object.assign(setTimeout(function (this: any) { resolve(this.held[9]); }), { held: a }))",
   "r = createHash('sha1').update(a).digest('hex') + new TextDecoder().decode(a).length",
 ];
 
@@ -105,6 +107,7 @@ test("an array that outside code can reach is current whenever that code runs", 
     "class Mine extends Base { cells = a; } new Mine().start()",
     "globalThis.leaked = a; keep(new Function('return globalThis.leaked'))",
     "a = make()",
+    "class Relay extends EventEmitter { cells = a; on(name, listener) { keep((v) => v.cells, this); return this; } } new Relay().once('x', poke)",
   ];
   const returns = [
     "poke()",
@@ -120,7 +123,8 @@ test("an array that outside code can reach is current whenever that code runs", 
         `{ let a = new Int32Array(64); @bump(a); ${leak}; for (let t = 0; t < 2; t++) { @bump(a); console.log(${use}); } show("", a); }`,
     ),
   );
-  const imports = 'import { Base, fromShelf, keep, make, poke, proxy, shelf, trap } from "keeper";';
+  const imports =
+    'import { EventEmitter } from "node:events"; import { Base, fromShelf, keep, make, poke, proxy, shelf, trap } from "keeper";';
   const workspace = new Workspace({ "app.ts": imports + withBump(visits.join("\n")), ...PACKAGE });
   expect(workspace.build().check("cpu").calls).toMatchObject({ cpu: 3 * visits.length, js: 0 });
 });

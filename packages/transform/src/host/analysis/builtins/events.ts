@@ -15,6 +15,14 @@ const listen: Summary = chains((call) => {
   for (const slot of [slotOf(event), KEYS]) call.putInSlot(slot, call.arg(1));
 });
 
+/** Node adds and removes such a listener through the emitter's own methods, which a subclass may override. */
+const listenOnce: Summary = (call) => {
+  listen(call);
+  for (const name of ["on", "prependListener", "removeListener"]) {
+    call.forEach({ cell: call.load(call.receiver, name) }, ({ closure }) => closure && call.asOutsideCode());
+  }
+};
+
 const emit: Summary = (call) => {
   const event = call.literal(0);
   const listeners = call.union(call.slot(VALUES), call.slot(event === undefined ? KEYS : slotOf(event)));
@@ -40,7 +48,8 @@ const awaitEvent: Summary = (call) => {
 const EMITTER_PROTOTYPE: Builtin = {
   real: EventEmitter.prototype,
   members: {
-    ...each("on once addListener prependListener prependOnceListener", listen),
+    ...each("on addListener prependListener", listen),
+    ...each("once prependOnceListener", listenOnce),
     ...each("off removeListener removeAllListeners setMaxListeners", (call) => call.return(call.receiver.cell)),
     listenerCount: testsKind,
     emit,

@@ -49,13 +49,16 @@ const TIMER: Builtin = {
 function schedules(firstArgument: number): Summary {
   return (call) => {
     const { args, spread } = call.rest(firstArgument);
+    const timer = call.makeInstance(TIMER);
+    const receiver = call.union(call.solver.unknown, call.solver.cellOf(timer));
     call.schedule(
       call.arg(0),
       args.map(({ cell }) => cell),
       spread,
+      receiver,
     );
     if (firstArgument === 2) call.convert(call.arg(1));
-    call.return(call.makeInstance(TIMER));
+    call.return(timer);
   };
 }
 

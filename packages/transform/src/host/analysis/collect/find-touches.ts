@@ -37,7 +37,8 @@ export function expandInspections(solver: Solver, places: readonly Place[], mova
       const runsHooks = cell.values.some((value) => solver.hooked.has(value) || leadingToHooks.has(value));
       if (runsHooks) solver.connect(place, solver.inspection.frame);
       for (const value of cell.values) {
-        if (value.buffer || value.kind === "outside") read(value, node, false);
+        // A DataView prints as its whole buffer.
+        if (value.buffer || value.kind === "outside") read(value, value.kind === "dataView" ? undefined : node, false);
         if (value.kind === "outside") solver.suspect(place, { cell, node });
         for (const buffer of reach.buffersIn(value)) read(anyView(buffer), undefined, runsHooks);
         const isForeign = leadingOutside.has(value) || (value.escapes && !value.buffer);

@@ -259,8 +259,8 @@ export class BuiltinCall {
   }
 
   /** Has the event loop make the call. By then no operand can be wrapped. */
-  schedule(callee: Source, args: readonly Cell[], spread?: Cell): Cell {
-    const how = { args: args.map((cell) => ({ cell })), spread, receiver: { cell: this.solver.unknown } };
+  schedule(callee: Source, args: readonly Cell[], spread?: Cell, receiver = this.solver.unknown): Cell {
+    const how = { args: args.map((cell) => ({ cell })), spread, receiver: { cell: receiver } };
     return this.invoke(callee.cell, how, this.solver.afterwards(this.#call.place));
   }
 
