@@ -46,6 +46,30 @@ describe("against a plain reference", () => {
   });
 });
 
+test("blocks of one matrix and of one arena run in parallel, and change only the output", () => {
+  const workspace = new Workspace({
+    "app.js": `import { saxpy, sgemm, sgemv } from "homp/blas";
+      const [n, b, r] = [24, 8, 16];
+      const filled = () => Float32Array.from({ length: n * n }, (_, i) => (i * i) % 5);
+      const calls = [
+        (from, to) => sgemm("row-major", "N", "N", r, r, b, -1, from(b * n), n, from(b), n, 1, to(b * n + b), n),
+        (from, to) => sgemm("column-major", "T", "T", r, r, b, 2, from(b * n), n, from(b), n, 0, to(b * n + b), n),
+        (from, to) => sgemm("row-major", "N", "N", b, b, b, 1, from(0), b, from(128), b, 1, to(64), b),
+        (from, to) => sgemv("row-major", "N", r, b, 1, from(b * n), n, from(b), -n, 1, to(b * n + b), n),
+        (from, to) => saxpy(100, 3, from(0), 1, to(200), 2),
+      ];
+      for (const call of calls) {
+        const [one, source, target] = [filled(), filled(), filled()];
+        call((at) => one.subarray(at), (at) => one.subarray(at));
+        call((at) => source.subarray(at), (at) => target.subarray(at));
+        console.log(one.join() === target.join(), one.join() === source.join());
+      }`,
+  });
+  const { stdout, calls } = statsOf(workspace, ["app.js"], { HOMP_TARGET: "webgpu" });
+  expect(stdout).toBe("true false\n".repeat(5));
+  expect(calls).toMatchObject({ webgpu: 10, cpu: 0, js: 0 });
+});
+
 test("quick returns and errors", () => {
   const attempts = {
     "sgemm(101, 'N', 'N', 0, 2, 2, 1, none, 2, none, 2, 0, none, 2)": "undefined 1,2,3,4",

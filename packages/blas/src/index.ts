@@ -6,6 +6,7 @@ import { checkNumber } from "./checks.ts";
 import type { Layout, Transpose } from "./constants.ts";
 import { addScaled, gemm, gemv, sumProducts } from "./kernels.ts";
 import { checkVectors, prepareGemm, prepareGemv } from "./prepare.ts";
+import { separateGemm, separateGemv, separateVectors } from "./separate.ts";
 
 export * from "./constants.ts";
 
@@ -28,8 +29,9 @@ export function sgemm(
 ): void {
   const product = prepareGemm("sgemm", layout, transA, transB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc);
   if (!product) return;
+  const [left, right, out] = separateGemm(product, product.swaps ? B : A, product.swaps ? A : B, C);
   // #pragma homp blas_gemm callsite
-  gemm(product, product.swaps ? B : A, product.swaps ? A : B, C);
+  gemm(product, left, right, out);
 }
 
 /** C = alpha op(A) op(B) + beta C, in doubles. op(A) is M x K, and op(B) is K x N. */
@@ -51,8 +53,9 @@ export function dgemm(
 ): void {
   const product = prepareGemm("dgemm", layout, transA, transB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc);
   if (!product) return;
+  const [left, right, out] = separateGemm(product, product.swaps ? B : A, product.swaps ? A : B, C);
   // #pragma homp blas_gemm callsite
-  gemm(product, product.swaps ? B : A, product.swaps ? A : B, C);
+  gemm(product, left, right, out);
 }
 
 /** Y = alpha op(A) X + beta Y, in floats. A is M x N. */
@@ -72,8 +75,9 @@ export function sgemv(
 ): void {
   const product = prepareGemv("sgemv", layout, trans, M, N, alpha, A, lda, X, incX, beta, Y, incY);
   if (!product) return;
+  const [matrix, vector, out] = separateGemv(product, A, X, Y);
   // #pragma homp blas_gemv callsite
-  gemv(product, A, X, Y);
+  gemv(product, matrix, vector, out);
 }
 
 /** Y = alpha op(A) X + beta Y, in doubles. A is M x N. */
@@ -93,8 +97,9 @@ export function dgemv(
 ): void {
   const product = prepareGemv("dgemv", layout, trans, M, N, alpha, A, lda, X, incX, beta, Y, incY);
   if (!product) return;
+  const [matrix, vector, out] = separateGemv(product, A, X, Y);
   // #pragma homp blas_gemv callsite
-  gemv(product, A, X, Y);
+  gemv(product, matrix, vector, out);
 }
 
 /** Y += alpha X, in floats. */
@@ -102,8 +107,9 @@ export function saxpy(N: number, alpha: number, X: Float32Array, incX: number, Y
   checkNumber("saxpy", "alpha", alpha);
   checkVectors("saxpy", N, X, incX, Y, incY);
   if (N <= 0 || alpha === 0) return;
+  const [vector, out] = separateVectors(N, X, incX, Y, incY);
   // #pragma homp blas_axpy callsite
-  addScaled(N, alpha, X, incX, Y, incY);
+  addScaled(N, alpha, vector, incX, out, incY);
 }
 
 /** Y += alpha X, in doubles. */
@@ -111,8 +117,9 @@ export function daxpy(N: number, alpha: number, X: Float64Array, incX: number, Y
   checkNumber("daxpy", "alpha", alpha);
   checkVectors("daxpy", N, X, incX, Y, incY);
   if (N <= 0 || alpha === 0) return;
+  const [vector, out] = separateVectors(N, X, incX, Y, incY);
   // #pragma homp blas_axpy callsite
-  addScaled(N, alpha, X, incX, Y, incY);
+  addScaled(N, alpha, vector, incX, out, incY);
 }
 
 /** The dot product of X and Y, in floats. */
