@@ -240,3 +240,33 @@ test("an error in either version of a loop names the user's line", () => {
   const line = source.split("\n").findIndex((text) => text.includes('"here"')) + 1;
   expect(new Workspace(source).build().run("cpu").stdout).toBe(`${line}\n${line}\n`);
 });
+
+test.each(["cpu", "webgpu"])("results that died inside objects don't come home from the %s to make room", (target) => {
+  const stats = tensors().check(target, { env: { HOMP_DEVICE_MEMORY: "32M" } });
+  expect(stats.calls).toMatchObject({ [target]: 1300, js: 0 });
+  expect(stats.evictions).toBeGreaterThan(0);
+  // The 13 that are kept, and what the log borrows, against 1300.
+  expect(stats.downloadedBytes).toBeLessThanOrEqual(20 * 65536);
+});
+
+let built: Workspace;
+function tensors() {
+  built ??= new Workspace(`
+    class Tensor {
+      constructor(readonly data: Int32Array) {}
+      next(): Tensor {
+        const out = new Int32Array(this.data.length);
+        // #pragma homp region
+        for (let i = 0; i < out.length; i++) out[i] = (this.data[i] * 3 + i) & 0xffff;
+        return new Tensor(out);
+      }
+    }
+    let tensor = new Tensor(new Int32Array(16384));
+    const kept: Int32Array[] = [];
+    for (let step = 0; step < 1300; step++) {
+      tensor = tensor.next();
+      if (step % 100 === 0) kept.push(tensor.data.subarray(9000));
+    }
+    console.log(kept.map((view) => view[7]).join(), tensor.data[5], typeof globalThis.gc);`).build();
+  return built;
+}

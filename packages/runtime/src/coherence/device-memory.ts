@@ -3,6 +3,7 @@ import { alignDown, clamp } from "../arithmetic.ts";
 import { type Allocation, type Device, DeviceFault } from "../device.ts";
 import { replayLog } from "../recovery/replay-log.ts";
 import { stats } from "../report/stats.ts";
+import { findDeadBuffers } from "./dead-buffers.ts";
 import { bringHome, cancelPrefetch } from "./movement.ts";
 import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
@@ -195,6 +196,10 @@ export class DeviceMemory {
   #evict(replica: Replica): void {
     const tracked = replica.owner;
     stats.evictions++;
+    const isInUse = ({ replicas }: TrackedBuffer): boolean =>
+      replicas.some(({ memory, usedAt }) => usedAt === memory.#operation);
+    const dead = tracked.stale.length > 0 ? findDeadBuffers(isInUse) : [];
+    for (const other of dead) if (other !== tracked) forget(other);
     if (tracked.isGone) {
       forget(tracked);
       return;

@@ -3,6 +3,7 @@
  * is `valid`. A stale byte that no replica holds was lost with a device.
  */
 import type { Allocation, PendingDownload } from "../device.ts";
+import { clearUnreachable } from "../platform/garbage.ts";
 import type { Account } from "../report/stats.ts";
 import type { DeviceMemory } from "./device-memory.ts";
 import type { NotedWrites } from "./noted-writes.ts";
@@ -29,6 +30,7 @@ export interface Prefetch {
   readonly download: PendingDownload;
 }
 
+const COLLECTED = new ArrayBuffer(0);
 const NO_REPLICAS: readonly Replica[] = [];
 
 export class TrackedBuffer {
@@ -68,9 +70,7 @@ export class TrackedBuffer {
   }
 
   get buffer(): ArrayBuffer {
-    this.#buffer ??= this.#weakBuffer
-      ? (this.#weakBuffer.deref() ?? new ArrayBuffer(0))
-      : new ArrayBuffer(this.byteLength);
+    this.#buffer ??= this.#weakBuffer ? (this.#weakBuffer.deref() ?? COLLECTED) : new ArrayBuffer(this.byteLength);
     return this.#buffer;
   }
 
@@ -81,6 +81,21 @@ export class TrackedBuffer {
 
   hostBytes(from: number, to: number): Uint8Array {
     return new Uint8Array(this.buffer, from, to - from);
+  }
+
+  /** Collects garbage now. Afterwards those that the program can't reach are gone. */
+  static dropUnreachable(all: readonly TrackedBuffer[]): void {
+    const references = all
+      .filter((tracked) => tracked.#buffer)
+      .map((tracked) => ({
+        get target(): ArrayBuffer | undefined {
+          return tracked.#buffer;
+        },
+        set target(buffer: ArrayBuffer | undefined) {
+          tracked.#buffer = buffer ?? COLLECTED;
+        },
+      }));
+    clearUnreachable(references);
   }
 
   /** Lets the buffer be collected, until it is next used. The registry then gets this. */

@@ -1,6 +1,7 @@
 import { alignDown, alignUp, clamp, powerOfTwoBelow } from "../arithmetic.ts";
 import { type Allocation, DeviceFault } from "../device.ts";
 import type { FaultInjector } from "../fault-injector.ts";
+import { now } from "../platform/process.ts";
 import { type GpuLink, IMPOSSIBLE_LENGTH } from "./link.ts";
 
 export interface GpuAllocation extends Allocation {
@@ -17,6 +18,11 @@ const MIN_POOL_BYTES = 16 << 20;
 /** A probe stops when it is this close, in parts of its first piece. */
 const PROBE_STEPS = 4096;
 const PROBE_HEADROOM = 0.9;
+/** What another program took may come free, so a shortfall is tested again after this time, which then grows. */
+const FIRST_RETRY_MS = 1000;
+const RETRY_GROWTH = 2;
+/** A smaller gain is not worth new plans. */
+const LEAST_REGAIN = 1.25;
 
 /** Rounds up by at most a sixteenth, so that buffers of nearly one size can replace each other. */
 function sizeClass(byteLength: number): number {
@@ -29,7 +35,10 @@ export class BufferPool {
   readonly maxAllocationBytes: number;
   readonly #link: GpuLink;
   readonly #faults: FaultInjector;
+  readonly #capBytes: number;
   #roomBytes: number;
+  #retryAtMs = Infinity;
+  #retryAfterMs = FIRST_RETRY_MS;
   /** By size. The last freed is reused first, since its bind groups are likely still cached. */
   readonly #spare = new Map<number, GpuAllocation[]>();
   #nextId = 1;
@@ -43,7 +52,8 @@ export class BufferPool {
   constructor(link: GpuLink, capBytes: number, maxBindingBytes: number, faults: FaultInjector) {
     this.#link = link;
     this.#faults = faults;
-    this.#roomBytes = Math.max(0, capBytes - link.staging.totalBytes);
+    this.#capBytes = Math.max(0, capBytes - link.staging.totalBytes);
+    this.#roomBytes = this.#capBytes;
     this.maxAllocationBytes = alignDown(Math.min(this.#roomBytes, maxBindingBytes), 16);
   }
 
@@ -73,10 +83,28 @@ export class BufferPool {
     else this.#spare.set(allocation.byteLength, [allocation]);
   }
 
-  /** Allocates up to the total, in smaller pieces after each refusal, and gives it back. A shortfall becomes the cap. */
+  /** How much of the total the device can hold. A shortfall becomes the cap for a while. */
   probe(totalBytes: number): number {
-    const wanted = Math.min(totalBytes, this.#roomBytes);
+    const isRetry = totalBytes > this.#roomBytes && now() >= this.#retryAtMs;
+    const wanted = Math.min(totalBytes, isRetry ? this.#capBytes : this.#roomBytes);
     if (wanted <= this.#provenBytes) return wanted;
+    const reached = this.#tryAllocating(wanted);
+    if (reached < wanted) {
+      // The driver and the staging buffers need some of what there is.
+      const room = Math.max(this.#usedBytes, alignDown(PROBE_HEADROOM * reached, 16));
+      if (room < this.#roomBytes || room > LEAST_REGAIN * this.#roomBytes) this.#roomBytes = room;
+      this.#retryAtMs = now() + this.#retryAfterMs;
+      this.#retryAfterMs *= RETRY_GROWTH;
+    } else if (isRetry) {
+      this.#roomBytes = this.#capBytes;
+      this.#retryAtMs = Infinity;
+    }
+    this.#provenBytes = Math.min(reached, this.#roomBytes);
+    return Math.min(wanted, this.#provenBytes);
+  }
+
+  /** Allocates up to the total, in smaller pieces after each refusal, gives it back, and says how far it got. */
+  #tryAllocating(wanted: number): number {
     const trials: number[] = [];
     const leastPiece = Math.max(16, Math.min(wanted, this.maxAllocationBytes) / PROBE_STEPS);
     let reached = this.#totalBytes;
@@ -92,10 +120,7 @@ export class BufferPool {
     }
     for (const id of trials) this.#link.free(id);
     this.#peakTotalBytes = Math.max(this.#peakTotalBytes, reached);
-    // The driver and the staging buffers need some of what there is.
-    if (reached < wanted) this.#roomBytes = Math.max(this.#usedBytes, alignDown(PROBE_HEADROOM * reached, 16));
-    this.#provenBytes = Math.min(reached, this.#roomBytes);
-    return Math.min(wanted, this.#provenBytes);
+    return reached;
   }
 
   #create(size: number): GpuAllocation {

@@ -330,6 +330,18 @@ describe("faults", () => {
     tight.close();
   });
 
+  test("memory that was refused is asked for again after a while", async () => {
+    const M = 1 << 20;
+    const crowded = openWebGpuDevice({
+      capBytes: 16 * M,
+      faults: new FaultInjector([{ kind: "memory", first: 1, last: 13 }]),
+    });
+    expect(crowded.probe(M)).toBe(0);
+    await vi.waitFor(() => expect(crowded.probe(M)).toBe(M), { timeout: 20_000, interval: 100 });
+    expect(crowded.allocate(8 * M).byteLength).toBe(8 * M);
+    crowded.close();
+  });
+
   test.each([
     ["lost", "lost"],
     ["crash", "lost"],
