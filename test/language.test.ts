@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from "vitest";
 import { Workspace } from "./support/homp.ts";
 
 const FOLDER = new URL("fixtures/language/", import.meta.url);
-const CALLS = 103;
+const CALLS = 104;
 /** The others need doubles, have no parallel loop, or may need integers past 32 bits. */
 const CALLS_ON_GPU = 61;
 const CALLS_IN_ORIGINALS = 47;

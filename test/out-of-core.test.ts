@@ -33,6 +33,9 @@ const KERNELS = {
   columnSums: `${GRID} c[x] += a[y * w + x];`,
   total: `let s = 7; ${CELLS} s += a[i] * b[i]; c[0] = s;`,
   histogram: `${CELLS} small[a[i] & 15]++;`,
+  search: `let at = -1; ${CELLS} if (a[i] === 250 && b[i] > 20) { at = i; break; } small[0] = at;`,
+  resampled: `for (let i = 0; i < 60000; i++) { const at = (i * 160) / 147; c[i] = a[Math.floor(at)]; }`,
+  redAndBlack: `let most = 0; for (let color = 0; color < 2; color++) for (let y = 1; y < h - 1; y++) for (let x = 1 + ((y + color) & 1); x < w - 1; x += 2) { const at = y * w + x; b[at] = b[at - w] - b[at + 1]; most = Math.max(most, b[at]); } small[0] = most;`,
   prefixSum: `let s = 0; ${CELLS} { s += a[i]; c[i] = s; }`,
 };
 

@@ -89,7 +89,13 @@ export function callValue(cx: Context, callee: Value, receiver: Value, args: rea
     if (one.kind !== "host") return refuse(cx, "unsupported-value", named, `is ${describe(one)}, not a function`);
     const subject = `\`${one.name}\``;
     if (!one.declaration || !isInProject(cx, one.declaration)) return refuse(cx, "impure-call", named, "", subject);
-    return refuse(cx, "unknown-callee", named, "it is a parameter, or is assigned while the program runs", subject);
+    return refuse(
+      cx,
+      "unknown-callee",
+      named,
+      "it is a parameter, or gets its function while the program runs",
+      subject,
+    );
   });
 }
 

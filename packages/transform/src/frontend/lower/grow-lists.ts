@@ -5,9 +5,11 @@ import { assign, constant, reference } from "../../ir/build.ts";
 import { and, apply, applyMath, isCount } from "../../ir/fold.ts";
 import type { Expr } from "../../ir/nodes.ts";
 import { spanOf } from "../../source/project.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import type { Context } from "../core/context.ts";
 import { conditional, distributeEffect, leaveToOriginal } from "../core/control.ts";
 import { type GrowingList, UNCHOSEN_ROOM } from "../core/growing-lists.ts";
+import { symbolOf } from "../core/syntax.ts";
 import { type ArrayValue, type Definite, isList, type Rows, scalar, UNDEFINED, type Value } from "../core/values.ts";
 import { shapeOfHost } from "../host/host-values.ts";
 import { classNameOf, TYPED_ARRAYS } from "../host/types.ts";
@@ -116,12 +118,19 @@ export function push(cx: Context, receiver: Definite, items: readonly Value[], n
     return willGrow ? scalar(constant(0, span)) : cannotResize(cx, node);
   }
   cx.hindsight.learn(list.origin, "pushed");
+  append(cx, receiver, items, node);
+  return scalar(reference(list.size, span));
+}
+
+/** Adds items to a list that grows, whichever way it does. */
+export function append(cx: Context, into: ArrayValue | Rows, items: readonly Value[], node: ts.Node): void {
+  const { list } = into.storage;
+  if (!list) return;
+  const end = reference(list.size, spanOf(node));
   for (const item of items) {
-    const end = reference(list.size, span);
-    putAt(cx, receiver, list, end, item, node);
+    putAt(cx, into, list, end, item, node);
     cx.code.emit(assign(list.size, apply("add", end, 1)));
   }
-  return scalar(reference(list.size, span));
 }
 
 export function pop(cx: Context, receiver: Definite, node: ts.Node): Value {
@@ -146,7 +155,8 @@ export function storeGrowing(cx: Context, object: Definite, position: () => Expr
   if (object.kind === "array" && object.row && object.storage.list) return storeInRow(cx, object, position, item, node);
   const list = listOf(object);
   if (!list || (object.kind !== "array" && object.kind !== "rows")) {
-    return requestGrowth(cx, originsOf(object).filter(isEmptyLiteral), "indexed", item, node);
+    const growing = originsOf(object).filter((origin) => isEmptyLiteral(origin) || startsPastEnd(cx, origin, node));
+    return requestGrowth(cx, growing, "indexed", item, node);
   }
   if (!list.isIndexed || cx.lists.isWalked(list.array)) return false;
   const { code } = cx;
@@ -162,6 +172,29 @@ export function storeGrowing(cx: Context, object: Definite, position: () => Expr
 function isEmptyLiteral(origin: ts.Node): boolean {
   if (ts.isArrayLiteralExpression(origin)) return origin.elements.length === 0;
   return ts.isNewExpression(origin) && !origin.arguments?.length;
+}
+
+/** The first value of an index such as `i + 1`, where a `for` starts `i` at a number. */
+function firstValueOf(cx: Context, wrapped: ts.Expression): number | undefined {
+  const index = unwrap(wrapped);
+  if (ts.isNumericLiteral(index)) return Number(index.text);
+  if (ts.isBinaryExpression(index) && index.operatorToken.kind === ts.SyntaxKind.PlusToken) {
+    const [left, right] = [firstValueOf(cx, index.left), firstValueOf(cx, index.right)];
+    return left === undefined || right === undefined ? undefined : left + right;
+  }
+  const counter = ts.isIdentifier(index) ? symbolOf(cx.project, index)?.valueDeclaration : undefined;
+  const start =
+    counter && ts.isVariableDeclaration(counter) && ts.isForStatement(counter.parent.parent) && counter.initializer;
+  return start && ts.isNumericLiteral(start) ? Number(start.text) : undefined;
+}
+
+/** As in `const d = [1, 1]; for (let j = 2; ...) d[j] = ...`. Other stores are taken to replace an element. */
+function startsPastEnd(cx: Context, origin: ts.Node, store: ts.Node): boolean {
+  const target = ts.isBinaryExpression(store) ? unwrap(store.left) : store;
+  if (!ts.isArrayLiteralExpression(origin) || !ts.isElementAccessExpression(target)) return false;
+  return (
+    !origin.elements.some(ts.isSpreadElement) && firstValueOf(cx, target.argumentExpression) === origin.elements.length
+  );
 }
 
 /** A row that was added empty, as by `rows[i] = []` or `rows.push([])`, is filled where it lies. */
@@ -188,20 +221,20 @@ function withoutEnd(view: ArrayValue): ArrayValue {
 }
 
 function putAt(cx: Context, into: ArrayValue | Rows, list: GrowingList, index: Expr, item: Value, node: ts.Node): void {
-  const append = (value: Expr): void => {
+  const put = (value: Expr): void => {
     const span = { ...spanOf(node) };
     list.appends.add(span);
     cx.code.emit({ kind: "store", array: list.array, index, value, outside: "bail", span });
   };
   if (cx.lists.isWalked(list.array)) stopGrowing(cx, list);
-  else if (into.kind === "rows") adoptRow(cx, into, list, index, item, node, append);
+  else if (into.kind === "rows") adoptRow(cx, into, list, index, item, node, put);
   else if (!isNumber(cx, item)) stopGrowing(cx, list);
   else {
     distributeEffect(cx, node, item, (one) => {
       if (one.kind === "literal") return cx.code.bail("an array of numbers is given something else", spanOf(node));
       const number = toNumber(cx, one, node);
       cx.undefineds.mustBeDefined(number);
-      append(number);
+      put(number);
     });
   }
 }
@@ -214,7 +247,7 @@ function adoptRow(
   index: Expr,
   row: Value,
   node: ts.Node,
-  append: (length: Expr) => void,
+  put: (length: Expr) => void,
 ): void {
   const { code, hindsight } = cx;
   const { rows } = list;
@@ -230,7 +263,7 @@ function adoptRow(
 
   const length = code.keep(countOf(row, index.span), "length");
   code.bailUnless(apply("le", length, reference(rows.width, index.span)), "a row is longer than was foreseen");
-  append(length);
+  put(length);
   copyElements(cx, row, withoutEnd(rowOf(cx, into, code.keep(index, "row"), true)), node, (copy) =>
     rows.adopted.push({ row: storage.array, size: storage.list?.size, copy }),
   );

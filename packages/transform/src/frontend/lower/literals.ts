@@ -14,7 +14,7 @@ import { type ArrayValue, list, NONE, record, UNDEFINED, type Value } from "../c
 import { type ArrayKind, allocate, NUMBER_ARRAY, storeWithin } from "./arrays.ts";
 import { closureOf } from "./calls.ts";
 import { lowerExpression } from "./expressions.ts";
-import { push, startGrowing } from "./grow-lists.ts";
+import { append, startGrowing } from "./grow-lists.ts";
 import { lowerPropertyName, nameOfKey } from "./members.ts";
 import { copyOf } from "./new-arrays.ts";
 import { asSequence, elementOf, fieldOf, keysOf, sizeOf } from "./sequences.ts";
@@ -81,7 +81,7 @@ function spreadOf(cx: Context, node: ts.SpreadElement): Value {
 export function makeList(cx: Context, items: readonly Value[], origin: ts.Node): Value {
   const growing = startGrowing(cx, origin);
   if (growing) {
-    if (items.length > 0) push(cx, growing, items, origin);
+    append(cx, growing, items, origin);
     return growing;
   }
   const isNumbers =

@@ -111,16 +111,17 @@ function jointBound(conditions: readonly Expr[]): Bound | undefined {
 }
 
 /** In `for (; i < j; i++, j--)` the sum of the two never changes, so they meet at its half. */
-function meetingBound(bound: Bound, body: Block): { setup: Block; bound: Bound } | undefined {
+function meetingBound(bound: Bound, body: Block, before: Block): { setup: Block; bound: Bound } | undefined {
   const { variable, end } = bound;
   if (end.kind !== "variable" || bound.test === "ne" || bound.restated) return undefined;
   const [own, other] = [variable, end.variable].map((one) => stepIn(body, one).step);
   if (!own || !other || !isSmallInteger(own) || !isConstant(other, -own.value)) return undefined;
   const { span } = end;
-  const [start, middle] = [reference(variable, span), { name: "middle", type: variable.type }];
+  const [start, last] = [variable, end.variable].map((one) => valueAtEnd(one, before) ?? reference(one, span));
+  const middle = { name: "middle", type: variable.type };
   const setup: Block = [
-    ...demanding(and(applyUnary("isInteger", start), applyUnary("isInteger", end)), "a counter is not a whole number"),
-    { kind: "declare", variable: middle, value: apply("div", apply("add", start, end), 2), span },
+    ...demanding(and(applyUnary("isInteger", start), applyUnary("isInteger", last)), "a counter is not a whole number"),
+    { kind: "declare", variable: middle, value: apply("div", apply("add", start, last), 2), span },
   ];
   return { setup, bound: { ...bound, end: reference(middle, span) } };
 }
@@ -184,7 +185,7 @@ function countLoop(loop: StmtOf<"loop">, before: Block, liveness: Liveness): Blo
     for (const bound of boundsIn(condition)) {
       const [other, ...more] = conditions.toSpliced(index, 1);
       const others = other ? [{ ...exit, condition: not(and(other, ...more)) }] : [];
-      const meeting = meetingBound(bound, rest);
+      const meeting = meetingBound(bound, rest, before);
       const counted = count(meeting?.bound ?? bound, [...others, ...rest]);
       if (counted) return [...(meeting?.setup ?? []), ...counted];
     }

@@ -115,13 +115,20 @@ export class Types {
     return this.#floatType(expr, this.factsOf(expr), inputs);
   }
 
-  floatOfComparison({ left, right }: ExprOf<"binary">): FloatType {
-    const [a, b] = [this.factsOf(left), this.factsOf(right)];
+  floatOfComparison(comparison: ExprOf<"binary">): FloatType {
+    const [a, b] = [this.factsOf(comparison.left), this.factsOf(comparison.right)];
     const { floatType } = this.setting;
     if (a.whole && b.whole) return this.#holding([a, b], []);
     if (!comesFromIntegers(a) || !comesFromIntegers(b)) return floatType;
-    if (a.quotient === "direct" || b.quotient === "direct") return "f64";
+    if (a.quotient === "direct" || b.quotient === "direct" || this.#testsExactValue(comparison)) return "f64";
     return a.exactIf && b.exactIf ? this.#holding([a, b], [...new Set([...a.exactIf, ...b.exactIf])]) : floatType;
+  }
+
+  /** As in the test for a perfect square, which a float's rounding would make true of many others. */
+  #testsExactValue(test: Expr): boolean {
+    if (!("op" in test) || !["eq", "ne", "isInteger"].includes(test.op)) return false;
+    const all = operandsOf(test).map((operand) => this.factsOf(operand));
+    return all.every(comesFromIntegers) && all.some(({ quotient }) => quotient === "derived");
   }
 
   #integerType(facts: Facts, demand: number, purpose: Purpose): IntegerType | undefined {
@@ -232,9 +239,8 @@ export class Types {
     if (operands[at].type === "bool") return 0;
     if (expr.type === "bool") {
       const all = operands.map((operand) => this.factsOf(operand));
-      return (
-        MAGNITUDE | (all.every((facts) => facts.whole) ? EXACT : 0) | (all.every(comesFromIntegers) ? COMPARED : 0)
-      );
+      const isExact = all.every((facts) => facts.whole) || this.#testsExactValue(expr);
+      return MAGNITUDE | (isExact ? EXACT : 0) | (all.every(comesFromIntegers) ? COMPARED : 0);
     }
     const facts = this.factsOf(expr);
     const demand = this.#demandOn(expr);

@@ -9,7 +9,7 @@ import type { Findings } from "./infer-facts.ts";
 import { AccessLowering } from "./lower-access.ts";
 import { ConditionLowering } from "./lower-conditions.ts";
 import { divideRounded } from "./lower-division.ts";
-import { I32, mayBeZero } from "./ranges.ts";
+import { I32, isBounded, mayBeZero } from "./ranges.ts";
 import { anyNaN, type StageBuilder, type Value } from "./stage-builder.ts";
 
 /** What a variable has become. */
@@ -140,10 +140,18 @@ export class ExpressionLowering {
   }
 
   #division(expr: ExprOf<"binary">): Expr {
-    const type = this.types.floatOf(expr);
-    const [a, b] = [this.as(expr.left, type).expr, this.as(expr.right, type).expr];
+    const operands = [this.number(expr.left), this.number(expr.right)];
+    // Two factorials may both be past a float's range while their quotient is small.
+    const type = operands.some((operand) => this.#isHugeInteger(operand)) ? "f64" : this.types.floatOf(expr);
+    const [a, b] = operands.map((operand) => this.builder.toFloat(operand, type));
     const isScaling = b.kind === "const" && isPowerOfTwo(b.value);
     return isScaling ? binary("mul", a, constant(1 / b.value, b.span, type)) : binary("div", a, b);
+  }
+
+  /** Whether the kernel computes it as a double because nothing bounds it. */
+  #isHugeInteger({ expr, facts }: Value): boolean {
+    const isComputed = expr.type === "f64" && !this.builder.setting.prepared.uniforms.hostOf(expr);
+    return isComputed && facts.whole && facts.exactIf !== undefined && !isBounded(facts.range);
   }
 
   #remainder(expr: ExprOf<"binary">): Typed {

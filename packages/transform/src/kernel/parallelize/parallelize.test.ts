@@ -84,6 +84,41 @@ const CASES = {
       `const t = new Float64Array(1); ${i} { const at = keys[i + 4495]; for (let e = at; e < at + 2; e++) t[0] = i; b[i] = t[0]; }`,
     ],
   },
+  "updates by way of a constant": {
+    "the old value": ["x", "1", `${i} { const old = counts[keys[i]]; counts[keys[i]] = old + 1; }`],
+    "the new value": ["x", "1", "keys.forEach((key) => ++counts[key]);"],
+    "a maximum": ["x", "1", `${i} { const old = b[keys[i]]; if (a[i] > old) b[keys[i]] = a[i]; }`],
+    "a default for a missing element": [
+      "x",
+      "1",
+      `${i} { const at = keys[i] - 1; counts[at] = (counts[at] ?? 0) + 1; }`,
+    ],
+    "a default for zero": ["x", "1", `${i} counts[keys[i]] = (counts[keys[i]] || 0) + 1;`],
+    "a default for NaN": ["-", "s", `${i} b[keys[i]] = (b[keys[i]] || 0) + a[i - 1];`],
+    "an old value that is used again": [
+      "-",
+      "s",
+      `${i} { const old = counts[keys[i]]; counts[keys[i]] = old + 1; b[i] = old; }`,
+    ],
+    "an old value that is returned": ["", "", "const old = counts[1]; counts[1] = old + 1; return old;"],
+  },
+  "columns that come from data": {
+    "a label in each row": ["pp", "", `${i} { ${j} b[i * m + j] = a[i * m + j]; b[i * m + keys[i]] -= 1; }`],
+    "a label of one byte": ["p", "1", `${i} { b[i * m + (bytes[i] & 7)] = i; b[i * m + (bytes[i + 1] & 7)] *= 2; }`],
+    "a column in the row before": ["-", "s", `${i} b[i * m + keys[i]] = b[(i - 1) * m + keys[i + 1]] + 1;`],
+    "a row that is sorted in place": [
+      "p--",
+      "1",
+      `${i} for (let e = 1; e < m; e++) { const v = a[i * m + e]; let at = e - 1; while (at >= 0 && a[i * m + at] > v) { a[i * m + at + 1] = a[i * m + at]; at--; } a[i * m + at + 1] = v; }`,
+    ],
+  },
+  "planes that are updated": {
+    "a convolution's gradient": [
+      "xxx--",
+      "",
+      `${i} ${j} ${k} for (let u = 0; u < 2; u++) for (let v = 0; v < 2; v++) b[(k * 30 + i + u) * 14 + j + v] += a[i * m + j];`,
+    ],
+  },
   "neighbouring loops": {
     "a chain of maps": ["ppp", "1", `${i} b[i] = a[i] + 1; ${i} c[i] = b[i] * 2; ${i} a[i] += c[i];`],
     "lengths that are equal": ["pp", "1", `${all} b[i] = a[i] + 1; for (let e = 0; e < b.length; e++) c[e] = b[e];`],
@@ -280,6 +315,16 @@ const CASES = {
       "-pp",
       "222",
       `for (let k = 0; k < shift; k++) ${i} for (let j = 0; j < n; j++) { const via = keys[i * n + k] + keys[k * n + j]; if (via < keys[i * n + j]) keys[i * n + j] = via; }`,
+    ],
+    "shortest paths, with their next steps": [
+      "-pp",
+      "222",
+      `for (let k = 0; k < shift; k++) ${i} for (let j = 0; j < n; j++) { const via = keys[i * n + k] + keys[k * n + j]; if (via < keys[i * n + j]) { keys[i * n + j] = via; counts[i * n + j] = counts[i * n + k]; } }`,
+    ],
+    "a transitive closure": [
+      "-pp",
+      "222",
+      `for (let k = 0; k < shift; k++) ${i} for (let j = 0; j < n; j++) keys[i * n + j] |= keys[i * n + k] & keys[k * n + j];`,
     ],
     "a triangular solve": [
       "pr",
@@ -543,6 +588,11 @@ test("a loop with local arrays is reported as a whole, or with the array that ho
   const detailOf = (name) => parallelize(kernels[bodies.indexOf(CASES["local arrays"][name][2])]).loops[0].detail;
   expect(detailOf("windows that overlap")).not.toContain("in order");
   expect(detailOf("sized by the data")).toContain("makes an array");
+});
+
+test("a column that lies outside its row bails", () => {
+  const kernel = kernels[bodies.indexOf(CASES["columns that come from data"]["a label in each row"][2])];
+  expect(checkPlan(kernel, parallelize(kernel), { ...USUAL, m: 4 }).bailed).toBeDefined();
 });
 
 test("a fraction for a size bails before any launch", () => {

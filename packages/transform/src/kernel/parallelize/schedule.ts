@@ -21,6 +21,7 @@ import { prepareNest } from "./nests/prepare-nest.ts";
 import { checkProducts, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
 import { splitScan } from "./nests/split-scan.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
+import { confineToRows, confineToShortRows } from "./rewrites/confine-to-rows.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
@@ -108,7 +109,11 @@ function scheduleInside(
   if (grids.length === 0) return undefined;
   // As in a triangular solve, which would launch once for each short dot product. One workgroup does them all.
   const isFineGrained =
-    stmt.kind === "for" && isTriangular(stmt) && exitsOf(stmt.body).length === 0 && grids.every(onlyReduces);
+    stmt.kind === "for" &&
+    !isShort(stmt) &&
+    isTriangular(stmt) &&
+    exitsOf(stmt.body).length === 0 &&
+    grids.every(onlyReduces);
   return (isFineGrained && attempt((nest) => buildGrid({ nest, axes: 0, conditions: [] }, "reduction"))) || steps;
 }
 
@@ -162,6 +167,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
     // A promise doesn't cover what the iterations plainly share.
     (nest.loop.promised ? unshare("all") : undefined) ??
     after(unflatten(nest)) ??
+    after(confineToShortRows(nest)) ??
     runAsItStands(nest, false) ??
     after(orderSegments(nest)) ??
     unshare("indirect") ??
@@ -171,7 +177,8 @@ function findParallelism(nest: Nest): Schedule | undefined {
     after(carryElement(nest)) ??
     after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
-    after(makeScatters(nest, "all"))
+    after(makeScatters(nest, "all")) ??
+    after(confineToRows(nest))
   );
 }
 
@@ -212,9 +219,21 @@ function runAsItStands(nest: Nest, speculate: boolean): Schedule | undefined {
 }
 
 function interchange(nest: Nest): Schedule | undefined {
-  const onlyAccumulates = makeScatters(nest, "all") !== undefined;
-  const swapped = addAxis({ nest, axes: 0, conditions: [] }, onlyAccumulates);
-  return swapped && runOnAxes(swapped);
+  const scatters = makeScatters(nest, "all");
+  const swapped = addAxis({ nest, axes: 0, conditions: [] }, scatters !== undefined);
+  if (!swapped) return undefined;
+  return (
+    (scatters && leavesPlanesToThreads(addAllAxes(swapped)) && scheduleRewrite(scatters, nest)) || runOnAxes(swapped)
+  );
+}
+
+/** As the channels of a convolution's gradient do: a few threads would each update a whole image in order. */
+function leavesPlanesToThreads({ nest, axes }: Axes): boolean {
+  return nest.trace.accesses.some(({ kind, subscripts, loops }) => {
+    const inIndex = new Set(subscripts.flatMap(({ atoms }) => atoms));
+    const walked = loops.slice(axes).filter(({ stmt, atom }) => !isShort(stmt) && inIndex.has(atom));
+    return kind === "store" && walked.length >= 2;
+  });
 }
 
 /** Takes as many axes as there are, distributing the nest if its pieces have more. */

@@ -15,6 +15,13 @@ import { numberVariable } from "../syntax/build.ts";
 /** Every iteration is run, which is only sensible for a loop over data that fits in memory. */
 const MOST_TRIPS = 2 ** 28;
 
+/** An iteration that is known to leave needn't repeat the test of its only exit, nor load anything for it. */
+function leaving(body: Block): Block {
+  const [test, ...others] = body.filter((stmt) => exitsOf([stmt]).length > 0);
+  if (test?.kind !== "if" || others.length > 0 || exitsOf(test.whenFalse).length > 0) return body;
+  return body.flatMap((stmt) => (stmt === test ? leaving(test.whenTrue) : stmt));
+}
+
 export function findFirst({ loop }: Nest): Rewrite | undefined {
   const { span, counter } = loop;
   const first = numberVariable("first");
@@ -33,7 +40,7 @@ export function findFirst({ loop }: Nest): Rewrite | undefined {
   const mayNotEnd = allStatements(body).some((stmt) => stmt.kind === "loop");
   const hasEffects = arraysWritten(body).size > 0 || outerAssigned(body).size > 1 || exitsOf(body).length > 0;
   if (mayNotEnd || hasEffects || arraysRead(body).size === 0) return undefined;
-  const replay: Block = [declare(counter, found), { kind: "block", label: loop.label, body: loop.body, span }];
+  const replay: Block = [declare(counter, found), { kind: "block", label: loop.label, body: leaving(loop.body), span }];
   return {
     block: [
       declare(first, loop.end),

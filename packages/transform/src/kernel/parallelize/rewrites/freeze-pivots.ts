@@ -3,7 +3,7 @@
  * update. On sensible data those updates change nothing, so they become checks, and the rest is independent.
  */
 import { binary, branch, reference } from "../../../ir/build.ts";
-import type { Block, Expr, Stmt } from "../../../ir/nodes.ts";
+import type { Block, Expr, Stmt, StmtOf } from "../../../ir/nodes.ts";
 import { isWrite } from "../../../ir/queries.ts";
 import { mapBlocks } from "../../../ir/walk.ts";
 import type { TracedAccess, TracedLoop } from "../analysis/trace.ts";
@@ -30,26 +30,43 @@ function relaxes({ path }: TracedAccess): boolean {
   const [parent, store] = path.slice(-2);
   if (!isWrite(store)) return false;
   const { value } = store;
-  const isChoice = value.kind === "select" || (value.kind === "math" && (value.name === "min" || value.name === "max"));
+  const name = value.kind === "math" ? value.name : value.kind === "binary" ? value.op : value.kind;
+  const isChoice = ["select", "min", "max", "bitOr"].includes(name);
   return isChoice || (parent.kind === "if" && parent.condition.kind === "binary" && parent.condition.op !== "ne");
 }
 
-export function freezePivots({ loop, trace }: Nest): Rewrite | undefined {
-  const [write, ...otherWrites] = trace.accesses.filter(
-    ({ kind, array }) =>
-      kind !== "load" && trace.accesses.some((other) => other.kind === "load" && other.array === array),
-  );
-  const store = write?.path.at(-1);
-  if (otherWrites.length > 0 || store?.kind !== "store" || write.nonZero.length > 0 || !relaxes(write))
-    return undefined;
-  const reads = trace.accesses.filter((read) => read.array === write.array && read.kind === "load");
-  const tests = write.loops.flatMap((around) => reads.flatMap((read) => atPivot(around, write, read)).slice(0, 1));
-  if (tests.length < 2) return undefined;
-
-  const { array, row, index, outside, span, value } = store;
+function checkUnchanged({ array, row, index, outside, span, value }: StmtOf<"store">): Stmt {
   const old: Expr = { kind: "load", array, row, index, outside, type: "f64", span };
-  const check = branch(binary("ne", value, old), [{ kind: "bail", reason: "a pivot row or column changes", span }]);
+  return branch(binary("ne", value, old), [{ kind: "bail", reason: "a pivot row or column changes", span }]);
+}
+
+/** Besides the first, the stores beside it may change arrays that are read too, such as a table of the paths' next steps. */
+export function freezePivots({ loop, trace }: Nest): Rewrite | undefined {
+  const readsOf = ({ array }: TracedAccess): TracedAccess[] =>
+    trace.accesses.filter((other) => other.kind === "load" && other.array === array);
+  const writes = trace.accesses.filter((access) => access.kind !== "load" && readsOf(access).length > 0);
+  const isAlike = (write: TracedAccess): boolean =>
+    write.kind === "store" &&
+    write.nonZero.length === 0 &&
+    relaxes(write) &&
+    write.path.at(-2) === writes[0].path.at(-2);
+  if (!writes.every(isAlike) || new Set(writes.map(({ array }) => array)).size < writes.length) return undefined;
+  const testsOf = (write: TracedAccess): Expr[] =>
+    write.loops.flatMap((around) =>
+      readsOf(write)
+        .flatMap((read) => atPivot(around, write, read))
+        .slice(0, 1),
+    );
+  const tests = writes.map(testsOf).find(({ length }) => length >= 2);
+  if (!tests) return undefined;
+
+  const stores = new Set(writes.map(({ path }) => path.at(-1)));
   const replace = (block: Block): Block =>
-    block.map((stmt): Stmt => (stmt === store ? branch(anyOf(tests), [check], [store]) : mapBlocks(stmt, replace)));
+    block.map(
+      (stmt): Stmt =>
+        stmt.kind === "store" && stores.has(stmt)
+          ? branch(anyOf(tests), [checkUnchanged(stmt)], [stmt])
+          : mapBlocks(stmt, replace),
+    );
   return { block: replace([loop]), conditions: [] };
 }

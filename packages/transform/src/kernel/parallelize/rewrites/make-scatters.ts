@@ -43,7 +43,7 @@ function scattersInto(array: ArrayVariable, nest: Nest): [Stmt, Stmt][] | undefi
 }
 
 /** `if (x > a[k]) a[k] = x` is a maximum that passes over NaN. */
-function asExtreme(stmt: Stmt): Stmt {
+export function asExtreme(stmt: Stmt): Stmt {
   if (stmt.kind !== "if" || stmt.whenTrue.length !== 1 || stmt.whenFalse.length > 0) return stmt;
   const [store] = stmt.whenTrue;
   const test = stmt.condition;

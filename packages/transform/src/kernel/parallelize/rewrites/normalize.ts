@@ -8,9 +8,12 @@ import { assignedIn, rewriteBlock, rewriteExpressions, variablesIn } from "../..
 import { removeDeadCode } from "../analysis/liveness.ts";
 import { wholeVariables } from "../analysis/wholeness.ts";
 import { numberVariable } from "../syntax/build.ts";
+import { exposeAccumulations } from "./expose-accumulations.ts";
 import { exposeUpdates } from "./expose-updates.ts";
 import { isolateBitFolds } from "./isolate-bit-folds.ts";
+import { limitConvergence } from "./limit-convergence.ts";
 import { mergeDeclarations, privatizeScalars } from "./privatize-scalars.ts";
+import { roundQuotients } from "./round-quotients.ts";
 import { solveInductions } from "./solve-inductions.ts";
 import { wrapSums } from "./wrap-sums.ts";
 
@@ -21,8 +24,10 @@ export function normalize(kernel: Kernel, sizes: ReadonlySet<Variable>): Block {
   );
   const tidy = (block: Block): Block => mergeDeclarations(removeDeadCode(block, results));
   let body = exposeUpdates(rewriteBlock(nameLengths(kernel.body), nameStart));
-  body = isolateBitFolds(tidy(privatizeScalars(tidy(body))));
-  body = wrapSums(body, wholeVariables(body, sizes));
+  body = isolateBitFolds(exposeAccumulations(tidy(privatizeScalars(tidy(body))), results));
+  const whole = wholeVariables(body, sizes);
+  if (kernel.precision === "f32" || kernel.precision === "df64") body = limitConvergence(body, whole);
+  body = wrapSums(roundQuotients(body, whole), whole);
   return tidy(solveInductions(body, wholeVariables(body, sizes)));
 }
 

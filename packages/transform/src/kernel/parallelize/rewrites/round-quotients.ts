@@ -1,0 +1,26 @@
+/** `const at = a / b; Math.floor(at)` rounds the quotient itself, which for integers is an integer's division. */
+
+import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
+import { loadsIn, mentions } from "../../../ir/queries.ts";
+import { allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
+import { isWhole } from "../analysis/wholeness.ts";
+
+const ROUNDINGS: ReadonlySet<string> = new Set(["floor", "ceil", "round", "trunc"]);
+
+export function roundQuotients(body: Block, whole: ReadonlySet<Variable>): Block {
+  const assigned = assignedIn(body);
+  const quotients = new Map<Variable, Expr>();
+  for (const stmt of allStatements(body)) {
+    if (stmt.kind !== "declare" || assigned.has(stmt.variable)) continue;
+    const { value } = stmt;
+    const isOfIntegers =
+      value.kind === "binary" && value.op === "div" && isWhole(value.left, whole) && isWhole(value.right, whole);
+    if (isOfIntegers && loadsIn(value).length === 0 && !mentions(value, assigned)) quotients.set(stmt.variable, value);
+  }
+  if (quotients.size === 0) return body;
+  return rewriteExpressions(body, (expr) => {
+    const [operand] = expr.kind === "math" && ROUNDINGS.has(expr.name) ? expr.args : [];
+    const quotient = operand?.kind === "variable" && quotients.get(operand.variable);
+    return quotient && expr.kind === "math" ? { ...expr, args: [quotient] } : expr;
+  });
+}
