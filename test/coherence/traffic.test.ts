@@ -100,6 +100,34 @@ const SOURCE =
         console.log(next[5], current[6]);
       }
     },
+    offsets() {
+      const [current, next] = [grid(), grid()];
+      for (let t = 0; t < steps; t += 2) {
+        @bump(next);
+        current.set(next.subarray(t, n * n - n), n - t);
+        @bump(current);
+      }
+      console.log(current[n + 5], current[3]);
+    },
+    scattered() {
+      const a = grid();
+      const reset = (at: number) => a.fill(at, at, at + 2);
+      const addToColumn = (x: number) => { for (let y = 0; y < n; y++) a[y * n + x] += y; };
+      for (let t = 0; t < steps; t++) {
+        @bump(a);
+        if (t === 3) for (let k = 0; k < 3000; k++) reset((k * 7919) % (n * n - 2));
+        if (t === 7) for (const x of new Set(Array.from({ length: 40 }, (_, k) => 3 * k))) addToColumn(x);
+      }
+      show("scattered", a);
+    },
+    small() {
+      const make = (length: number) => new Int32Array(length);
+      const made = Array.from({ length: 5000 }, () => make(4));
+      @bump(made[4999]);
+      made.push(make(4));
+      for (let t = 1; t < steps; t++) { @bump(made[5000]); console.log(t); }
+      console.log(made[4999].join(), made[5000].join());
+    },
     instances() {
       const [shown, kept] = [0, 1].map(() => ({ cells: grid() }));
       const peek = new Function("layer", "return layer.cells[5]");
@@ -199,6 +227,9 @@ test.each([
   ["sibling", 3 * GRID_BYTES, 2 * GRID_BYTES],
   ["events", GRID_BYTES, STEPS * PAGE_BYTES],
   ["copies", GRID_BYTES + STEPS * PAGE_BYTES, 2 * STEPS * PAGE_BYTES],
+  ["offsets", 2 * GRID_BYTES, 2 * PAGE_BYTES],
+  ["scattered", 3 * GRID_BYTES, 3 * GRID_BYTES],
+  ["small", 0, 2 * 16],
   ["instances", 2 * GRID_BYTES, GRID_BYTES],
   ["late", 2 * GRID_BYTES + STEPS * PAGE_BYTES, 2 * GRID_BYTES + STEPS * PAGE_BYTES],
   ["bound", GRID_BYTES, PAGE_BYTES],

@@ -22,6 +22,8 @@ export interface Watch {
 export interface FootprintBarriers {
   /** For one element. Returns the index. */
   at<T>(mode: AccessMode, value: unknown, index: T): T;
+  /** For one number of a `DataView` or a `Buffer`. Returns the offset. */
+  bytesAt<T>(mode: AccessMode, value: unknown, offset: T, width: number): T;
   /** For the indices `base + t0 * stride0 + ...`. Where one of the numbers is not what it should be, for all. */
   walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void;
   /** How often a counter that starts at 0 and goes up by `step` is below the limit. */

@@ -2,8 +2,9 @@
 
 import type { TilingDefinition } from "./tiling.ts";
 
-/** Raised by any change that makes older builds unusable. They then fail at load, and say to rebuild. */
-export const ABI_VERSION = 1;
+/** Raised by any change to what generated code calls. A build that a runtime doesn't serve fails at load, and says to rebuild. */
+export const ABI_VERSION = 2;
+export const OLDEST_ABI_VERSION = 1;
 
 export type ElementType = "i8" | "u8" | "u8c" | "i16" | "u16" | "i32" | "u32" | "f32" | "f64";
 /** A `df64` is the sum of two `f32`s; the CPU computes it as an `f64`. */

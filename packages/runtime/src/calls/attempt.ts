@@ -1,6 +1,6 @@
 /** One visit to a callsite or region: tries a device, and keeps the books whichever way it goes. */
 import type { CallObserver, Site } from "../abi/host.ts";
-import { ABI_VERSION, type CodeletDefinition } from "../abi/kernel.ts";
+import { ABI_VERSION, type CodeletDefinition, OLDEST_ABI_VERSION } from "../abi/kernel.ts";
 import type { Choice } from "../auto/cost-model.ts";
 import { resumeHold, suspendHold } from "../coherence/residence.ts";
 import { settings } from "../current-settings.ts";
@@ -40,7 +40,7 @@ export function stopOffloading(): void {
 }
 
 export function checkAbi({ abi, name }: CodeletDefinition): void {
-  if (abi !== ABI_VERSION)
+  if (!(abi >= OLDEST_ABI_VERSION && abi <= ABI_VERSION))
     throw new Error(`homp: \`${name}\` was built by another version of homp. Build the program again.`);
 }
 

@@ -6,6 +6,7 @@ import { forgetDead } from "../coherence/device-memory.ts";
 import { requireHome } from "../coherence/movement.ts";
 import { track, trackedView } from "../coherence/registry.ts";
 import { mayStay, sendHome } from "../coherence/residence.ts";
+import { noteFirstCall } from "../coherence/small-arrays.ts";
 import type { TrackedBuffer } from "../coherence/tracked-buffer.ts";
 import { isVolatile } from "../coherence/views.ts";
 import { recovering } from "../recovery/recover.ts";
@@ -103,6 +104,7 @@ export class Bindings {
     let tracked = trackedView(view)?.tracked;
     if (!tracked && isVolatile(view.buffer)) return false;
     tracked ??= track(view.buffer);
+    if (!tracked.account) noteFirstCall(tracked);
     const array = new BoundArray(tracked, input.element, view.byteOffset, view.length);
     array.isDirect = true;
     this.values[at] = array;

@@ -12,6 +12,7 @@ import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
 import { sendHome } from "./residence.ts";
+import { isNotWorthTracking } from "./small-arrays.ts";
 import { type Replica, residents, type TrackedBuffer } from "./tracked-buffer.ts";
 import { bufferOf, isVolatile } from "./views.ts";
 
@@ -19,8 +20,12 @@ import { bufferOf, isVolatile } from "./views.ts";
 const MAX_EARLY_UPLOADS = 8;
 /** Less than this takes no time to send with the launch, which may never come. */
 const MIN_EARLY_UPLOAD_BYTES = 8 << 10;
+/** Past so many separate columns, keeping their ranges costs more than moving all that lies between. */
+const MAX_EXACT_COLUMNS = 8;
+const FEW_BOUNDARIES = 1024;
 
 export function fresh<T>(value: T, origin: number): T {
+  if (isNotWorthTracking(value, origin)) return value;
   const buffer = bufferOf(value);
   if (buffer && !isVolatile(buffer) && !isTracked(buffer)) makePrivate(track(buffer as ArrayBuffer), [origin]);
   return value;
@@ -65,6 +70,11 @@ export function touchRuns(
   const view = residents.count > 0 && trackedView(value);
   if (!view || !isPending(mode === "read" ? mode : "write", value)) return;
   const { tracked } = view;
+  const boundaries = Math.max(tracked.stale.length, ...tracked.replicas.map(({ valid }) => valid.length));
+  if (boundaries > Math.max(FEW_BOUNDARIES, 2 * MAX_EXACT_COLUMNS * count)) {
+    (mode === "read" ? read : write)(value, from, from + (count - 1) * stride + length);
+    return;
+  }
   const boxes = [[from, count, stride, length, 1]];
   const touched = atLeast(boxes, view);
   recovering(() => {

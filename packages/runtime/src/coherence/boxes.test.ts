@@ -60,6 +60,8 @@ test("one range is put in or taken out with no boundary left over", () => {
       const both = [from, to, 20, 21];
       expect(union(set, [from, to])).toEqual(union(set, both).slice(0, -2));
       expect(subtract(set, [from, to])).toEqual(subtract(set, both));
+      expect(intersect(set, [from, to])).toEqual(intersect(set, both));
+      expect(subtract([from, to], set)).toEqual(subtract(both, set).slice(0, -2));
     }
   }
 });

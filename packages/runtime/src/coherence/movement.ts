@@ -36,6 +36,8 @@ const EXACT_MARKS = 64;
 const LONE_MISS = 1 / 8;
 /** Marks grow twice as coarse for every so many boundaries, which bounds the cost of keeping them. */
 const BOUNDARIES_PER_DOUBLING = 512;
+/** Past this many marks and boundaries, scattered stores fetch what lies around them, so that their marks can merge. */
+const SCATTERED_STORES = 512;
 /** An early download was needed if the first access that waits for it is this share of its size. */
 const NEEDED_SHARE = 1 / 4;
 const MAX_PREFETCH_CREDIT = 3;
@@ -105,6 +107,10 @@ export function claimForHost(tracked: TrackedBuffer, ranges: Ranges): void {
 /** For a host write, which may be one of many: claims more around it the more there have been. */
 export function claimAround(tracked: TrackedBuffer, from: number, to: number): void {
   let ranges = range(from, to);
+  if (Math.min(tracked.marks, tracked.stale.length) > SCATTERED_STORES) {
+    const page = PAGE_BYTES * 2 ** Math.floor(tracked.stale.length / SCATTERED_STORES - 1);
+    if (to - from < page) bringHome(tracked, range(alignDown(from, page), alignUp(to, page)));
+  }
   if (++tracked.marks > EXACT_MARKS) {
     const boundaries = Math.max(0, ...tracked.replicas.map(({ valid }) => valid.length));
     const page = PAGE_BYTES * 2 ** Math.floor(boundaries / BOUNDARIES_PER_DOUBLING);

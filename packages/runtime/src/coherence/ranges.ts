@@ -64,6 +64,15 @@ function withRange(ranges: Ranges, from: number, to: number, isIn: boolean): Ran
   return result.concat(ranges.slice(end));
 }
 
+/** The part of the set that lies in one range, without a walk over the rest. */
+function clip(ranges: Ranges, [from, to]: Ranges): Ranges {
+  const [first, end] = [rank(ranges, from), rank(ranges, to - 1)];
+  const result = ranges.slice(first, end);
+  if (first % 2 === 1) result.unshift(from);
+  if (end % 2 === 1) result.push(to);
+  return result;
+}
+
 export function union(left: Ranges, right: Ranges): Ranges {
   if (coversHull(left, right)) return left;
   if (coversHull(right, left)) return right;
@@ -74,6 +83,7 @@ export function union(left: Ranges, right: Ranges): Ranges {
 export function intersect(left: Ranges, right: Ranges): Ranges {
   if (coversHull(right, left)) return left;
   if (missesHull(left, right)) return NO_RANGES;
+  if (right.length === 2) return clip(left, right);
   return combine(left, right, (inLeft, inRight) => inLeft && inRight);
 }
 
@@ -81,7 +91,7 @@ export function subtract(left: Ranges, right: Ranges): Ranges {
   if (missesHull(left, right)) return left;
   if (coversHull(right, left)) return NO_RANGES;
   if (right.length === 2) return withRange(left, right[0], right[1], false);
-  return combine(left, right, (inLeft, inRight) => inLeft && !inRight);
+  return combine(left, left.length === 2 ? clip(right, left) : right, (inLeft, inRight) => inLeft && !inRight);
 }
 
 /** One range around both, each of which is one range or none. */

@@ -32,6 +32,11 @@ export function bufferOf(value: unknown): ArrayBufferLike | undefined {
   return typeof value === "object" && isArrayBuffer(value) ? value : undefined;
 }
 
+/** Infinity for anything but a typed array. Unlike asking for its buffer, this doesn't make V8 allocate one. */
+export function typedBytesOf(value: unknown): number {
+  return typedName.call(value) ? typedBytes.call(value) : Infinity;
+}
+
 /** For a value that has a buffer. */
 export function extentOf(value: object): Extent {
   if (!ArrayBuffer.isView(value)) return { byteOffset: 0, elements: bufferBytes.call(value), elementBytes: 1 };

@@ -1,4 +1,4 @@
-/** The stand-in for an array on which `set(source)` or `slice()` is called, which leaves the copy to a device if it can. */
+/** The stand-in for an array on which `set(source, offset)` or `slice()` is called, which leaves the copy to a device if it can. */
 import { fresh, isPending, read } from "../coherence/barriers.ts";
 import { copyArray, holderOf } from "../coherence/copy-array.ts";
 import { trackedView } from "../coherence/registry.ts";
@@ -9,9 +9,14 @@ function isOfOneClass(source: unknown, target: Uint8Array): source is Uint8Array
   return holdsNumbers(source) && Object.getPrototypeOf(source) === Object.getPrototypeOf(target);
 }
 
-function copiedOnDevice(source: Uint8Array, target: Uint8Array): boolean {
+function copiedOnDevice(source: Uint8Array, target: Uint8Array, offset = 0): boolean {
   const [from, to] = [trackedView(source), trackedView(target)];
-  return from !== undefined && to !== undefined && from.elements <= to.elements && copyArray(from, to);
+  if (!from || !to || !Number.isInteger(offset) || offset < 0 || offset + from.elements > to.elements) return false;
+  return copyArray(from, {
+    ...to,
+    byteOffset: to.byteOffset + offset * to.elementBytes,
+    elements: to.elements - offset,
+  });
 }
 
 class Copying {
@@ -20,10 +25,10 @@ class Copying {
     private readonly origin: number | undefined,
   ) {}
 
-  set(source: ArrayLike<number>): void {
+  set(source: ArrayLike<number>, offset?: number): void {
     const { view } = this;
-    if (isPending("read", source) && isOfOneClass(source, view) && copiedOnDevice(source, view)) return;
-    ranged(view).set(read(source));
+    if (isPending("read", source) && isOfOneClass(source, view) && copiedOnDevice(source, view, offset)) return;
+    ranged(view).set(read(source), offset);
   }
 
   slice(): Uint8Array {

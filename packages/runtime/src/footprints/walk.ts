@@ -116,6 +116,13 @@ export function at<T>(mode: AccessMode, value: unknown, index: T): T {
   return index;
 }
 
+export function bytesAt<T>(mode: AccessMode, value: unknown, offset: T, width: number): T {
+  const barrier = mode === "read" ? read : write;
+  if (typeof offset === "number" && Number.isInteger(offset)) barrier(value, offset, offset + width);
+  else barrier(value);
+  return offset;
+}
+
 /** A step that is not whole gathers rounding errors, so that the count may be off. */
 function isSteady(limit: number, step: number): boolean {
   return typeof limit === "number" && Number.isInteger(step) && step > 0;

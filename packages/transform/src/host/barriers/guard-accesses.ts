@@ -103,9 +103,17 @@ function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode,
 function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, fork: Fork): void {
   const { touch } = guard;
   const index = indexOf(touch);
-  if (isElementAccess(touch)) insertAtElement(code, draft, guard, mode, fork);
-  else if (fork.watch && index) {
-    draft.passThrough(index, `${fork.watch}.at`, { after: [`${widthOfByteAccess(touch)}`] }, fork.skippedIn);
+  if (isElementAccess(touch)) {
+    insertAtElement(code, draft, guard, mode, fork);
+    return;
+  }
+  const after = [`${widthOfByteAccess(touch)}`];
+  const isPlain = code.stretches.isQuiet(touch.node, touch.target) && !code.facts.effectsOf(touch.node).leaves;
+  const subject = isPlain ? moveBefore(code, guard.subject, touch.node) : undefined;
+  if (fork.watch && index) draft.passThrough(index, `${fork.watch}.at`, { after }, fork.skippedIn);
+  else if (subject && index) {
+    const before = [`"${touch.mode === "read" ? "read" : "write"}"`, draft.use(subject)];
+    draft.passThrough(index, `${RUNTIME}.bytesAt`, { before, after }, fork.skippedIn);
   } else if (touch.subject) draft.passThrough(touch.subject, `${RUNTIME}.ranged`, {}, fork.skippedIn);
 }
 

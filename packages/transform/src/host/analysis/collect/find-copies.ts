@@ -14,10 +14,10 @@ function copyAt(node: ts.Node): Copy | undefined {
   const method = methodCalled(node);
   if (!method || !ts.isCallExpression(node) || ts.isOptionalChain(node)) return undefined;
   const { name, receiver } = method;
-  const [first, ...others] = node.arguments;
+  const [first] = node.arguments;
   if (name === "slice" && !first) return { node, receiver, source: receiver, target: node };
-  const isWhole = name === "set" && first && !ts.isSpreadElement(first) && others.length === 0;
-  return isWhole ? { node, receiver, source: first, target: receiver } : undefined;
+  const isSet = name === "set" && first && node.arguments.length <= 2 && !node.arguments.some(ts.isSpreadElement);
+  return isSet ? { node, receiver, source: first, target: receiver } : undefined;
 }
 
 export function findCopies(
@@ -31,6 +31,9 @@ export function findCopies(
   return [...nodes].flatMap(([node, visits]) => {
     const copy = copyAt(node) as Copy;
     const name = copy.target === node ? "slice" : "set";
+    // An offset's `valueOf` could launch between the barriers and the copy.
+    const offsets = copy.node.arguments.slice(1).flatMap((offset) => valuesAt(solver, offset));
+    if (offsets.some(({ kind }) => kind !== "primitive")) return [];
     const isBuiltin = visits.every(({ called = [] }) => called.every(({ builtin }) => builtin?.name === name));
     const launchedAt = (operand: ts.Node, { frame }: Place) =>
       valuesAt(solver, operand, new Set([frame])).filter(({ buffer }) => buffer && launched.buffers.has(buffer));
