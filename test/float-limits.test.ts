@@ -26,11 +26,17 @@ beforeAll(() => {
       while (Math.abs(x) < 10000) { x += 0.5; taken++; }
       steps[i] = taken;
     }
-    for (const values of [choices, squares, roots, steps]) console.log(values.join(" "));`).build();
+    const halves = new Int32Array(14);
+    // #pragma homp region
+    for (let i = 0; i < halves.length; i++) {
+      const at = (100000000 + i) / 7;
+      halves[i] = at - Math.floor(at) > 0.5 ? 1 : 0;
+    }
+    for (const values of [halves, choices, squares, roots, steps]) console.log(values.join(" "));`).build();
 });
 
 test.each(["cpu", "webgpu"])("huge quotients, perfect squares and tight tolerances come out right on %s", (target) => {
   const { calls, fallbacks } = program.check(target, { tolerance: 1e-6 });
-  expect(calls).toMatchObject({ [target]: 3, js: 1 });
+  expect(calls).toMatchObject({ [target]: 4, js: 1 });
   expect(Object.keys(fallbacks)).toEqual([expect.stringContaining("doesn't converge in floats")]);
 });

@@ -36,7 +36,11 @@ export function isInclusive(loop: ForLoop): boolean {
 
 /** The whole number that a whole counter may be tested against instead of the loop's end. */
 export function roundedEnd(loop: ForLoop): Expr {
-  return math(loop.test === "le" || loop.test === "gt" ? "floor" : "ceil", loop.end);
+  const { test, end } = loop;
+  const name = test === "le" || test === "gt" ? "floor" : "ceil";
+  return end.kind === "const" && !Number.isInteger(end.value)
+    ? constant(Math[name](end.value), end.span)
+    : math(name, end);
 }
 
 /** The number of iterations, if the head is all constants. */

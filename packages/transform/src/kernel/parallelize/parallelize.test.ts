@@ -104,12 +104,14 @@ const CASES = {
   },
   "columns that come from data": {
     "a label in each row": ["pp", "", `${i} { ${j} b[i * m + j] = a[i * m + j]; b[i * m + keys[i]] -= 1; }`],
-    "a label of one byte": ["p", "1", `${i} { b[i * m + (bytes[i] & 7)] = i; b[i * m + (bytes[i + 1] & 7)] *= 2; }`],
-    "a column in the row before": ["-", "s", `${i} b[i * m + keys[i]] = b[(i - 1) * m + keys[i + 1]] + 1;`],
-    "a row that is sorted in place": [
-      "p--",
+    "a label of one byte": ["p", "", `${i} { b[i * 300 + bytes[i]] = i; b[i * 300 + bytes[i + 1]] *= 2; }`],
+    "a label in the row before": ["-", "s", `${i} b[i * m + keys[i]] = b[(i - 1) * m + keys[i + 1]] + 1;`],
+  },
+  "two counters that meet": {
+    "at a known place": [
+      "p",
       "1",
-      `${i} for (let e = 1; e < m; e++) { const v = a[i * m + e]; let at = e - 1; while (at >= 0 && a[i * m + at] > v) { a[i * m + at + 1] = a[i * m + at]; at--; } a[i * m + at + 1] = v; }`,
+      "for (let i = 0, j = 99; i < j; i++, j--) { const t = a[i]; a[i] = a[j]; a[j] = t; }",
     ],
   },
   "planes that are updated": {
@@ -590,10 +592,19 @@ test("a loop with local arrays is reported as a whole, or with the array that ho
   expect(detailOf("sized by the data")).toContain("makes an array");
 });
 
-test("a column that lies outside its row bails", () => {
-  const kernel = kernels[bodies.indexOf(CASES["columns that come from data"]["a label in each row"][2])];
-  expect(checkPlan(kernel, parallelize(kernel), { ...USUAL, m: 4 }).bailed).toBeDefined();
-});
+test.each([
+  ["keys", 10, false],
+  ["keys", 4, true],
+  ["bytes", 256, false],
+  ["bytes", 10, true],
+])(
+  "with labels from %s and rows of %i, a loop keeps its order only if a label leaves its row",
+  (labels, m, sequential) => {
+    const [kernel] = lowerBodies([`${i} b[i * m + ${labels}[i]] = b[i * m + ${labels}[i]] * 2 + i;`]);
+    const { launched, bailed } = checkPlan(kernel, parallelize(kernel), { ...USUAL, m });
+    expect([bailed, launched.at(-1).sequential]).toEqual([undefined, sequential]);
+  },
+);
 
 test("a fraction for a size bails before any launch", () => {
   const kernel = kernels[bodies.indexOf(CASES["independent loops"].stencil[2])];

@@ -10,7 +10,7 @@ import type { Block, Expr, Stmt, Variable } from "../../ir/nodes.ts";
 import { arraysRead, exitsOf, mentions, variablesDeclared } from "../../ir/queries.ts";
 import { allStatements, assignedIn, blocksOf, expressionsOf } from "../../ir/walk.ts";
 import { aliasConditions } from "./analysis/aliases.ts";
-import { independenceOf, isCounted } from "./analysis/independence.ts";
+import { examineLoop, independenceOf, isCounted } from "./analysis/independence.ts";
 import { findCarried } from "./analysis/reductions.ts";
 import { traceAccesses } from "./analysis/trace.ts";
 import { boundSums } from "./nests/bound-sums.ts";
@@ -21,7 +21,7 @@ import { prepareNest } from "./nests/prepare-nest.ts";
 import { checkProducts, chunksOf, splitReductions, wholeProducts } from "./nests/split-reductions.ts";
 import { splitScan } from "./nests/split-scan.ts";
 import { carryElement } from "./rewrites/carry-element.ts";
-import { confineToRows, confineToShortRows } from "./rewrites/confine-to-rows.ts";
+import { checkLabels } from "./rewrites/check-labels.ts";
 import { distributeAxes, distributeOutermost } from "./rewrites/distribute.ts";
 import { findFirst } from "./rewrites/find-first.ts";
 import { freezePivots } from "./rewrites/freeze-pivots.ts";
@@ -167,7 +167,7 @@ function findParallelism(nest: Nest): Schedule | undefined {
     // A promise doesn't cover what the iterations plainly share.
     (nest.loop.promised ? unshare("all") : undefined) ??
     after(unflatten(nest)) ??
-    after(confineToShortRows(nest)) ??
+    (examineLoop(nest.trace, nest.outermost).dependences.length === 0 ? byLabels(nest) : undefined) ??
     runAsItStands(nest, false) ??
     after(orderSegments(nest)) ??
     unshare("indirect") ??
@@ -178,8 +178,18 @@ function findParallelism(nest: Nest): Schedule | undefined {
     after(peelFirst(nest)) ??
     after(freezePivots(nest)) ??
     after(makeScatters(nest, "all")) ??
-    after(confineToRows(nest))
+    byLabels(nest)
   );
+}
+
+function byLabels(nest: Nest): Schedule | undefined {
+  const check = checkLabels(nest);
+  if (!check) return undefined;
+  const { loop } = nest;
+  const context = { ...nest.context, labelsAreChecked: true };
+  const parallel = scheduleBlock(copyBlock([{ ...loop, promised: true }]), context);
+  const chosen = guarded(loop, check.conditions, parallel, () => scheduleBlock([loop], context));
+  return { steps: [...scheduleBlock(check.block, context), ...chosen], conditions: [] };
 }
 
 /** Schedules the rewritten nest. Its parts' checks join the whole's where they can, so that they share one fallback. */

@@ -63,6 +63,8 @@ export interface Context extends Scope {
   readonly inHostLoop: boolean;
   /** Set within a nest whose sums of integers the driver has checked. */
   readonly sumsAreBounded?: boolean;
+  /** The nest is one of the two that follow a check of its labels. */
+  readonly labelsAreChecked?: boolean;
   /** The inputs that the kernel never writes. The host has their elements, so the driver reads them without waiting. */
   readonly readOnly: ReadonlySet<ArrayVariable>;
   /** The arrays that the kernel allocates and uses within one loop alone. */

@@ -51,6 +51,10 @@ export function freezePivots({ loop, trace }: Nest): Rewrite | undefined {
     relaxes(write) &&
     write.path.at(-2) === writes[0].path.at(-2);
   if (!writes.every(isAlike) || new Set(writes.map(({ array }) => array)).size < writes.length) return undefined;
+  // A tie changes nothing in the first array, but may in the others.
+  const test = writes[0]?.path.at(-2);
+  const isStrict = test?.kind === "if" && test.condition.kind === "binary" && !["le", "ge"].includes(test.condition.op);
+  if (writes.length > 1 && !isStrict) return undefined;
   const testsOf = (write: TracedAccess): Expr[] =>
     write.loops.flatMap((around) =>
       readsOf(write)

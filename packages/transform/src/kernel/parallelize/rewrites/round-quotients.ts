@@ -2,10 +2,16 @@
 
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { loadsIn, mentions } from "../../../ir/queries.ts";
-import { allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
+import { allExpressions, allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
+import { countReads } from "../analysis/reductions.ts";
 import { isWhole } from "../analysis/wholeness.ts";
 
 const ROUNDINGS: ReadonlySet<string> = new Set(["floor", "ceil", "round", "trunc"]);
+
+function variableRoundedBy(expr: Expr): Variable | undefined {
+  const [operand] = expr.kind === "math" && ROUNDINGS.has(expr.name) ? expr.args : [];
+  return operand?.kind === "variable" ? operand.variable : undefined;
+}
 
 export function roundQuotients(body: Block, whole: ReadonlySet<Variable>): Block {
   const assigned = assignedIn(body);
@@ -18,9 +24,14 @@ export function roundQuotients(body: Block, whole: ReadonlySet<Variable>): Block
     if (isOfIntegers && loadsIn(value).length === 0 && !mentions(value, assigned)) quotients.set(stmt.variable, value);
   }
   if (quotients.size === 0) return body;
+  // One that is also used as it is must stay as exact as its rounding makes it.
+  const rounded = allExpressions(body).flatMap((expr) => variableRoundedBy(expr) ?? []);
+  for (const variable of quotients.keys()) {
+    if (rounded.filter((other) => other === variable).length < countReads(variable, body)) quotients.delete(variable);
+  }
   return rewriteExpressions(body, (expr) => {
-    const [operand] = expr.kind === "math" && ROUNDINGS.has(expr.name) ? expr.args : [];
-    const quotient = operand?.kind === "variable" && quotients.get(operand.variable);
+    const variable = variableRoundedBy(expr);
+    const quotient = variable && quotients.get(variable);
     return quotient && expr.kind === "math" ? { ...expr, args: [quotient] } : expr;
   });
 }
