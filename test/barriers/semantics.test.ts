@@ -68,6 +68,12 @@ const cases: Record<string, string> = {
     "let at = (i: number, j?: number) => a[i]; at = at.bind(null, 90); for (let i = 0; i < 50; i++) r += at(i);",
   "a private field that is not there yet":
     "class Base { constructor() { this.add(false); } add(all: boolean) {} } class Sum extends Base { #cells = a; add(all: boolean) { for (let i = 0; i < 9; i++) if (all) r += this.#cells[i]; } } new Sum().add(true);",
+  "a private field of what is not an instance":
+    "class Sum { #cells = a; add(all: boolean) { for (let i = 0; i < 9; i++) r += all ? this.#cells[i] : 1; } } new Proxy(new Sum(), {}).add(false); new Sum().add(true);",
+  "a loop that throws for a private field that is not there yet":
+    "class Base { constructor() { try { this.reset(); } catch {} } reset() {} } class Filler extends Base { #value = 5; reset() { for (let i = 0; i < 50; i++) a[i] = this.#value; } } new Filler();",
+  "a loop that runs before `super` has returned":
+    "class Base { constructor(public add: (all: boolean) => void) { add(false); } } class Sum extends Base { cells = a; constructor() { super((all) => { for (let i = 0; i < 9; i++) r += all ? this.cells[i] : 1; }); } } new Sum().add(true);",
   "no semicolons":
     "const f = (i: number) => a[i]\nlet q = 1\nfor (let i = 0; i < 3; i++) q += f(i)\nf(5)\nb[q % 9] = 2\nif (q) for (const i of [1]) a[i]++\nelse q = 0\nr = q",
   labels:

@@ -299,10 +299,11 @@ test("code that runs while classes and modules are still being set up sees and m
       console.log(Table.sum, Table.middle, Table.cells[0], score(true));
     `),
     "score.ts": `
+      import * as app from "./app.ts";
       import { weights } from "./app.ts";
       export function score(isWeighted: boolean): number {
         let s = 0;
-        for (let i = 0; i < 3; i++) s += isWeighted ? weights[i] : 1;
+        for (let i = 0; i < 3; i++) s += isWeighted ? weights[i] + app.weights[i + 9] : 1;
         return s;
       }
       console.log(score(false));`,

@@ -20,9 +20,9 @@ import { bufferOf, isVolatile } from "./views.ts";
 const MAX_EARLY_UPLOADS = 8;
 /** Less than this takes no time to send with the launch, which may never come. */
 const MIN_EARLY_UPLOAD_BYTES = 8 << 10;
-/** Past so many separate columns, keeping their ranges costs more than moving all that lies between. */
+/** Past so many separate columns and boundaries, keeping their ranges costs more than moving all that lies between. */
 const MAX_EXACT_COLUMNS = 8;
-const FEW_BOUNDARIES = 1024;
+const FEW_BOUNDARIES = 32768;
 
 export function fresh<T>(value: T, origin: number): T {
   if (isNotWorthTracking(value, origin)) return value;

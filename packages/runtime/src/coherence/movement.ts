@@ -2,7 +2,7 @@
  * Moves bytes between a buffer's holders and keeps its ranges true. Ranges change only after a device has taken a
  * command, so any of these may be tried again after a `DeviceFault`.
  */
-import { alignDown, alignUp } from "../arithmetic.ts";
+import { alignDown, alignUp, clamp } from "../arithmetic.ts";
 import { settings } from "../current-settings.ts";
 import type { PendingDownload, Piece } from "../device.ts";
 import { PAGE_BYTES } from "../pages.ts";
@@ -36,8 +36,9 @@ const EXACT_MARKS = 64;
 const LONE_MISS = 1 / 8;
 /** Marks grow twice as coarse for every so many boundaries, which bounds the cost of keeping them. */
 const BOUNDARIES_PER_DOUBLING = 512;
-/** Past this many marks and boundaries, scattered stores fetch what lies around them, so that their marks can merge. */
-const SCATTERED_STORES = 512;
+/** Past one for each page, within these limits, scattered stores fetch what lies around them, so that their marks can merge. */
+const LEAST_SCATTERED_STORES = 512;
+const MOST_SCATTERED_STORES = 4096;
 /** An early download was needed if the first access that waits for it is this share of its size. */
 const NEEDED_SHARE = 1 / 4;
 const MAX_PREFETCH_CREDIT = 3;
@@ -107,8 +108,9 @@ export function claimForHost(tracked: TrackedBuffer, ranges: Ranges): void {
 /** For a host write, which may be one of many: claims more around it the more there have been. */
 export function claimAround(tracked: TrackedBuffer, from: number, to: number): void {
   let ranges = range(from, to);
-  if (Math.min(tracked.marks, tracked.stale.length) > SCATTERED_STORES) {
-    const page = PAGE_BYTES * 2 ** Math.floor(tracked.stale.length / SCATTERED_STORES - 1);
+  const manyStores = clamp(tracked.byteLength / PAGE_BYTES, LEAST_SCATTERED_STORES, MOST_SCATTERED_STORES);
+  if (Math.min(tracked.marks, tracked.stale.length) > manyStores) {
+    const page = PAGE_BYTES * 2 ** Math.floor(tracked.stale.length / LEAST_SCATTERED_STORES - 1);
     if (to - from < page) bringHome(tracked, range(alignDown(from, page), alignUp(to, page)));
   }
   if (++tracked.marks > EXACT_MARKS) {

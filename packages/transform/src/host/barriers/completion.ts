@@ -8,7 +8,16 @@ import { RUNTIME } from "../../edits/source-edits.ts";
 import { isMemberAccess, type MemberAccess } from "../../source/syntax.ts";
 import { unwrap } from "../../source/wrappers.ts";
 import { declarationOf, isLexical, isMath, mathFunctionCalled } from "../symbols.ts";
-import { isAssignment, isFunction, isIncrement, isResumable, isWithin, methodCalled, storeTo } from "../syntax.ts";
+import {
+  isAssignment,
+  isFunction,
+  isIncrement,
+  isResumable,
+  isWithin,
+  methodCalled,
+  someEvaluated,
+  storeTo,
+} from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import { isInitializedAt, moveBefore, valueThroughout } from "./move-terms.ts";
 import { isSurelyConvertible } from "./numbers.ts";
@@ -45,6 +54,15 @@ const NOT_CONVERTING = new Set(", = === !== && || ?? &&= ||= ??=".split(" "));
 const CONSTANTS = new Set(["undefined", "NaN", "Infinity"]);
 /** Bounds the work where helpers call each other many times. */
 const MAX_CALLS = 64;
+
+/** Whether a base class's constructor or an initializer may call a method before every field is there. */
+function mayRunBeforeItsFields({ heritageClauses, members }: ts.ClassLikeDeclaration): boolean {
+  const initializes = (member: ts.Node): boolean =>
+    ts.isPropertyDeclaration(member) || ts.isClassStaticBlockDeclaration(member);
+  const calls = (node: ts.Node): boolean => ts.isCallExpression(node) || node.kind === ts.SyntaxKind.ThisKeyword;
+  if (heritageClauses?.some(({ token }) => token === ts.SyntaxKind.ExtendsKeyword)) return true;
+  return members.some((member) => initializes(member) && someEvaluated(member, calls));
+}
 
 /** Gives a term that means just before the stretch what this one means where it stands. */
 type Restate = (term: Term) => Term | undefined;
@@ -131,6 +149,8 @@ class Prover {
     if (!this.completes(object) || (ts.isElementAccessExpression(node) && !this.converts(node.argumentExpression)))
       return false;
     const accessors = facts.calleesOf(node);
+    const declaring = key?.startsWith("#") ? ts.findAncestor(node, ts.isClassLike) : undefined;
+    if (declaring && mayRunBeforeItsFields(declaring) && !this.require(node, "present")) return false;
     const isForeign = facts.buffersOf(object).outside && !key?.startsWith("#");
     if (storeTo(node)) {
       if (key === "length" || accessors.length > 0 || (isForeign && key !== undefined)) return false;

@@ -81,28 +81,33 @@ function literalValueOf(code: HostCode, term: Term, depth = 0): Term | undefined
   return definition && literalValueOf(code, definition, depth + 1);
 }
 
-/** Whether a base class's constructor or an initializer may call a method before every field is there. */
-function mayRunBeforeItsFields({ heritageClauses, members }: ts.ClassLikeDeclaration): boolean {
-  const initializes = (member: ts.Node): boolean =>
-    ts.isPropertyDeclaration(member) || ts.isClassStaticBlockDeclaration(member);
-  const calls = (node: ts.Node): boolean => ts.isCallExpression(node) || node.kind === ts.SyntaxKind.ThisKeyword;
-  if (heritageClauses?.some(({ token }) => token === ts.SyntaxKind.ExtendsKeyword)) return true;
-  return members.some((member) => initializes(member) && someEvaluated(member, calls));
+/** There `this` may not exist yet. */
+function precedesSuper(owner: ts.Node, location: ts.Node): boolean {
+  const endsLater = (node: ts.Node): boolean =>
+    ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.SuperKeyword && node.end > location.pos;
+  return ts.isConstructorDeclaration(owner) && someEvaluated(owner, endsLater);
+}
+
+/** In a cycle of imports, reading a member of `import * as other` may throw. */
+function mayBeUnloaded(code: HostCode, { object, source }: Extract<Term, { kind: "member" }>): boolean {
+  const isModule = object.kind === "variable" && ts.isSourceFile(object.declaration);
+  return isModule && code.filesInCycles.has(source.getSourceFile().fileName);
 }
 
 /** The term in words that mean the same just before the location. */
 export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | undefined {
-  if (term.kind === "this") return term.owner === thisOwnerOf(location) ? term : undefined;
+  if (term.kind === "this")
+    return term.owner === thisOwnerOf(location) && !precedesSuper(term.owner, location) ? term : undefined;
   if (term.kind === "variable") {
     if (isVisibleAt(code, term.name, term.declaration, location)) return { ...term, key: undefined };
     const key = keyOfVariable(code, term.declaration);
     return literalValueOf(code, term) ?? (key === undefined ? undefined : { ...term, key });
   }
+  if (term.kind === "member" && mayBeUnloaded(code, term)) return undefined;
   if (term.kind === "member" && term.name.startsWith("#")) {
     const object = wordedAt(code, term.object, location);
     const [declaring, present] = [term.source, location].map((node) => ts.findAncestor(node, ts.isClassLike));
-    if (object?.kind === "this" && declaring && declaring === present)
-      return { ...term, object, key: undefined, mayBeAbsent: mayRunBeforeItsFields(declaring) };
+    if (object?.kind === "this" && declaring === present) return { ...term, object, key: undefined, mayBeAbsent: true };
     const key = keyOfField(code, term.name, term.source);
     return object && key !== undefined ? { ...term, object, key } : undefined;
   }

@@ -25,7 +25,7 @@ export type Term =
       readonly source: ts.Node;
       /** The object may be a Proxy, whose traps a barrier must not run. */
       readonly foreign: boolean;
-      /** It is a private field, which an object under construction may lack. */
+      /** It is a private field of `this`, which may be a Proxy or still under construction. */
       readonly mayBeAbsent?: boolean;
     } & Value)
   | ({
