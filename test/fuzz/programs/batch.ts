@@ -28,6 +28,8 @@ function driverFor(names: string[]): string {
 const programs: [string, () => Promise<unknown>][] = [
 ${loads.join("\n")}
 ];
+// What a timer's callback throws would otherwise end all the programs.
+process.on("uncaughtException", (error) => console.log("uncaught", error?.name));
 for (const [name, load] of programs) {
   if (process.env.ONLY_PROGRAM && name !== process.env.ONLY_PROGRAM) continue;
   console.log("program", name);
