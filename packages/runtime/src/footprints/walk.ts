@@ -84,8 +84,9 @@ export function touch(mode: AccessMode, view: ArrayBufferView, runs: Runs | unde
   }
   if (runs.length === 0) return;
   const gap = runs.axes.length === 0 ? 0 : MIN_GAP_BYTES / extentOf(view).elementBytes;
-  // Bridging the gaps of an overwrite would take a download.
-  const bridged = mode === "overwrite" && runs.length >= gap ? runs : bridge(runs, gap);
+  // Bridging the gaps of an overwrite would take a download, unless the host has them.
+  const keepsGaps = mode === "overwrite" && runs.length >= gap && isPending("read", view);
+  const bridged = keepsGaps ? runs : bridge(runs, gap);
   const coarse = countOf(bridged) > MAX_RUNS ? bridge(bridged, Infinity) : bridged;
   touchEach(coarse === runs && takesNumbers(view) ? mode : actionOf(mode), view, coarse);
 }
