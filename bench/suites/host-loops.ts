@@ -13,9 +13,9 @@ export const hostLoops: Suite = {
   async run({ small, brief, report }) {
     const builds = [await buildPlain(PROGRAM), await bundled(await buildWithHomp(PROGRAM))];
     const timer = await buildPlain("programs/pair-loops.ts");
-    const rounds = small ? 4 : 15;
+    const rounds = small ? 4 : brief ? 15 : 45;
     // Where V8 happens to put a loop changes its time, so there are several processes.
-    const processes = small ? 1 : brief ? 3 : 7;
+    const processes = small ? 1 : brief ? 3 : 5;
     const runs: LoopTimes[] = [];
     while (runs.length < processes)
       runs.push(await runOn("cpu", "--single-threaded", [timer, ...builds, rounds], { HOMP_THREADS: "1" }));

@@ -39,6 +39,9 @@ function totalOf({ uploadedBytes, downloadedBytes }: Traffic): number {
 /** Long enough for a build to load. */
 const LOADING_MS = 700;
 
+/** Loading more code leaves V8 a larger young generation, which on a shared core costs that build more of the cache. */
+const SAME_YOUNG_GENERATION = ["--min-semi-space-size=8", "--max-semi-space-size=8"];
+
 /** The compiler runs on the timed thread, and so at the same points in every run. */
 async function timeHost(file: string, args: Arguments, startMs: number): Promise<number> {
   const trace = `${file}.trace.json`;
@@ -46,7 +49,7 @@ async function timeHost(file: string, args: Arguments, startMs: number): Promise
   fs.writeFileSync(trace, '{"traceEvents":[]}');
   const { hostMs } = await run<{ hostMs: number }>(
     "--no-concurrent-recompilation",
-    ["--expose-gc", file, ...args],
+    [...SAME_YOUNG_GENERATION, "--expose-gc", file, ...args],
     env,
   );
   return hostMs - fetchingMs(trace);
