@@ -118,7 +118,7 @@ export function at<T>(mode: AccessMode, value: unknown, index: T): T {
 }
 
 export function bytesAt<T>(mode: AccessMode, value: unknown, offset: T, width: number): T {
-  const barrier = mode === "read" ? read : write;
+  const barrier = BARRIERS[actionOf(mode)];
   if (typeof offset === "number" && Number.isInteger(offset)) barrier(value, offset, offset + width);
   else barrier(value);
   return offset;

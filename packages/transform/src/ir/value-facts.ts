@@ -1,7 +1,13 @@
-import type { Comparison, ElementType } from "./nodes.ts";
+import type { Comparison, ElementType, MathFunction } from "./nodes.ts";
 
 /** The ordering that holds where another doesn't, unless an operand is NaN. */
 export const OPPOSITES = { lt: "ge", le: "gt", gt: "le", ge: "lt" } as const;
+
+export type Rounding = "floor" | "ceil" | "round" | "trunc";
+
+export function isRounding(name: MathFunction): name is Rounding {
+  return name === "floor" || name === "ceil" || name === "round" || name === "trunc";
+}
 
 export function isOrdering(op: string): op is keyof typeof OPPOSITES {
   return op in OPPOSITES;

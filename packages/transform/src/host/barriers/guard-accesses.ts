@@ -112,7 +112,7 @@ function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, 
   const subject = isPlain ? moveBefore(code, guard.subject, touch.node) : undefined;
   if (fork.watch && index) draft.passThrough(index, `${fork.watch}.at`, { after }, fork.skippedIn);
   else if (subject && index) {
-    const before = [`"${touch.mode === "read" ? "read" : "write"}"`, draft.use(subject)];
+    const before = [printMode(mode), draft.use(subject)];
     draft.passThrough(index, `${RUNTIME}.bytesAt`, { before, after }, fork.skippedIn);
   } else if (touch.subject) draft.passThrough(touch.subject, `${RUNTIME}.ranged`, {}, fork.skippedIn);
 }

@@ -4,10 +4,10 @@
  */
 import type { ArrayVariable, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../ir/nodes.ts";
 import { carriedVariables } from "../../ir/reductions.ts";
+import { isRounding } from "../../ir/value-facts.ts";
 import { allStatements, operandsOf, subexpressions } from "../../ir/walk.ts";
 import type { Purpose } from "./assumptions.ts";
 import { comesFromIntegers, type Facts, rangeOfElement } from "./facts.ts";
-import { isRounding } from "./infer-arithmetic.ts";
 import type { Findings } from "./infer-facts.ts";
 import { isExtreme } from "./partial-reductions.ts";
 import { between, I32, isBounded, mayBeZero, point, U32 } from "./ranges.ts";

@@ -1,5 +1,5 @@
 /** The facts of the results of arithmetic, from those of its operands. */
-import type { MathFunction } from "../../ir/nodes.ts";
+import type { Rounding } from "../../ir/value-facts.ts";
 import type { Assumptions, Purpose } from "./assumptions.ts";
 import { comesFromIntegers, type Facts, FLOAT, inexactKind, integers, strongestQuotient } from "./facts.ts";
 import {
@@ -23,12 +23,6 @@ import { greatest, isInfinite, least, literal, negated, ONE, offset, ZERO } from
 export interface Context {
   readonly assumptions: Assumptions;
   readonly purpose: Purpose;
-}
-
-export type Rounding = "floor" | "ceil" | "round" | "trunc";
-
-export function isRounding(name: MathFunction): name is Rounding {
-  return name === "floor" || name === "ceil" || name === "round" || name === "trunc";
 }
 
 export function inferNegation(a: Facts): Facts {

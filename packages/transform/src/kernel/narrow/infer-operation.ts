@@ -1,6 +1,7 @@
 /** The facts of an operation's result, from those of its operands. */
 import { sameExpr } from "../../ir/fold.ts";
 import type { Expr, MathFunction } from "../../ir/nodes.ts";
+import { isRounding, type Rounding } from "../../ir/value-facts.ts";
 import { operandsOf } from "../../ir/walk.ts";
 import { type Facts, type FactsOf, FLOAT, integers } from "./facts.ts";
 import {
@@ -14,8 +15,6 @@ import {
   inferRoundedQuotient,
   inferRounding,
   inferSum,
-  isRounding,
-  type Rounding,
 } from "./infer-arithmetic.ts";
 import { inferBitNot, inferBitOperation, inferWrappingProduct } from "./infer-bits.ts";
 import { absoluteRange, between, UNBOUNDED } from "./ranges.ts";

@@ -1,9 +1,9 @@
 /** Guesses from how a number is used whether it is an integer. Types say `number` either way, and the driver checks. */
 import type { Block, Expr, Variable } from "../../ir/nodes.ts";
+import { isRounding } from "../../ir/value-facts.ts";
 import { allStatements, expressionsOf, operandsOf } from "../../ir/walk.ts";
 import { comesFromIntegers, rangeOfElement } from "./facts.ts";
 import type { Uniforms } from "./hoist-uniforms.ts";
-import { isRounding } from "./infer-arithmetic.ts";
 
 /** Ordered by how surely the number is whole. */
 export const Role = {

@@ -1,7 +1,7 @@
 /** Rounded quotients of 32-bit integers, by integer division. They are exact, as the doubles' are at this size. */
 import { binary, constant, convert, select } from "../../ir/build.ts";
 import type { Expr } from "../../ir/nodes.ts";
-import type { Rounding } from "./infer-arithmetic.ts";
+import type { Rounding } from "../../ir/value-facts.ts";
 import type { StageBuilder } from "./stage-builder.ts";
 
 /** The divisor is at least 1. `halfEven` is for dividends of at least 0. */

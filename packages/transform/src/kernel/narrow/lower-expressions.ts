@@ -1,10 +1,11 @@
 /** Rewrites expressions in the types chosen for them. What can't be said in one expression is emitted before it. */
 import { binary, constant, convert, isIntegerType, math, reference, select, truth, unary } from "../../ir/build.ts";
 import type { Expr, ExprOf, Variable } from "../../ir/nodes.ts";
+import { isRounding, type Rounding } from "../../ir/value-facts.ts";
 import { operandsOf } from "../../ir/walk.ts";
 import { type FloatType, type IntegerType, isPowerOfTwo, type Types } from "./choose-types.ts";
 import type { Facts } from "./facts.ts";
-import { asDivisor, isRounding, type Rounding } from "./infer-arithmetic.ts";
+import { asDivisor } from "./infer-arithmetic.ts";
 import type { Findings } from "./infer-facts.ts";
 import { AccessLowering } from "./lower-access.ts";
 import { ConditionLowering } from "./lower-conditions.ts";

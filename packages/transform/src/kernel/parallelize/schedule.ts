@@ -232,9 +232,8 @@ function interchange(nest: Nest): Schedule | undefined {
   const scatters = makeScatters(nest, "all");
   const swapped = addAxis({ nest, axes: 0, conditions: [] }, scatters !== undefined);
   if (!swapped) return undefined;
-  return (
-    (scatters && leavesPlanesToThreads(addAllAxes(swapped)) && scheduleRewrite(scatters, nest)) || runOnAxes(swapped)
-  );
+  const axes = addAllAxes(swapped);
+  return (scatters && leavesPlanesToThreads(axes) && scheduleRewrite(scatters, nest)) || runOnAxes(axes);
 }
 
 /** As the channels of a convolution's gradient do: a few threads would each update a whole image in order. */

@@ -4,6 +4,7 @@ import { applyMath } from "../../../ir/fold.ts";
 import { directionOf, type For, isLoop } from "../../../ir/loops.ts";
 import type { Block, ElementType, Expr, ExprOf, Stmt, StmtOf, Variable } from "../../../ir/nodes.ts";
 import { constantOf, isReferenceTo } from "../../../ir/queries.ts";
+import { isRounding } from "../../../ir/value-facts.ts";
 import { blocksOf, operandsOf, subexpressions } from "../../../ir/walk.ts";
 import { plus, times } from "../syntax/build.ts";
 import { contributionOf, foldOf } from "./reductions.ts";
@@ -13,7 +14,6 @@ export const GREATEST_TERM = 2 ** 52;
 
 const LARGEST_BOUND = 200;
 const SIZE_BITS: Partial<Record<ElementType, number>> = { i8: 7, u8: 8, u8c: 8, i16: 15, u16: 16, i32: 31, u32: 32 };
-const ROUNDING: ReadonlySet<string> = new Set(["floor", "ceil", "round", "trunc"]);
 
 type Bound = Expr | undefined;
 
@@ -121,9 +121,9 @@ export class Magnitudes {
     if (name === "imul") return constant(2 ** 31, span);
     if (name === "clz32" || name === "sign") return constant(32, span);
     if (name === "pow" && constantOf(second) === 2) return combine([this.of(first), this.of(first)], times);
-    if (ROUNDING.has(name) && first.kind === "binary" && first.op === "div")
+    if (isRounding(name) && first.kind === "binary" && first.op === "div")
       return (constantOf(first.right) ?? 0) >= 1 ? this.of(first.left) : undefined;
-    if (!ROUNDING.has(name) && name !== "abs" && name !== "min" && name !== "max") return undefined;
+    if (!isRounding(name) && name !== "abs" && name !== "min" && name !== "max") return undefined;
     return combine(
       args.map((arg) => this.of(arg)),
       greater,

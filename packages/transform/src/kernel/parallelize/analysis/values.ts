@@ -4,7 +4,7 @@
  */
 
 import type { Expr, ExprOf } from "../../../ir/nodes.ts";
-import { SHORT_RANGES } from "../../../ir/value-facts.ts";
+import { isRounding, SHORT_RANGES } from "../../../ir/value-facts.ts";
 import { mapOperands } from "../../../ir/walk.ts";
 import { operationKey } from "../syntax/keys.ts";
 import { type Atom, type Fact, newAtom, Polynomial, type Remainder } from "./polynomial.ts";
@@ -61,7 +61,7 @@ function arithmetic(expr: Expr, operands: readonly Polynomial[]): Polynomial | u
   let result: Polynomial | undefined;
   if (expr.kind === "const" && Number.isInteger(expr.value)) result = Polynomial.of(expr.value);
   else if (expr.kind === "unary" && expr.op === "neg") result = first.times(-1);
-  else if (expr.kind === "math" && ["floor", "ceil", "round", "trunc"].includes(expr.name)) result = first;
+  else if (expr.kind === "math" && isRounding(expr.name)) result = first;
   else if (expr.kind === "binary" && expr.op === "add") result = first.plus(second);
   else if (expr.kind === "binary" && expr.op === "sub") result = first.minus(second);
   else if (expr.kind === "binary" && expr.op === "mul") result = first.times(second);

@@ -3,7 +3,6 @@
  * gets a limit, past which the original runs.
  */
 import { assign, binary, branch, constant, declare, reference } from "../../../ir/build.ts";
-import { isLoop } from "../../../ir/loops.ts";
 import type { Block, Expr, Stmt, Variable } from "../../../ir/nodes.ts";
 import { arraysWritten, constantOf, exitsOf } from "../../../ir/queries.ts";
 import { isOrdering } from "../../../ir/value-facts.ts";
@@ -11,7 +10,7 @@ import { allExpressions, allStatements, rewriteBlock } from "../../../ir/walk.ts
 import { wrapped } from "../analysis/reductions.ts";
 import { isWhole } from "../analysis/wholeness.ts";
 import { numberVariable, plus } from "../syntax/build.ts";
-import { isShort } from "../syntax/short-loops.ts";
+import { hasLongLoop } from "../syntax/short-loops.ts";
 
 /** Far more than an iteration that converges takes, and less than software adapters allow a loop. */
 const MOST_ITERATIONS = 2 ** 14;
@@ -39,12 +38,11 @@ function meansConvergence(test: Expr, outcome: boolean, loop: Loop): boolean {
 }
 
 function endsOnlyByConverging(body: Block, whole: ReadonlySet<Variable>): boolean {
-  const statements = allStatements(body);
   // A loop over arrays may well take that many sweeps, and rounds them to floats in JavaScript too.
-  if (arraysWritten(body).size > 0 || statements.some((stmt) => isLoop(stmt) && !isShort(stmt))) return false;
+  if (arraysWritten(body).size > 0 || hasLongLoop(body)) return false;
   const loop = { whole, divides: allExpressions(body).some((expr) => expr.kind === "binary" && expr.op === "div") };
   const exits = new Set<Stmt>(exitsOf(body));
-  const verdicts = statements.flatMap((stmt) => {
+  const verdicts = allStatements(body).flatMap((stmt) => {
     if (stmt.kind !== "if") return [];
     const outcomes = [true, false].filter((taken) =>
       (taken ? stmt.whenTrue : stmt.whenFalse).some((inner) => exits.has(inner)),

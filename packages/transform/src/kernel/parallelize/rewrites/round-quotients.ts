@@ -2,14 +2,13 @@
 
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { loadsIn, mentions } from "../../../ir/queries.ts";
+import { isRounding } from "../../../ir/value-facts.ts";
 import { allExpressions, allStatements, assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
 import { countReads } from "../analysis/reductions.ts";
 import { isWhole } from "../analysis/wholeness.ts";
 
-const ROUNDINGS: ReadonlySet<string> = new Set(["floor", "ceil", "round", "trunc"]);
-
 function variableRoundedBy(expr: Expr): Variable | undefined {
-  const [operand] = expr.kind === "math" && ROUNDINGS.has(expr.name) ? expr.args : [];
+  const [operand] = expr.kind === "math" && isRounding(expr.name) ? expr.args : [];
   return operand?.kind === "variable" ? operand.variable : undefined;
 }
 
