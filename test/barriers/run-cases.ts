@@ -1,6 +1,7 @@
 // Runs snippets of host code with their barriers against the exact device, and as they are.
 import { transformSync } from "esbuild";
 import { vi } from "vitest";
+import { peek } from "../../packages/runtime/src/calls/call.ts";
 import * as footprints from "../../packages/runtime/src/footprints/index.ts";
 import { findAnnotations } from "../../packages/transform/src/directives/find-annotations.ts";
 import { Layer, ProjectEdits } from "../../packages/transform/src/edits/source-edits.ts";
@@ -86,7 +87,7 @@ async function run(code: string) {
   };
   const script = transformSync(`"use strict"; return async () => {${code}\n}`, { loader: "ts" }).code;
   await new Function("$homp", "$hompKernels", "console", script)(
-    { ...device, ...footprints, watch: countingWatch },
+    { ...device, ...footprints, peek, watch: countingWatch },
     { _readers: new Map() },
     { log },
   )();

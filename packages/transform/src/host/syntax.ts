@@ -1,6 +1,7 @@
 /** Questions about syntax alone. */
 import { ts } from "ts-morph";
 import { isWrapper, unwrap } from "../source/wrappers.ts";
+import { append, remembered } from "./maps.ts";
 
 /** The node with the parentheses and type syntax around it. */
 export function withWrapping(node: ts.Node): ts.Node {
@@ -45,6 +46,19 @@ export function isResumable(owner: ts.FunctionLikeDeclaration): boolean {
 export function forEachNode(root: ts.Node, visit: (node: ts.Node) => void): void {
   visit(root);
   ts.forEachChild(root, (child) => forEachNode(child, visit));
+}
+
+const identifiersByFile = new WeakMap<ts.SourceFile, Map<string, ts.Identifier[]>>();
+
+export function identifiersNamed(file: ts.SourceFile, name: string): readonly ts.Identifier[] {
+  const byName = remembered(identifiersByFile, file, () => {
+    const found = new Map<string, ts.Identifier[]>();
+    forEachNode(file, (node) => {
+      if (ts.isIdentifier(node)) append(found, node.text, node);
+    });
+    return found;
+  });
+  return byName.get(name) ?? [];
 }
 
 /** Whether the test holds for the root or a node under it, leaving out types and nested functions. */

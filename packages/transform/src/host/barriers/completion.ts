@@ -17,9 +17,11 @@ import {
   methodCalled,
   someEvaluated,
   storeTo,
+  thisOwnerOf,
 } from "../syntax.ts";
+import { isInitializedAt, precedesSuper } from "./dead-zones.ts";
 import type { HostCode } from "./host-code.ts";
-import { isInitializedAt, moveBefore, valueThroughout } from "./move-terms.ts";
+import { moveBefore, valueThroughout } from "./move-terms.ts";
 import { isSurelyConvertible } from "./numbers.ts";
 import { bindArguments, bindReceiver, readTerm, soleCalleeOf } from "./read-terms.ts";
 import { print, type Term } from "./terms.ts";
@@ -47,7 +49,7 @@ const HARMLESS = new Set([
   ...[Kind.ForStatement, Kind.WhileStatement, Kind.DoStatement, Kind.VariableStatement, Kind.VariableDeclarationList],
   ...[Kind.SwitchStatement, Kind.CaseBlock, Kind.CaseClause, Kind.DefaultClause, Kind.ConditionalExpression],
   ...[Kind.ParenthesizedExpression, Kind.AsExpression, Kind.SatisfiesExpression, Kind.NonNullExpression],
-  ...[Kind.NumericLiteral, Kind.StringLiteral, Kind.TrueKeyword, Kind.FalseKeyword, Kind.NullKeyword, Kind.ThisKeyword],
+  ...[Kind.NumericLiteral, Kind.StringLiteral, Kind.TrueKeyword, Kind.FalseKeyword, Kind.NullKeyword],
   ...[Kind.TypeAssertionExpression, Kind.TypeOfExpression, Kind.QuestionToken, Kind.ColonToken],
 ]);
 const NOT_CONVERTING = new Set(", = === !== && || ?? &&= ||= ??=".split(" "));
@@ -84,6 +86,7 @@ class Prover {
     if (ts.isLabeledStatement(node)) return this.completes(node.statement);
     if (ts.isVariableDeclaration(node) || ts.isParameter(node))
       return ts.isIdentifier(node.name) && this.completes(node.initializer);
+    if (node.kind === Kind.ThisKeyword) return !precedesSuper(thisOwnerOf(node), node);
     if (ts.isIdentifier(node)) return this.isUsable(node);
     if (isMemberAccess(node)) return this.accesses(node);
     if (ts.isCallExpression(node)) return this.returns(node);
@@ -135,10 +138,9 @@ class Prover {
     const declaration = declarationOf(this.code.checker, name);
     if (!declaration || declaration.getSourceFile().isDeclarationFile)
       return CONSTANTS.has(name.text) && !storeTo(name);
-    if (ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Ambient) return false;
     const isConstant = (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Constant) !== 0;
     if (storeTo(name) && (isConstant || declaration.getSourceFile() !== name.getSourceFile())) return false;
-    return !(isLexical(declaration) || ts.isClassLike(declaration)) || isInitializedAt(this.code, declaration, name);
+    return isInitializedAt(this.code, declaration, name);
   }
 
   private accesses(node: MemberAccess): boolean {

@@ -2,6 +2,7 @@
 
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
+import { unwrap } from "../../source/wrappers.ts";
 import type { AbstractBuffer, Touch } from "../facts.ts";
 import { remembered } from "../maps.ts";
 import { isIncrement, methodCalled, storeTo, withWrapping } from "../syntax.ts";
@@ -78,6 +79,15 @@ function needsReference(access: ts.Node): boolean {
   return ts.isDeleteExpression(parent) || (ts.isCallExpression(parent) && parent.expression === whole);
 }
 
+/** For a barrier that runs just after the program has read the subject itself, and so need not fear its absence. */
+function subjectBefore(code: HostCode, { touch, subject }: Guard, stretch: ts.Node): Term | undefined {
+  const term = moveBefore(code, subject, stretch);
+  const written = touch.subject && unwrap(touch.subject);
+  if (!term || !written) return term;
+  const isAsWritten = term.kind === "member" ? term.source.parent === written : ts.isIdentifier(written);
+  return isAsWritten && "mayBeAbsent" in term ? { ...term, mayBeAbsent: false } : term;
+}
+
 function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode, fork: Fork): void {
   const { touch } = guard;
   const access = touch.node as ts.ElementAccessExpression;
@@ -85,7 +95,7 @@ function insertAtElement(code: HostCode, draft: Draft, guard: Guard, mode: Mode,
   const store = storeTo(access);
   const launchesBeforeStore = store !== undefined && !code.stretches.isQuiet(store, touch.target);
   // It is evaluated again before the index, so the index's effects cannot change it.
-  const subject = guard.subject && moveBefore(code, guard.subject, access.expression);
+  const subject = subjectBefore(code, guard, access.expression);
   if (fork.watch) {
     draft.passThrough(index, `${fork.watch}.at`, {}, fork.skippedIn);
   } else if (subject && !launchesBeforeStore) {
@@ -109,7 +119,7 @@ function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, 
   }
   const after = [`${widthOfByteAccess(touch)}`];
   const isPlain = code.stretches.isQuiet(touch.node, touch.target) && !code.facts.effectsOf(touch.node).leaves;
-  const subject = isPlain ? moveBefore(code, guard.subject, touch.node) : undefined;
+  const subject = isPlain ? subjectBefore(code, guard, touch.node) : undefined;
   if (fork.watch && index) draft.passThrough(index, `${fork.watch}.at`, { after }, fork.skippedIn);
   else if (subject && index) {
     const before = [printMode(mode), draft.use(subject)];

@@ -1,7 +1,8 @@
 /** Restates terms so that they can be evaluated earlier, with the same value and without throwing. */
 import { ts } from "ts-morph";
-import { declarationAt, isLexical } from "../symbols.ts";
-import { isFunction, isWithin, ownerOf, someEvaluated, thisOwnerOf } from "../syntax.ts";
+import { declarationAt } from "../symbols.ts";
+import { isFunction, isWithin, ownerOf, thisOwnerOf } from "../syntax.ts";
+import { isInitializedAt, precedesSuper } from "./dead-zones.ts";
 import type { HostCode } from "./host-code.ts";
 import { keyOfField, keyOfVariable } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
@@ -40,39 +41,6 @@ export function valueThroughout(
   return restate(whole, { has: (variable) => wholeCounters.has(variable) || bodyCounters.has(variable) });
 }
 
-/** There the class has a name of its own, which is set before any static initializer runs. */
-function isInBodyOf({ members }: ts.ClassLikeDeclaration, location: ts.Node): boolean {
-  return members.some((member) => isWithin(location, member) && location.pos >= (member.name?.end ?? member.pos));
-}
-
-/** Whether a `let`, `const` or class has surely been initialized whenever control reaches the location. */
-export function isInitializedAt(code: HostCode, declaration: ts.Node, location: ts.Node): boolean {
-  if (ts.isClassLike(declaration) && isInBodyOf(declaration, location)) return true;
-  return hasRunBefore(code, declaration, location, new Set());
-}
-
-function hasRunBefore(code: HostCode, declaration: ts.Node, location: ts.Node, seen: Set<ts.Node>): boolean {
-  const file = location.getSourceFile();
-  if (declaration.getSourceFile() !== file) return !code.filesInCycles.has(file.fileName);
-  const home = ownerOf(declaration);
-  // The outermost function around the location that the declaration is not in.
-  const closure = ts.findAncestor(location.parent, (node) => isFunction(node) && ownerOf(node) === home);
-  const follows = declaration.end <= location.pos;
-  if (!closure || !isFunction(closure))
-    return follows && !ts.isCaseOrDefaultClause(declaration.parent.parent?.parent ?? location);
-  if (follows && !ts.isFunctionDeclaration(closure)) return true;
-  if (seen.has(closure)) return true;
-  seen.add(closure);
-  const { nodes, unknown } = code.facts.callersOf(closure);
-  return (follows || !unknown) && nodes.every((caller) => hasRunBefore(code, declaration, caller, seen));
-}
-
-function isVisibleAt(code: HostCode, name: string, declaration: ts.Declaration, location: ts.Node): boolean {
-  if (declarationAt(code.checker, name, location) !== declaration) return false;
-  const hasDeadZone = isLexical(declaration) || ts.isClassDeclaration(declaration);
-  return !hasDeadZone || isInitializedAt(code, declaration, location);
-}
-
 /** The value of a constant that is defined by numbers alone. */
 function literalValueOf(code: HostCode, term: Term, depth = 0): Term | undefined {
   if (term.kind === "number") return term;
@@ -81,11 +49,26 @@ function literalValueOf(code: HostCode, term: Term, depth = 0): Term | undefined
   return definition && literalValueOf(code, definition, depth + 1);
 }
 
-/** There `this` may not exist yet. */
-function precedesSuper(owner: ts.Node, location: ts.Node): boolean {
-  const endsLater = (node: ts.Node): boolean =>
-    ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.SuperKeyword && node.end > location.pos;
-  return ts.isConstructorDeclaration(owner) && someEvaluated(owner, endsLater);
+/** In a closure, which has captured the variable anyway. A generator could initialize it in the middle of a stretch. */
+function mayBePeekedAt(declaration: ts.Declaration, location: ts.Node): boolean {
+  const home = ownerOf(declaration);
+  return home !== ownerOf(location) && !(isFunction(home) && home.asteriskToken);
+}
+
+function variableAt(code: HostCode, term: Extract<Term, { kind: "variable" }>, location: ts.Node): Term | undefined {
+  const { name, declaration } = term;
+  const isInScope = declarationAt(code.checker, name, location) === declaration;
+  const bare = { ...term, key: undefined, mayBeAbsent: false };
+  if (isInScope && isInitializedAt(code, declaration, location)) return bare;
+  const literal = literalValueOf(code, term);
+  if (literal) return literal;
+  const key = keyOfVariable(code, declaration);
+  if (key !== undefined) return { ...bare, key };
+  return isInScope && mayBePeekedAt(declaration, location) ? { ...bare, mayBeAbsent: true } : undefined;
+}
+
+function isStandardAt(code: HostCode, name: string, location: ts.Node): boolean {
+  return declarationAt(code.checker, name, location)?.getSourceFile().isDeclarationFile === true;
 }
 
 /** In a cycle of imports, reading a member of `import * as other` may throw. */
@@ -98,22 +81,18 @@ function mayBeUnloaded(code: HostCode, { object, source }: Extract<Term, { kind:
 export function wordedAt(code: HostCode, term: Term, location: ts.Node): Term | undefined {
   if (term.kind === "this")
     return term.owner === thisOwnerOf(location) && !precedesSuper(term.owner, location) ? term : undefined;
-  if (term.kind === "variable") {
-    if (isVisibleAt(code, term.name, term.declaration, location)) return { ...term, key: undefined };
-    const key = keyOfVariable(code, term.declaration);
-    return literalValueOf(code, term) ?? (key === undefined ? undefined : { ...term, key });
-  }
+  if (term.kind === "variable") return variableAt(code, term, location);
   if (term.kind === "member" && mayBeUnloaded(code, term)) return undefined;
   if (term.kind === "member" && term.name.startsWith("#")) {
     const object = wordedAt(code, term.object, location);
     const [declaring, present] = [term.source, location].map((node) => ts.findAncestor(node, ts.isClassLike));
-    if (object?.kind === "this" && declaring === present) return { ...term, object, key: undefined, mayBeAbsent: true };
+    if (object?.kind === "this" && declaring === present && isStandardAt(code, "Object", location))
+      return { ...term, object, key: undefined, mayBeAbsent: true };
     const key = keyOfField(code, term.name, term.source);
     return object && key !== undefined ? { ...term, object, key } : undefined;
   }
-  if (term.kind === "call" && term.callee.startsWith("Math.")) {
-    if (!declarationAt(code.checker, "Math", location)?.getSourceFile().isDeclarationFile) return undefined;
-  }
+  if (term.kind === "call" && term.callee.startsWith("Math.") && !isStandardAt(code, "Math", location))
+    return undefined;
   return mapOperands(term, (operand) => wordedAt(code, operand, location));
 }
 

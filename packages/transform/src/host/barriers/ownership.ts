@@ -6,7 +6,7 @@ import { unwrap } from "../../source/wrappers.ts";
 import { append, remembered } from "../maps.ts";
 import { declarationOf, hasType, isLexical, isNumberType } from "../symbols.ts";
 import {
-  forEachNode,
+  identifiersNamed,
   isFunction,
   isOperation,
   isResumable,
@@ -81,7 +81,6 @@ function exchangeOf(use: ts.Node): readonly ts.Identifier[] | undefined {
 }
 
 export class Ownership {
-  private readonly namesByFile = new Map<ts.Node, Map<string, ts.Identifier[]>>();
   private readonly usesByNamesakes = new Map<readonly ts.Identifier[], UsesByDeclaration | undefined>();
   private readonly owners = new Map<ts.Node, Owner | undefined>();
   private readonly borrowing = new Map<ts.Node, boolean>();
@@ -137,7 +136,7 @@ export class Ownership {
     const { name } = declaration;
     if (!name || !ts.isIdentifier(name) || ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export)
       return undefined;
-    const namesakes = this.namesIn(name.getSourceFile()).get(name.text) ?? [];
+    const namesakes = identifiersNamed(name.getSourceFile(), name.text);
     const uses = remembered(this.usesByNamesakes, namesakes, () => this.sortByDeclaration(namesakes));
     return uses && (uses.get(declaration) ?? []).filter((use) => use !== name && isWithin(use, ownerOf(declaration)));
   }
@@ -159,17 +158,6 @@ export class Ownership {
       owner === ownerOf(declaration) || (isCallback(owner) && endsInTime(ownerOf(owner)));
     const uses = this.referencesTo(declaration);
     return uses?.every((use) => endsInTime(ownerOf(use))) ? uses : undefined;
-  }
-
-  private namesIn(file: ts.SourceFile): ReadonlyMap<string, readonly ts.Identifier[]> {
-    const known = this.namesByFile.get(file);
-    if (known) return known;
-    const names = new Map<string, ts.Identifier[]>();
-    forEachNode(file, (node) => {
-      if (ts.isIdentifier(node)) append(names, node.text, node);
-    });
-    this.namesByFile.set(file, names);
-    return names;
   }
 
   /** Whether no reference to the array is left once the expression around the use is done. */
@@ -204,9 +192,9 @@ export class Ownership {
     if (!parameter || parameter.dotDotDotToken || isResumable(callee)) return false;
     return decided(this.borrowing, parameter, false, () => {
       const uses = this.usesOf(parameter);
-      const seesArguments = this.namesIn(callee.getSourceFile())
-        .get("arguments")
-        ?.some((name) => isWithin(name, callee));
+      const seesArguments = identifiersNamed(callee.getSourceFile(), "arguments").some((name) =>
+        isWithin(name, callee),
+      );
       return !seesArguments && (uses?.every((use) => this.borrows(use)) ?? false);
     });
   }

@@ -12,7 +12,7 @@ import {
   isNumberType,
   mathFunctionCalled,
 } from "../symbols.ts";
-import { isAssignment, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf } from "../syntax.ts";
+import { isAssignment, isFunction, isResumable, isSingleton, isWithin, methodCalled, thisOwnerOf } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
 import { constant, mapOperands, partsOf, subtract, type Term, ZERO } from "./terms.ts";
 
@@ -144,7 +144,14 @@ function isNamespaceField(declaration: ts.Declaration): boolean {
 export function readTerm(code: HostCode, expression: ts.Expression, depth = 0): Term | undefined {
   const node = unwrap(expression);
   if (ts.isNumericLiteral(node)) return constant(Number(node.text));
-  if (node.kind === ts.SyntaxKind.ThisKeyword) return { kind: "this", owner: thisOwnerOf(node) };
+  if (node.kind === ts.SyntaxKind.ThisKeyword) {
+    const owner = thisOwnerOf(node);
+    return {
+      kind: "this",
+      owner,
+      mayBeAbsent: isFunction(owner) ? !ts.isConstructorDeclaration(owner) : ts.isSourceFile(owner),
+    };
+  }
   if (ts.isIdentifier(node)) {
     const declaration = declarationOf(code.checker, node);
     if (!declaration || declaration.getSourceFile().isDeclarationFile || isNamespaceField(declaration))

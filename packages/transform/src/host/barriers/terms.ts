@@ -9,6 +9,8 @@ interface Value {
   readonly doubtful?: boolean;
   /** Where its name can't be written, the key under which its module or class offers to read it. */
   readonly key?: string;
+  /** Reading it may throw: a variable in its dead zone, or a private field of a `this` that doesn't have it. */
+  readonly mayBeAbsent?: boolean;
 }
 
 export type Term =
@@ -16,7 +18,8 @@ export type Term =
   | ({ readonly kind: "variable"; readonly name: string; readonly declaration: ts.Declaration } & Value)
   /** Stands for an argument that has been evaluated. */
   | ({ readonly kind: "argument"; readonly position: number } & Value)
-  | { readonly kind: "this"; readonly owner: ts.Node }
+  /** It may be absent in a method that is called without its object. */
+  | { readonly kind: "this"; readonly owner: ts.Node; readonly mayBeAbsent: boolean }
   | ({
       readonly kind: "member";
       readonly object: Term;
@@ -25,8 +28,6 @@ export type Term =
       readonly source: ts.Node;
       /** The object may be a Proxy, whose traps a barrier must not run. */
       readonly foreign: boolean;
-      /** It is a private field of `this`, which may be a Proxy or still under construction. */
-      readonly mayBeAbsent?: boolean;
     } & Value)
   | ({
       readonly kind: "element";
@@ -161,22 +162,28 @@ function printOperator(operator: string, operands: readonly Term[]): string {
   return `${printOperand(operands[0], rank - 1)} ${operator} ${printOperand(operands[1], rank)}`;
 }
 
+/** A private field that may not be absent is on a `this` that is there. */
+function isOfSureThis({ object, name }: Extract<Term, { kind: "member" }>): boolean {
+  return object.kind === "this" && (!object.mayBeAbsent || name.startsWith("#"));
+}
+
 /** The text gives `undefined` where the program, which may never get that far, would throw for a missing object. */
 export function print(term: Term): string {
   switch (term.kind) {
     case "number":
       return String(term.value);
     case "variable":
-      return term.key ? `${RUNTIME}.offered(${READERS}, ${JSON.stringify(term.key)})` : term.name;
+      if (term.key) return `${RUNTIME}.offered(${READERS}, ${JSON.stringify(term.key)})`;
+      return term.mayBeAbsent ? `${RUNTIME}.peek(() => ${term.name})` : term.name;
     case "argument":
       return `${RUNTIME}_${term.position}`;
     case "this":
       return "this";
     case "member":
       if (term.key) return `${RUNTIME}.offered(${READERS}, ${JSON.stringify(term.key)}, ${print(term.object)})`;
-      if (term.mayBeAbsent) return `(${term.name} in this ? this.${term.name} : undefined)`;
+      if (term.mayBeAbsent) return `(${term.name} in Object(this) ? this.${term.name} : undefined)`;
       if (term.foreign) return `${RUNTIME}.lengthOf(${print(term.object)})`;
-      return `${printOperand(term.object, 2)}${term.object.kind === "this" ? "." : "?."}${term.name}`;
+      return `${printOperand(term.object, 2)}${isOfSureThis(term) ? "." : "?."}${term.name}`;
     case "element": {
       const [object, index] = [printOperand(term.object, 2), print(term.index)];
       return `${object}?.[${term.guarded ? `${RUNTIME}.at("read", ${object}, ${index})` : index}]`;
