@@ -56,6 +56,7 @@ export type Operation =
   | { readonly op: "module"; readonly to: Slot; readonly part: "namespace" | "commonjs"; readonly specifier?: string }
   | { readonly op: "load"; readonly to: Slot; readonly member: Member }
   | { readonly op: "store"; readonly member: Member; readonly value: Operand }
+  | { readonly op: "delete"; readonly member: Member }
   /** Fills in an object that nothing else has seen yet. */
   | { readonly op: "define"; readonly object: Slot; readonly key: Key; readonly value: Slot }
   | { readonly op: "spread"; readonly object: Slot; readonly from: Operand }

@@ -117,6 +117,7 @@ export const REFLECT: Builtin = {
     ...each("has isExtensible preventExtensions", asksArgument),
     deleteProperty: (call) => {
       call.store(call.arg(0), keyAt(call, 1), { cell: call.solver.nothing });
+      call.forEach(call.arg(0), (object) => call.solver.remove(object, call.literal(1) ?? ANY));
       call.returnNumber();
     },
     ownKeys: listsKeys,

@@ -16,8 +16,9 @@ export function surelyRunsGetter(object: Value, name: string, heirs: readonly Va
   if (object.ownKeys?.has(getterKey(name))) {
     // With no setter to take it, a store makes sense only if the getter is gone.
     const isStored = (link: Value): boolean => valuesIn(link, name).length + valuesIn(link, ANY).length > 0;
-    return hasSetter || !chain.some(isStored);
+    return object.keeps(getterKey(name)) && (hasSetter || !chain.some(isStored));
   }
   const prototypes = valuesIn(object, PROTOTYPE);
-  return !hasSetter && prototypes.length > 0 && prototypes.every((each) => surelyRunsGetter(each, name, chain));
+  if (hasSetter || object.mayLosePrototype) return false;
+  return prototypes.length > 0 && prototypes.every((each) => surelyRunsGetter(each, name, chain));
 }

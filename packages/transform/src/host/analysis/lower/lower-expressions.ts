@@ -138,8 +138,11 @@ function lowerUnary(scope: Scope, node: ts.PrefixUnaryExpression | ts.PostfixUna
 
 function lowerDelete(scope: Scope, node: ts.DeleteExpression): Slot {
   const target = unwrap(node.expression);
-  if (isMemberAccess(target)) probe(scope, node, lowerMember(scope, target).object);
-  else lowerExpression(scope, target);
+  if (isMemberAccess(target)) {
+    const member = lowerMember(scope, target);
+    probe(scope, node, member.object);
+    scope.emit(node, { op: "delete", member });
+  } else lowerExpression(scope, target);
   return NUMBER;
 }
 

@@ -3,7 +3,7 @@ import { ts } from "ts-morph";
 import { unreachable } from "../../../unreachable.ts";
 import { GLOBALS } from "../builtins/globals.ts";
 import type { ArgumentList, Instruction, Key, Member, Operand, Operation, Slot } from "../instructions.ts";
-import { ANY, ELEMENTS, PROTOTYPE, SENT, VALUES } from "../keys.ts";
+import { ANY, ELEMENTS, GETTERS, PROTOTYPE, SENT, SETTERS, VALUES } from "../keys.ts";
 import { type Call, invoke, invokeAll } from "./invoke.ts";
 import { importModule, moduleOf, namespaceOf } from "./modules.ts";
 import { load, type Property, readOwn, store } from "./properties.ts";
@@ -48,6 +48,12 @@ export function execute(solver: Solver, frame: Frame, { id, node, operation }: I
     case "define":
       define(solver, frame, operation.object, operation.key, frame.cell(operation.value));
       break;
+    case "delete": {
+      const { object, key } = operation.member;
+      const name = typeof key === "string" && key !== ELEMENTS ? key : ANY;
+      solver.watch(frame.cell(object.slot), (value) => solver.remove(value, name));
+      break;
+    }
     case "convert": {
       // Most operands are only ever numbers, and need no place.
       const source = sourceOf(frame, operation.value);
@@ -66,7 +72,7 @@ export function execute(solver: Solver, frame: Frame, { id, node, operation }: I
 
 type Effectful = Exclude<
   Operation,
-  { op: "copy" | "add" | "allocate" | "closure" | "global" | "module" | "define" | "convert" }
+  { op: "copy" | "add" | "allocate" | "closure" | "global" | "module" | "define" | "delete" | "convert" }
 >;
 
 function executeAt(solver: Solver, place: Place, operation: Effectful): void {
@@ -137,6 +143,9 @@ function add(solver: Solver, left: Cell, right: Cell, result: Cell): void {
   }
 }
 
+/** Each stands for many keys, so it hides none of a prototype's. */
+const GATHERING_KEYS = new Set([ELEMENTS, GETTERS, SETTERS]);
+
 function define(solver: Solver, frame: Frame, slot: Slot, key: Key, value: Cell): void {
   solver.watch(frame.cell(slot), (object) => {
     if (object.kind === "outside" || object.buffer) return;
@@ -144,7 +153,7 @@ function define(solver: Solver, frame: Frame, slot: Slot, key: Key, value: Cell)
     if (key === PROTOTYPE) {
       // Such an object is the `this` of foreign accessors. A class's instances escape in its `super` call.
       solver.watch(value, ({ kind }) => kind === "outside" && escapeInheritor(solver, frame, object));
-    } else if (typeof key === "string" && key !== ELEMENTS && object.kind !== "array") {
+    } else if (typeof key === "string" && !GATHERING_KEYS.has(key) && object.kind !== "array") {
       object.declare(key);
     }
   });

@@ -1,7 +1,7 @@
 /** Abstract objects, their fields and their prototype chains. */
 import { PROTOTYPES, type PrototypeName } from "../builtins/prototypes.ts";
 import { type Builtin, type Entry, memberOf, UNKNOWN_METHOD } from "../builtins/summary.ts";
-import { ANY, ELEMENTS, isHidden, isIndex, isPrivate, PROTOTYPE, symbolKey } from "../keys.ts";
+import { ANY, ELEMENTS, getterKey, isHidden, isIndex, isPrivate, PROTOTYPE, setterKey, symbolKey } from "../keys.ts";
 import { Propagator } from "./cells.ts";
 import { type Allocation, type Cell, newCell, Value, type ValueKind, type ViewKind } from "./values.ts";
 
@@ -93,11 +93,27 @@ export abstract class Heap extends Propagator<Value> {
       this.flow(key === ELEMENTS ? this.items(object) : this.field(object, key), cell);
       if (!isHidden(key) && !isFixedMember(object, key)) this.flow(this.field(object, ANY), cell);
       if (key !== ELEMENTS && isIndex(key)) this.flow(this.field(object, ELEMENTS), cell);
-      this.watch(this.field(object, PROTOTYPE), (prototype) => {
-        if (object.ownKeys?.has(key) || (prototype.builtin && (isHidden(key) || isIndex(key)))) return;
-        this.flow(this.lookup(prototype, key), cell);
-      });
+      this.#inherit(object, key, cell);
     });
+  }
+
+  #inherit(object: Value, key: string, cell: Cell): void {
+    this.watch(this.field(object, PROTOTYPE), (prototype) => {
+      if (object.keeps(key) || (prototype.builtin && (isHidden(key) || isIndex(key)))) return;
+      this.flow(this.lookup(prototype, key), cell);
+    });
+  }
+
+  /** Deleting a property, or with `ANY` whichever, uncovers what the prototypes have under its name. */
+  remove(object: Value, name: string): void {
+    if (object.builtin || object.kind === "outside" || object.kind === "primitive") return;
+    const kept = [...(object.ownKeys ?? [])].filter((key) => object.keeps(key));
+    object.deletedKeys ??= new Set();
+    for (const key of [name, getterKey(name), setterKey(name)]) object.deletedKeys.add(key);
+    for (const key of kept) {
+      const cell = object.derived?.get(key);
+      if (cell && !object.keeps(key)) this.#inherit(object, key, cell);
+    }
   }
 
   /** Everything that a number may select. */

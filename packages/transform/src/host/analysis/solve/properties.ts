@@ -149,6 +149,8 @@ function noteDefinition({ node }: Place, object: Value, key: string): void {
  */
 function guardPrototype(solver: Solver, object: Value, prototypes: Cell): void {
   if (object.kind === "namespace") return;
+  // The new one may be `null`, which is no value to the analysis.
+  object.mayLosePrototype = true;
   solver.watch(prototypes, (prototype) => {
     if (prototype.kind === "outside" || prototype.buffer || (hasBuiltinMembers(object) && !object.closure)) {
       solver.escape(solver.outsideCode, { cell: solver.cellOf(object) }, "is in an object with a foreign prototype");

@@ -2,6 +2,7 @@
 import type { ts } from "ts-morph";
 import type { Builtin } from "../builtins/summary.ts";
 import type { Routine, Slot } from "../instructions.ts";
+import { ANY, isPrivate } from "../keys.ts";
 import { SetCell } from "./cells.ts";
 
 export type Cell = SetCell<Value>;
@@ -65,6 +66,9 @@ export class Value {
   ownKeys: Set<string> | undefined;
   /** Keys that it may get without an assignment, and so whatever accessors its prototypes have. */
   definedKeys: Set<string> | undefined;
+  /** Keys that it may lose. `ANY` stands for all but the private ones. */
+  deletedKeys: Set<string> | undefined;
+  mayLosePrototype = false;
   escapes = false;
   /** It stands for parsed JSON or the like: arrays and records at once. */
   isData = false;
@@ -85,6 +89,12 @@ export class Value {
   declare(key: string): void {
     this.ownKeys ??= new Set();
     this.ownKeys.add(key);
+  }
+
+  /** Whether it has the key from the start, and for good. */
+  keeps(key: string): boolean {
+    const { ownKeys, deletedKeys } = this;
+    return ownKeys?.has(key) === true && (isPrivate(key) || !(deletedKeys?.has(key) || deletedKeys?.has(ANY)));
   }
 }
 
