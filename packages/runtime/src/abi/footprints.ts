@@ -62,6 +62,8 @@ export interface FootprintBarriers {
   plain<T>(value: T, origins?: readonly number[]): T;
   /** Does so for a typed array too, which would be read without a barrier. */
   primitive<T>(value: T, origins?: readonly number[]): T;
+  /** If converting the operand may run code, which may launch: exposes the origins' buffers, and lifts the current hold. */
+  converting<T>(operand: T, origins: readonly number[]): T;
   /** Whether it is a typed array of a built-in class, and not of BigInts. */
   holdsNumbers(value: unknown): boolean;
   /** Whether a store to the field, or with no key to an element, can't throw. The object must be no Proxy. */

@@ -3,7 +3,7 @@
 import type { TilingDefinition } from "./tiling.ts";
 
 /** Raised by any change to what generated code calls. A build that a runtime doesn't serve fails at load, and says to rebuild. */
-export const ABI_VERSION = 2;
+export const ABI_VERSION = 3;
 export const OLDEST_ABI_VERSION = 1;
 
 export type ElementType = "i8" | "u8" | "u8c" | "i16" | "u16" | "i32" | "u32" | "f32" | "f64";

@@ -3,6 +3,7 @@ import type { AccessMode } from "../abi/footprints.ts";
 import { isPending, read } from "../coherence/barriers.ts";
 import { extentOf } from "../coherence/views.ts";
 import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
+import { exposeIfConverted } from "./conversions.ts";
 import { at, touch } from "./walk.ts";
 
 class Cell {
@@ -16,6 +17,7 @@ class Cell {
   }
 
   set value(value: unknown) {
+    if (typeof value !== "number") exposeIfConverted(this.object, value);
     this.object[at(typeof value === "number" ? "overwrite" : "write", this.object, this.key)] = value;
   }
 }

@@ -6,7 +6,7 @@ import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 
 const typedArrayPrototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
-function isBuiltInTypedArray(value: unknown): value is Uint8Array {
+export function isBuiltInTypedArray(value: unknown): value is Uint8Array {
   if (!ArrayBuffer.isView(value)) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return (
@@ -24,7 +24,7 @@ export function isWritable(object: unknown, key?: string): boolean {
   return !isPrimitive(object) && Object.getOwnPropertyDescriptor(object, key)?.writable === true;
 }
 
-function isPrimitive(value: unknown): boolean {
+export function isPrimitive(value: unknown): boolean {
   return value === null || (typeof value !== "object" && typeof value !== "function");
 }
 

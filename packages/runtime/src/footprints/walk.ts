@@ -4,6 +4,7 @@ import { isPending, overwrite, read, touchRuns, write } from "../coherence/barri
 import { residents } from "../coherence/tracked-buffer.ts";
 import { extentOf } from "../coherence/views.ts";
 import { outOfLine } from "../platform/out-of-line.ts";
+import { exposeIfConverted } from "./conversions.ts";
 
 const BARRIERS = { read, write, overwrite } as const;
 /** A smaller gap between runs moves with them, since a transfer of its own costs more. */
@@ -108,8 +109,13 @@ export function walk(mode: AccessMode, value: unknown, base: number, ...axes: Ax
   if ((mode === "read" ? residents.staleCount : residents.count) > 0) walkIfPending(mode, value, base, axes);
 }
 
+function atKey(mode: AccessMode, value: unknown, key: unknown): void {
+  exposeIfConverted(value, key);
+  BARRIERS[actionOf(mode)](value);
+}
+
 export function at<T>(mode: AccessMode, value: unknown, index: T): T {
-  if (typeof index !== "number") BARRIERS[actionOf(mode)](value);
+  if (typeof index !== "number") atKey(mode, value, index);
   else if (!Number.isInteger(index)) return index;
   else if (mode === "read") read(value, index, index + 1);
   else if (mode === "write" || !takesNumbers(value)) write(value, index, index + 1);

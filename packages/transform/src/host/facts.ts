@@ -132,6 +132,8 @@ export interface HostFacts {
   /** The creations that a launch at this site stands in for when it allocates arrays, if all of them are tracked. */
   resultOrigins(site: LaunchSite): readonly number[] | undefined;
   effectsOf(node: ts.Node): Effects;
+  /** What the code that the node itself runs may launch on, once its operands have been evaluated. */
+  launchesOfOperation(node: ts.Node): BufferSet | undefined;
   /** The project's functions that a call, `new` or property access may run, callbacks of built-ins included. */
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[];
   /** The nodes that may run the function; `unknown` if outside code or the event loop may too. */

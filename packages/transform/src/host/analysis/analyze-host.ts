@@ -48,6 +48,7 @@ function knowingNothing(diagnostics: readonly Diagnostic[]): HostFacts {
     isPrimitive: () => false,
     callsOnlyFunctions: () => false,
     readsOnlyGetters: () => false,
+    launchesOfOperation: () => undefined,
     inputsOf: () => new Map(),
     resultOrigins: () => undefined,
     effectsOf: () => ({ launches: anything, leaves: true, suspects: undefined }),

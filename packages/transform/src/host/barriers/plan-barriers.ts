@@ -12,6 +12,7 @@ import { discardDeadArrays } from "./discard-dead-arrays.ts";
 import { Draft } from "./draft.ts";
 import { findHolds, insertHolds, isConversionOfOutside } from "./find-holds.ts";
 import { guardAccesses, isAccess } from "./guard-accesses.ts";
+import { guardConversions } from "./guard-conversions.ts";
 import { guardCopies, touchesOfCopy } from "./guard-copies.ts";
 import { guardOperation } from "./guard-operations.ts";
 import { surveyHostCode } from "./host-code.ts";
@@ -44,6 +45,7 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
   for (const touch of touches) if (!isAccess(touch)) guardOperation(code, touch, draft);
   guardAccesses(code, touches, draft);
   guardCopies(code, draft);
+  guardConversions(code, [...touches, ...copying], draft);
   markCreations(code, draft);
   // These lie within the first ones, so their touches have barriers.
   insertHolds(code, draft.unguarded.length > 0 ? findHolds(code, draft.unguarded) : holds, draft);

@@ -210,6 +210,10 @@ export class CollectedFacts implements HostFacts {
     });
   }
 
+  launchesOfOperation(node: ts.Node): BufferSet | undefined {
+    return this.#launchSet(this.#index.ofOperation(node).launches);
+  }
+
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[] {
     const direct = (this.#index.placesAt.get(node) ?? []).flatMap(({ callees }) => [...(callees ?? [])]);
     // A class with no constructor, or the frame for printing, stands for what it calls.

@@ -100,11 +100,9 @@ export class EffectIndex {
   }
 
   of(node: ts.Node): FoundEffects {
-    let effects = this.#known.get(node);
-    if (effects) return effects;
-    effects = this.#annotated.get(node) ?? NONE;
-    for (const place of this.placesAt.get(node) ?? []) effects = combine(effects, this.#ofPlace(place));
-    let total = effects;
+    const known = this.#known.get(node);
+    if (known) return known;
+    let total = combine(this.#annotated.get(node) ?? NONE, this.ofOperation(node));
     const add = (child: ts.Node): void => {
       total = combine(total, this.of(child));
     };
@@ -113,6 +111,13 @@ export class EffectIndex {
     if (this.#regions.has(node)) total = { ...NONE, launches: total.launches };
     if (node.kind >= ts.SyntaxKind.FirstNode) this.#known.set(node, total);
     return total;
+  }
+
+  /** Without its operands, and without the site that it may be. */
+  ofOperation(node: ts.Node): FoundEffects {
+    let effects = NONE;
+    for (const place of this.placesAt.get(node) ?? []) effects = combine(effects, this.#ofPlace(place));
+    return effects;
   }
 
   #annotate(node: ts.Node, effects: FoundEffects): void {
