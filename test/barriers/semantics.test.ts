@@ -38,6 +38,68 @@ const NOT_THE_GETTER: Record<string, string> = {
   missing: "{ held: b, data: a }",
 };
 
+/** A function whose loop names `late`, and uses it only if it is told to. */
+const SUM = "(all: boolean) => { for (let i = 0; i < 9; i++) r += all ? late[i] : 1; }";
+const DECLARED_SUM = `function sum(all: boolean) ${SUM.split(" => ")[1]}`;
+
+/** Each runs that loop while `late` can't be read. */
+const DEAD_ZONES: Record<string, string> = {
+  "a later parameter": `function f(sum = ${SUM}, early = sum(false), late = a) { sum(true); } f();`,
+  "a parameter's pattern": `function f({ sum = ${SUM}, early = sum(false), late }: any) { sum(true); } f({ late: a });`,
+  "a pattern's own value": `let sum: any; const { late } = ((sum = ${SUM}), sum(false), { late: a }); sum(true);`,
+  "a caught pattern": `try { throw { late: a }; } catch ({ sum = ${SUM}, early = sum(false), late }: any) { sum(true); }`,
+  "a loop's variable": `const run = (f: any) => (f(false), [a]); for (const late of run((all: boolean) => { for (let i = 0; i < 9; i++) r += all ? a[i + late.length % 7] : 1; })) r += late[1];`,
+  "another case": `for (const k of [1, 0]) switch (k) { case 0: const late = a; case 1: const sum = ${SUM}; sum(k === 0); }`,
+  "a pattern in another case":
+    "for (const k of [1, 0]) switch (k) { case 0: const { late } = { late: a }; case 1: for (let i = 0; i < 9; i++) r += k ? 1 : late[i]; }",
+  "a class in another case":
+    "for (const k of [1, 0]) switch (k) { case 0: class Late { static cells = a; } case 1: for (let i = 0; i < 9; i++) r += k ? 1 : Late.cells[i]; }",
+  "a constant, for a function that a helper calls": `function f() { run(sum); const late = a; sum(true); ${DECLARED_SUM} } function run(g: any) { g(false); } f();`,
+  "a constant, for a function that outside code calls": `new Function("g", "g(false)")(sum); const late = a; sum(true); ${DECLARED_SUM}`,
+  "a constant that is never reached": `function f(k: number) { if (k) return sum; const late = a; return sum; ${DECLARED_SUM} } f(1)(false); f(0)(true);`,
+  "a local enum":
+    "const sum = (all: boolean) => { for (let i = 0; i < 9; i++) r += all ? a[i + Late.at] : 1; }; sum(false); enum Late { at = 3 } sum(true);",
+  "a global that is only declared":
+    "declare const absent: number; for (let i = 0; i < 9; i++) r += r < 0 ? a[i + absent] : 1;",
+};
+
+/** Ways to take the getters away from `shape`, a `Square`. */
+const REMOVALS: Record<string, string> = {
+  deleted: "delete Square.prototype.count; delete Square.prototype.data",
+  "deleted by a computed name": "for (const key of ['count', 'data']) delete Square.prototype[key]",
+  "deleted by Reflect": "for (const key of ['count', 'data']) Reflect.deleteProperty(Square.prototype, key)",
+};
+
+/** Operations that convert `v`, whose `valueOf` or `toString` launches on `a`. */
+const CONVERSIONS = [
+  "new DataView(a.buffer).setInt32(8, v, true)",
+  "new DataView(a.buffer).getInt32(v)",
+  "Buffer.from(a.buffer).writeInt32LE(v, 8)",
+  "a[2] = v",
+  "a[2] += v",
+  "[a[2]] = [v]",
+  "a[v]",
+  "a[v]++",
+  "[a].pop()?.[v]",
+  "a.fill(v, 2, 5)",
+  "a.fill(...[7, v, 9])",
+  "a.fill.call(a, v, 2, 5)",
+  "a.fill.bind(a, v, 2, 5)()",
+  "a.set([1, v, 3], 5)",
+  "a.set([1, 2], v)",
+  "a.copyWithin(0, v, 9)",
+  "a.slice(v, 9)",
+  "a.at(v)",
+  "a.with(1, v)",
+  "a.join(v)",
+  "Atomics.add(a, 2, v)",
+  "v + a",
+];
+const CONVERTED: Record<string, string> = {
+  "a valueOf": "{ valueOf: step, toString: step }",
+  "an outside valueOf": 'new Function("f", "return { valueOf: f, toString: f }")(step)',
+};
+
 const cases: Record<string, string> = {
   "a launch in the value of a store": `${STEP} a[1] = step(); a[2] += step(); a[3] ||= step();`,
   "a launch in an index": `${STEP} r = a[step()]; a[step()]++;`,
@@ -74,6 +136,41 @@ const cases: Record<string, string> = {
     "class Base { constructor() { try { this.reset(); } catch {} } reset() {} } class Filler extends Base { #value = 5; reset() { for (let i = 0; i < 50; i++) a[i] = this.#value; } } new Filler();",
   "a loop that runs before `super` has returned":
     "class Base { constructor(public add: (all: boolean) => void) { add(false); } } class Sum extends Base { cells = a; constructor() { super((all) => { for (let i = 0; i < 9; i++) r += all ? this.cells[i] : 1; }); } } new Sum().add(true);",
+  ...Object.fromEntries(Object.entries(DEAD_ZONES).map(([name, code]) => [`the dead zone of ${name}`, code])),
+  "an overwriting loop that ends at a parameter's dead zone": `function f(early = (() => { for (let i = 0; i < 9; i++) a[i] = i < 4 ? i : (late, 1); })(), late = 1) {} ${CAUGHT("f();")}`,
+  "a detached method": `
+    class Sum { cells = a; #hidden = b; add(all: boolean) { for (let i = 0; i < 9; i++) r += all ? this.cells[i] + this.#hidden[i] : 1; } }
+    const sum = new Sum(), { add } = sum;
+    add(false); add.call(5, false); sum.add(true);`,
+  ...Object.fromEntries(
+    Object.entries(REMOVALS).map(([name, remove]) => [
+      `a getter that is ${name}`,
+      `class Shape { get data() { return a; } get count() { return 10; } }
+      class Square extends Shape { get data() { return b; } get count() { return 80; } }
+      const shape = new Square();
+      ${remove};
+      for (let i = 0; i < 50; i++) r += shape.data[i];
+      @bump(a); for (let i = 0; i < shape.count; i++) a[i] = 0;`,
+    ]),
+  ),
+  "an object's own getter that is deleted":
+    "const o = { get count() { return 80; } }; delete o.count; for (let i = 0; i < o.count; i++) a[i] = 0;",
+  "a getter whose prototype is taken away":
+    "class Shape { get count() { return 80; } } const o = new Shape(); Object.setPrototypeOf(o, null); for (let i = 0; i < o.count; i++) a[i] = 0;",
+  "a field and a method that are deleted":
+    "const o = { __proto__: { data: a, at: (i: number) => b[i + 20] }, data: [0], at: (i: number) => i }; delete o.data; delete o.at; r = o.data[0] + o.at(1);",
+  "an inherited getter that is read by a computed name":
+    "class Shape { get first() { return a[0]; } } class Square extends Shape { get side() { return 1; } } for (const key of ['first', 'side']) r += new Square()[key];",
+  ...Object.fromEntries(
+    Object.entries(CONVERTED).flatMap(([name, make]) =>
+      CONVERSIONS.map((use) => [
+        `${name} that launches in ${use}`,
+        `${STEP} const v: any = ${make}; r = String(${use});`,
+      ]),
+    ),
+  ),
+  "a getter that launches in the source of `set`": `${STEP} a.set({ length: 2, 0: 1, get 1() { return step(); } }, 4); a.set({ get length() { return step(); } });`,
+  "a valueOf that launches in a hold": `${STEP} new Function("a", "")(a); const v: any = { valueOf: step }; for (let t = 0; t < 3; t++) { @bump(a); a.fill(v, 0, 2); } for (let t = 0; t < 3; t++) { @bump(a); a[5] = v; }`,
   "no semicolons":
     "const f = (i: number) => a[i]\nlet q = 1\nfor (let i = 0; i < 3; i++) q += f(i)\nf(5)\nb[q % 9] = 2\nif (q) for (const i of [1]) a[i]++\nelse q = 0\nr = q",
   labels:

@@ -164,6 +164,12 @@ test("code that is reached in an unusual way sees current data", () => {
       sum += made[5];
     }
     console.log(sum);
+
+    const [set, stored] = [new Int32Array(64), new Int32Array(64)];
+    const launching = (a: Int32Array): any => ({ valueOf() { @bump(a); return 7; } });
+    new DataView(set.buffer).setInt32(8, launching(set), true);
+    stored[2] = launching(stored);
+    console.log(set.join(), stored.join());
   `);
   const workspace = new Workspace({
     "app.ts": source,
@@ -172,7 +178,7 @@ test("code that is reached in an unusual way sees current data", () => {
     "tables.ts": 'export * from "./table.ts";',
     "table.ts": "export const table = new Int32Array(4);",
   });
-  expect(workspace.build().check("cpu").calls).toMatchObject({ cpu: uses.length + 4, js: 0 });
+  expect(workspace.build().check("cpu").calls).toMatchObject({ cpu: uses.length + 6, js: 0 });
 });
 
 test("an exposed array stays on the device while outside code can't run, or if it is declared resident", () => {
