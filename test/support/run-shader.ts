@@ -37,6 +37,7 @@ export function defineStage(stage: Stage, shader: EmittedShader, adapt = (code: 
   const define = (pass) => ({ ...pass, code: adapt(pass.code), workgroups: evaluate(pass.workgroups) });
   const preparation = shader.preparation && {
     scratchBytes: evaluate(shader.preparation.scratchBytes),
+    overwritesScratch: evaluate(shader.preparation.overwritesScratch),
     passes: shader.preparation.passes.map(define),
   };
   return {

@@ -172,6 +172,8 @@ export interface ScatteredArray {
 export interface ShaderPreparation {
   /** The size of each scratch buffer. The first starts as zeros. */
   scratchBytes(shape: LaunchShape): number[];
+  /** Whether the passes have no need of those zeros. */
+  overwritesScratch?(shape: LaunchShape): boolean;
   readonly passes: readonly ShaderPass[];
 }
 

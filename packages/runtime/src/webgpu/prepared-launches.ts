@@ -2,7 +2,12 @@ import type { ShaderDefinition, ShaderPass, ShaderPreparation } from "../abi/ker
 import { type Allocation, type Device, DeviceFault, type DeviceLaunch } from "../device.ts";
 import { bufferId } from "./buffer-pool.ts";
 import type { Dispatcher, Pipeline } from "./dispatcher.ts";
+import { launchWork } from "./launch-slicer.ts";
+import type { SubmitMeter } from "./submit-meter.ts";
 import { uniformWords } from "./uniform-words.ts";
+
+/** Such shaders are for fast GPUs alone, and take this much in one dispatch. */
+const SAFE_WORK = 2 ** 41;
 
 /** The last pass is the shader itself. */
 type Pass = ShaderPass | ShaderDefinition;
@@ -11,13 +16,15 @@ type Pass = ShaderPass | ShaderDefinition;
 export class PreparedLaunches {
   readonly #device: Device;
   readonly #dispatcher: Dispatcher;
+  readonly #submits: SubmitMeter;
   /** A pass is compiled when a launch first has work for it. */
   readonly #pipelines = new WeakMap<Pass, Pipeline>();
   readonly #refused = new WeakSet<ShaderDefinition>();
 
-  constructor(device: Device, dispatcher: Dispatcher) {
+  constructor(device: Device, dispatcher: Dispatcher, submits: SubmitMeter) {
     this.#device = device;
     this.#dispatcher = dispatcher;
+    this.#submits = submits;
   }
 
   /** Returns false, having launched nothing, if it can't. */
@@ -30,11 +37,12 @@ export class PreparedLaunches {
     try {
       for (const size of sizes) scratch.push(this.#device.allocate(size));
       const pipelines = passes.map((pass) => this.#compile(shader, pass, launch, sizes.length, words.length));
-      this.#device.clear(scratch[0], 0, sizes[0]);
+      if (!preparation.overwritesScratch?.(launch)) this.#device.clear(scratch[0], 0, sizes[0]);
+      const work = launchWork(launch, launch.workPerPoint);
       const buffers = [...arrays, ...scratch.map(bufferId)];
       for (const [position, pass] of passes.entries()) {
-        const isLast = position === passes.length - 1;
-        this.#dispatcher.dispatch(pipelines[position], buffers, words, pass.workgroups(launch), isLast);
+        const endsSubmit = position === passes.length - 1 && this.#submits.endsWith(work / SAFE_WORK);
+        this.#dispatcher.dispatch(pipelines[position], buffers, words, pass.workgroups(launch), endsSubmit);
       }
       return true;
     } catch (error) {

@@ -9,7 +9,6 @@ import {
 } from "../device.ts";
 import { FaultInjector } from "../fault-injector.ts";
 import { linkGpu } from "../platform/gpu.ts";
-import { IN_BROWSER } from "../platform/process.ts";
 import { BufferPool, bufferId, type GpuAllocation } from "./buffer-pool.ts";
 import { Dispatcher, type Pipeline } from "./dispatcher.ts";
 import { LaunchSlicer, launchWork } from "./launch-slicer.ts";
@@ -17,6 +16,7 @@ import { type AdapterFacts, type GpuLink, planStaging } from "./link.ts";
 import { type Pack, packBindings } from "./pack-bindings.ts";
 import { PreparedLaunches } from "./prepared-launches.ts";
 import { Proofs } from "./proofs.ts";
+import { SubmitMeter } from "./submit-meter.ts";
 import { Transfers } from "./transfers.ts";
 import { isUsual, tunedShader, tuner } from "./tuning.ts";
 import { uniformWordCount, uniformWords } from "./uniform-words.ts";
@@ -37,11 +37,6 @@ export interface WebGpuOptions {
 
 /** Operations that the slowest adapters of each kind get through well within a watchdog's patience. */
 const SAFE_WORK = { hardware: 2 ** 33, software: 2 ** 29 };
-/**
- * A submit ends once its launches hold this share of the safe work. A GPU pauses between submits, but in a browser nothing
- * else would start one while the program goes on.
- */
-const SUBMIT_SHARE = IN_BROWSER ? 1 / 64 : 1 / 2;
 /** Enough for a few callsites of one codelet. */
 const LONE_DISPATCHES_PER_STAGE = 4;
 
@@ -109,7 +104,7 @@ export class WebGpuDevice implements Device {
   readonly #loneDispatches = new WeakMap<StageDefinition, LoneDispatch[]>();
   readonly #proofs: Proofs;
   readonly #triesShortcuts: boolean;
-  #unsubmittedShare = 0;
+  readonly #submits = new SubmitMeter();
 
   constructor(link: GpuLink, adapter: AdapterFacts, capBytes: number, faults: FaultInjector, triesShortcuts: boolean) {
     this.#link = link;
@@ -118,7 +113,7 @@ export class WebGpuDevice implements Device {
     this.#pool = new BufferPool(link, capBytes, adapter.maxBindingBytes, faults);
     this.#dispatcher = new Dispatcher(link, faults);
     this.#transfers = new Transfers(link, this.#dispatcher);
-    this.#prepared = new PreparedLaunches(this, this.#dispatcher);
+    this.#prepared = new PreparedLaunches(this, this.#dispatcher, this.#submits);
     this.#proofs = new Proofs(link, this.#dispatcher);
     this.#triesShortcuts = triesShortcuts;
     this.name = adapter.name;
@@ -231,7 +226,7 @@ export class WebGpuDevice implements Device {
     const senderOf = (shape: LaunchShape): (() => void) => {
       const words = uniformWords(launch.stage, shape);
       const workgroups = shader.workgroups(shape);
-      return () => this.#dispatcher.dispatch(pipeline, buffers, words, workgroups, this.#endsSubmit(share));
+      return () => this.#dispatcher.dispatch(pipeline, buffers, words, workgroups, this.#submits.endsWith(share));
     };
     if (work > slicer.safeWork && Number.isFinite(work)) {
       slicer.run(
@@ -246,13 +241,6 @@ export class WebGpuDevice implements Device {
     const others = this.#loneDispatches.get(launch.stage)?.slice(0, LONE_DISPATCHES_PER_STAGE - 1) ?? [];
     this.#loneDispatches.set(launch.stage, [{ launch, schedule: shader.schedule, send }, ...others]);
     send();
-  }
-
-  #endsSubmit(shareOfSafeWork: number): boolean {
-    this.#unsubmittedShare += shareOfSafeWork;
-    if (this.#unsubmittedShare < SUBMIT_SHARE) return false;
-    this.#unsubmittedShare = 0;
-    return true;
   }
 
   #runPacked(

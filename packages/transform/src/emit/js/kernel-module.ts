@@ -157,7 +157,7 @@ function printShader(shader: EmittedShader | EmittedPass): string[] {
   });
   const prepared = preparation
     ? [
-        `preparation: { scratchBytes: ${preparation.scratchBytes}, passes: [`,
+        `preparation: { scratchBytes: ${preparation.scratchBytes}, overwritesScratch: ${preparation.overwritesScratch}, passes: [`,
         ...indent(preparation.passes.flatMap(printShader)),
         "] },",
       ]

@@ -8,7 +8,11 @@ export interface EmittedPass {
 
 /** A `ShaderDefinition` whose functions are JavaScript source text of the form `(shape) => ...`. */
 export interface EmittedShader extends Omit<ShaderDefinition, "applies" | "workgroups" | "preparation"> {
-  readonly preparation?: { readonly scratchBytes: string; readonly passes: readonly EmittedPass[] };
+  readonly preparation?: {
+    readonly scratchBytes: string;
+    readonly overwritesScratch: string;
+    readonly passes: readonly EmittedPass[];
+  };
   readonly applies?: string;
   readonly workgroups: string;
 }

@@ -3,7 +3,7 @@
  * nothing else would hide a wait, and each step works on four: it multiplies its own fragments, reads the next step's
  * from workgroup memory, copies there those of the step after, and starts to fetch the next ones.
  */
-import { repeat } from "../text.ts";
+import { repeat, upTo } from "../text.ts";
 import { type SplitLayout, STEPS_PER_TURN } from "./split-layout.ts";
 
 type Side = "left" | "right";
@@ -43,40 +43,43 @@ export class Accumulation {
     return 16 * STEPS_PER_TURN * this.#stepLength + 4 * this.drainLength;
   }
 
-  /** Leaves this thread's share of the subgroup's results in `totals`. `lineOf` numbers one of the tile's lines. */
-  code(lineOf: (inTile: string) => string): string {
+  /** Leaves this thread's share of the subgroup's results in `totals`. */
+  code(): string {
     const { units, tile } = this.#layout;
     const { side } = units;
     const segment = tile.segment / side;
-    const fragments = tile.fragments[0] * tile.fragments[1];
     const zero = `subgroup_matrix_result<f32, ${side}, ${side}>()`;
+    const sums = upTo(tile.fragments[0] * tile.fragments[1]);
     return `let steps = depth / ${side}u;
-      ${repeat(this.#copies, (copy) => this.#route(copy, lineOf))}
+      ${repeat(this.#copies, (copy) => this.#route(copy))}
       ${this.#fetch("0u", "let first")}
       ${this.#fetch("1u", "let second")}
       ${this.#fetch("2u", "var fetched")}
       ${this.#stage(0, "first")}
       ${this.#stage(1, "second")}
       workgroupBarrier();
-      ${this.#read("high", 0, "var ")}
-      var totals: array<f32, ${fragments * this.perFragment}>;
-      for (var base = 0u; base < steps; base += ${segment}u) {
-        ${this.#eachSum((sum) => `var ${sum} = ${zero};`)}
+      ${this.#read("left", "low", 0, "var ")}
+      ${this.#read("right", "high", 0, "var ")}
+      var totals: array<f32, ${sums.length * this.perFragment}>;
+      ${repeat(sums.length, (sum) => `var sum_${sum} = ${zero};`)}
+      for (var base = 0u; ; base += ${segment}u) {
         for (var at = base; at < min(steps, base + ${segment}u); at += ${STEPS_PER_TURN}u) {
           ${repeat(STEPS_PER_TURN, (step) => this.#step(step))}
         }
-        ${this.#eachSum((sum, row, column) => this.#drain(sum, row * tile.fragments[1] + column))}
-      }`;
+        if (base + ${segment}u >= steps) { break; }
+        ${repeat(sums.length, (sum) => `${this.#drain(sum)}\nsum_${sum} = ${zero};`)}
+      }
+      ${this.#drainThroughStaged(sums)}`;
   }
 
   /** Where one of this thread's copies comes from in the first step, and where it goes. */
-  #route(copy: number, lineOf: (inTile: string) => string): string {
+  #route(copy: number): string {
     const { units, fragmentLength } = this.#layout;
     const [pair, perLine] = [2 * fragmentLength, units.side / 8];
     const [line, within] = [`line_${copy}`, `within_${copy}`];
     return `let ${line} = (${copy * this.threads}u + thread) / ${pair}u * ${units.side}u;
       let ${within} = (${copy * this.threads}u + thread) % ${pair}u;
-      let source_${copy} = ${lineOf(line)} / ${units.side}u * steps * ${pair}u + ${within};
+      let source_${copy} = ${this.#layout.lineOf(line)} / ${units.side}u * steps * ${pair}u + ${within};
       let target_${copy} = (${line} + ${within} % ${fragmentLength}u / ${perLine}u) * ${this.#lineStride}u
         + ${within} / ${fragmentLength}u * ${perLine}u + ${within} % ${perLine}u;`;
   }
@@ -90,60 +93,74 @@ export class Accumulation {
     return repeat(this.#copies, (copy) => `staged[${buffer * this.#stepLength}u + target_${copy}] = ${from}_${copy};`);
   }
 
-  #eachFragment(code: (operand: Side, at: number) => string): string {
-    const [down, across] = this.#layout.tile.fragments;
-    return `${repeat(down, (at) => code("left", at))}\n${repeat(across, (at) => code("right", at))}`;
-  }
-
   /** `opening` goes before each fragment's name. */
-  #read(half: Half, buffer: number, opening: string): string {
-    const { units, rows } = this.#layout;
+  #read(operand: Side, half: Half, buffer: number, opening = ""): string {
+    const { units, rows, tile } = this.#layout;
     const { side } = units;
-    return this.#eachFragment((operand, at) => {
-      const [first, order] = operand === "left" ? ["rows_in", "row"] : [`${rows.size}u + columns_in`, "col"];
+    const [first, order] = operand === "left" ? ["rows_in", "row"] : [`${rows.size}u + columns_in`, "col"];
+    const type = `subgroup_matrix_${operand}<f16, ${side}, ${side}>, ${order}_major`;
+    return repeat(tile.fragments[operand === "left" ? 0 : 1], (at) => {
       const start = buffer * this.#stepLength + at * side * this.#lineStride + (half === "low" ? side / 8 : 0);
       const source = `&staged, (${first}) * ${this.#lineStride}u + ${start}u, ${this.#lineStride}u`;
-      const type = `subgroup_matrix_${operand}<f16, ${side}, ${side}>, ${order}_major`;
       return `${opening}${operand}_${half}_${at} = subgroupMatrixLoad<${type}>(${source});`;
     });
   }
 
-  #eachSum(code: (sum: string, row: number, column: number) => string): string {
-    const [down, across] = this.#layout.tile.fragments;
-    return repeat(down, (row) => repeat(across, (column) => code(`sum_${row}_${column}`, row, column)));
-  }
-
   #multiply(left: Half, right: Half): string {
-    return this.#eachSum(
-      (sum, row, column) =>
-        `${sum} = subgroupMatrixMultiplyAccumulate(left_${left}_${row}, right_${right}_${column}, ${sum});`,
-    );
+    const [down, across] = this.#layout.tile.fragments;
+    return repeat(down * across, (sum) => {
+      const factors = `left_${left}_${Math.floor(sum / across)}, right_${right}_${sum % across}`;
+      return `sum_${sum} = subgroupMatrixMultiplyAccumulate(${factors}, sum_${sum});`;
+    });
   }
 
-  /** Past its barrier, all have read this step's buffer, and have written the other. */
+  /**
+   * Past its barrier, all have read this step's buffer, and have written the other. In this order each fragment's
+   * registers are free in time for its successor, which leaves no spare ones to spill.
+   */
   #step(buffer: number): string {
     return `{
-      ${this.#read("low", buffer, "let ")}
-      ${this.#multiply("high", "high")}
+      ${this.#read("left", "high", buffer, "let ")}
+      ${this.#read("right", "low", buffer, "let ")}
+      ${this.#multiply("low", "high")}
       workgroupBarrier();
-      ${this.#read("high", 1 - buffer, "let next_")}
+      ${this.#read("left", "low", 1 - buffer)}
       ${this.#stage(buffer)}
       ${this.#fetch(`at + ${buffer + 3}u`)}
-      ${this.#multiply("low", "high")}
+      ${this.#multiply("high", "high")}
+      ${this.#read("right", "high", 1 - buffer)}
       ${this.#multiply("high", "low")}
-      ${this.#eachFragment((operand, at) => `${operand}_high_${at} = next_${operand}_high_${at};`)}
     }`;
   }
 
+  /** `read` takes an element's place in the fragment, less the lane. */
+  #addToTotals(sum: number, read: (place: number) => string): string {
+    const { lanes } = this.#layout.units;
+    return repeat(this.perFragment, (cell) => `totals[${sum * this.perFragment + cell}] += ${read(cell * lanes)};`);
+  }
+
   /** Adds a fragment to its threads' totals. Its elements can be reached only in memory. */
-  #drain(sum: string, fragment: number): string {
-    const { side, lanes } = this.#layout.units;
+  #drain(sum: number): string {
+    const { side } = this.#layout.units;
     const start = `subgroup * ${side ** 2}u`;
-    const add = (cell: number): string =>
-      `totals[${fragment * this.perFragment + cell}] += drain[${start} + ${cell * lanes}u + lane];`;
-    return `subgroupMatrixStore<row_major>(&drain, ${start}, ${sum}, ${side}u);
+    return `subgroupMatrixStore<row_major>(&drain, ${start}, sum_${sum}, ${side}u);
       workgroupBarrier();
-      ${repeat(this.perFragment, add)}
+      ${this.#addToTotals(sum, (place) => `drain[${start} + ${place}u + lane]`)}
       workgroupBarrier();`;
+  }
+
+  /** After the last step `staged` is free too, and takes several fragments of each subgroup between two barriers. */
+  #drainThroughStaged(sums: readonly number[]): string {
+    const { side } = this.#layout.units;
+    const atOnce = Math.floor((4 * STEPS_PER_TURN * this.#stepLength) / this.drainLength);
+    const start = (at: number): string => `(subgroup * ${atOnce}u + ${at}u) * ${side ** 2 / 4}u`;
+    const store = (sum: number, at: number): string =>
+      `subgroupMatrixStore<row_major>(&staged, ${start(at)}, sum_${sum}, ${side / 4}u);`;
+    const add = (sum: number, at: number): string =>
+      this.#addToTotals(sum, (place) => `bitcast<f32>(staged[${start(at)} + ${place / 4}u + lane / 4u][lane % 4u])`);
+    return repeat(Math.ceil(sums.length / atOnce), (round) => {
+      const some = sums.slice(round * atOnce, (round + 1) * atOnce);
+      return ["workgroupBarrier();", ...some.map(store), "workgroupBarrier();", ...some.map(add)].join("\n");
+    });
   }
 }

@@ -19,7 +19,12 @@ const adding = product(`sum += ${left} * ${right}`);
 
 const LAVAPIPE = { vendor: "mesa", side: 8, lanes: 8 };
 /** Lavapipe takes half a minute to compile the usual one. */
-const SMALL_TILE = { fragments: [1, 2], subgroups: [2, 2], segment: 256 };
+const SMALL_TILE = {
+  fragments: [1, 2],
+  subgroups: [4, 2],
+  segment: 256,
+  ordinary: { threads: [8, 8], cells: [4, 4], depth: 16, segment: 256 },
+};
 
 /** Lavapipe has small units of its own, which run the same code. Other adapters have none to test. */
 function forThisDevice(stage) {
@@ -54,7 +59,7 @@ function worstError([batch, m, n, k], leftAt, rightAt, stage = adding, sign = 1)
   }, 0);
 }
 
-const SHORT_LINES = [1, 67, 131, 301];
+const SHORT_LINES = [1, 167, 131, 301];
 const LONG_LINES = [1, 19, 37, 531];
 const rare = (value) => (line, k) => (line === 5 && k === 9 ? value : random());
 
@@ -67,6 +72,12 @@ test.runIf(hasUnits).each([
     (_, j) => random() * 10 ** (j % 30) * 1e-15,
   ],
   ["scales that cancel along the loop", (_, p) => random() * 10 ** (p % 20), (p) => random() * 10 ** -(p % 20)],
+  [
+    "some tiles that don't split beside others that do",
+    (i, p) => random() * (i < 9 ? 10 ** (p % 20) : 1),
+    (p) => random() * (p % 20 < 5 ? 1 : 0),
+  ],
+  ["scales near the ends of f32's range", () => random() * 1e27, (_, j) => random() * (j % 2 ? 1e8 : 1e-27)],
   ["one small element that decides a result", rare(1.2345e-12), (p, j) => (j === 3 ? Number(p === 9) : random())],
   [
     "an element that scaling flushes to zero",

@@ -1,7 +1,7 @@
 /**
  * Large f32 products on the matrix units, which multiply only f16s. Each row and column is scaled by a power of two and
  * split into high and low halves. Any result that this may have spoilt is computed again by the original loop, and if
- * the data would spoil many, the device runs ordinary tiles instead. The host never waits to find out.
+ * the data would spoil many of a tile's, the device runs an ordinary tile instead. The host never waits to find out.
  */
 import type { Stage } from "../../../ir/plan.ts";
 import { type Contraction, findContraction } from "../../../kernel/analysis/contraction.ts";
@@ -17,7 +17,7 @@ import { splittingPasses } from "./split-operands.ts";
 
 /** The only units whose rounding, and handling of subnormal f16s, have been measured. */
 const NVIDIA: MatrixUnits = { vendor: "nvidia", side: 16, lanes: 32 };
-const TILE: MatrixTile = { fragments: [4, 2], subgroups: [2, 4], segment: 256 };
+const TILE: MatrixTile = { fragments: [4, 2], subgroups: [2, 4], segment: 256, ordinary: LARGE_TILE };
 
 /** Two of the eight bindings go to scratch. */
 const MAX_ARRAYS = 6;
@@ -53,7 +53,11 @@ export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): E
       ...shader,
       features: ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", product],
       workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes),
-      preparation: { scratchBytes: layout.scratchBytes, passes: [...splittingPasses(layout), ordinary] },
+      preparation: {
+        scratchBytes: layout.scratchBytes,
+        overwritesScratch: `(shape) => ${layout.hasShortLines}`,
+        passes: [...splittingPasses(layout), ordinary],
+      },
     },
   ];
 }
@@ -73,13 +77,15 @@ function signOfProducts({ folds, update, rowOperands, columnOperands }: Contract
 
 function ordinaryTiles(layout: SplitLayout): { pass: EmittedPass; workgroupBytes: number } {
   const { shader, declarations, setup } = layout.open(false);
-  const parts = tileParts(shader, layout.contraction, LARGE_TILE, 0);
+  const parts = tileParts(shader, layout.contraction, layout.tile.ordinary, 0);
   const { code, workgroups } = shader.finish({
     ...parts,
     declarations: `${declarations}\n\n${parts.declarations}`,
     main: `{
         ${setup}
-        if (facts[0] <= most_inexact) { return; }
+        if (group >= ${shader.tileCount(layout.cuts)}) { return; }
+        ${layout.judgeTile(shader, "group")}
+        if (!is_inexact) { return; }
       }
       ${parts.main}`,
   });

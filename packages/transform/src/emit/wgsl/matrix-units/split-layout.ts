@@ -2,9 +2,9 @@
  * The scratch buffers of a product on the matrix units.
  *
  * A line is a row of the left operand or a column of the right one. Each batch's rows, then its columns, are numbered in
- * one sequence, padded to whole tiles. `facts` holds the number of inexact elements, then for each line its greatest
- * magnitude and what splitting it lost. `halves` holds fragments of `side` lines by `side` iterations, eight f16s to an
- * element, each high fragment followed by its low one, in the order in which the loop walks them.
+ * one sequence, padded to whole tiles. `facts` holds for each line its greatest magnitude and what splitting it lost, and
+ * then for each band of lines the number of its inexact elements. `halves` holds fragments of `side` lines by `side`
+ * iterations, eight f16s to an element, each high fragment followed by its low one, in the order in which the loop walks them.
  */
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
@@ -12,7 +12,9 @@ import type { Contraction } from "../../../kernel/analysis/contraction.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { eachPoint, exactIterationsOf, tileCountOf } from "../launch-shape.ts";
 import { StatementPrinter } from "../print-statements.ts";
+import type { TileShape } from "../schedules/tiles.ts";
 import { type Cut, ShaderBuilder } from "../shader-builder.ts";
+import { upTo } from "../text.ts";
 
 export interface MatrixUnits {
   readonly vendor: string;
@@ -28,6 +30,8 @@ export interface MatrixTile {
   readonly subgroups: readonly [number, number];
   /** The units truncate as they add, so after this many iterations their sums are added up by ordinary means. */
   readonly segment: number;
+  /** Of the same size, for tiles whose data doesn't split well. */
+  readonly ordinary: TileShape;
 }
 
 /** Fragments along the loop that one turn of the multiplication takes: one for each of its two buffers. */
@@ -40,7 +44,11 @@ export const TOP_EXPONENT = 14;
 /** `facts` counts losses in units of the least f16. */
 export const LOSS_EXPONENT = -24;
 
-/** Past this many inexact elements for each line, many results would fail their check, and ordinary tiles are faster. */
+/** The lines and iterations that one workgroup splits. */
+export const BAND_LINES = 16;
+export const CHUNK_ITERATIONS = 512;
+
+/** Past this many inexact elements for each of a tile's lines, many results would fail their check, and an ordinary tile is faster. */
 const INEXACT_PER_LINE = 4;
 
 export class SplitLayout {
@@ -77,6 +85,11 @@ export class SplitLayout {
     return this.rows.size + this.columns.size;
   }
 
+  /** The last varies fastest in a tile's number. */
+  get cuts(): Cut[] {
+    return [...this.batch, this.rows, this.columns];
+  }
+
   /** JavaScript for the number of lines. */
   get lineCount(): string {
     const padded = [this.rows, this.columns].map((cut) => `${tileCountOf(this.stage, [cut])} * ${cut.size}`);
@@ -89,8 +102,36 @@ export class SplitLayout {
     return `Math.ceil(${iterations} / ${DEPTH_GRAIN}) * ${DEPTH_GRAIN}`;
   }
 
+  /** JavaScript for whether one workgroup splits whole lines. */
+  get hasShortLines(): string {
+    return `${this.depth} <= ${CHUNK_ITERATIONS}`;
+  }
+
   get scratchBytes(): string {
-    return `(shape) => [4 + 8 * ${this.lineCount}, 4 * ${this.lineCount} * ${this.depth}]`;
+    return `(shape) => [${8 + 4 / BAND_LINES} * ${this.lineCount}, 4 * ${this.lineCount} * ${this.depth}]`;
+  }
+
+  /**
+   * After `setup`, declares the first lines of the tile with this number, and `is_inexact`. The ordinary pass takes the
+   * tile if that is true, and the matrix units if it isn't.
+   */
+  judgeTile(shader: ShaderBuilder, tile: string): string {
+    const { rows, columns } = this;
+    const bands = (first: string, { size }: Cut): string[] =>
+      upTo(size / BAND_LINES).map((band) => `facts[2u * lines + ${first} / ${BAND_LINES}u + ${band}u]`);
+    const inexact = [...bands("tile_row_line", rows), ...bands("tile_column_line", columns)];
+    return `let tiles_across = ${shader.tileCount([columns])};
+      let tiles_down = ${shader.tileCount([rows])};
+      let batch_line = ${tile} / (tiles_down * tiles_across) * batch_lines;
+      let tile_row_line = batch_line + ${tile} / tiles_across % tiles_down * ${rows.size}u;
+      let tile_column_line = batch_line + row_lines + ${tile} % tiles_across * ${columns.size}u;
+      let is_inexact = ${inexact.join(" + ")} > ${this.tileLines * INEXACT_PER_LINE}u;`;
+  }
+
+  /** After `judgeTile`, the number of one of the tile's lines, among which its rows come first. */
+  lineOf(inTile: string): string {
+    const { size } = this.rows;
+    return `(select(tile_column_line - ${size}u, tile_row_line, ${inTile} < ${size}u) + ${inTile})`;
   }
 
   /** A builder for one of the passes, with what they all declare. `setup` opens the entry point. */
@@ -118,8 +159,7 @@ export class SplitLayout {
         let depth = ceil_div(${count}, ${DEPTH_GRAIN}u) * ${DEPTH_GRAIN}u;
         let row_lines = ${shader.tileCount([this.rows])} * ${this.rows.size}u;
         let batch_lines = row_lines + ${shader.tileCount([this.columns])} * ${this.columns.size}u;
-        let lines = ${shader.tileCount(this.batch)} * batch_lines;
-        let most_inexact = lines * ${INEXACT_PER_LINE}u;`,
+        let lines = ${shader.tileCount(this.batch)} * batch_lines;`,
     };
   }
 }

@@ -2,16 +2,15 @@
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Operand } from "../../../kernel/analysis/contraction.ts";
 import type { EmittedPass } from "../emitted-shader.ts";
+import { liesAlongLoop } from "../schedules/tile-side.ts";
 import { repeat } from "../text.ts";
-import { LOSS_EXPONENT, type SplitLayout } from "./split-layout.ts";
+import { BAND_LINES, CHUNK_ITERATIONS, LOSS_EXPONENT, type SplitLayout } from "./split-layout.ts";
 
-const LINES_PER_GROUP = 16;
 /** Threads on each line. Each takes eight neighbouring iterations at a time. */
 const THREADS_PER_LINE = 16;
-const ITERATIONS_PER_GROUP = 512;
 /** Iterations from one of a thread's turns to its next. */
 const TURN_STRIDE = 8 * THREADS_PER_LINE;
-const TURNS = ITERATIONS_PER_GROUP / TURN_STRIDE;
+const TURNS = CHUNK_ITERATIONS / TURN_STRIDE;
 
 const SPLIT = `// Two values' high halves, and their low ones.
   // A value far below its line's greatest may lose more than rounding. \`losses\` counts those, and sums the loss.
@@ -29,126 +28,112 @@ const SPLIT = `// Two values' high halves, and their low ones.
     return vec2u(high, low);
   }`;
 
-const MEASURE_VALUES = repeat(8, (at) => `greatest = max(greatest, f32_magnitude(values[${at}]));`);
+/** Declares `greatest`, of the workgroup's part of the line. */
+const MEASURE = `var own_greatest = 0u;
+  ${eachTurn(repeat(8, (at) => `own_greatest = max(own_greatest, f32_magnitude(held[turn][${at}]));`))}
+  atomicMax(&greatest_of_line[in_band], own_greatest);
+  workgroupBarrier();
+  let greatest = atomicLoad(&greatest_of_line[in_band]);`;
 
-interface Walk {
-  /** Whether it is for lines that fit one workgroup, or for those that don't. */
-  readonly isShort: boolean;
-  readonly declarations?: string;
-  /** It sees `line`. `load` declares `values`: the elements of iteration `first` and the next seven. */
-  main(load: string): string;
-}
+const TALLIES = `var<workgroup> greatest_of_line: array<atomic<u32>, ${BAND_LINES}>;
+  var<workgroup> lost_of_line: array<atomic<u32>, ${BAND_LINES}>;
+  var<workgroup> inexact_of_band: atomic<u32>;`;
 
-/** Each launch runs either the first two, or the last. */
+/** Each launch runs either the first two, or the last, which reads the operands only once and needs no zeros in `facts`. */
 export function splittingPasses(layout: SplitLayout): EmittedPass[] {
-  return [measureLongLines(), splitLongLines(layout), splitShortLines(layout)].map((walk) => walkLines(layout, walk));
+  const [hasShortLines, hasLongLines] = [layout.hasShortLines, `!(${layout.hasShortLines})`];
+  const fact = "&facts[2u * line]";
+  return [
+    walkLines(layout, hasLongLines, `${MEASURE}\nif (octet == 0u) { atomicMax(${fact}, greatest); }`),
+    walkLines(layout, hasLongLines, `let greatest = atomicLoad(${fact});\n${writeHalves(layout, "atomicAdd")}`),
+    walkLines(
+      layout,
+      hasShortLines,
+      `${MEASURE}\nif (octet == 0u) { atomicStore(${fact}, greatest); }\n${writeHalves(layout, "atomicStore")}`,
+    ),
+  ];
 }
 
-function walkLines(layout: SplitLayout, walk: Walk): EmittedPass {
+/** `first` is the first of the turn's eight iterations. */
+function eachTurn(code: string): string {
+  return `for (var turn = 0u; turn < ${TURNS}u; turn++) {
+    let first = chunk + 8u * octet + turn * ${TURN_STRIDE}u;
+    ${code}
+  }`;
+}
+
+/** `main` sees the thread's elements of `line` in `held`. They are loaded with no branch between, so all are under way at once. */
+function walkLines(layout: SplitLayout, isWanted: string, main: string): EmittedPass {
   const { shader, printer, declarations, setup, count, counterAt } = layout.open(true);
   const { names, bindings } = shader;
-  const { row, column, rowOperands, columnOperands } = layout.contraction;
+  const { contraction } = layout;
+  const { row, column, rowOperands, columnOperands } = contraction;
   const load = (axis: Variable, { value }: Operand, offset: string): string => {
     const element = (at: number): string => `{
       ${counterAt(`min(first + ${at}u, ${count} - 1u)`)}
-      ${printer.using([value], (code) => `values[${at}] = select(0f, ${code}, first + ${at}u < ${count});`)}
+      ${printer.using([value], (code) => `held[turn][${at}] = select(0f, ${code}, first + ${at}u < ${count});`)}
     }`;
     return `let ${names.of(axis)} = ${bindings.from(axis)} + i32(${offset});
       if (${names.of(axis)} < ${bindings.to(axis)}) {
-        ${repeat(8, element)}
+        ${eachTurn(repeat(8, element))}
       }`;
   };
-  const isWanted = `${layout.depth} ${walk.isShort ? "<=" : ">"} ${ITERATIONS_PER_GROUP}`;
-  const chunks = `Math.ceil(${layout.depth} / ${ITERATIONS_PER_GROUP})`;
+  // Neighbouring threads go the way that the elements lie, but two at least write neighbouring halves.
+  const [rowRun, columnRun] = [
+    liesAlongLoop(contraction, rowOperands[0], row),
+    liesAlongLoop(contraction, columnOperands[0], column),
+  ].map((isAlong) => (isAlong ? THREADS_PER_LINE : 2));
   const { code, workgroups } = shader.finish({
     schedule: "",
-    threads: LINES_PER_GROUP * THREADS_PER_LINE,
-    declarations: `${declarations}\n\n${walk.declarations ?? ""}`,
+    threads: BAND_LINES * THREADS_PER_LINE,
+    declarations: `${declarations}\n\n${TALLIES}\n\n${SPLIT}`,
     main: `${setup}
-      let line = group % (lines / ${LINES_PER_GROUP}u) * ${LINES_PER_GROUP}u + thread / 2u % ${LINES_PER_GROUP}u;
-      let chunk = group / (lines / ${LINES_PER_GROUP}u) * ${ITERATIONS_PER_GROUP}u;
-      let octet = thread % 2u + thread / ${2 * LINES_PER_GROUP}u * 2u;
-      let in_batch = line % batch_lines;
-      ${shader.declareTile("(line / batch_lines)", layout.batch)}
-      ${walk.main(`var values = array<f32, 8>();
-        if (in_batch < row_lines) {
-          ${load(row, rowOperands[0], "in_batch")}
-        } else {
-          ${load(column, columnOperands[0], "in_batch - row_lines")}
-        }`)}`,
-    workgroups: `${isWanted} ? ${layout.lineCount} / ${LINES_PER_GROUP} * ${chunks} : 0`,
+      let band = group % (lines / ${BAND_LINES}u);
+      let chunk = group / (lines / ${BAND_LINES}u) * ${CHUNK_ITERATIONS}u;
+      if (chunk >= depth) { return; }
+      let in_batch = band * ${BAND_LINES}u % batch_lines;
+      let run_shift = select(${Math.log2(columnRun)}u, ${Math.log2(rowRun)}u, in_batch < row_lines);
+      let in_band = (thread >> run_shift) % ${BAND_LINES}u;
+      let octet = (thread & ((1u << run_shift) - 1u)) + (((thread >> run_shift) / ${BAND_LINES}u) << run_shift);
+      let line = band * ${BAND_LINES}u + in_band;
+      ${shader.declareTile(`(band * ${BAND_LINES}u / batch_lines)`, layout.batch)}
+      var held: array<array<f32, 8>, ${TURNS}>;
+      if (in_batch < row_lines) {
+        ${load(row, rowOperands[0], "in_batch + in_band")}
+      } else {
+        ${load(column, columnOperands[0], "in_batch + in_band - row_lines")}
+      }
+      ${main}`,
+    workgroups: `${isWanted} ? ${layout.lineCount} / ${BAND_LINES} * Math.ceil(${layout.depth} / ${CHUNK_ITERATIONS}) : 0`,
     applies: [],
   });
   return { code, workgroups, writesScratch: true };
 }
 
-function alongChunk(code: string): string {
-  return `let chunk_end = min(depth, chunk + ${ITERATIONS_PER_GROUP}u);
-    for (var first = chunk + 8u * octet; first < chunk_end; first += ${TURN_STRIDE}u) {
-      ${code}
-    }`;
-}
-
-/** Given `greatest`, writes the halves of each `values` that `along` runs its code for, and records the losses. */
-function writeHalves({ units: { side }, fragmentLength }: SplitLayout, along: (code: string) => string): string {
+/** Given `greatest`, writes the halves of `held`, and records the losses in `facts`. */
+function writeHalves({ units: { side }, fragmentLength }: SplitLayout, record: "atomicAdd" | "atomicStore"): string {
   const splitPair = (pair: number): string =>
     `let pair_${pair} = split(vec2f(values[${2 * pair}], values[${2 * pair + 1}]), scale, &losses);`;
   const quad = (part: "x" | "y"): string => `vec4u(pair_0.${part}, pair_1.${part}, pair_2.${part}, pair_3.${part})`;
   return `let scale = select(1f, f32_scale(1f, scale_exponent(greatest)), can_split(greatest));
     var losses = vec2u();
-    ${along(`if (!can_split(greatest)) {
-        values = array<f32, 8>();
-        losses.x++;
-      }
-      ${repeat(4, splitPair)}
-      let fragment = (line / ${side}u * (depth / ${side}u) + first / ${side}u) * ${2 * fragmentLength}u;
-      let position = fragment + (line % ${side}u * ${side}u + first % ${side}u) / 8u;
-      halves[position] = ${quad("x")};
-      halves[position + ${fragmentLength}u] = ${quad("y")};`)}
-    if (losses.x > 0u && atomicLoad(&facts[0]) <= most_inexact) {
-      atomicAdd(&facts[0], losses.x);
-      atomicAdd(&facts[2u + 2u * line], losses.y);
-    }`;
-}
-
-function measureLongLines(): Walk {
-  return {
-    isShort: false,
-    main: (load) => `var greatest = 0u;
-      ${alongChunk(`${load}\n${MEASURE_VALUES}`)}
-      if (greatest > atomicLoad(&facts[1u + 2u * line])) { atomicMax(&facts[1u + 2u * line], greatest); }`,
-  };
-}
-
-function splitLongLines(layout: SplitLayout): Walk {
-  return {
-    isShort: false,
-    declarations: SPLIT,
-    main: (load) => `let greatest = atomicLoad(&facts[1u + 2u * line]);
-      ${writeHalves(layout, (code) => alongChunk(`${load}\n${code}`))}`,
-  };
-}
-
-/** The threads hold whole lines while they agree on their scales, so the operands are read only once. */
-function splitShortLines(layout: SplitLayout): Walk {
-  const eachTurn = (code: string): string => `for (var turn = 0u; turn < ${TURNS}u; turn++) {
-    let first = 8u * octet + turn * ${TURN_STRIDE}u;
-    if (first < depth) {
-      ${code}
+    ${eachTurn(`if (first < depth) {
+        var values = held[turn];
+        if (!can_split(greatest)) {
+          values = array<f32, 8>();
+          losses.x++;
+        }
+        ${repeat(4, splitPair)}
+        let fragment = (line / ${side}u * (depth / ${side}u) + first / ${side}u) * ${2 * fragmentLength}u;
+        let position = fragment + (line % ${side}u * ${side}u + first % ${side}u) / 8u;
+        halves[position] = ${quad("x")};
+        halves[position + ${fragmentLength}u] = ${quad("y")};
+      }`)}
+    if (losses.x > 0u) {
+      atomicAdd(&inexact_of_band, losses.x);
+      atomicAdd(&lost_of_line[in_band], losses.y);
     }
-  }`;
-  const shared = `&greatest_of_line[line % ${LINES_PER_GROUP}u]`;
-  return {
-    isShort: true,
-    declarations: `var<workgroup> greatest_of_line: array<atomic<u32>, ${LINES_PER_GROUP}>;\n\n${SPLIT}`,
-    main: (load) => `if (chunk > 0u) { return; }
-      var held: array<array<f32, 8>, ${TURNS}>;
-      var greatest = 0u;
-      ${eachTurn(`${load}\n${MEASURE_VALUES}\nheld[turn] = values;`)}
-      atomicMax(${shared}, greatest);
-      workgroupBarrier();
-      greatest = atomicLoad(${shared});
-      if (octet == 0u) { atomicStore(&facts[1u + 2u * line], greatest); }
-      ${writeHalves(layout, (code) => eachTurn(`var values = held[turn];\n${code}`))}`,
-  };
+    workgroupBarrier();
+    if (octet == 0u) { ${record}(&facts[2u * line + 1u], atomicLoad(&lost_of_line[in_band])); }
+    if (thread == 0u) { ${record}(&facts[2u * lines + band], atomicLoad(&inexact_of_band)); }`;
 }

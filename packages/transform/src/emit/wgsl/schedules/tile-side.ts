@@ -13,6 +13,13 @@ import type { Cut, ShaderBuilder } from "../shader-builder.ts";
 import { repeat, upTo } from "../text.ts";
 import type { TileShape } from "./tiles.ts";
 
+/** Whether an operand's elements are closer together along the loop than along its axis. */
+export function liesAlongLoop({ loop }: Contraction, { value }: Operand, axis: Variable): boolean {
+  const loads = subexpressions(value).filter((expr) => expr.kind === "load");
+  const jumps = (variable: Variable): number => new Strides([]).countJumps(loads, variable);
+  return jumps(loop.counter) < jumps(axis);
+}
+
 export class TileSide implements Cut {
   readonly axis: Variable;
   readonly size: number;
@@ -110,14 +117,12 @@ export class TileSide implements Cut {
   }
 
   /** Which quad of which iteration a thread fetches. Neighbouring threads go the way that the elements lie. */
-  #slot({ value }: Operand, fetch: number): { quad: string; k: string } {
+  #slot(operand: Operand, fetch: number): { quad: string; k: string } {
     const { depth, threads } = this.#shape;
-    const loads = subexpressions(value).filter((expr) => expr.kind === "load");
-    const jumps = (variable: Variable): number => new Strides([]).countJumps(loads, variable);
-    const liesAlongLoop = jumps(this.#contraction.loop.counter) < jumps(this.axis);
-    const width = liesAlongLoop ? depth : this.#quads;
+    const isAlongLoop = liesAlongLoop(this.#contraction, operand, this.axis);
+    const width = isAlongLoop ? depth : this.#quads;
     const [fast, slow] = [`thread % ${width}u`, `thread / ${width}u + ${(fetch * threads[0] * threads[1]) / width}u`];
-    return liesAlongLoop ? { quad: slow, k: fast } : { quad: fast, k: slow };
+    return isAlongLoop ? { quad: slow, k: fast } : { quad: fast, k: slow };
   }
 
   #eachOperand(code: (name: string, operand: Operand) => string): string {
