@@ -32,6 +32,14 @@ function orZero(grid: Float32Array, x: number, y: number): number {
   return grid[y * n + x];
 }
 
+function windowSum(values: Float32Array, from: number, length: number): number {
+  let sum = 0;
+  for (let k = 0; k < length; k++) sum += values[from + k];
+  return sum;
+}
+
+const windows = [windowSum];
+
 class Grid {
   readonly cells: Float32Array;
   readonly width: number;
@@ -135,6 +143,11 @@ const loops: Record<string, Loop> = {
   },
   "guarded helper"(a, b) {
     for (let y = 0; y < n; y++) for (let x = 0; x < n; x++) b[y * n + x] = orZero(a, x - 1, y) + orZero(a, x, y + 1);
+  },
+  "helper with a loop, passed as a value"(a, _, index) {
+    let sum = 0;
+    for (let i = 0; i < size / 4; i++) sum += windows[i % windows.length](a, index[i] >> 1, 8);
+    return sum;
   },
   method: (a) => new Grid(a, n).sum(),
   "array of arrays"(a, b) {

@@ -105,8 +105,12 @@ const walkIfPending = outOfLine((mode: AccessMode, value: unknown, base: number,
   else if (isPending(actionOf(mode), value)) touch(mode, value, runsOf(base, axes));
 });
 
+export function anyStale(): boolean {
+  return residents.staleCount > 0;
+}
+
 export function walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void {
-  if ((mode === "read" ? residents.staleCount : residents.count) > 0) walkIfPending(mode, value, base, axes);
+  if (mode === "read" ? anyStale() : residents.count > 0) walkIfPending(mode, value, base, axes);
 }
 
 function atKey(mode: AccessMode, value: unknown, key: unknown): void {

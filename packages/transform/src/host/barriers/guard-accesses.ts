@@ -139,10 +139,14 @@ interface Group {
 
 function printBarrier({ mode, subject, fork }: Group, footprint: Footprint): string {
   const isCell = footprint.axes.length === 0;
-  if (!fork.watch) return runtimeCall(isCell ? "at" : "walk", printMode(mode), subject, printFootprint(footprint));
-  return isCell
-    ? `${fork.watch}.at(${print(footprint.base)})`
-    : `${fork.watch}.walk(${printMode(mode)}, ${printFootprint(footprint)})`;
+  if (fork.watch) {
+    return isCell
+      ? `${fork.watch}.at(${print(footprint.base)})`
+      : `${fork.watch}.walk(${printMode(mode)}, ${printFootprint(footprint)})`;
+  }
+  const barrier = runtimeCall(isCell ? "at" : "walk", printMode(mode), subject, printFootprint(footprint));
+  // The axes are allocated even where the walk has nothing to do, which costs a short loop more than its own work.
+  return !isCell && mode.name === "read" ? `${runtimeCall("anyStale")} && ${barrier}` : barrier;
 }
 
 function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, forkOf: (guard: Guard) => Fork): void {
