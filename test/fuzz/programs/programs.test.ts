@@ -41,7 +41,7 @@ const DISABLED = {
   read: "read: (value) => value",
   write: "write: (value) => value",
   element: "at: (mode, value, index) => index",
-  loop: "walk: () => {}",
+  loop: "walk: () => {}, walkRows: () => {}",
   watchedLoop: "watch: () => ({ idle: true, at: (index) => index, walk() {} })",
   rangedMethod: "ranged: (value) => value",
   cell: "cell: (o, key) => ({ get value() { return o[key]; }, set value(value) { o[key] = value; } })",

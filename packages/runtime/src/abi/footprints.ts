@@ -26,6 +26,16 @@ export interface FootprintBarriers {
   bytesAt<T>(mode: AccessMode, value: unknown, offset: T, width: number): T;
   /** For the indices `base + t0 * stride0 + ...`. Where one of the numbers is not what it should be, for all. */
   walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void;
+  /** The same with two axes, from each of the bases. */
+  walkRows(
+    mode: AccessMode,
+    value: unknown,
+    rows: number,
+    pitch: number,
+    columns: number,
+    step: number,
+    ...bases: number[]
+  ): void;
   /** If not, no read needs a barrier. */
   anyStale(): boolean;
   /** How often a counter that starts at 0 and goes up by `step` is below the limit. */

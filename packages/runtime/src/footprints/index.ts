@@ -17,7 +17,7 @@ export {
   primitive,
   source,
 } from "./values.ts";
-export { anyStale, at, bytesAt, tripsBelow, tripsThrough, walk } from "./walk.ts";
+export { anyStale, at, bytesAt, tripsBelow, tripsThrough, walk, walkRows } from "./walk.ts";
 export { watch } from "./watch.ts";
 
 export function inPlace(action: "read" | "write", origins: readonly number[]): boolean {

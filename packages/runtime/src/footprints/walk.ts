@@ -109,8 +109,29 @@ export function anyStale(): boolean {
   return residents.staleCount > 0;
 }
 
+function mayBePending(mode: AccessMode): boolean {
+  return mode === "read" ? anyStale() : residents.count > 0;
+}
+
 export function walk(mode: AccessMode, value: unknown, base: number, ...axes: Axis[]): void {
-  if (mode === "read" ? anyStale() : residents.count > 0) walkIfPending(mode, value, base, axes);
+  if (mayBePending(mode)) walkIfPending(mode, value, base, axes);
+}
+
+export function walkRows(
+  mode: AccessMode,
+  value: unknown,
+  rows: number,
+  pitch: number,
+  columns: number,
+  step: number,
+  ...bases: number[]
+): void {
+  if (!mayBePending(mode)) return;
+  const axes: Axis[] = [
+    [rows, pitch],
+    [columns, step],
+  ];
+  for (let at = 0; at < bases.length; at++) walkIfPending(mode, value, bases[at], axes);
 }
 
 function atKey(mode: AccessMode, value: unknown, key: unknown): void {

@@ -137,16 +137,31 @@ interface Group {
   readonly footprints: Footprint[];
 }
 
-function printBarrier({ mode, subject, fork }: Group, footprint: Footprint): string {
-  const isCell = footprint.axes.length === 0;
-  if (fork.watch) {
-    return isCell
-      ? `${fork.watch}.at(${print(footprint.base)})`
-      : `${fork.watch}.walk(${printMode(mode)}, ${printFootprint(footprint)})`;
+function printWatched(watch: string, mode: Mode, footprint: Footprint): string {
+  return footprint.axes.length === 0
+    ? `${watch}.at(${print(footprint.base)})`
+    : `${watch}.walk(${printMode(mode)}, ${printFootprint(footprint)})`;
+}
+
+/** Rectangles of one shape share a short call: V8 inlines and optimizes a function by the size of its code. */
+function printBarriers({ mode, subject, fork: { watch }, footprints }: Group): string[] {
+  const joined = joinNeighbours(footprints);
+  if (watch) return joined.map((footprint) => printWatched(watch, mode, footprint));
+  const call = (name: "at" | "walk" | "walkRows", ...rest: string[]): string => {
+    const barrier = runtimeCall(name, printMode(mode), subject, ...rest);
+    // A walk allocates even where it has nothing to do, which costs a short loop more than its own work.
+    return name !== "at" && mode.name === "read" ? `${runtimeCall("anyStale")} && ${barrier}` : barrier;
+  };
+  const barriers: string[] = [];
+  const basesByShape = new Map<string, string[]>();
+  for (const footprint of joined) {
+    const { base, axes } = footprint;
+    if (axes.length === 2) {
+      const shape = axes.flatMap(({ count, stride }) => [print(count), print(stride)]).join(", ");
+      basesByShape.set(shape, [...(basesByShape.get(shape) ?? []), print(base)]);
+    } else barriers.push(call(axes.length === 0 ? "at" : "walk", printFootprint(footprint)));
   }
-  const barrier = runtimeCall(isCell ? "at" : "walk", printMode(mode), subject, printFootprint(footprint));
-  // The axes are allocated even where the walk has nothing to do, which costs a short loop more than its own work.
-  return !isCell && mode.name === "read" ? `${runtimeCall("anyStale")} && ${barrier}` : barrier;
+  return [...barriers, ...[...basesByShape].map(([shape, bases]) => call("walkRows", shape, ...bases))];
 }
 
 function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, forkOf: (guard: Guard) => Fork): void {
@@ -169,8 +184,8 @@ function insertBeforeStretches(draft: Draft, modes: ReadonlyMap<Guard, Mode>, fo
   }
   const groups = [...byStretch.values()].flatMap((byKey) => [...byKey.values()]);
   for (const group of groups.sort((a, b) => MODES.indexOf(a.mode.name) - MODES.indexOf(b.mode.name))) {
-    for (const footprint of joinNeighbours(group.footprints)) {
-      const [{ stretch, place, fork }, barrier] = [group, printBarrier(group, footprint)];
+    const { stretch, place, fork } = group;
+    for (const barrier of printBarriers(group)) {
       if (place === "arguments" && ts.isCallExpression(stretch)) draft.afterArguments(stretch, barrier, fork.skippedIn);
       else draft.before(stretch, barrier, fork.skippedIn);
     }
