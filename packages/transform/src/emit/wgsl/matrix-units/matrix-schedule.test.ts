@@ -1,5 +1,5 @@
 import { openWebGpuDevice } from "@homp/runtime/webgpu/webgpu-device";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { parseStage } from "../../../../../../test/support/parse-stage.ts";
 import { defineStage, evaluate, runShader } from "../../../../../../test/support/run-shader.ts";
 import { emitShaders } from "../emit-shaders.ts";
@@ -99,6 +99,21 @@ test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
 test.runIf(hasUnits)("takes lines on either side of the longest that one workgroup splits", () => {
   for (const k of [1, 512, 513]) expect(worstError([2, 9, 17, k], random, random)).toBeLessThan(2e-6);
 });
+
+test.runIf(hasUnits)(
+  "clears its scratch only for long lines, and is right whatever an earlier launch left there",
+  () => {
+    const clear = vi.spyOn(device, "clear");
+    const clears = [512, 513].map((k) => {
+      worstError([1, 9, 17, k], () => Infinity, random);
+      clear.mockClear();
+      expect(worstError([1, 9, 17, k], () => random() * 1e-20, random)).toBeLessThan(2e-6);
+      return clear.mock.calls.length;
+    });
+    clear.mockRestore();
+    expect(clears).toEqual([0, 1]);
+  },
+);
 
 test("reads short lines once and long ones twice, with no idle workgroups", () => {
   const { passes } = matrixSchedules(adding)[0].preparation;
