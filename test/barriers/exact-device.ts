@@ -1,5 +1,7 @@
 // Stands in for the runtime's barriers. It moves exactly the bytes that it is asked for, where the real ones round up
+
 // to pages, so that a range which is one element short gives a wrong answer.
+import { isSheltered } from "../../packages/runtime/src/coherence/shelters.ts";
 
 interface State {
   host: Uint8Array;
@@ -154,8 +156,11 @@ export function launcher(codelet) {
     const result = codelet(...args.map((arg) => (ArrayBuffer.isView(arg) ? onDevice(arg) : arg)));
     counts.barriers = barriers;
     if (result === undefined) stateOf(views[0]).onHost.fill(0, ...bytesOf(views[0]));
-    for (const state of views.map(stateOf))
-      if ((holds === 0 || isSuspended) && state.origin === undefined) touchWhole("expose", state);
+    for (const state of views.map(stateOf)) {
+      const isExposed = state.origin === undefined;
+      if (isSheltered(isExposed ? undefined : [state.origin]) || (isExposed && (holds === 0 || isSuspended)))
+        touchWhole("write", state);
+    }
     return result;
   };
 }

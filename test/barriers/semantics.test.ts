@@ -95,6 +95,18 @@ const CONVERSIONS = [
   "Atomics.add(a, 2, v)",
   "v + a",
 ];
+/** Loops that use `v` from outside. */
+const SHELTERED = [
+  "for (let i = 0; i < 9; i++) a[i] = v",
+  "for (let i = 0; i < 9; i++) a[i] *= v",
+  "for (let i = 0; i < v % 5; i++) r += a[i]",
+  "for (let i = 0; i < 9; i++) a[i] += v.gain",
+  "for (let i = 0; i < 9; i++) if (i % 2) a[i] = v.gain + a[i - 1]",
+  "for (let i = 0; i < 9; i++) a[(v.gain + b[i]) % size]++",
+  "for (let i = 0; i < 9; i++) [a, b][i % 2][i] += v.gain",
+  "rows: for (let y = 0; y < 3; y++) for (let x = 0; x < 3; x++) { if (x > y) continue rows; a[y * 9 + x] += v; }",
+  "try { for (let i = 0; i < 9; i++) a[i] = i < 4 ? v.gain : v.none.gain; } catch {}",
+];
 const CONVERTED: Record<string, string> = {
   "a valueOf": "{ valueOf: step, toString: step }",
   "an outside valueOf": 'new Function("f", "return { valueOf: f, toString: f }")(step)',
@@ -168,6 +180,12 @@ const cases: Record<string, string> = {
         `${STEP} const v: any = ${make}; r = String(${use});`,
       ]),
     ),
+  ),
+  ...Object.fromEntries(
+    SHELTERED.map((loop) => [
+      `outside code that launches in ${loop}`,
+      `${STEP} const v: any = new Function("f", "return { valueOf: f, get gain() { return f(); } }")(step); ${loop}`,
+    ]),
   ),
   "a getter that launches in the source of `set`": `${STEP} a.set({ length: 2, 0: 1, get 1() { return step(); } }, 4); a.set({ get length() { return step(); } });`,
   "a valueOf that launches in a hold": `${STEP} new Function("a", "")(a); const v: any = { valueOf: step }; for (let t = 0; t < 3; t++) { @bump(a); a.fill(v, 0, 2); } for (let t = 0; t < 3; t++) { @bump(a); a[5] = v; }`,

@@ -6,6 +6,8 @@ const N = 128;
 const ALL = N * N;
 const PAGE = 1024;
 const FEW = 40;
+/** An object from code that could call back and launch. */
+const OUTSIDE = 'const lib = new Function("step", "return { gain: 3 }")(() => { @bump(a); });';
 
 /** The code, the elements fetched and sent, and at most how many barriers run. */
 const cases: Record<string, [string, number, number, number?]> = {
@@ -118,6 +120,17 @@ const cases: Record<string, [string, number, number, number?]> = {
     "new Function('a', '')(a); for (const v of a.subarray(0, 1)) { @bump(a); } console.log(); for (let t = 0; t < 9; t++) { @bump(a); }",
     ALL,
     2 * ALL,
+  ],
+  "an overwrite with a number from outside": [
+    `${OUTSIDE} const v: number = lib.gain; for (let i = 0; i < size; i++) a[i] = v;`,
+    0,
+    ALL,
+  ],
+  "an update by a field from outside": [`${OUTSIDE} for (let i = 0; i < n; i++) a[i] += lib.gain;`, N, N],
+  "a built-in that converts an object from outside": [
+    `${OUTSIDE} r = a.subarray(0, 3).join(lib); @bump(a); @bump(a);`,
+    3,
+    0,
   ],
   "an exposed array in a loop": [
     "new Function('a', '')(a); for (let t = 0; t < 9; t++) { @bump(a); }",

@@ -74,8 +74,11 @@ export interface FootprintBarriers {
   plain<T>(value: T, origins?: readonly number[]): T;
   /** Does so for a typed array too, which would be read without a barrier. */
   primitive<T>(value: T, origins?: readonly number[]): T;
-  /** If converting the operand may run code, which may launch: exposes the origins' buffers, and lifts the current hold. */
-  converting<T>(operand: T, origins: readonly number[]): T;
+  /** Until `unshelter`, these origins' buffers and the exposed ones come home after any launch. Returns the mark from before. */
+  shelter(origins: readonly number[]): number;
+  shelterMark(): number;
+  /** Ends the shelters that began after the mark. Returns the value. */
+  unshelter<T>(mark: number, value?: T): T | undefined;
   /** Whether it is a typed array of a built-in class, and not of BigInts. */
   holdsNumbers(value: unknown): boolean;
   /** Whether a store to the field, or with no key to an element, can't throw. The object must be no Proxy. */

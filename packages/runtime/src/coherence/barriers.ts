@@ -11,7 +11,7 @@ import { claimAround, claimForHost, fetchAround, fill, requireHome, startPrefetc
 import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
-import { sendHome } from "./residence.ts";
+import { hasShelter, sendHome } from "./residence.ts";
 import { isNotWorthTracking } from "./small-arrays.ts";
 import { type Replica, residents, type TrackedBuffer } from "./tracked-buffer.ts";
 import { bufferOf, isVolatile } from "./views.ts";
@@ -125,7 +125,7 @@ export function upload(value: unknown, policy: "ASAP" | "LATE"): void {
   const { transfers } = settings;
   const obeyed = transfers === "asap" || (transfers === "auto" && policy === "ASAP");
   const tracked = obeyed && residents.count > 0 && trackedView(value)?.tracked;
-  if (tracked) uploadChanges(tracked);
+  if (tracked && !hasShelter(tracked)) uploadChanges(tracked);
 }
 
 function uploadChanges(tracked: TrackedBuffer): void {

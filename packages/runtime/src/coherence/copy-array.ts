@@ -5,7 +5,7 @@ import { cancelPrefetch, claimForReplica, copyOnDevice, fill } from "./movement.
 import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, range, sizeOf, subtract } from "./ranges.ts";
 import { isPrivate, type TrackedView } from "./registry.ts";
-import { mayStay } from "./residence.ts";
+import { hasShelter, mayStay } from "./residence.ts";
 import type { Replica } from "./tracked-buffer.ts";
 import { bytesOf } from "./views.ts";
 
@@ -25,7 +25,8 @@ export function holderOf(source: TrackedView): Replica | undefined {
 /** Puts the source's bytes at the start of the target, which has room for them. Says whether a device did. */
 export function copyArray(source: TrackedView, target: TrackedView): boolean {
   const { tracked } = target;
-  if (tracked === source.tracked || !isPrivate(tracked) || !mayStay(tracked)) return false;
+  if (tracked === source.tracked || hasShelter(source.tracked) || !isPrivate(tracked) || !mayStay(tracked))
+    return false;
   const read = bytesOf(source);
   const written = range(target.byteOffset, target.byteOffset + sizeOf(read));
   return recovering(() => {

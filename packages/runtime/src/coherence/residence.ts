@@ -8,6 +8,7 @@ import { warnOnce } from "../report/warnings.ts";
 import { forget, forgetDead } from "./device-memory.ts";
 import { requireHome, startPrefetch } from "./movement.ts";
 import { forgetRecentViews, isPrivate } from "./registry.ts";
+import { isSheltered, shelterMark } from "./shelters.ts";
 import { residents, type TrackedBuffer } from "./tracked-buffer.ts";
 
 const SWEEP_DELAY_MS = 1000;
@@ -62,12 +63,17 @@ export function stopKeepingArrays(warning?: string): void {
   sendHome([...residents.all]);
 }
 
+export function hasShelter(tracked: TrackedBuffer): boolean {
+  return shelterMark() > 0 && isSheltered(isPrivate(tracked) ? tracked.origins : undefined);
+}
+
 /** Says whether the buffer may be left on a device, and if so, sees to it that it leaves in time. */
 export function mayStay(tracked: TrackedBuffer): boolean {
   if (!keepsArrays) {
     if (whyNotKept) warnOnce(whyNotKept, whyNotKept);
     return false;
   }
+  if (hasShelter(tracked)) return false;
   if (!isPrivate(tracked)) {
     if (holdDepth === 0 || suspensions > 0) return false;
     if (held.size > 2 * residents.count) pruneHeld();

@@ -1,7 +1,7 @@
 import { isPendingOrigins } from "../coherence/barriers.ts";
 
+export { shelter, shelterMark, unshelter } from "../coherence/shelters.ts";
 export { link, linkMethod, receiver, rejoin } from "./chains.ts";
-export { converting } from "./conversions.ts";
 export { copying } from "./copying.ts";
 export { cell, ranged } from "./stand-ins.ts";
 export {

@@ -3,8 +3,7 @@ import type { AccessMode } from "../abi/footprints.ts";
 import { isPending, read } from "../coherence/barriers.ts";
 import { extentOf } from "../coherence/views.ts";
 import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
-import { exposeIfConverted } from "./conversions.ts";
-import { at, touch } from "./walk.ts";
+import { at, exposeIfConverted, touch } from "./walk.ts";
 
 class Cell {
   constructor(

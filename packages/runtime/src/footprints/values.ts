@@ -6,7 +6,7 @@ import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 
 const typedArrayPrototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
-export function isBuiltInTypedArray(value: unknown): value is Uint8Array {
+function isBuiltInTypedArray(value: unknown): value is Uint8Array {
   if (!ArrayBuffer.isView(value)) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return (

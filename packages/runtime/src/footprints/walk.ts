@@ -1,10 +1,11 @@
 /** Turns the indices that loops walk over into runs of elements, for the barriers. */
 import type { AccessMode, Axis } from "../abi/footprints.ts";
-import { isPending, overwrite, read, touchRuns, write } from "../coherence/barriers.ts";
+import { expose, isPending, overwrite, read, touchRuns, write } from "../coherence/barriers.ts";
+import { suspendHold } from "../coherence/residence.ts";
 import { residents } from "../coherence/tracked-buffer.ts";
 import { extentOf } from "../coherence/views.ts";
 import { outOfLine } from "../platform/out-of-line.ts";
-import { exposeIfConverted } from "./conversions.ts";
+import { isPrimitive } from "./values.ts";
 
 const BARRIERS = { read, write, overwrite } as const;
 /** A smaller gap between runs moves with them, since a transfer of its own costs more. */
@@ -132,6 +133,13 @@ export function walkRows(
     [columns, step],
   ];
   for (let at = 0; at < bases.length; at++) walkIfPending(mode, value, bases[at], axes);
+}
+
+/** For an element's key, or what is stored in it, whose `valueOf` could launch between the barrier and the access. */
+export function exposeIfConverted(view: unknown, operand: unknown): void {
+  if (!ArrayBuffer.isView(view) || isPrimitive(operand)) return;
+  suspendHold();
+  expose(view);
 }
 
 function atKey(mode: AccessMode, value: unknown, key: unknown): void {

@@ -134,6 +134,8 @@ export interface HostFacts {
   effectsOf(node: ts.Node): Effects;
   /** What the code that the node itself runs may launch on, once its operands have been evaluated. */
   launchesOfOperation(node: ts.Node): BufferSet | undefined;
+  /** Whether the node's own operation may run outside code, whatever its operands prove to be. */
+  leavesItself(node: ts.Node): boolean;
   /** The project's functions that a call, `new` or property access may run, callbacks of built-ins included. */
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[];
   /** The nodes that may run the function; `unknown` if outside code or the event loop may too. */

@@ -49,6 +49,7 @@ function knowingNothing(diagnostics: readonly Diagnostic[]): HostFacts {
     callsOnlyFunctions: () => false,
     readsOnlyGetters: () => false,
     launchesOfOperation: () => undefined,
+    leavesItself: () => true,
     inputsOf: () => new Map(),
     resultOrigins: () => undefined,
     effectsOf: () => ({ launches: anything, leaves: true, suspects: undefined }),

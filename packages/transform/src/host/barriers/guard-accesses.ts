@@ -15,6 +15,7 @@ import { type Guard, hoistAccess } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
 import { mayChangeFromOutside, moveBefore, valueThroughout } from "./move-terms.ts";
 import { converts, readTerm } from "./read-terms.ts";
+import { shelterLoops } from "./shelter-loops.ts";
 import { add, constant, ONE, print, type Term } from "./terms.ts";
 
 const MODES: readonly Mode["name"][] = ["read", "write", "overwrite"];
@@ -72,7 +73,7 @@ function guardAtAccess(code: HostCode, touch: Touch): Guard {
 }
 
 /** Whether the element is used as a method, or deleted, which a stand-in for it would not pass on. */
-function needsReference(access: ts.Node): boolean {
+export function needsReference(access: ts.Node): boolean {
   const whole = withWrapping(access);
   const { parent } = whole;
   if (ts.isTaggedTemplateExpression(parent)) return parent.tag === whole;
@@ -242,6 +243,7 @@ export function guardAccesses(code: HostCode, touches: readonly Touch[], draft: 
     guards,
     touches.filter((touch) => !isAccess(touch)),
   );
+  shelterLoops(code, guards, draft);
   checkReliances(code, guards, draft);
   const { forkOf, insertions } = forkLoops(code, modes);
   insertBeforeStretches(draft, modes, forkOf);

@@ -1,15 +1,16 @@
 /**
  * An operation converts its operands after its barrier has run, and a `valueOf` or a getter may launch then. Where one
- * could, the operands are tested at run time, and one that may run code exposes the buffers that the operation touches.
+ * could, the buffers that the operation touches are sheltered from its last operand to its end.
  */
 import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
 import type { AbstractBuffer, Touch } from "../facts.ts";
 import { remembered } from "../maps.ts";
-import { methodCalled, storeTo } from "../syntax.ts";
-import { type Draft, printOrigins } from "./draft.ts";
+import { methodCalled, someEvaluated, storeTo } from "../syntax.ts";
+import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
+import { needsReference } from "./guard-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { mayOverlap, originsOf } from "./stretches.ts";
+import { isSuspension, mayOverlap, originsOf } from "./stretches.ts";
 
 function convertedBy({ node, builtin }: Touch): readonly ts.Expression[] {
   if (ts.isBinaryExpression(node)) return [node.left, node.right].filter((operand) => !storeTo(operand));
@@ -33,12 +34,18 @@ function endangered({ facts }: HostCode, { node, subject, target, lasting }: Tou
 export function guardConversions(code: HostCode, touches: readonly Touch[], draft: Draft): void {
   const mayRunCode = (operand: ts.Expression): boolean =>
     ts.isSpreadElement(operand) || !code.facts.isPrimitive(operand);
-  const touched = new Map<ts.Expression, AbstractBuffer[]>();
+  const operations = new Map<ts.Node, { last: ts.Expression; buffers: AbstractBuffer[] }>();
   for (const touch of touches) {
-    const operands = convertedBy(touch).filter((operand) => operand !== touch.subject && mayRunCode(operand));
-    const buffers = operands.length > 0 && endangered(code, touch);
-    if (buffers) for (const operand of operands) remembered(touched, operand, () => []).push(...buffers);
+    const operands = convertedBy(touch);
+    const buffers =
+      operands.some((operand) => operand !== touch.subject && mayRunCode(operand)) && endangered(code, touch);
+    const last = operands[operands.length - 1];
+    if (buffers) remembered(operations, touch.node, () => ({ last, buffers: [] })).buffers.push(...buffers);
   }
-  for (const [operand, buffers] of touched)
-    draft.passThrough(operand, `${RUNTIME}.converting`, { after: [printOrigins(new Set(buffers))] });
+  for (const [node, { last, buffers }] of operations) {
+    draft.after(last, runtimeCall("shelter", printOrigins(new Set(buffers))));
+    // Otherwise the shelter lasts to the end of the task. A mark from before a suspension means nothing after it.
+    if (!(ts.isElementAccessExpression(node) && needsReference(node)) && !someEvaluated(node, isSuspension))
+      draft.passThrough(node, `${RUNTIME}.unshelter`, { before: [runtimeCall("shelterMark")] });
+  }
 }

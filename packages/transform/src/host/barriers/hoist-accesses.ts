@@ -4,7 +4,7 @@
  * It moves out of each loop in which the access surely runs and steps evenly, and from a helper to all of its callers.
  * What is then still in a loop is made avoidable, since even a test that never passes slows a tight loop by a third:
  * the loop gets a second version without the barrier, for the times when all that it may touch is already in place.
- * No barrier moves across a launch that may involve its buffer, or out of a codelet or region.
+ * No barrier moves across a launch that may involve its buffer, unless a shelter makes that safe, or out of a codelet or region.
  */
 import { ts } from "ts-morph";
 import type { Touch } from "../facts.ts";
@@ -53,7 +53,8 @@ const MAX_COPIED_LENGTH = 6000;
 
 function quietLoopAround(code: HostCode, node: ts.Node, { target }: Touch): AroundLoop | undefined {
   const around = surroundingsOf(code, node);
-  return around?.kind === "loop" && code.stretches.isQuiet(around.node, target) ? around : undefined;
+  if (around?.kind !== "loop") return undefined;
+  return code.stretches.isQuiet(around.node, target) || code.stretches.suitsShelter(around.node) ? around : undefined;
 }
 
 function hoistOnce(code: HostCode, guard: Guard): Guard | undefined {

@@ -40,6 +40,9 @@ export class Stretches {
   /** The nodes that hold a `synchronize, await`. */
   private readonly awaiting: readonly ts.Node[];
   private readonly suspending = new Map<ts.Node, boolean>();
+  private readonly sheltering = new Map<ts.Node, boolean>();
+  private readonly handingOver = new Map<ts.Node | Owners, boolean>();
+  private readonly copies: ReadonlySet<ts.Node>;
 
   constructor(
     private readonly project: SourceProject,
@@ -49,6 +52,7 @@ export class Stretches {
     const placeOf = ({ anchor }: DataDirective): ts.Node =>
       anchor.kind === "before" ? anchor.statement : anchor.block;
     this.regions = new Set(codelets.filter(({ kind }) => kind === "region").map(({ node }) => withLabels(node)));
+    this.copies = new Set(facts.copies.map(({ node }) => node));
     this.reach = new Reach(project, facts);
     for (const launch of [...sites.map(({ node }) => node), ...dataDirectives.map(placeOf)])
       append(this.launchesByOwner, ownerOf(launch), launch);
@@ -67,6 +71,16 @@ export class Stretches {
     if (!mayOverlap(target, this.facts.effectsOf(node).launches)) return true;
     // Exposed buffers are at home whenever outside code runs, so what that code launches does not matter to them.
     return originsOf(target.buffers).length === 0 && !this.launchesItself(node);
+  }
+
+  /** Whether it is a statement that could launch only by way of a `valueOf`, a getter or a trap from outside. */
+  suitsShelter(node: ts.Node): boolean {
+    const suits = (): boolean =>
+      this.facts.effectsOf(node).leaves &&
+      !this.suspends(node) &&
+      !this.launchesItself(node) &&
+      ![node, ...this.reach.of(node)].some((code) => this.handsOver(code));
+    return ts.isStatement(node) && !this.isRegion(node) && remembered(this.sheltering, node, suits);
   }
 
   /** Whether the node may launch other than through outside code that calls back. */
@@ -113,6 +127,15 @@ export class Stretches {
       const own = byOwner.get(ownerOf(stretch))?.filter((item) => isWithin(nodeOf(item), stretch)) ?? [];
       return own.concat(...this.ownersDuring(stretch).map(itemsOf));
     };
+  }
+
+  /** Whether it calls outside code, or makes a copy that a device may carry out: either may well launch. */
+  private handsOver(code: ts.Node | Owners): boolean {
+    const does = (node: ts.Node): boolean =>
+      this.copies.has(node) || (ts.isCallLikeExpression(node) && this.facts.leavesItself(node));
+    const search = (): boolean =>
+      "kind" in code ? someEvaluated(code, does) : [...code].some((owner) => this.handsOver(owner));
+    return remembered(this.handingOver, code, search);
   }
 
   private ownersDuring(stretch: ts.Node): Owners[] {

@@ -214,6 +214,10 @@ export class CollectedFacts implements HostFacts {
     return this.#launchSet(this.#index.ofOperation(node).launches);
   }
 
+  leavesItself(node: ts.Node): boolean {
+    return this.#index.ofOperation(node).exits === undefined;
+  }
+
   calleesOf(node: ts.Node): readonly ts.FunctionLikeDeclaration[] {
     const direct = (this.#index.placesAt.get(node) ?? []).flatMap(({ callees }) => [...(callees ?? [])]);
     // A class with no constructor, or the frame for printing, stands for what it calls.
