@@ -52,6 +52,26 @@ describe("the process ends by itself, with its own code and output, and then wri
     expect(statsOf(how).calls.webgpu).toBe(calls);
   });
 
+  test("with an upload that waits behind a launch", () => {
+    const ending = new Workspace(`// #pragma homp codelet
+      function churn(a: Int32Array): void {
+        for (let i = 0; i < a.length; i++) for (let k = 0; k < 200; k++) a[i] = (a[i] * 3 + k) & 0xffff;
+      }
+      const a = new Int32Array(1 << 20);
+      export function step(): void {
+        // #pragma homp callsite
+        churn(a);
+      }
+      step();
+      for (let i = 0; i < a.length; i++) a[i] = i;`).build();
+    // Whether the upload is still under way is a race.
+    for (let attempt = 0; attempt < 4; attempt++) {
+      const outcome = ending.node(["out/app.js"], { HOMP_TARGET: "webgpu", HOMP_STATS: "stats.json" });
+      expect(outcome).toEqual({ status: 0, stdout: "", stderr: "" });
+    }
+    expect(JSON.parse(ending.read("stats.json")).uploadedBytes).toBe(4 << 20);
+  });
+
   test("throw", () => {
     const { status, stderr } = run("throw");
     expect([status, statsOf("throw").calls.webgpu]).toEqual([1, 1]);

@@ -39,6 +39,8 @@ function windowSum(values: Float32Array, from: number, length: number): number {
 }
 
 const windows = [windowSum];
+/** Its fields could be getters that call back and launch. */
+const foreign: { readonly gain: number } = new Function("return { gain: 2 }")();
 
 class Grid {
   readonly cells: Float32Array;
@@ -148,6 +150,9 @@ const loops: Record<string, Loop> = {
     let sum = 0;
     for (let i = 0; i < size / 4; i++) sum += windows[i % windows.length](a, index[i] >> 1, 8);
     return sum;
+  },
+  "field from outside"(a) {
+    for (let i = 0; i < size; i++) a[i] *= foreign.gain;
   },
   method: (a) => new Grid(a, n).sum(),
   "array of arrays"(a, b) {

@@ -11,12 +11,14 @@ import { Ring } from "./ring.ts";
 const BUSY_WAIT_MS = coreCount() >= 4 ? 25 : 2;
 const NAP_SHARE = 1 / 50;
 const MAX_NAP_MS = 2;
+const MAX_SETTLING_MS = 5000;
 
 /** The worker's end of the line: its life from start to stop, and its ways to wait and to answer. */
 export class Server {
   readonly commands: Ring;
   readonly replies: Ring;
   #waitStartMs = Infinity;
+  #pollsDue = 0;
   #device: GPUDevice | undefined;
   #executor: Executor | undefined;
   #failure: { phase: number; message: string } | undefined;
@@ -46,7 +48,7 @@ export class Server {
       const phase = this.#device ? Phase.lost : Phase.absent;
       const failure = this.#failure ?? { phase, message: (error as Error).message };
       this.#device?.destroy();
-      await nextTurn();
+      await this.#letPromisesSettle();
       this.stop(failure.phase, failure.message);
     }
   }
@@ -86,6 +88,13 @@ export class Server {
     }
   }
 
+  /** Dawn aborts the process if the thread ends while one of its promises is pending, and polls until none is. */
+  async #letPromisesSettle(): Promise<void> {
+    const deadlineMs = now() + MAX_SETTLING_MS;
+    do await nextTurn();
+    while (this.#pollsDue > 0 && now() < deadlineMs);
+  }
+
   /** Dawn polls through the global `setImmediate` while a promise is pending, so that is where to slow it down. */
   #throttlePolling(): void {
     const { words } = this.status;
@@ -96,7 +105,11 @@ export class Server {
         words[Status.heartbeat]++;
         Atomics.wait(words, Status.closing, 0, Math.min(MAX_NAP_MS, waitedMs * NAP_SHARE));
       }
-      return schedule(poll);
+      this.#pollsDue++;
+      return schedule(() => {
+        this.#pollsDue--;
+        poll();
+      });
     };
     Object.assign(globalThis, { setImmediate: scheduleAfterNap });
   }
