@@ -56,11 +56,26 @@ const DEAD_ZONES: Record<string, string> = {
     "for (const k of [1, 0]) switch (k) { case 0: class Late { static cells = a; } case 1: for (let i = 0; i < 9; i++) r += k ? 1 : Late.cells[i]; }",
   "a constant, for a function that a helper calls": `function f() { run(sum); const late = a; sum(true); ${DECLARED_SUM} } function run(g: any) { g(false); } f();`,
   "a constant, for a function that outside code calls": `new Function("g", "g(false)")(sum); const late = a; sum(true); ${DECLARED_SUM}`,
+  "a constant, for a function in an object": `function f() { const api = { sum }, all = { api }; run(all); const late = a; sum(true); ${DECLARED_SUM} } function run(o: any) { o.api.sum(false); } f();`,
+  "a constant, for a function that a setter gets": `function f() { const api = { set sum(g: any) { run(g); } }; api.sum = sum; const late = a; sum(true); ${DECLARED_SUM} } function run(g: any) { g(false); } f();`,
   "a constant that is never reached": `function f(k: number) { if (k) return sum; const late = a; return sum; ${DECLARED_SUM} } f(1)(false); f(0)(true);`,
   "a local enum":
     "const sum = (all: boolean) => { for (let i = 0; i < 9; i++) r += all ? a[i + Late.at] : 1; }; sum(false); enum Late { at = 3 } sum(true);",
   "a global that is only declared":
     "declare const absent: number; for (let i = 0; i < 9; i++) r += r < 0 ? a[i + absent] : 1;",
+};
+
+/** A loop that overwrites four elements and then evaluates the expression. */
+const FILL = (value: string) => `for (let i = 0; i < 9; i++) a[i] = i < 4 ? i : ${value};`;
+
+/** In each, that loop throws for `late`. */
+const ENDING_EARLY: Record<string, string> = {
+  "a literal constant": `function fill() { ${FILL("late")} } fill(); const late = 1;`,
+  "a variable that is assigned": `function fill() { ${FILL("(late = 2)")} } fill(); let late = 1;`,
+  "a helper's variable": `function get() { return late; } function fill() { ${FILL("get()")} } fill(); const late = 1;`,
+  "a variable of another call": `function f(other?: any) { if (!other) return get; const late = 1; ${FILL("other()")} function get() { return late; } } f(f());`,
+  "a variable of the loop's body": `for (let i = 0; i < 9; i++) { const get = () => late; a[i] = i < 4 ? i : get(); const late = 1; }`,
+  "a class that is being set up": `function get() { return (Late, 1); } class Late { static { ${FILL("get()")} } }`,
 };
 
 /** Ways to take the getters away from `shape`, a `Square`. */
@@ -150,6 +165,9 @@ const cases: Record<string, string> = {
     "class Base { constructor(public add: (all: boolean) => void) { add(false); } } class Sum extends Base { cells = a; constructor() { super((all) => { for (let i = 0; i < 9; i++) r += all ? this.cells[i] : 1; }); } } new Sum().add(true);",
   ...Object.fromEntries(Object.entries(DEAD_ZONES).map(([name, code]) => [`the dead zone of ${name}`, code])),
   "an overwriting loop that ends at a parameter's dead zone": `function f(early = (() => { for (let i = 0; i < 9; i++) a[i] = i < 4 ? i : (late, 1); })(), late = 1) {} ${CAUGHT("f();")}`,
+  ...Object.fromEntries(
+    Object.entries(ENDING_EARLY).map(([name, code]) => [`an overwrite in the dead zone of ${name}`, CAUGHT(code)]),
+  ),
   "a detached method": `
     class Sum { cells = a; #hidden = b; add(all: boolean) { for (let i = 0; i < 9; i++) r += all ? this.cells[i] + this.#hidden[i] : 1; } }
     const sum = new Sum(), { add } = sum;

@@ -45,6 +45,31 @@ const cases: Record<string, [string, number, number, number?]> = {
     0,
     ALL,
   ],
+  "an overwrite by a function that is handed out above its constants": [
+    "const later = new Function('f', 'return f')(clear); const cells = a, count = size, value = 7; later(); function clear() { for (let i = 0; i < count; i++) cells[i] = value; }",
+    0,
+    ALL,
+  ],
+  "an overwrite that assigns variables which may be in their dead zone": [
+    "const later = new Function('f', 'return f')(refill); let s = 1, last; later(); function next() { return (s = (s * 75) % 65537); } function refill() { for (let i = 0; i < size; i++) { last = i; a[i] = next(); } }",
+    0,
+    ALL,
+  ],
+  "a refill by a helper that is handed out above its state": [
+    "new Function('f', '')(next); let s = 1; function next() { return (s = (s * 75) % 65537); } for (let i = 0; i < size; i++) a[i] = next();",
+    0,
+    ALL,
+  ],
+  "a refill by a factory's function that is listed above its state": [
+    "function make() { const api = { next }; let s = 1; return api; function next() { return (s = (s * 75) % 65537); } } const random = make(); for (let i = 0; i < size; i++) a[i] = random.next();",
+    0,
+    ALL,
+  ],
+  "a refill by a factory's function that is stored above its state": [
+    "function make() { const api: any = {}; api.next = next; let s = 1; return api; function next() { return (s = (s * 75) % 65537); } } const random = make(); for (let i = 0; i < size; i++) a[i] = random.next();",
+    0,
+    ALL,
+  ],
   "a field": [
     "class G { cells = a; w = n; clear(y: number) { for (let x = 0; x < this.w; x++) this.cells[y * this.w + x] = 0; } } new G().clear(4);",
     0,

@@ -43,6 +43,8 @@ export interface FootprintBarriers {
   tripsThrough(limit: number, step: number): number;
   /** The value if arithmetic on it runs no code and can't throw, and otherwise NaN. */
   numeric(value: unknown): unknown;
+  /** Whether the variable that `read` names is past its dead zone. */
+  isInitialized(read: () => unknown): boolean;
   /** The length of a typed array, and NaN for anything else. Runs no Proxy's trap. */
   lengthOf(value: unknown): number;
   /**

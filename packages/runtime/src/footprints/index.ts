@@ -8,6 +8,7 @@ export {
   first,
   freshUnlessView,
   holdsNumbers,
+  isInitialized,
   isWritable,
   lengthOf,
   numeric,

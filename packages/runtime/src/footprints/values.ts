@@ -24,6 +24,15 @@ export function isWritable(object: unknown, key?: string): boolean {
   return !isPrimitive(object) && Object.getOwnPropertyDescriptor(object, key)?.writable === true;
 }
 
+export function isInitialized(read: () => unknown): boolean {
+  try {
+    read();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function isPrimitive(value: unknown): boolean {
   return value === null || (typeof value !== "object" && typeof value !== "function");
 }

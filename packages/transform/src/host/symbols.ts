@@ -30,6 +30,18 @@ export function isLexical(declaration: ts.Node): declaration is ts.VariableDecla
   return (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.BlockScoped) !== 0;
 }
 
+/** The declaration or parameter whose pattern binds the name, if one does. */
+export function rootOf(declaration: ts.Node): ts.Node {
+  return ts.isBindingElement(declaration) ? ts.walkUpBindingElementsAndPatterns(declaration) : declaration;
+}
+
+/** The block, case, loop or function that holds the declaration. */
+export function scopeOf(declaration: ts.Node): ts.Node {
+  const { parent } = rootOf(declaration);
+  if (!ts.isVariableDeclarationList(parent)) return parent;
+  return ts.isVariableStatement(parent.parent) ? parent.parent.parent : parent.parent;
+}
+
 export function isMath(checker: ts.TypeChecker, value: ts.Expression): boolean {
   const name = unwrap(value);
   return isNamed(name, "Math") && declarationOf(checker, name)?.getSourceFile().isDeclarationFile === true;

@@ -21,21 +21,23 @@ import {
 } from "../syntax.ts";
 import { isInitializedAt, precedesSuper } from "./dead-zones.ts";
 import type { HostCode } from "./host-code.ts";
-import { moveBefore, valueThroughout } from "./move-terms.ts";
+import { bindingAt, moveBefore, valueThroughout } from "./move-terms.ts";
 import { isSurelyConvertible } from "./numbers.ts";
 import { bindArguments, bindReceiver, readTerm, soleCalleeOf } from "./read-terms.ts";
-import { print, type Term } from "./terms.ts";
+import { print, type Term, type Variable } from "./terms.ts";
 
 export interface Condition {
   readonly term: Term;
-  /** An object, a function, a number, a typed array of numbers, or an object that takes the store. */
-  readonly is: "present" | "callable" | "number" | "numbers" | "writable";
+  /** An object, a function, a number, a typed array of numbers, an object that takes the store, or past its dead zone. */
+  readonly is: "initialized" | "present" | "callable" | "number" | "numbers" | "writable";
   /** The field that is stored to. Absent for elements. */
   readonly key?: string;
 }
 
 export function printCondition({ term, is, key }: Condition): string {
   const value = term.kind === "operator" ? `(${print(term)})` : print(term);
+  if (is === "initialized" && term.kind === "variable")
+    return term.key ? `typeof ${value} !== "undefined"` : `${RUNTIME}.isInitialized(() => ${term.name})`;
   if (is === "present") return `${value} != null`;
   if (is === "numbers") return `${RUNTIME}.holdsNumbers(${value})`;
   if (is === "writable") return `${RUNTIME}.isWritable(${value}${key === undefined ? "" : `, ${JSON.stringify(key)}`})`;
@@ -72,13 +74,20 @@ type Restate = (term: Term) => Term | undefined;
 class Prover {
   readonly conditions = new Map<string, Condition>();
   private calls = 0;
+  /** The stretch, or the body of the helper that is being looked at. */
+  private running: ts.Node;
+  private restate: Restate;
+  /** Whether what runs names the very variable that was there before the stretch, and not another instance of it. */
+  private isShared: (variable: Variable) => boolean;
 
   constructor(
     private readonly code: HostCode,
-    /** The stretch, or the body of the helper that is being looked at. */
-    private running: ts.Node,
-    private restate: Restate,
-  ) {}
+    private readonly stretch: ts.Node,
+  ) {
+    this.running = stretch;
+    this.restate = (term) => moveBefore(code, term, stretch);
+    this.isShared = ({ declaration }) => !isWithin(declaration, stretch);
+  }
 
   completes(node: ts.Node | undefined): boolean {
     if (!node || ts.isTypeNode(node) || isFunction(node) || ts.isBreakOrContinueStatement(node)) return true;
@@ -101,10 +110,14 @@ class Prover {
     return this.completes(node.left) && (storesElement ? this.converts(node.right) : this.completes(node.right));
   }
 
+  private add(condition: Condition): void {
+    this.conditions.set(printCondition(condition), condition);
+  }
+
   private require(value: ts.Expression, is: Condition["is"], key?: string): boolean {
     const here = readTerm(this.code, value);
     const term = here && this.restate(here);
-    if (term) this.conditions.set(printCondition({ term, is, key }), { term, is, key });
+    if (term) this.add({ term, is, key });
     return term !== undefined;
   }
 
@@ -140,7 +153,17 @@ class Prover {
       return CONSTANTS.has(name.text) && !storeTo(name);
     const isConstant = (ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Constant) !== 0;
     if (storeTo(name) && (isConstant || declaration.getSourceFile() !== name.getSourceFile())) return false;
-    return isInitializedAt(this.code, declaration, name);
+    return (
+      isInitializedAt(this.code, declaration, name) ||
+      this.requireInitialized({ kind: "variable", name: name.text, declaration })
+    );
+  }
+
+  /** The stretch may assign the variable: one that is initialized stays so. */
+  private requireInitialized(variable: Variable): boolean {
+    const term = this.isShared(variable) ? bindingAt(this.code, variable, this.stretch) : undefined;
+    if (term?.mayBeAbsent || term?.key) this.add({ term, is: "initialized" });
+    return term !== undefined;
   }
 
   private accesses(node: MemberAccess): boolean {
@@ -199,15 +222,17 @@ class Prover {
   private runs(callee: ts.FunctionLikeDeclaration, bind: Restate): boolean {
     const { body } = callee;
     if (!body || isResumable(callee) || ++this.calls > MAX_CALLS) return false;
-    const [restate, running] = [this.restate, this.running];
+    const { restate, running, isShared } = this;
     this.running = body;
+    this.isShared = (variable) =>
+      !isWithin(variable.declaration, callee) && bind(variable) !== undefined && isShared(variable);
     this.restate = (term) => {
       const atEntry = valueThroughout(this.code, term, body);
       const atCall = atEntry && bind(atEntry);
       return atCall && restate(atCall);
     };
     const completes = [...callee.parameters, body].every((part) => this.completes(part));
-    [this.restate, this.running] = [restate, running];
+    [this.restate, this.running, this.isShared] = [restate, running, isShared];
     return completes;
   }
 }
@@ -216,6 +241,6 @@ class Prover {
 export function conditionsOfCompletion(code: HostCode, stretch: ts.Node): Condition[] | undefined {
   const { leaves, suspects } = code.facts.effectsOf(stretch);
   if (leaves && !suspects) return undefined;
-  const prover = new Prover(code, stretch, (term) => moveBefore(code, term, stretch));
+  const prover = new Prover(code, stretch);
   return prover.completes(stretch) ? [...prover.conditions.values()] : undefined;
 }

@@ -1,14 +1,9 @@
 /** Tells whether naming a variable, or `this`, can't throw for want of its initialization. */
 import { ts } from "ts-morph";
-import { isWrapper } from "../../source/wrappers.ts";
-import { declarationOf, isLexical } from "../symbols.ts";
-import { identifiersNamed, isFunction, isWithin, ownerOf, someEvaluated } from "../syntax.ts";
+import { isLexical, rootOf, scopeOf } from "../symbols.ts";
+import { isFunction, isWithin, ownerOf, someEvaluated } from "../syntax.ts";
 import type { HostCode } from "./host-code.ts";
-
-/** The declaration or parameter whose pattern binds the name, if one does. */
-function rootOf(declaration: ts.Node): ts.Node {
-  return ts.isBindingElement(declaration) ? ts.walkUpBindingElementsAndPatterns(declaration) : declaration;
-}
+import { mentionsOf } from "./mentions.ts";
 
 function hasDeadZone(declaration: ts.Node): boolean {
   const root = rootOf(declaration);
@@ -19,19 +14,12 @@ function hasDeadZone(declaration: ts.Node): boolean {
 }
 
 /** What is only declared may not exist at all. */
-function isAmbient(declaration: ts.Declaration): boolean {
+export function isAmbient(declaration: ts.Declaration): boolean {
   const enclosing = ts.findAncestor(declaration, ts.isModuleDeclaration) ?? declaration;
   return (
     ((ts.getCombinedModifierFlags(declaration) | ts.getCombinedModifierFlags(enclosing)) & ts.ModifierFlags.Ambient) !==
     0
   );
-}
-
-/** The block, case, loop or function that holds the declaration. */
-function scopeOf(declaration: ts.Node): ts.Node {
-  const { parent } = rootOf(declaration);
-  if (!ts.isVariableDeclarationList(parent)) return parent;
-  return ts.isVariableStatement(parent.parent) ? parent.parent.parent : parent.parent;
 }
 
 /** Whether control gets to the node only by way of the declaration. */
@@ -45,29 +33,6 @@ function follows(node: ts.Node, declaration: ts.Node): boolean {
 function birthOf(closure: ts.Node): ts.Node {
   if (!ts.isFunctionDeclaration(closure)) return closure;
   return ts.isCaseOrDefaultClause(closure.parent) ? closure.parent.parent : closure.parent;
-}
-
-/** The function, class or variable whose name is the only way to get at the closure. */
-function holderOf(closure: ts.Node): ts.NamedDeclaration | undefined {
-  if (ts.isFunctionDeclaration(closure) || ts.isClassDeclaration(closure) || isLexical(closure)) return closure;
-  const { parent } = closure;
-  const isPart = ts.isObjectLiteralExpression(parent) || ts.isPropertyAssignment(parent) || ts.isClassLike(parent);
-  return isPart || isWrapper(parent) || ts.isVariableDeclaration(parent) ? holderOf(parent) : undefined;
-}
-
-/** The places that get hold of the closure. Absent if they can't be listed. */
-function mentionsOf(code: HostCode, closure: ts.Node): ts.Node[] | undefined {
-  const holder = holderOf(closure);
-  const file = closure.getSourceFile();
-  // Only in a cycle can an importer run before this file has.
-  if (!holder || (ownerOf(holder) === file && code.filesInCycles.has(file.fileName))) return undefined;
-  const { name } = holder;
-  if (!name) return [];
-  if (!ts.isIdentifier(name)) return undefined;
-  const isValue = ({ parent }: ts.Node): boolean => !ts.isExportSpecifier(parent) && !ts.isTypeReferenceNode(parent);
-  return identifiersNamed(file, name.text).filter(
-    (use) => use !== name && isValue(use) && declarationOf(code.checker, use) === holder,
-  );
 }
 
 function hasRunBefore(code: HostCode, declaration: ts.Node, location: ts.Node, seen: Set<ts.Node>): boolean {
@@ -87,6 +52,14 @@ function hasRunBefore(code: HostCode, declaration: ts.Node, location: ts.Node, s
 /** There the class has a name of its own, which is set before any static initializer runs. */
 function isInBodyOf({ members }: ts.ClassLikeDeclaration, location: ts.Node): boolean {
   return members.some((member) => isWithin(location, member) && location.pos >= (member.name?.end ?? member.pos));
+}
+
+/** Whether code may run while a class has its own name, but the scope around it can't name it yet. */
+export function isNamedEarly(declaration: ts.Declaration): boolean {
+  const runsEarly = (member: ts.ClassElement): boolean =>
+    ts.isClassStaticBlockDeclaration(member) ||
+    (ts.isPropertyDeclaration(member) && (ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Static) !== 0);
+  return ts.isClassLike(declaration) && declaration.members.some(runsEarly);
 }
 
 /** Whether the variable, which is in scope at the location, can surely be read whenever control gets there. */

@@ -2,11 +2,11 @@
 import { ts } from "ts-morph";
 import { declarationAt } from "../symbols.ts";
 import { isFunction, isWithin, ownerOf, thisOwnerOf } from "../syntax.ts";
-import { isInitializedAt, precedesSuper } from "./dead-zones.ts";
+import { isAmbient, isInitializedAt, isNamedEarly, precedesSuper } from "./dead-zones.ts";
 import type { HostCode } from "./host-code.ts";
 import { keyOfField, keyOfVariable } from "./offer-names.ts";
 import { readDefinition } from "./read-terms.ts";
-import { mapOperands, partsOf, type Term } from "./terms.ts";
+import { mapOperands, partsOf, type Term, type Variable } from "./terms.ts";
 
 type Counters = Pick<ReadonlySet<ts.Declaration>, "has">;
 
@@ -55,7 +55,7 @@ function mayBePeekedAt(declaration: ts.Declaration, location: ts.Node): boolean 
   return home !== ownerOf(location) && !(isFunction(home) && home.asteriskToken);
 }
 
-function variableAt(code: HostCode, term: Extract<Term, { kind: "variable" }>, location: ts.Node): Term | undefined {
+function variableAt(code: HostCode, term: Variable, location: ts.Node): Term | undefined {
   const { name, declaration } = term;
   const isInScope = declarationAt(code.checker, name, location) === declaration;
   const bare = { ...term, key: undefined, mayBeAbsent: false };
@@ -63,8 +63,23 @@ function variableAt(code: HostCode, term: Extract<Term, { kind: "variable" }>, l
   const literal = literalValueOf(code, term);
   if (literal) return literal;
   const key = keyOfVariable(code, declaration);
-  if (key !== undefined) return { ...bare, key };
-  return isInScope && mayBePeekedAt(declaration, location) ? { ...bare, mayBeAbsent: true } : undefined;
+  // An offer is the last resort: it ends all residency if its module is loaded twice.
+  const peeks = isInScope && (key === undefined ? mayBePeekedAt(declaration, location) : !isNamedEarly(declaration));
+  if (peeks) return { ...bare, mayBeAbsent: true };
+  return key === undefined ? undefined : { ...bare, key };
+}
+
+/** The variable itself, whatever its value, in words that tell just before the location whether it is initialized. */
+export function bindingAt(code: HostCode, term: Variable, location: ts.Node): Variable | undefined {
+  const { name, declaration } = term;
+  const isEarly = isNamedEarly(declaration);
+  if (isAmbient(declaration) || (isEarly && isWithin(location, declaration))) return undefined;
+  if (declarationAt(code.checker, name, location) !== declaration) {
+    const key = isEarly ? undefined : keyOfVariable(code, declaration);
+    return key === undefined ? undefined : { ...term, key };
+  }
+  if (isInitializedAt(code, declaration, location)) return term;
+  return ownerOf(declaration) === ownerOf(location) ? undefined : { ...term, mayBeAbsent: true };
 }
 
 function isStandardAt(code: HostCode, name: string, location: ts.Node): boolean {

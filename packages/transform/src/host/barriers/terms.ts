@@ -41,6 +41,8 @@ export type Term =
   | { readonly kind: "operator"; readonly operator: string; readonly operands: readonly Term[] }
   | { readonly kind: "call"; readonly callee: string; readonly operands: readonly Term[] };
 
+export type Variable = Extract<Term, { kind: "variable" }>;
+
 export function constant(value: number): Term {
   return { kind: "number", value };
 }
