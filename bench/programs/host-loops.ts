@@ -154,6 +154,10 @@ const loops: Record<string, Loop> = {
   "field from outside"(a) {
     for (let i = 0; i < size; i++) a[i] *= foreign.gain;
   },
+  "short sets"(a) {
+    const corner = Float32Array.of(1, 2, 3, 4);
+    for (let at = 0; at < size; at += 4) a.set(corner, at);
+  },
   method: (a) => new Grid(a, n).sum(),
   "array of arrays"(a, b) {
     const planes = [a, b];

@@ -31,6 +31,19 @@ test("an overwrite in a cycle of imports fetches nothing", () => {
   expect(workspace.build().check("webgpu").downloadedBytes).toBeLessThanOrEqual(3 * PAGE_BYTES);
 });
 
+test("an overwrite that throws on a member of a module that hasn't run keeps the device's values", () => {
+  const workspace = new Workspace({
+    "app.ts": `import "./constants.ts";`,
+    "constants.ts": `import "./sim.ts"; export const K = 3;`,
+    "sim.ts": `import * as constants from "./constants.ts"; ${STEP}
+      const a = new Int32Array(65536);
+      step(a);
+      try { for (let i = 0; i < 65536; i++) a[i] = constants.K; } catch { console.log("threw"); }
+      console.log(a[5]);`,
+  });
+  expect(workspace.build().run("webgpu")).toMatchObject({ stdout: "threw\n5\n", stats: { calls: { webgpu: 1 } } });
+});
+
 test("a module that is loaded twice keeps its arrays on the device", () => {
   const workspace = new Workspace({
     "app.ts": `import "./sim.ts"; await import("./sim.js" + "?again");`,

@@ -207,6 +207,9 @@ const cases: Record<string, string> = {
   ),
   "a getter that launches in the source of `set`": `${STEP} a.set({ length: 2, 0: 1, get 1() { return step(); } }, 4); a.set({ get length() { return step(); } });`,
   "a valueOf that launches in a hold": `${STEP} new Function("a", "")(a); const v: any = { valueOf: step }; for (let t = 0; t < 3; t++) { @bump(a); a.fill(v, 0, 2); } for (let t = 0; t < 3; t++) { @bump(a); a[5] = v; }`,
+  "ranged calls in loops":
+    "for (let t = 0; t < 5; t++) { @bump(a); if (t % 2) r += a.join().length; for (let i = 0; i < 90; i += 3) { a.set([i, t], i); r += a.at(-i); a.copyWithin(i, i + 4, i + 5); [a, b][i % 2].fill(t, i + 2, i + 3); } }",
+  "a ranged call that throws in a loop": CAUGHT("for (let i = 90; ; i += 4) a.set([1, 2, 3, 4], i);"),
   "no semicolons":
     "const f = (i: number) => a[i]\nlet q = 1\nfor (let i = 0; i < 3; i++) q += f(i)\nf(5)\nb[q % 9] = 2\nif (q) for (const i of [1]) a[i]++\nelse q = 0\nr = q",
   labels:

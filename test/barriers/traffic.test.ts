@@ -135,6 +135,23 @@ const cases: Record<string, [string, number, number, number?]> = {
     0,
     2 * ALL,
   ],
+  "sets of a few rows": [
+    "const row = new Int32Array(n).fill(3); for (let y = 4; y < 7; y++) a.set(row, y * n);",
+    0,
+    3 * N,
+  ],
+  "short fills of an array that is on the device alone": [
+    "for (let t = 0; t < 4; t++) { @bump(a); for (let i = 0; i < size; i += 4) a.fill(t, i, i + 4); }",
+    0,
+    4 * ALL,
+    5 * ALL,
+  ],
+  "short sets, once they are known to be dense": [
+    "for (let t = 0; t < 9; t++) { @total(a); for (let i = 0; i < size; i += 4) a.set([t, 1, 2, 3], i); }",
+    0,
+    9 * ALL,
+    2 * ALL,
+  ],
   fill: ["a.fill(1, 10, -size + 20);", 0, 10],
   set: ["a.set([1, 2, 3], 50); a.set(b.subarray(4, 8));", 4, 7],
   "slice and at": ["r = a.slice(-5).join() + a.at(7);", 6, 0],

@@ -56,8 +56,8 @@ export interface FootprintBarriers {
   inPlace(action: "read" | "write", origins: readonly number[]): boolean;
   /** Stands for `object[key]`, with a barrier at the very moment of each load and store. */
   cell(object: unknown, key: PropertyKey): { value: unknown };
-  /** Stands for a view in one call of a method whose arguments say what it touches, such as `fill`. */
-  ranged<T>(value: T): T;
+  /** Stands for a view in one call of a method whose arguments say what it touches, such as `fill`. In a loop it reports to the view's watch. */
+  ranged<T>(value: T, watch?: Watch): T;
   /** Likewise for `set(source)` or `slice()`, which a device may carry out. `origin` is that of the slice. */
   copying<T>(value: T, origin?: number): T;
   /** Returns its first argument, so that a barrier can go after the evaluation of an expression. */

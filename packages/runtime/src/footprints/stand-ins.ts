@@ -1,5 +1,5 @@
 /** Objects that take the place of an element or a view for one operation, and run its barrier at the last moment. */
-import type { AccessMode } from "../abi/footprints.ts";
+import type { AccessMode, Watch } from "../abi/footprints.ts";
 import { isPending, read } from "../coherence/barriers.ts";
 import { extentOf } from "../coherence/views.ts";
 import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
@@ -85,18 +85,23 @@ function summarizeByteAccess(name: string): Summary {
 }
 
 class Ranged {
-  constructor(readonly view: ArrayBufferView & Record<string, Method>) {}
+  constructor(
+    readonly view: ArrayBufferView & Record<string, Method>,
+    readonly watch: Watch | undefined,
+  ) {}
 }
 
 function defineRanged(name: string, builtin: Method, summarize: Summary): void {
   const isReadOnly = isReading(name);
   function method(this: Ranged, ...args: unknown[]): unknown {
-    const { view } = this;
-    if (isPending(isReadOnly ? "read" : "write", view)) {
+    const { view, watch } = this;
+    // A watch must see even the calls that need no barrier, to learn how dense its loop is.
+    if (watch || isPending(isReadOnly ? "read" : "write", view)) {
       // A subclass's method may do anything.
       const touched = view[name] === builtin ? summarize(extentOf(view).elements, args) : undefined;
       if (!touched || touched.some(([, from, to]) => Number.isNaN(from + to)))
         touch(isReadOnly ? "read" : "write", view, undefined);
+      else if (watch) for (const [mode, from, to] of touched) watch.walk(mode, from, [to - from, 1]);
       else
         for (const [mode, from, to] of touched) touch(mode, view, { from, length: Math.max(0, to - from), axes: [] });
     }
@@ -112,8 +117,8 @@ for (const prototype of [DataView.prototype, PLATFORM_BYTES_PROTOTYPE ?? {}]) {
     defineRanged(name, Reflect.get(prototype, name), summarizeByteAccess(name));
 }
 
-export function ranged<T>(value: T): T {
-  if (ArrayBuffer.isView(value)) return new Ranged(value as unknown as Ranged["view"]) as T;
+export function ranged<T>(value: T, watch?: Watch): T {
+  if (ArrayBuffer.isView(value)) return new Ranged(value as unknown as Ranged["view"], watch) as T;
   // The one such method of a bare buffer is `slice`.
   return read(value);
 }

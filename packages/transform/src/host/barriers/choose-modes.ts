@@ -35,6 +35,11 @@ function isPlainStore({ node, mode }: Touch): boolean {
   return mode === "write" && store === withWrapping(node).parent && isOperation(store, ts.SyntaxKind.EqualsToken);
 }
 
+/** For a ranged call, whose own barrier finds out what it overwrites. */
+export function modeOfCall({ touch }: Guard): Mode {
+  return touch.mode === "read" ? READ : { name: "overwrite", conditions: [] };
+}
+
 /** `others` are the touches that have no guard. */
 export function chooseModes(code: HostCode, guards: readonly Guard[], others: readonly Touch[]): Map<Guard, Mode> {
   const readersDuring = code.stretches.index(

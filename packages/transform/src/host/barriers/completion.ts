@@ -173,6 +173,14 @@ class Prover {
     if (!storeTo(node) && isMath(checker, object)) return key !== undefined;
     if (!this.completes(object) || (ts.isElementAccessExpression(node) && !this.converts(node.argumentExpression)))
       return false;
+    // A module takes no store, and in a cycle of imports its members may be in their dead zones.
+    const holder = declarationOf(checker, unwrap(object));
+    if (
+      holder &&
+      ts.isSourceFile(holder) &&
+      (storeTo(node) || this.code.filesInCycles.has(node.getSourceFile().fileName))
+    )
+      return false;
     const accessors = facts.calleesOf(node);
     const declaring = key?.startsWith("#") ? ts.findAncestor(node, ts.isClassLike) : undefined;
     if (declaring && mayRunBeforeItsFields(declaring) && !this.require(node, "present")) return false;

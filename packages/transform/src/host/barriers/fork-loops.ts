@@ -5,6 +5,7 @@ import { placeOf, spanOf } from "../../source/project.ts";
 import type { Mode } from "./choose-modes.ts";
 import { printOrigins, runtimeCall } from "./draft.ts";
 import { printFootprint } from "./footprints.ts";
+import { isRangedCall } from "./guard-operations.ts";
 import type { Guard, Watch } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
 import type { LoopNode } from "./loops.ts";
@@ -28,7 +29,7 @@ interface ForkedLoop {
 
 function printWatchArguments(guard: Guard, { subject, accesses, extent }: Watch, { name }: Mode): string {
   // A watch fetches whole pages around single elements, so those are never overwritten.
-  const watched = name === "overwrite" && guard.place !== "loop" ? "write" : name;
+  const watched = name === "overwrite" && guard.place !== "loop" && !isRangedCall(guard.touch) ? "write" : name;
   return [`"${watched}"`, print(subject), print(accesses), ...(extent ? [printFootprint(extent)] : [])].join(", ");
 }
 

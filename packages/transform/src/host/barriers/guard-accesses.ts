@@ -7,7 +7,7 @@ import type { AbstractBuffer, Touch } from "../facts.ts";
 import { remembered } from "../maps.ts";
 import { isIncrement, methodCalled, storeTo, withWrapping } from "../syntax.ts";
 import { checksFor, insertChecks } from "./check-suspects.ts";
-import { chooseModes, type Mode, printMode, spanOfGuard } from "./choose-modes.ts";
+import { chooseModes, type Mode, modeOfCall, printMode, spanOfGuard } from "./choose-modes.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
 import { describeFootprint, type Footprint, joinNeighbours, printFootprint } from "./footprints.ts";
 import { type Fork, forkLoops } from "./fork-loops.ts";
@@ -116,6 +116,10 @@ function insertAtAccess(code: HostCode, draft: Draft, guard: Guard, mode: Mode, 
   const index = indexOf(touch);
   if (isElementAccess(touch)) {
     insertAtElement(code, draft, guard, mode, fork);
+    return;
+  }
+  if (touch.subject && !isAccess(touch)) {
+    draft.passThrough(touch.subject, `${RUNTIME}.ranged`, { after: fork.watch ? [fork.watch] : [] }, fork.skippedIn);
     return;
   }
   const after = [`${widthOfByteAccess(touch)}`];
@@ -235,14 +239,15 @@ function record(draft: Draft, guard: Guard): void {
     draft.marked.push({ stretch: guard.gate ?? watch?.loop ?? spanOfGuard(guard), target: touch.target });
 }
 
-/** Takes the accesses among the touches. Its insertions come after those that are to go around them. */
-export function guardAccesses(code: HostCode, touches: readonly Touch[], draft: Draft): void {
-  const guards = touches.filter(isAccess).flatMap((touch) => hoistAccess(code, guardAtAccess(code, touch)));
-  const modes = chooseModes(
-    code,
-    guards,
-    touches.filter((touch) => !isAccess(touch)),
-  );
+/** Takes the accesses among the touches, and the ranged calls in loops. Its insertions come after those that are to go around them. */
+export function guardAccesses(code: HostCode, touches: readonly Touch[], calls: readonly Guard[], draft: Draft): void {
+  const accesses = touches.filter(isAccess).flatMap((touch) => hoistAccess(code, guardAtAccess(code, touch)));
+  const guards = [...calls, ...accesses];
+  const others = touches.filter((touch) => !isAccess(touch));
+  const modes = new Map([
+    ...calls.map((call) => [call, modeOfCall(call)] as const),
+    ...chooseModes(code, accesses, others),
+  ]);
   shelterLoops(code, guards, draft);
   checkReliances(code, guards, draft);
   const { forkOf, insertions } = forkLoops(code, modes);

@@ -104,7 +104,7 @@ function findGate(code: HostCode, from: ts.Node, touch: Touch): LoopNode | undef
   return loop && (findGate(code, loop, touch) ?? loop);
 }
 
-function makeAvoidable(code: HostCode, guard: Guard): Guard {
+export function makeAvoidable(code: HostCode, guard: Guard): Guard {
   const watch = findWatch(code, guard);
   return { ...guard, watch, gate: findGate(code, watch?.loop ?? guard.stretch, guard.touch) };
 }

@@ -14,7 +14,7 @@ import { findHolds, insertHolds, isConversionOfOutside } from "./find-holds.ts";
 import { guardAccesses, isAccess } from "./guard-accesses.ts";
 import { guardConversions } from "./guard-conversions.ts";
 import { guardCopies, touchesOfCopy } from "./guard-copies.ts";
-import { guardOperation } from "./guard-operations.ts";
+import { avoidableCalls, guardOperation } from "./guard-operations.ts";
 import { surveyHostCode } from "./host-code.ts";
 import { Ownership } from "./ownership.ts";
 import type { BarrierPlan } from "./plan.ts";
@@ -42,8 +42,10 @@ export function planBarriers(project: SourceProject, annotations: Annotations, f
 
   discardDeadArrays(code, ownership, draft);
   markEscapes(code, draft);
-  for (const touch of touches) if (!isAccess(touch)) guardOperation(code, touch, draft);
-  guardAccesses(code, touches, draft);
+  const calls = avoidableCalls(code, touches);
+  const called = new Set(calls.map(({ touch }) => touch));
+  for (const touch of touches) if (!isAccess(touch) && !called.has(touch)) guardOperation(code, touch, draft);
+  guardAccesses(code, touches, calls, draft);
   guardCopies(code, draft);
   guardConversions(code, [...touches, ...copying], draft);
   markCreations(code, draft);
