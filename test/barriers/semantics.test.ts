@@ -209,6 +209,14 @@ const cases: Record<string, string> = {
   "a valueOf that launches in a hold": `${STEP} new Function("a", "")(a); const v: any = { valueOf: step }; for (let t = 0; t < 3; t++) { @bump(a); a.fill(v, 0, 2); } for (let t = 0; t < 3; t++) { @bump(a); a[5] = v; }`,
   "ranged calls in loops":
     "for (let t = 0; t < 5; t++) { @bump(a); if (t % 2) r += a.join().length; for (let i = 0; i < 90; i += 3) { a.set([i, t], i); r += a.at(-i); a.copyWithin(i, i + 4, i + 5); [a, b][i % 2].fill(t, i + 2, i + 3); } }",
+  "sets whose source or offset changes in the loop": `r = a.join().length;
+    const list = [1]; for (let i = 0; i < 4; i++) { a.set(list, 10 * i); list.push(i); } @total(a);
+    let at = 50; for (let i = 0; i < 4; i++) a.set([(at += 3), 7], at); @total(a);
+    for (let i = 0; i < 4; i++) a.set(list, 70 + 1.5 * i); @total(a);
+    for (let i = 0; i < 2; i++) a.set("123" as any, 90 + 4 * i);`,
+  "a set whose source hides its length":
+    "class Short extends Int32Array { get length() { return ++r; } } const from = new Short(5); a.join(); for (let i = 0; i < 4; i++) a.set(from, 5 * i);",
+  "a Proxy as the source of `set`": "a.set(new Proxy([1, 2], { get: (list, key) => (r++, list[key]) }), 4);",
   "a ranged call that throws in a loop": CAUGHT("for (let i = 90; ; i += 4) a.set([1, 2, 3, 4], i);"),
   "no semicolons":
     "const f = (i: number) => a[i]\nlet q = 1\nfor (let i = 0; i < 3; i++) q += f(i)\nf(5)\nb[q % 9] = 2\nif (q) for (const i of [1]) a[i]++\nelse q = 0\nr = q",

@@ -146,7 +146,13 @@ const cases: Record<string, [string, number, number, number?]> = {
     4 * ALL,
     5 * ALL,
   ],
-  "short sets, once they are known to be dense": [
+  "fills of a small rectangle, after many of a large one": [
+    "const rect = (side: number) => { for (let y = 0; y < side; y++) a.fill(y, y * n, y * n + side); }; for (let t = 0; t < 9; t++) { rect(t < 5 ? n : 2); @total(a); }",
+    0,
+    5 * ALL + 16,
+    2 * ALL,
+  ],
+  "short sets of an array that is at home": [
     "for (let t = 0; t < 9; t++) { @total(a); for (let i = 0; i < size; i += 4) a.set([t, 1, 2, 3], i); }",
     0,
     9 * ALL,
@@ -173,6 +179,12 @@ const cases: Record<string, [string, number, number, number?]> = {
     `${OUTSIDE} r = a.subarray(0, 3).join(lib); @bump(a); @bump(a);`,
     3,
     0,
+  ],
+  "a built-in that awaits a value from outside": [`${OUTSIDE} a.fill(await lib.gain, 0, 3); @bump(a); @bump(a);`, 0, 3],
+  "a built-in that throws on a value from outside": [
+    `${OUTSIDE} try { a.set(lib, -1); } catch {} @bump(a); @bump(a);`,
+    ALL,
+    ALL,
   ],
   "an exposed array in a loop": [
     "new Function('a', '')(a); for (let t = 0; t < 9; t++) { @bump(a); }",

@@ -2,7 +2,7 @@
 import type { AccessMode, Watch } from "../abi/footprints.ts";
 import { isPending, read } from "../coherence/barriers.ts";
 import { extentOf } from "../coherence/views.ts";
-import { PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
+import { isProxy, PLATFORM_BYTES_PROTOTYPE } from "../platform/values.ts";
 import { at, exposeIfConverted, touch } from "./walk.ts";
 
 class Cell {
@@ -42,7 +42,7 @@ function resolve(index: unknown, length: number, orElse: number): number {
 
 function isListOfNumbers(source: unknown): source is ArrayLike<number> {
   if (ArrayBuffer.isView(source)) return typeof (source as Uint8Array)[0] === "number";
-  return Array.isArray(source) && source.findIndex((element) => typeof element !== "number") < 0;
+  return Array.isArray(source) && !isProxy(source) && source.findIndex((element) => typeof element !== "number") < 0;
 }
 
 const TYPED_ARRAY_SUMMARIES: Readonly<Record<string, Summary>> = {
@@ -56,7 +56,8 @@ const TYPED_ARRAY_SUMMARIES: Readonly<Record<string, Summary>> = {
   ],
   set(length, [source, offset = 0]) {
     if (!isListOfNumbers(source) || typeof offset !== "number" || !Number.isInteger(offset)) return undefined;
-    return offset >= 0 && offset + source.length <= length ? [["overwrite", offset, offset + source.length]] : [];
+    const end = offset + (ArrayBuffer.isView(source) ? extentOf(source).elements : source.length);
+    return offset >= 0 && end <= length ? [["overwrite", offset, end]] : [];
   },
   copyWithin(length, [target, start, end]) {
     const [from, to] = [resolve(start, length, 0), resolve(target, length, 0)];

@@ -6,11 +6,12 @@ import { ts } from "ts-morph";
 import { RUNTIME } from "../../edits/source-edits.ts";
 import type { AbstractBuffer, Touch } from "../facts.ts";
 import { remembered } from "../maps.ts";
-import { methodCalled, someEvaluated, storeTo } from "../syntax.ts";
+import { methodCalled, someEvaluated, storeTo, withWrapping } from "../syntax.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
 import { needsReference } from "./guard-accesses.ts";
 import type { HostCode } from "./host-code.ts";
-import { isSuspension, mayOverlap, originsOf } from "./stretches.ts";
+import { unshelterAfter } from "./shelter-loops.ts";
+import { mayOverlap, originsOf } from "./stretches.ts";
 
 function convertedBy({ node, builtin }: Touch): readonly ts.Expression[] {
   if (ts.isBinaryExpression(node)) return [node.left, node.right].filter((operand) => !storeTo(operand));
@@ -44,8 +45,17 @@ export function guardConversions(code: HostCode, touches: readonly Touch[], draf
   }
   for (const [node, { last, buffers }] of operations) {
     draft.after(last, runtimeCall("shelter", printOrigins(new Set(buffers))));
-    // Otherwise the shelter lasts to the end of the task. A mark from before a suspension means nothing after it.
-    if (!(ts.isElementAccessExpression(node) && needsReference(node)) && !someEvaluated(node, isSuspension))
-      draft.passThrough(node, `${RUNTIME}.unshelter`, { before: [runtimeCall("shelterMark")] });
+    endShelter(node, draft);
   }
+}
+
+/** Where this can't end it, or an exception skips that, a shelter lasts to the end of the task. */
+function endShelter(operation: ts.Node, draft: Draft): void {
+  // A generator may be resumed within another shelter, which its mark would end.
+  if (someEvaluated(operation, ts.isYieldExpression)) return;
+  const { parent } = withWrapping(operation);
+  const mark = runtimeCall("shelterMark");
+  if (ts.isExpressionStatement(parent) || ts.isReturnStatement(parent)) unshelterAfter(parent, mark, draft);
+  else if (!ts.isElementAccessExpression(operation) || !needsReference(operation))
+    draft.passThrough(operation, `${RUNTIME}.unshelter`, { before: [mark] });
 }

@@ -12,7 +12,6 @@ import {
   withWrapping,
 } from "../syntax.ts";
 import { type Draft, printOrigins, runtimeCall } from "./draft.ts";
-import { type Guard, makeAvoidable } from "./hoist-accesses.ts";
 import type { HostCode } from "./host-code.ts";
 import { mayChangeFromOutside, moveBefore } from "./move-terms.ts";
 import { readTerm } from "./read-terms.ts";
@@ -26,25 +25,6 @@ export function isRangedCall({ node, subject, mode }: Touch): boolean {
   const method = methodCalled(node);
   if (!method || method.receiver !== subject) return false;
   return WRITING_METHODS.has(method.name) || (mode === "read" && READING_METHODS.has(method.name));
-}
-
-/** The guards of the ranged calls whose loops can have a version without them. `slice` may be a bare buffer's, which no watch follows. */
-export function avoidableCalls(code: HostCode, touches: readonly Touch[]): Guard[] {
-  return touches.flatMap((touch) => {
-    const { node, subject } = touch;
-    const isPlain = isRangedCall(touch) && methodCalled(node)?.name !== "slice" && !touch.lasting;
-    if (!isPlain || !subject || code.handedOver.has(subject) || ts.isOptionalChain(node)) return [];
-    const guard = makeAvoidable(code, {
-      touch,
-      stretch: node,
-      place: "access",
-      subject: readTerm(code, subject),
-      footprint: undefined,
-      certain: false,
-      speculative: false,
-    });
-    return guard.watch || guard.gate ? [guard] : [];
-  });
 }
 
 function actionOf({ mode }: Touch): "read" | "write" {

@@ -18,10 +18,13 @@ export function shelterLoops(code: HostCode, guards: readonly Guard[], draft: Dr
     if (loop && ts.isStatement(loop) && !code.stretches.isQuiet(loop, touch.target))
       remembered(sheltered, loop, () => []).push(...touch.target.buffers);
   }
-  const mark = `${RUNTIME}_mark`;
-  for (const [node, buffers] of sheltered) {
-    const prefix = `{ const ${mark} = ${runtimeCall("shelter", printOrigins(new Set(buffers)))}; try {`;
-    const suffix = `} finally { ${runtimeCall("unshelter", mark)}; } }`;
-    draft.insertions.push({ kind: "statement", node, prefix, suffix, skippedIn: [] });
-  }
+  for (const [loop, buffers] of sheltered)
+    unshelterAfter(loop, runtimeCall("shelter", printOrigins(new Set(buffers))), draft);
+}
+
+/** `mark` is evaluated before the statement. */
+export function unshelterAfter(node: ts.Statement, mark: string, draft: Draft): void {
+  const name = `${RUNTIME}_mark`;
+  const [prefix, suffix] = [`{ const ${name} = ${mark}; try {`, `} finally { ${runtimeCall("unshelter", name)}; } }`];
+  draft.insertions.push({ kind: "statement", node, prefix, suffix, skippedIn: [] });
 }
