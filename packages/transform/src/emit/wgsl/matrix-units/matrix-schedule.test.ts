@@ -59,6 +59,8 @@ function worstError([batch, m, n, k], leftAt, rightAt, stage = adding, sign = 1)
   }, 0);
 }
 
+/** The units truncate in each of a segment's 48 additions, and where the terms have one sign, all err the same way. */
+const MOST_ERROR = 48 * 2 ** -24;
 const SHORT_LINES = [1, 167, 131, 301];
 const LONG_LINES = [1, 19, 37, 531];
 const rare = (value) => (line, k) => (line === 5 && k === 9 ? value : random());
@@ -89,15 +91,15 @@ test.runIf(hasUnits).each([
   ["an infinity and a NaN", rare(Infinity), rare(NaN)],
   ["rows of zeros", (i) => (i % 2) * random(), random],
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
-  for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(2e-6);
+  for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
-  expect(worstError([8, 9, 70, 33], random, random, product(`sum -= ${right} * ${left}`), -1)).toBeLessThan(2e-6);
+  expect(worstError([8, 9, 70, 33], random, random, product(`sum -= ${right} * ${left}`), -1)).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes lines on either side of the longest that one workgroup splits", () => {
-  for (const k of [1, 512, 513]) expect(worstError([2, 9, 17, k], random, random)).toBeLessThan(2e-6);
+  for (const k of [1, 512, 513]) expect(worstError([2, 9, 17, k], random, random)).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)(
@@ -107,7 +109,7 @@ test.runIf(hasUnits)(
     const clears = [512, 513].map((k) => {
       worstError([1, 9, 17, k], () => Infinity, random);
       clear.mockClear();
-      expect(worstError([1, 9, 17, k], () => random() * 1e-20, random)).toBeLessThan(2e-6);
+      expect(worstError([1, 9, 17, k], () => random() * 1e-20, random)).toBeLessThan(MOST_ERROR);
       return clear.mock.calls.length;
     });
     clear.mockRestore();
