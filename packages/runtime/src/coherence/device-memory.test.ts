@@ -1,6 +1,6 @@
 import v8 from "node:v8";
 import vm from "node:vm";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { loadRuntime } from "../../../../test/support/load-runtime.ts";
 
 const K = 1024;
@@ -62,7 +62,14 @@ test("a discarded array frees its memory with no download", async () => {
   expect(stats().peakDeviceBytes).toBeLessThan(256 * K);
 });
 
-test("a dead array frees its memory once the event loop has turned", async () => {
+test("a dead array frees its memory once the event loop has turned, even if finalizers never run", async () => {
+  vi.stubGlobal(
+    "FinalizationRegistry",
+    class {
+      register() {}
+    },
+  );
+  onTestFinished(() => vi.unstubAllGlobals());
   v8.setFlagsFromString("--expose-gc");
   const collectGarbage = vm.runInNewContext("gc");
   const { homp, blend, array, stats, residents } = await loadRuntime();

@@ -22,8 +22,6 @@ let sweepIsDue = false;
 let whyNotKept: string | undefined;
 let keepsArrays = settings.transfers !== "naive";
 
-const collected = new FinalizationRegistry<TrackedBuffer>((tracked) => recovering(() => forgetDead(tracked)));
-
 export function hold(): void {
   holdDepth++;
 }
@@ -79,8 +77,7 @@ export function mayStay(tracked: TrackedBuffer): boolean {
     if (held.size > 2 * residents.count) pruneHeld();
     held.add(tracked);
   }
-  if (!sweepIsDue) later(sweep, SWEEP_DELAY_MS);
-  sweepIsDue = true;
+  sweepLater();
   return true;
 }
 
@@ -102,13 +99,26 @@ function pruneHeld(): void {
   for (const tracked of held) if (!residents.all.has(tracked)) held.delete(tracked);
 }
 
-/** Now that the event loop has turned, weak references work: lets the collector find the arrays that are dead. */
+function sweepLater(): void {
+  if (!sweepIsDue) later(sweep, SWEEP_DELAY_MS);
+  sweepIsDue = true;
+}
+
+/**
+ * Now that the event loop has turned, weak references work: lets the collector find the arrays that are dead, and frees
+ * those that it has found. A `FinalizationRegistry` won't do, since in Node 20 all of a process's may stop for good.
+ */
 function sweep(): void {
   sweepIsDue = false;
   forgetRecentViews();
-  for (const tracked of residents.all) {
+  for (const tracked of [...residents.all]) {
+    if (tracked.isGone) {
+      recovering(() => forgetDead(tracked));
+      continue;
+    }
     // The log is spoilt if an array that it borrows from is collected.
     if (tracked.byteLength <= CHEAP_TO_SAVE_BYTES) replayLog.release(tracked);
-    tracked.loosen(collected);
+    tracked.loosen();
   }
+  if (residents.count > 0) sweepLater();
 }

@@ -98,12 +98,9 @@ export class TrackedBuffer {
     clearUnreachable(references);
   }
 
-  /** Lets the buffer be collected, until it is next used. The registry then gets this. */
-  loosen(registry: FinalizationRegistry<TrackedBuffer>): void {
-    if (this.#buffer && !this.#weakBuffer) {
-      this.#weakBuffer = new WeakRef(this.#buffer);
-      registry.register(this.#buffer, this);
-    }
+  /** Lets the buffer be collected, until it is next used. */
+  loosen(): void {
+    if (this.#buffer) this.#weakBuffer ??= new WeakRef(this.#buffer);
     this.#buffer = undefined;
   }
 }
