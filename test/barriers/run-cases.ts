@@ -16,7 +16,7 @@ import * as device from "./exact-device.ts";
 vi.mock("../../packages/runtime/src/coherence/barriers.ts", () => import("./exact-device.ts"));
 vi.mock("../../packages/runtime/src/coherence/residence.ts", () => import("./exact-device.ts"));
 // So that no barrier returns early for want of anything on a device.
-vi.mock("../../packages/runtime/src/coherence/tracked-buffer.ts", () => ({ residents: { count: 1, staleCount: 1 } }));
+vi.mock("../../packages/runtime/src/coherence/tracked-buffer.ts", () => ({ residents: { count: 1 }, staleCount: 1 }));
 
 export const CODELETS = `
 // #pragma homp codelet

@@ -13,7 +13,7 @@ import { intersect, overlaps, type Ranges, range, sizeOf, subtract } from "./ran
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
 import { hasShelter, sendHome } from "./residence.ts";
 import { isNotWorthTracking } from "./small-arrays.ts";
-import { type Replica, residents, type TrackedBuffer } from "./tracked-buffer.ts";
+import { type Replica, residents, staleCount, type TrackedBuffer } from "./tracked-buffer.ts";
 import { bufferOf, isVolatile } from "./views.ts";
 
 /** If launches have stopped using a buffer, early uploads of it stop too. */
@@ -32,7 +32,7 @@ export function fresh<T>(value: T, origin: number): T {
 }
 
 export function read<T>(value: T, from?: number, to?: number): T {
-  const view = residents.staleCount > 0 && trackedView(value);
+  const view = staleCount > 0 && trackedView(value);
   if (view && view.tracked.stale.length > 0) readBytes(view.tracked, startOf(view, from), endOf(view, to));
   return value;
 }
@@ -108,7 +108,7 @@ export function touchOrigins(action: "read" | "write" | "expose", origins: reado
   if (action === "expose") {
     if (residents.count > 0) sendHome(residentsOf(origins));
     exposeOrigins(origins);
-  } else if ((action === "read" ? residents.staleCount : residents.count) > 0) {
+  } else if ((action === "read" ? staleCount : residents.count) > 0) {
     for (const tracked of residentsOf(origins)) {
       readBytes(tracked, 0, tracked.byteLength);
       if (action === "write" && isOnDevice(tracked, 0, tracked.byteLength)) claim(tracked, 0, tracked.byteLength);
@@ -145,7 +145,7 @@ function uploadEarly(replica: Replica, ranges: Ranges): void {
 }
 
 export function prefetch(value: unknown, from?: number, to?: number): void {
-  const view = residents.staleCount > 0 && trackedView(value);
+  const view = staleCount > 0 && trackedView(value);
   if (view && view.tracked.prefetchCredit > 0)
     recovering(() => startPrefetch(view.tracked, range(startOf(view, from), endOf(view, to))));
 }

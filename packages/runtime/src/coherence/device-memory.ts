@@ -7,7 +7,7 @@ import { findDeadBuffers } from "./dead-buffers.ts";
 import { bringHome, cancelPrefetch } from "./movement.ts";
 import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, NO_RANGES, type Ranges, range, sizeOf, subtract, union } from "./ranges.ts";
-import { type Replica, residents, setReplicas, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
+import { type Replica, setReplicas, setStale, staleCount, type TrackedBuffer } from "./tracked-buffer.ts";
 
 /**
  * A loop that never yields can't tell us which arrays are dead, so there is a budget even with no cap. It grows with
@@ -221,7 +221,7 @@ function isBetter(replica: Replica, other: Replica, touched: Ranges): boolean {
 export function forget(tracked: TrackedBuffer): void {
   for (const replica of tracked.replicas) replica.memory.remove(replica);
   setStale(tracked, NO_RANGES);
-  if (residents.staleCount === 0) replayLog.restart();
+  if (staleCount === 0) replayLog.restart();
 }
 
 /** Like `forget`, for a buffer that nothing will change again. */

@@ -25,7 +25,7 @@ import {
   subtract,
   union,
 } from "./ranges.ts";
-import { type Prefetch, type Replica, residents, setStale, type TrackedBuffer } from "./tracked-buffer.ts";
+import { type Prefetch, type Replica, setStale, staleCount, type TrackedBuffer } from "./tracked-buffer.ts";
 
 /** One transfer across a gap this small is quicker than two. */
 const BRIDGED_GAP_BYTES = 256;
@@ -102,7 +102,7 @@ export function claimForHost(tracked: TrackedBuffer, ranges: Ranges): void {
   replayLog.preserve(tracked, ranges);
   for (const replica of tracked.replicas) replica.valid = subtract(replica.valid, ranges);
   setStale(tracked, subtract(tracked.stale, ranges));
-  if (residents.staleCount === 0) replayLog.restart();
+  if (staleCount === 0) replayLog.restart();
 }
 
 /** For a host write, which may be one of many: claims more around it the more there have been. */
@@ -208,7 +208,7 @@ function finishDownload({ replica, ranges, download }: Prefetch, account: Accoun
   const startMs = transferStartMs();
   const stale = subtract(tracked.stale, ranges);
   // Once the host has everything, the log is of no more use, and need not save what this overwrites.
-  const isLast = stale.length === 0 && residents.staleCount === 1;
+  const isLast = stale.length === 0 && staleCount === 1;
   if (!isLast) replayLog.preserve(tracked, ranges);
   try {
     download.finish();

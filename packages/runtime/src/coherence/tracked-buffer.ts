@@ -110,11 +110,12 @@ export const residents = {
   /** The buffers that have a replica, or have lost bytes. */
   all: new Set<TrackedBuffer>(),
   count: 0,
-  staleCount: 0,
 };
+/** Of those with stale bytes. Small helpers test it at every call, and a variable is quicker to reach than a field. */
+export let staleCount = 0;
 
 export function setStale(tracked: TrackedBuffer, stale: Ranges): void {
-  residents.staleCount += Number(stale.length > 0) - Number(tracked.stale.length > 0);
+  staleCount += Number(stale.length > 0) - Number(tracked.stale.length > 0);
   tracked.stale = stale;
   if (tracked.replicas.length === 0) updateResidence(tracked);
 }

@@ -2,7 +2,7 @@
 import type { AccessMode, Axis } from "../abi/footprints.ts";
 import { expose, isPending, overwrite, read, touchRuns, write } from "../coherence/barriers.ts";
 import { suspendHold } from "../coherence/residence.ts";
-import { residents } from "../coherence/tracked-buffer.ts";
+import { residents, staleCount } from "../coherence/tracked-buffer.ts";
 import { extentOf } from "../coherence/views.ts";
 import { outOfLine } from "../platform/out-of-line.ts";
 import { isPrimitive } from "./values.ts";
@@ -107,7 +107,7 @@ const walkIfPending = outOfLine((mode: AccessMode, value: unknown, base: number,
 });
 
 export function anyStale(): boolean {
-  return residents.staleCount > 0;
+  return staleCount > 0;
 }
 
 function mayBePending(mode: AccessMode): boolean {
