@@ -205,6 +205,7 @@ const cases: Record<string, string> = {
       `${STEP} const v: any = new Function("f", "return { valueOf: f, get gain() { return f(); } }")(step); ${loop}`,
     ]),
   ),
+  "an element as the last operand of a built-in that may launch": `${STEP} const v: any = { valueOf: step }, pick = () => (r++ < 0 ? [v] : b); a.fill(v, 1, pick()[0]); r += a.with(v, pick()[2]).join();`,
   "a getter that launches in the source of `set`": `${STEP} a.set({ length: 2, 0: 1, get 1() { return step(); } }, 4); a.set({ get length() { return step(); } });`,
   "a valueOf that launches in a hold": `${STEP} new Function("a", "")(a); const v: any = { valueOf: step }; for (let t = 0; t < 3; t++) { @bump(a); a.fill(v, 0, 2); } for (let t = 0; t < 3; t++) { @bump(a); a[5] = v; }`,
   "ranged calls in loops":

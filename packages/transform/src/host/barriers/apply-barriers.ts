@@ -50,5 +50,7 @@ function apply(insertion: Insertion, edits: ProjectEdits): void {
 }
 
 export function applyBarriers(plan: BarrierPlan, edits: ProjectEdits): void {
-  for (const insertion of plan.insertions) apply(insertion, edits);
+  // A cell takes its node apart, so it must be innermost: other text around that node would enclose just the parts.
+  const rank = ({ kind }: Insertion): number => Number(kind === "cell");
+  for (const insertion of plan.insertions.toSorted((a, b) => rank(a) - rank(b))) apply(insertion, edits);
 }
