@@ -110,6 +110,10 @@ export function anyStale(): boolean {
   return staleCount > 0;
 }
 
+// V8 learns a function's types only after several calls. A program's function with long loops may be optimized just then,
+// inline this one knowing nothing, and lose its new code at once.
+for (let call = 0; call < 32; call++) anyStale();
+
 function mayBePending(mode: AccessMode): boolean {
   return mode === "read" ? anyStale() : residents.count > 0;
 }
