@@ -61,6 +61,11 @@ class Machine {
       for (const array of arrays) this.move(array, target === "both" ? "webgpu" : target);
       if (!codelet.compiled.has(target)) this.now += COMPILE_MS[target];
       codelet.compiled.add(target);
+      if (codelet.shaderMs && (target === "webgpu" || target === "both")) {
+        this.now += codelet.shaderMs;
+        this.model.recordCompiling(codelet.shaderMs);
+        codelet.shaderMs = 0;
+      }
       this.now += CALL_MS[target] + (work * 1e-6) / codelet.speeds[target];
       return target;
     };
@@ -176,6 +181,23 @@ test("devices of like speed share the work, unless that proves slower", () => {
     const targets = repeat(2000, () => machine.call(doubles, 1e8));
     expect(shareOf(targets.slice(200), winner)).toBeGreaterThan(0.97);
   }
+});
+
+test.each([400, 4000])("a GPU is not judged by the %d ms that it waited for a shader", (shaderMs) => {
+  const [machine, product] = [new Machine(), { ...codelet({ cpu: 100, webgpu: 10_000 }), shaderMs }];
+  expect(new Set(repeat(100, () => machine.call(product, 5e10)))).toEqual(new Set(["webgpu"]));
+  product.shaderMs = shaderMs;
+  expect(new Set(repeat(100, () => machine.call(product, 5e9)))).toEqual(new Set(["webgpu"]));
+});
+
+test("a split shows that the GPU is quicker than it first seemed, and calls go back to it", () => {
+  const [machine, product] = [new Machine(), codelet({ cpu: 100, webgpu: 50, both: 3000 })];
+  const targets = repeat(500, (_, call) => {
+    if (call === 1) product.speeds.webgpu = 10_000;
+    return machine.call(product, 5e10);
+  });
+  expect(targets).toContain("both");
+  expect(shareOf(targets.slice(150), "webgpu")).toBeGreaterThan(0.95);
 });
 
 test("one disturbed call doesn't lose a device its place", () => {

@@ -77,9 +77,9 @@ interface Decision extends Choice {
   readonly skipped: number;
   /** The call before it ran on the same target, so its transfers are of the kind that will recur. */
   readonly isSettled: boolean;
-  /** The time that its transfers took while it ran. */
+  /** The time that its transfers and the GPU's compiler took while it ran. */
   waitedMs: number;
-  /** What they, and those that follow before the next call, should cost. */
+  /** What its transfers, and those that follow before the next call, should cost. */
   trafficMs: number;
 }
 
@@ -190,6 +190,12 @@ export class CostModel {
     if (!this.latest) return;
     this.latest.waitedMs += elapsedMs;
     this.latest.trafficMs += this.transferMs(device, bytes);
+  }
+
+  /** A wait for the GPU's compiler, which may take seconds, and says nothing of the calls to come. */
+  recordCompiling(elapsedMs: number): void {
+    this.allowance.spend(elapsedMs);
+    if (this.latest) this.latest.waitedMs += elapsedMs;
   }
 
   historyOf(variant: KernelVariant): CallHistory {

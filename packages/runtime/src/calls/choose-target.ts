@@ -10,6 +10,7 @@ import { devices } from "../devices.ts";
 import { now } from "../platform/process.ts";
 import { onTransfer } from "../report/stats.ts";
 import type { Target } from "../settings.ts";
+import { onCompile } from "../webgpu/dispatcher.ts";
 import type { Shape } from "./fit-inputs.ts";
 import { paceOf } from "./pace.ts";
 
@@ -28,7 +29,10 @@ const cpu: CpuAccess = {
   isPreparing: () => devices.openedCpu?.isMakingReady === true,
 };
 const model = new CostModel({ gpu, cpu, threads: settings.threads, ageMs: now });
-if (isAuto) onTransfer((device, byteLength, elapsedMs) => model.recordTransfer(device.kind, byteLength, elapsedMs));
+if (isAuto) {
+  onTransfer((device, byteLength, elapsedMs) => model.recordTransfer(device.kind, byteLength, elapsedMs));
+  onCompile((elapsedMs) => model.recordCompiling(elapsedMs));
+}
 
 /** Whether the cost model made this choice, and so wants to hear how long the call took. */
 export function isModelled(choice: Choice): boolean {

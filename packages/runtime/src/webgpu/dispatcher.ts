@@ -1,11 +1,18 @@
 import { DeviceFault } from "../device.ts";
 import type { FaultInjector } from "../fault-injector.ts";
+import { now } from "../platform/process.ts";
 import type { GpuLink, PipelineSource } from "./link.ts";
 
 const MAX_WORKGROUPS_IN_ROW = 65535;
 
 export interface Pipeline {
   readonly id: number;
+}
+
+let compileListener: ((elapsedMs: number) => void) | undefined;
+
+export function onCompile(listener: (elapsedMs: number) => void): void {
+  compileListener = listener;
 }
 
 /** Compiles each shader once, and dispatches them. */
@@ -48,7 +55,9 @@ export class Dispatcher {
     if (4 * source.uniformWords > this.#link.staging.uniformBytes)
       return new DeviceFault("compile", "the shader has too many inputs");
     const id = this.#compiled.size;
+    const startMs = now();
     const error = this.#link.compile(id, { ...source, code });
+    compileListener?.(now() - startMs);
     return error ? new DeviceFault("compile", error) : { id };
   }
 }
