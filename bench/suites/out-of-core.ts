@@ -7,11 +7,19 @@ interface Product {
   readonly peakHostBytes: number;
 }
 
+interface Cut {
+  readonly timeMs: number;
+  readonly predictedMs: number;
+  readonly row: string[];
+}
+
 const TOLERANCE = 1e-5;
 const GB = 1e9;
 const SOURCE = "programs/large-product.ts";
 /** The first calls compile and measure the device's pace. The prediction is the one made before the last. */
 const [WARM_UP_CALLS, TIMED_CALLS] = [2, 5];
+/** Two runs of one plan may differ by a tenth, so the planner's choice and the best forced one take turns. */
+const PAIRS = 3;
 const PLANS = [
   ["auto", "1"],
   ["summa", "1"],
@@ -77,30 +85,33 @@ async function largest({ small, report }: SuiteContext): Promise<void> {
 async function whichCut({ small, report }: SuiteContext): Promise<void> {
   const [n, capBytes] = small ? [600, 2 ** 20] : [12_000, 2 ** 27];
   const file = await buildWithHomp(SOURCE);
-  const rows: string[][] = [];
-  const runs: { timeMs: number; predictedMs: number }[] = [];
-  for (const [plan, overlap] of PLANS) {
+  const measure = async ([plan, overlap]: readonly string[]): Promise<Cut> => {
     const env = { HOMP_PLAN: plan, HOMP_OVERLAP: overlap };
     const { timesMs, stats } = await multiply(file, n, capBytes, WARM_UP_CALLS + TIMED_CALLS, env);
     const settledMs = timesMs.slice(WARM_UP_CALLS);
-    const timeMs = median(settledMs);
-    const predictedMs = predictedMsOf(stats);
+    const [timeMs, predictedMs] = [median(settledMs), predictedMsOf(stats)];
     const gigabytes = [movedBy(stats) / timesMs.length / GB, Object.values(stats.plans)[0].predictedBytes / GB];
-    runs.push({ timeMs, predictedMs });
-    rows.push([
-      plan,
-      overlap === "1" ? "yes" : "no",
-      describePlan(stats),
-      withSpread(settledMs),
-      ...[predictedMs, ...gigabytes].map(figure),
-    ]);
     report.progress(`--plan ${plan} --overlap ${overlap}: ${figure(timeMs)} ms, predicted ${figure(predictedMs)}`);
-  }
+    const measured = [describePlan(stats), withSpread(settledMs), ...[predictedMs, ...gigabytes].map(figure)];
+    return { timeMs, predictedMs, row: [plan, overlap === "1" ? "yes" : "no", ...measured] };
+  };
+  const runs: Cut[] = [];
+  for (const plan of PLANS) runs.push(await measure(plan));
   report.line(`n = ${n} under ${capBytes / 2 ** 20} MiB.`);
-  report.table(["--plan", "Overlap", "Tile", "ms", "Predicted, ms", "GB moved", "Predicted, GB"], rows);
-  const [chosen, ...forced] = runs;
-  const bestForcedMs = Math.min(...forced.map(({ timeMs }) => timeMs));
-  report.bar("The planner's choice over the best forced one", chosen.timeMs / bestForcedMs, "at most", 1.1);
+  report.table(
+    ["--plan", "Overlap", "Tile", "ms", "Predicted, ms", "GB moved", "Predicted, GB"],
+    runs.map(({ row }) => row),
+  );
+
+  const timesMs = runs.map(({ timeMs }) => timeMs);
+  const best = timesMs.indexOf(Math.min(...timesMs.slice(1)), 1);
+  const ratios = [timesMs[0] / timesMs[best]];
+  while (!small && ratios.length < PAIRS)
+    ratios.push((await measure(PLANS[0])).timeMs / (await measure(PLANS[best])).timeMs);
+  report.line(
+    `In ${ratios.length} pairs of runs, the planner's choice takes ${withSpread(ratios)} of the best forced one.`,
+  );
+  report.bar("The planner's choice over the best forced one", median(ratios), "at most", 1.1);
   const errors = runs.map(({ timeMs, predictedMs }) => Math.abs(predictedMs / timeMs - 1));
   report.bar("The predicted time's error, at worst", Math.max(...errors), "at most", 0.15);
 }

@@ -89,6 +89,7 @@ async function measure(workload: number, built: string, { small, brief, report }
   const ratios = isShort ? await autoOverGpu(built, [workload, n, LONG_RUN_CALLS]) : [settledMs(auto) / fasterMs];
   if (isShort) report.line(`In runs of ${LONG_RUN_CALLS} calls, auto over the GPU is ${withSpread(ratios)}.`);
   report.bar("auto over the faster device alone", median(ratios), "at most", 1.05);
+  if (workload === 0) report.bar("The slower device's time over the faster one's", slowerMs / fasterMs, "at most", 3);
   if (!isWorthSplitting) return;
   report.bar(
     "The planned split over the best forced one",

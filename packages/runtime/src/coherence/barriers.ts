@@ -11,7 +11,8 @@ import { claimAround, claimForHost, fetchAround, fill, requireHome, startPrefetc
 import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, overlaps, type Ranges, range, sizeOf, subtract } from "./ranges.ts";
 import { exposeOrigins, isPrivate, isTracked, makePrivate, type TrackedView, track, trackedView } from "./registry.ts";
-import { hasShelter, sendHome } from "./residence.ts";
+import { sendHome } from "./residence.ts";
+import { hasShelter } from "./shelters.ts";
 import { isNotWorthTracking } from "./small-arrays.ts";
 import { type Replica, residents, staleCount, type TrackedBuffer } from "./tracked-buffer.ts";
 import { bufferOf, isVolatile } from "./views.ts";

@@ -5,7 +5,8 @@ import { cancelPrefetch, claimForReplica, copyOnDevice, fill } from "./movement.
 import { claimNotedWrites } from "./noted-writes.ts";
 import { intersect, range, sizeOf, subtract } from "./ranges.ts";
 import { isPrivate, type TrackedView } from "./registry.ts";
-import { hasShelter, mayStay } from "./residence.ts";
+import { mayStay } from "./residence.ts";
+import { hasShelter } from "./shelters.ts";
 import type { Replica } from "./tracked-buffer.ts";
 import { bytesOf } from "./views.ts";
 

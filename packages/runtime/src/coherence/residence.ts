@@ -8,7 +8,7 @@ import { warnOnce } from "../report/warnings.ts";
 import { forget, forgetDead } from "./device-memory.ts";
 import { requireHome, startPrefetch } from "./movement.ts";
 import { forgetRecentViews, isPrivate } from "./registry.ts";
-import { isSheltered, shelterMark } from "./shelters.ts";
+import { hasShelter } from "./shelters.ts";
 import { residents, type TrackedBuffer } from "./tracked-buffer.ts";
 
 const SWEEP_DELAY_MS = 1000;
@@ -59,10 +59,6 @@ export function stopKeepingArrays(warning?: string): void {
   whyNotKept ??= warning;
   keepsArrays = false;
   sendHome([...residents.all]);
-}
-
-export function hasShelter(tracked: TrackedBuffer): boolean {
-  return shelterMark() > 0 && isSheltered(isPrivate(tracked) ? tracked.origins : undefined);
 }
 
 /** Says whether the buffer may be left on a device, and if so, sees to it that it leaves in time. */

@@ -2,6 +2,8 @@
  * A `valueOf` or a getter may launch between a barrier and the accesses that it covers. Meanwhile their buffers are
  * sheltered: like exposed ones, they come home after any launch. That costs nothing unless there is one.
  */
+import { isPrivate } from "./registry.ts";
+import type { TrackedBuffer } from "./tracked-buffer.ts";
 
 /** Stands for the buffers that only a hold keeps on a device. */
 const EXPOSED = -1;
@@ -34,7 +36,7 @@ function clear(): void {
   unshelter(0);
 }
 
-/** A buffer with no origins is exposed. */
-export function isSheltered(origins: readonly number[] | undefined): boolean {
-  return sheltered.length > 0 && (origins?.some((origin) => sheltered.includes(origin)) ?? true);
+export function hasShelter(tracked: TrackedBuffer): boolean {
+  if (sheltered.length === 0) return false;
+  return !isPrivate(tracked) || sheltered.some((origin) => tracked.origins?.includes(origin));
 }
