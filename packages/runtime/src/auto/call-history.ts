@@ -124,7 +124,7 @@ export class CallHistory {
   /** From calls of this size, else from the nearest size, else from other targets. */
   computeMs(target: Target, work: number): number {
     const measured = this.believedMs(target, work);
-    if (measured !== undefined) return target === "webgpu" ? Math.min(measured, this.mostGpuMs(work)) : measured;
+    if (measured !== undefined) return measured;
     if (target === "both") {
       if (!this.isParallel) return Infinity;
       return CALL_MS.both + 1 / (1 / this.computeMs("cpu", work) + 1 / this.computeMs("webgpu", work));
@@ -152,12 +152,6 @@ export class CallHistory {
       (elapsedMs - compileMs) / work,
       (standing.msPerOperation || Infinity) * MOST_RISE,
     );
-  }
-
-  /** What the CPU can't have done of a split, the GPU did, however slow it once seemed by itself. */
-  private mostGpuMs(work: number): number {
-    const bothMs = this.measuredMs("both", work);
-    return bothMs ? 1 / Math.max(0, 1 / bothMs - 1 / this.computeMs("cpu", work)) : Infinity;
   }
 
   /** Calls don't leave JavaScript for being slow there at first. Nor do they return to it on a mere hope. */

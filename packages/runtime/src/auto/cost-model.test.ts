@@ -190,16 +190,6 @@ test.each([400, 4000])("a GPU is not judged by the %d ms that it waited for a sh
   expect(new Set(repeat(100, () => machine.call(product, 5e9)))).toEqual(new Set(["webgpu"]));
 });
 
-test("a split shows that the GPU is quicker than it first seemed, and calls go back to it", () => {
-  const [machine, product] = [new Machine(), codelet({ cpu: 100, webgpu: 50, both: 3000 })];
-  const targets = repeat(500, (_, call) => {
-    if (call === 1) product.speeds.webgpu = 10_000;
-    return machine.call(product, 5e10);
-  });
-  expect(targets).toContain("both");
-  expect(shareOf(targets.slice(150), "webgpu")).toBeGreaterThan(0.95);
-});
-
 test("one disturbed call doesn't lose a device its place", () => {
   const [machine, step] = [new Machine({ hasGpu: false }), codelet()];
   callUntilMoved(() => machine.call(step, 1e6));
