@@ -27,21 +27,31 @@ export function loadQuietly(): Quietly {
   const point = (streams: readonly unknown[]): void => {
     for (const [at, variable] of variables.entries()) koffi.encode(variable, "void *", streams[at]);
   };
-  return (action) => {
-    // Another GPU's thread may have swapped them, and would put them back too soon for us.
-    for (let waitedMs = 0; waitedMs < MAX_WAIT_MS; waitedMs++) {
+  // Nothing else uses C's `stdin`, so its lock can stand for one that all threads share.
+  const lock = koffi.decode(libc.symbol("stdin"), "void *");
+  const [acquire, release] = ["flockfile", "funlockfile"].map((name) => libc.func(`void ${name}(void *)`));
+  /** Gives the streams to put back. Nothing if another GPU's thread has them, and would put them back too soon for us. */
+  const trySilencing = (): unknown[] | undefined => {
+    acquire(lock);
+    try {
       const streams = currentStreams();
-      if (streams.some((stream) => descriptorOf(stream) > LAST_STANDARD_DESCRIPTOR)) {
-        Atomics.wait(NEVER_NOTIFIED, 0, 0, 1);
-        continue;
-      }
+      if (streams.some((stream) => descriptorOf(stream) > LAST_STANDARD_DESCRIPTOR)) return undefined;
       point([nullDevice, nullDevice]);
-      try {
-        return action();
-      } finally {
-        point(streams);
-      }
+      return streams;
+    } finally {
+      release(lock);
     }
-    return action();
+  };
+  return (action) => {
+    let streams = trySilencing();
+    for (let waitedMs = 0; !streams && waitedMs < MAX_WAIT_MS; waitedMs++) {
+      Atomics.wait(NEVER_NOTIFIED, 0, 0, 1);
+      streams = trySilencing();
+    }
+    try {
+      return action();
+    } finally {
+      if (streams) point(streams);
+    }
   };
 }
