@@ -6,6 +6,8 @@ const [SIDE, STEPS] = [200, 6];
 const GRID_BYTES = 4 * SIDE * SIDE;
 const CALLS = {
   ring: "ring(n, a, b); [a, b] = [b, a];",
+  upward: "sweepUp(a, b); [a, b] = [b, a];",
+  bothWays: "sweepUp(a, b); [a, b] = [b, a]; step++;\n// #pragma homp callsite\nsweepDown(a, b); [a, b] = [b, a];",
   lookUp: "lookUp(a, table, b);",
   doubled: "b = doubled(a);",
   blend: "blend(step, a, b);",
@@ -16,6 +18,14 @@ const app = new Workspace(`
   function ring(n: number, from: Int32Array, to: Int32Array): void {
     for (let y = 0; y < n; y++)
       for (let x = 0; x < n; x++) to[y * n + x] = (from[((y + n - 1) % n) * n + x] + from[((y + 1) % n) * n + x] + x) & 1023;
+  }
+  // #pragma homp codelet
+  function sweepUp(from: Int32Array, to: Int32Array): void {
+    for (let i = 1; i < to.length - 1; i++) to[i] = (from[i - 1] + from[i + 1] + i) & 1023;
+  }
+  // #pragma homp codelet
+  function sweepDown(from: Int32Array, to: Int32Array): void {
+    for (let i = to.length - 2; i >= 1; i--) to[i] = (from[i - 1] + from[i + 1] + i) & 1023;
   }
   // #pragma homp codelet
   function lookUp(keys: Int32Array, table: Int32Array, found: Int32Array): void {
@@ -56,6 +66,15 @@ test("of grids that nearly fit, slabs stay from step to step, and only the rest 
   const [kept, streamed] = ["auto", "pumma"].map((plan) => check("ring", STEPS, 1.9 * GRID_BYTES, { HOMP_PLAN: plan }));
   expect(kept.uploadedBytes).toBeLessThan(0.8 * streamed.uploadedBytes);
   expect(kept.downloadedBytes).toBeLessThan(0.8 * streamed.downloadedBytes);
+});
+
+test.each([
+  ["slabs", "webgpu", { HOMP_DEVICE_MEMORY: `${1.9 * GRID_BYTES}` }],
+  ["devices' parts", "webgpu,webgpu", {}],
+])("%s stay as well when every other loop counts down", (_, target, env) => {
+  const [upward, bothWays] = ["upward", "bothWays"].map((name) => app.check(target, { args: [name, `${STEPS}`], env }));
+  expect(bothWays.calls).toMatchObject({ webgpu: STEPS, cpu: 0, js: 0 });
+  expect(bothWays.uploadedBytes).toBeLessThan(1.05 * upward.uploadedBytes);
 });
 
 test("slabs that were lost with the device are computed again", () => {

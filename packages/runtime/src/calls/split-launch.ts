@@ -9,7 +9,7 @@ import { sizeOf } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";
 import { narrowReads } from "../planner/narrow-reads.ts";
 import { stats } from "../report/stats.ts";
-import { type Launch, type Tile, tileOf } from "./tile.ts";
+import { type Launch, runsDownward, type Tile, tileOf } from "./tile.ts";
 
 export interface Part {
   readonly memory: DeviceMemory;
@@ -50,9 +50,18 @@ export function splitLaunch(whole: Tile, memories: readonly DeviceMemory[]): Spl
     const team = memories.slice(0, extents[axis]);
     const { shares, record }: Shares = isLong(axis) ? planned : { shares: team.map(() => 1 / team.length) };
     const cuts = cutsOf(extents[axis], shares);
+    const tilesOf = (span: (from: number, to: number) => readonly number[]): Tile[] =>
+      team.map((_, at) => {
+        const [from, to] = span(cuts[at], cuts[at + 1]);
+        return tileOf(launch, whole.from.with(axis, from), whole.to.with(axis, to));
+      });
+    let tiles = tilesOf((from, to) => [from, to]);
+    // A device keeps its end of the arrays, whichever way each loop goes.
+    if (runsDownward(tiles[0], tiles[tiles.length - 1]))
+      tiles = tilesOf((from, to) => [extents[axis] - to, extents[axis] - from]);
     const parts = team.map((memory, at) => ({
       memory,
-      tile: tileOf(launch, whole.from.with(axis, cuts[at]), whole.to.with(axis, cuts[at + 1])),
+      tile: tiles[at],
       record: record && ((ms: number) => record(at, (cuts[at + 1] - cuts[at]) / extents[axis], ms)),
     }));
     const shared = sharedWrites(parts);

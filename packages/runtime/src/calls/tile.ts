@@ -72,6 +72,12 @@ export class Access {
   }
 }
 
+/** Whether the later tile of a launch writes lower addresses, as in a loop that counts down. */
+export function runsDownward(earlier: Tile, later: Tile): boolean {
+  const at = earlier.accesses.findIndex(({ writeHull }) => writeHull.length > 0);
+  return at >= 0 && later.accesses[at].writeHull[0] < earlier.accesses[at].writeHull[0];
+}
+
 /** A GPU gives each written array its own copy, which won't do if the stage relies on overlap, or two are merged. */
 export function needsSharedMemory({ launch, accesses }: Tile): boolean {
   for (const access of accesses) {

@@ -3,7 +3,7 @@
  * if for several devices, and as many as fit run as ordinary launches, whose windows of the arrays stay.
  */
 import { alignUp, grainWithin, sum } from "../arithmetic.ts";
-import { type Tile, tileOf } from "../calls/tile.ts";
+import { runsDownward, type Tile, tileOf } from "../calls/tile.ts";
 import type { DeviceMemory } from "../coherence/device-memory.ts";
 import { sizeOf, union } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";
@@ -77,21 +77,25 @@ export function cutIntoSlabs(memory: DeviceMemory, whole: Tile): Slabs | undefin
   return { staying, streamed: joined(streamed, axis), spareBytes: capacity - keptBytes };
 }
 
+/** In the order of their addresses, so that the same ones stay whichever way each loop goes. */
 function slabsOf(whole: Tile, axis: number, count: number): Tile[] {
   const launch = narrowReads(whole.launch);
   const [first, end] = [whole.from[axis], whole.to[axis]];
   const evenSteps = Math.ceil((end - first) / count);
   const steps = alignUp(evenSteps, grainWithin(evenSteps / 16));
-  return Array.from({ length: Math.ceil((end - first) / steps) }, (_, at) => {
-    const from = first + at * steps;
-    return tileOf(launch, whole.from.with(axis, from), whole.to.with(axis, Math.min(from + steps, end)));
-  });
+  const slabsFrom = (start: (at: number) => number): Tile[] =>
+    Array.from({ length: Math.ceil((end - first) / steps) }, (_, at) => {
+      const [from, to] = [Math.max(first, start(at)), Math.min(start(at) + steps, end)];
+      return tileOf(launch, whole.from.with(axis, from), whole.to.with(axis, to));
+    });
+  const slabs = slabsFrom((at) => first + at * steps);
+  return runsDownward(slabs[0], slabs[slabs.length - 1]) ? slabsFrom((at) => end - (at + 1) * steps) : slabs;
 }
 
 /** Makes one tile of each run of neighbours. */
 function joined(slabs: readonly Tile[], axis: number): Tile[] {
   const tiles: Tile[] = [];
-  for (const slab of slabs) {
+  for (const slab of slabs.toSorted((a, b) => a.from[axis] - b.from[axis])) {
     const last = tiles.at(-1);
     if (last?.to[axis] === slab.from[axis]) tiles[tiles.length - 1] = tileOf(slab.launch, last.from, slab.to);
     else tiles.push(slab);
