@@ -17,6 +17,10 @@ const KERNELS = {
   wrapped: `${GRID} c[y * w + x] = a[((y + h - 1) % h) * w + x] + a[((y + 70) % h) * w + ((x + 2) % w)] + y;`,
   wrappedByHand: `${GRID} { let up = y - 1; if (up < 0) up += h; c[y * w + x] = a[up * w + x]; }`,
   split: `${CELLS} { const y = Math.floor(i / w); const x = i % w; c[i] = a[(h - 1 - y) * w + x] + x; }`,
+  splitExactly: `${CELLS} { const x = i % w, y = (i - x) / w; c[i] = a[Math.max(y - 1, 0) * w + x] + y; }`,
+  exactTranspose: `${CELLS} { const x = i % w, y = (i - x) / w; c[x * h + y] = a[i]; }`,
+  exactVolume: `for (let i = 0; i < w * 250; i++) { const x = i % w, row = (i - x) / w, y = row % 25, z = (row - y) / 25; c[i] = a[((9 - z) * 25 + y) * w + x]; }`,
+  blockStarts: `${CELLS} c[i] = a[i & ~7] + b[-64 & i];`,
   torus: `${GRID} { let s = 0; for (let j = -1; j <= 1; j++) for (let i = -1; i <= 1; i++) s += b[((y + j + h) % h) * w + ((x + i + w) % w)] * (3 * j + i); c[y * w + x] = s; }`,
   ring: `${CELLS} { let s = 0; for (let d = -3; d <= 3; d++) { let at = i + d; if (at < 0) at += w * h; s += a[at % (w * h)] * d; } c[i] = s; }`,
   masked: `for (let y = 0; y < 256; y++) for (let x = 0; x < 256; x++) { let s = 0; for (let d = -1; d <= 1; d++) s += b[(((y + d) & 255) << 8) + ((x + d) & 255)]; c[(y << 8) + x] = s; }`,
@@ -50,6 +54,14 @@ function ${name}(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Arr
 function gather(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void {
   ${CELLS} c[i] = b[c[i]];
 }
+// #pragma homp codelet, precision=df64
+function longSums(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void {
+  for (let i = 0; i < 3; i++) { let s = 0.5; for (let k = 0; k < w * h - 3; k++) s += 1024.25 * b[i + k] * a[k]; c[i] = 4 * s; }
+}
+// #pragma homp codelet
+function prefixes(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void {
+  for (let i = 0; i < 64; i++) { let s = 0; for (let k = 0; k < i * 1100; k++) s = (s * 3 + b[k]) & 1023; small[i] = s; }
+}
 const [w, h] = [283, 251];
 const hash = (values: Int32Array) => values.reduce((sum, value) => (Math.imul(sum, 31) + value) | 0, 0);
 for (const name of process.argv.slice(2)) {
@@ -57,11 +69,11 @@ for (const name of process.argv.slice(2)) {
   const b = Int16Array.from({ length: w * h }, (_, i) => ((i * 104729) % 61) - 30);
   const c = Int32Array.from({ length: w * h }, (_, i) => (i * 31) % (w * h));
   const small = Int32Array.from({ length: 64 }, (_, i) => i * i);
-  ${[...Object.keys(KERNELS), "gather"].map((name) => `// #pragma homp callsite\n  if (name === "${name}") ${name}(w, h, a, b, c, small);`).join("\n  ")}
+  ${[...Object.keys(KERNELS), "gather", "longSums", "prefixes"].map((name) => `// #pragma homp callsite\n  if (name === "${name}") ${name}(w, h, a, b, c, small);`).join("\n  ")}
   console.log(name, hash(c), hash(small));
 }`).build();
 
-const all = Object.keys(KERNELS);
+const all = [...Object.keys(KERNELS), "longSums"];
 const capped = (extra = {}) => ({ HOMP_DEVICE_MEMORY: `${CAP}`, ...extra });
 
 test.each(["webgpu", "webgpu,webgpu,cpu"])("every kind of index runs in tiles on %s, under the cap", (target) => {
@@ -103,7 +115,9 @@ describe("which cut", () => {
   });
 
   test("rows alone don't do where one operand is larger than the device", () => {
-    expect(run("rows").calls).toMatchObject({ webgpu: 0, cpu: 1 });
+    const { stderr, stats } = app.run("webgpu", ["product"], capped({ HOMP_PLAN: "rows" }));
+    expect(stats.calls).toMatchObject({ webgpu: 0, cpu: 1 });
+    expect(stderr).toContain("under --plan rows every tile needs most of product.b;");
   });
 });
 
@@ -111,11 +125,24 @@ test("an array with indirect indices that can't fit sends the call to the CPU, w
   const { stdout, stderr, stats } = app.run("webgpu", ["gather"], capped());
   expectSameOutput(stdout, app.plain(["gather"]).stdout);
   expect(stats.calls).toMatchObject({ webgpu: 0, cpu: 1 });
-  const [, least] = /runs on the CPU.*gather\.b.*would do is about (\d+K)/.exec(stderr) ?? [];
+  const [, least] =
+    /runs on the CPU.*gather\.b, whose indices can't be bounded.*would do is about (\d+K)/.exec(stderr) ?? [];
   expect(app.check("webgpu", { args: ["gather"], env: { HOMP_DEVICE_MEMORY: least } }).calls).toMatchObject({
     webgpu: 1,
     cpu: 0,
   });
+});
+
+test("the cap that is advised holds the largest tile too", () => {
+  const [, least] = /would do is about (\d+K)/.exec(app.run("webgpu", ["prefixes"], capped()).stderr) ?? [];
+  const { calls } = app.check("webgpu", { args: ["prefixes"], env: { HOMP_DEVICE_MEMORY: least } });
+  expect(calls).toMatchObject({ webgpu: 1, cpu: 0 });
+});
+
+test("a command that the GPU refuses among the tiles leaves the rest to the CPU", () => {
+  const { stdout, stats } = app.run("webgpu", ["total", "strided"], capped({ HOMP_INJECT_FAULTS: "invalid:9" }));
+  expectSameOutput(stdout, app.plain(["total", "strided"]).stdout);
+  expect(stats.devices.map(({ kind }) => kind)).toEqual(["webgpu", "cpu"]);
 });
 
 test("a cap that leaves nothing beside the staging buffers is told one that would do", () => {

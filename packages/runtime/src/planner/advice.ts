@@ -5,7 +5,7 @@ import { sizeOf } from "../coherence/ranges.ts";
 import { settings } from "../current-settings.ts";
 import { type Device, DeviceFault } from "../device.ts";
 import { type NoRoom, Planner } from "./choose-plan.ts";
-import { ROUNDING } from "./estimate.ts";
+import { type Culprit, ROUNDING } from "./estimate.ts";
 import type { Job, Points } from "./lay-out.ts";
 
 /** A cap also has to hold the staging buffers. */
@@ -36,8 +36,14 @@ function faultFor(device: Device, cause: string, leastBytes: number | undefined)
   return new NoPlan(cause + fix);
 }
 
+function blame({ name, isUnbounded }: Culprit): string {
+  const need = `every tile needs most of ${name}`;
+  if (isUnbounded) return `${need}, whose indices can't be bounded`;
+  return settings.plan === "auto" ? need : `under --plan ${settings.plan} ${need}`;
+}
+
 export function noPlanFits(device: Device, job: Job, points: Points, { leastBytes, culprit }: NoRoom): NoPlan {
-  const cause = culprit ? `every tile needs most of ${culprit}, whose indices can't be bounded; ` : "";
+  const cause = culprit ? `${blame(culprit)}; ` : "";
   const mostBytes =
     4 * sum(job.arrays.map(({ elements, elementBytes }) => elements * elementBytes)) + LEAST_STAGING_BYTES;
   for (let totalBytes = Math.min(leastBytes, mostBytes); totalBytes <= mostBytes; totalBytes *= STEP) {

@@ -4,7 +4,7 @@
  */
 import { alignUp, grainWithin } from "../arithmetic.ts";
 import type { PlanKind } from "../settings.ts";
-import { bytesMovedBy, Estimator, type Room } from "./estimate.ts";
+import { bytesMovedBy, type Culprit, Estimator, type Room } from "./estimate.ts";
 import { type Cut, type Job, layOut, type Points } from "./lay-out.ts";
 import { type Effort, type Machine, predictMs, usualMs } from "./time-model.ts";
 
@@ -23,7 +23,7 @@ export class NoRoom extends Error {
   constructor(
     readonly leastBytes: number,
     /** The array that no cut makes small, if there is one. */
-    readonly culprit?: string,
+    readonly culprit?: Culprit,
   ) {
     super();
   }
@@ -96,7 +96,11 @@ export class Planner {
   seemsToFit(kind: PlanKind): boolean {
     const { start, free } = this.#freedomOf(kind);
     try {
-      return this.#estimator.effortOf(this.#shrinkToFit(start, free)).launches <= MAX_LAUNCHES / 2;
+      const shape = this.#shrinkToFit(start, free);
+      const halvedFully = shape.map((size, at) => (at < this.#axes ? 1 : size));
+      return (
+        this.#estimator.effortOf(shape).launches <= MAX_LAUNCHES / 2 && this.#estimator.loadAtEnds(halvedFully) <= 1
+      );
     } catch (error) {
       if (error instanceof NoRoom) return false;
       throw error;

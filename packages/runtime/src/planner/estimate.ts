@@ -2,13 +2,19 @@
 import { elementBytes } from "../abi/elements.ts";
 import { alignUp } from "../arithmetic.ts";
 import type { BoundArray } from "../calls/bound-array.ts";
-import { countPoints, type Job, type Layout, layOut, type Points, reductionOf } from "./lay-out.ts";
+import { countPoints, type Job, type Layout, layOut, type Points, reductionOf, traceIndices } from "./lay-out.ts";
 import { type Box, elementsIn } from "./pieces.ts";
 import { addTraffic, type Effort, NO_TRAFFIC, type Traffic } from "./time-model.ts";
 
 export interface Room {
   readonly totalBytes: number;
   readonly allocationBytes: number;
+}
+
+export interface Culprit {
+  readonly name: string;
+  /** As far as is known, an index may pass its ends. */
+  readonly isUnbounded: boolean;
 }
 
 interface Sample {
@@ -76,12 +82,29 @@ export class Estimator {
     return effort;
   }
 
+  /** The larger load of the first tile and the last, which may well be the largest, as in a triangle. */
+  loadAtEnds(shape: readonly number[]): number {
+    const isCut = shape[this.axes] < this.extents[this.axes];
+    const samples = [0, 1].map((position) => this.#sample(shape, position));
+    return Math.max(...samples.map(({ layout, tile }) => this.load(layout, tile, isCut)));
+  }
+
   /** The array that even tiles of this shape need most of, if there is one. */
-  culprit(shape: readonly number[]): string | undefined {
-    const { segments } = this.#sample(shape, SAMPLES[0]).layout;
-    const isTooLarge = ({ elements, elementBytes }: BoundArray, at: number): boolean =>
-      segments[at].byteLength >= Math.max(elements * elementBytes, this.#room.allocationBytes) / 2;
-    return this.#job.arrays.find(isTooLarge)?.tracked.account?.name;
+  culprit(shape: readonly number[]): Culprit | undefined {
+    const { layout, tile } = this.#sample(shape, SAMPLES[0]);
+    const { arrays, tiling } = this.#job;
+    const array = arrays.findIndex(
+      ({ elements, elementBytes }, at) =>
+        layout.segments[at].byteLength >= Math.max(elements * elementBytes, this.#room.allocationBytes) / 2,
+    );
+    const name = arrays[array]?.tracked.account?.name;
+    if (name === undefined) return undefined;
+    const isUnbounded = [...traceIndices(tiling, layout.uniforms, tile)].some(
+      ([id, { terms }]) =>
+        tiling.accesses[id].array === array &&
+        terms.some(({ values: [least, greatest] }) => greatest - least >= arrays[array].elements),
+    );
+    return { name, isUnbounded };
   }
 
   #leastSample(shape: readonly number[]): Sample {

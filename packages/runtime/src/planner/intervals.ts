@@ -57,6 +57,10 @@ function remainder(a: Interval, b: Interval): Interval {
 }
 
 function bitAnd(a: Interval, b: Interval): Interval | undefined {
+  if (a[0] === a[1] && b[0] < b[1]) return bitAnd(b, a);
+  // As in `i & ~7`, no more than the mask's clear bits is taken off.
+  if (b[0] === b[1] && (b[0] | 0) < 0 && a[0] >= 0 && a[1] < 2 ** 31)
+    return a[0] === a[1] ? corners(a, b, (x, y) => x & y) : [Math.max(0, a[0] - ~b[0]), a[1]];
   const isMask = b[0] === b[1] && b[0] >= 0 && Number.isInteger(Math.log2(b[0] + 1));
   if (isMask) {
     const period = b[0] + 1;

@@ -33,6 +33,17 @@ test.each([
   }
 });
 
+test("a mask that clears low bits keeps an index near its place", () => {
+  expect(bound("bitAnd", "i32", [1000, 1030], [~7, ~7])).toEqual([993, 1030]);
+  expect(bound("bitAnd", "u32", [~7 >>> 0, ~7 >>> 0], [1000, 1030])).toEqual([993, 1030]);
+  for (let round = 0; round < 300; round++) {
+    const [a, mask] = [randomInterval(), -integer(1, 40)];
+    const allowed = valuesOf(bound("bitAnd", "i32", a, [mask, mask]));
+    expect(valuesOf(a).filter((x) => !allowed.includes(x & mask))).toEqual([]);
+  }
+  expect(bound("bitAnd", "i32", [1005, 1005], [~7, ~7])).toEqual([1000, 1000]);
+});
+
 test("a translated index finds its element in the packed box, with gaps too", () => {
   let gaps = 0;
   for (let round = 0; round < 500; round++) {

@@ -177,7 +177,7 @@ export class WebGpuDevice implements Device {
   }
 
   launch(launch: DeviceLaunch): void {
-    if (this.#faults.plan.length > 0) this.#injectFaults();
+    if (this.#faults.plan.length > 0) this.#injectFaults(launch);
     const recent = this.#loneDispatches.get(launch.stage) ?? [];
     for (let at = 0; at < recent.length; at++) {
       if (recent[at].launch !== launch) continue;
@@ -305,10 +305,10 @@ export class WebGpuDevice implements Device {
     return ready;
   }
 
-  #injectFaults(): void {
+  #injectFaults({ allocations }: DeviceLaunch): void {
     if (this.#faults.strikes("lost")) this.#link.provoke("lost");
     if (this.#faults.strikes("crash")) this.#link.provoke("crash");
-    if (this.#faults.strikes("invalid")) this.#link.clear(1, 1, 1);
+    if (this.#faults.strikes("invalid")) this.#link.clear(bufferId(allocations[0]), 1, 1);
   }
 }
 

@@ -2,7 +2,17 @@
  * Lets a stage's inner fold run a part at a time, as in SUMMA: each launch folds its part into partial results that stay
  * on the device, and only the last runs what follows the loop. With one part it does what the stage did.
  */
-import { assign, binary, branch, constant, declare, reference, select } from "../../ir/build.ts";
+import {
+  assign,
+  binary,
+  branch,
+  constant,
+  convert,
+  declare,
+  reference,
+  select,
+  typeOfElement,
+} from "../../ir/build.ts";
 import type {
   Access,
   ArrayVariable,
@@ -31,7 +41,13 @@ export interface CutReduction {
   readonly borrowed: ArrayVariable | undefined;
 }
 
-const ELEMENTS: Partial<Record<ScalarType, ElementType>> = { i32: "i32", u32: "u32", f32: "f32", f64: "f64" };
+const ELEMENTS: Partial<Record<ScalarType, ElementType>> = {
+  i32: "i32",
+  u32: "u32",
+  f32: "f32",
+  f64: "f64",
+  df64: "f64",
+};
 
 export function cutReduction(stage: Stage): CutReduction | undefined {
   const { block, enclose } = withinGuards(stage.body);
@@ -61,12 +77,13 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
       const array: ArrayVariable = { name: `${name}Partial`, element: ELEMENTS[type] ?? "f64" };
       const cell: Access = output ?? { array, index, outside: "impossible" };
       const initial: Variable = { name: `${name}Initial`, type };
-      const earlier = select(use(first), use(initial), { kind: "load", ...cell, type, span });
+      const kept = typeOfElement(array.element);
+      const earlier = select(use(first), use(initial), convert({ kind: "load", ...cell, type: kept, span }, type));
       return {
         array,
         before: [declare(initial, use(accumulator)), assign(accumulator, foldIdentity(op, type, span))],
         after: assign(accumulator, applyFold(op, earlier, use(accumulator))),
-        keep: { kind: "store", ...cell, value: use(accumulator), span } satisfies Stmt,
+        keep: { kind: "store", ...cell, value: convert(use(accumulator), kept), span } satisfies Stmt,
       };
     });
   const body = enclose([

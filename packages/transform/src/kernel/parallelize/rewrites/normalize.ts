@@ -15,6 +15,7 @@ import { limitConvergence } from "./limit-convergence.ts";
 import { mergeDeclarations, privatizeScalars } from "./privatize-scalars.ts";
 import { roundQuotients } from "./round-quotients.ts";
 import { solveInductions } from "./solve-inductions.ts";
+import { floorWholeQuotients } from "./whole-quotients.ts";
 import { wrapSums } from "./wrap-sums.ts";
 
 /** `sizes` are the inputs that are known to be whole. */
@@ -27,7 +28,7 @@ export function normalize(kernel: Kernel, sizes: ReadonlySet<Variable>): Block {
   body = isolateBitFolds(exposeAccumulations(tidy(privatizeScalars(tidy(body))), results));
   const whole = wholeVariables(body, sizes);
   if (kernel.precision === "f32" || kernel.precision === "df64") body = limitConvergence(body, whole);
-  body = wrapSums(roundQuotients(body, whole), whole);
+  body = wrapSums(roundQuotients(floorWholeQuotients(body, whole), whole), whole);
   return tidy(solveInductions(body, wholeVariables(body, sizes)));
 }
 

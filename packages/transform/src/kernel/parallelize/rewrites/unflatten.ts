@@ -15,6 +15,7 @@ import type { Nest } from "../nests/nest.ts";
 import { isFixed, type Rewrite } from "../steps.ts";
 import { atLeast, minus, numberVariable, plus, times } from "../syntax/build.ts";
 import { expressionKey } from "../syntax/keys.ts";
+import { dividendLessRemainder } from "./whole-quotients.ts";
 
 /** Below this, `| 0` only truncates. */
 const INT32_END = 2 ** 31;
@@ -46,7 +47,8 @@ function divisionsIn({ loop }: Nest): (expr: Expr) => Division | undefined {
     if (operation.kind !== "binary" || operation.op !== (rounded ? "div" : "rem")) return undefined;
     const { left, right: divisor } = operation;
     const isSize = isFixed(divisor, varying) && (constantOf(divisor) ?? 1) >= 1;
-    if (!isSize || !isReferenceTo(definitions.inline(left), loop.counter)) return undefined;
+    const dividend = dividendLessRemainder(definitions.inline(operation)) ?? definitions.inline(left);
+    if (!isSize || !isReferenceTo(dividend, loop.counter)) return undefined;
     return { takes: rounded ? "quotient" : "remainder", divisor };
   };
 }
