@@ -1,4 +1,5 @@
-import { changesSoon } from "./spin.ts";
+import { now } from "../../platform/process.ts";
+import { changesSoon, PATIENT_SPIN_MS } from "./spin.ts";
 
 /** The counters lie a cache line apart, so that the two threads don't fight over one. */
 const WRITTEN = 0;
@@ -24,6 +25,7 @@ export class Ring {
   readonly #checkPeer: (slept: boolean) => void;
   /** The words that this side has written or read, modulo 2^32. */
   #position = 0;
+  #isPatient = false;
 
   static createMemory(): SharedArrayBuffer {
     return new SharedArrayBuffer(CONTROL_BYTES + 4 * RING_WORDS);
@@ -98,10 +100,12 @@ export class Ring {
 
   #waitForChange(counter: number, seen: number): void {
     this.#checkPeer(false);
-    if (changesSoon(this.#counters, counter, seen)) return;
+    const startMs = now();
+    if (changesSoon(this.#counters, counter, seen, this.#isPatient)) return;
     Atomics.store(this.#counters, counter + HAS_SLEEPER, 1);
     do this.#checkPeer(true);
     while (Atomics.wait(this.#counters, counter, seen, SLEEP_MS) === "timed-out");
     Atomics.store(this.#counters, counter + HAS_SLEEPER, 0);
+    this.#isPatient = now() - startMs < PATIENT_SPIN_MS;
   }
 }
