@@ -30,6 +30,17 @@ test.each([
   expect(launches.reduce((sum, { elapsedMs }) => sum + elapsedMs, 0) / launches.length).toBeLessThan(1.04 * idealMs);
 });
 
+test("a device whose small and first parts are slow soon gets its full share", () => {
+  const [model, request] = [new SplitModel(8), { stage: {}, buffers: [], kinds: ["webgpu", "cpu"], operations: WORK }];
+  const shares = Array.from({ length: 10 }, (_, turn) => {
+    const { shares, record } = model.share(request);
+    record?.(0, shares[0], 29 * shares[0]);
+    record?.(1, shares[1], 6 + 24 * shares[1] + (turn < 4 ? 4 : 0));
+    return shares[1];
+  });
+  expect(shares.at(-1)).toBeGreaterThan(0.37);
+});
+
 test("the ratio follows a device that slows down", () => {
   expect(launch(1000, (turn) => [10, turn < 100 ? 10 : 40]).at(-1).shares[1]).toBeCloseTo(0.2, 1);
 });

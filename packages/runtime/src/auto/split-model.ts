@@ -21,6 +21,8 @@ const WORTH_MOVING = 0.97;
 const LEAST_SHARE = 1 / 256;
 /** A device's speed is the median of its last samples, since any one may be disturbed, or lucky. */
 const SAMPLES_KEPT = 3;
+/** Fixed costs weigh more in a small part, so a slower sample from less than this share of the present one is dropped. */
+const OUTGROWN = 0.95;
 
 export interface SplitRequest {
   readonly stage: object;
@@ -42,7 +44,7 @@ export interface Shares {
 interface Workload {
   readonly msPerOperation: number[];
   /** Of that, for each device. */
-  readonly samples: number[][];
+  readonly samples: { readonly share: number; readonly rate: number }[][];
   operations: number;
   launches: number;
 }
@@ -86,9 +88,14 @@ export class SplitModel {
     const record = (device: number, share: number, elapsedMs: number): void => {
       if (earlier === 0) return;
       const rate = Math.max(elapsedMs - CALL_MS[kinds[device]], CALL_MS[kinds[device]]) / (share * operations);
-      const recent = [...(workload.samples[device] ?? []).slice(1 - SAMPLES_KEPT), rate];
+      const standing = (workload.samples[device] ?? []).filter(
+        (old) => old.share > OUTGROWN * share || old.rate < rate,
+      );
+      const recent = [...standing.slice(1 - SAMPLES_KEPT), { share, rate }];
       workload.samples[device] = recent;
-      msPerOperation[device] = recent.toSorted((first, second) => first - second)[(recent.length - 1) >> 1];
+      msPerOperation[device] = recent.toSorted((first, second) => first.rate - second.rate)[
+        (recent.length - 1) >> 1
+      ].rate;
     };
     return { shares, predictedMs, record: isSampled(earlier) ? record : undefined };
   }
