@@ -1,7 +1,7 @@
 // Stands in for the runtime's barriers. It moves exactly the bytes that it is asked for, where the real ones round up
 
 // to pages, so that a range which is one element short gives a wrong answer.
-import { isSheltered } from "../../packages/runtime/src/coherence/shelters.ts";
+import { hasShelter } from "../../packages/runtime/src/coherence/shelters.ts";
 
 interface State {
   host: Uint8Array;
@@ -158,7 +158,10 @@ export function launcher(codelet) {
     if (result === undefined) stateOf(views[0]).onHost.fill(0, ...bytesOf(views[0]));
     for (const state of views.map(stateOf)) {
       const isExposed = state.origin === undefined;
-      if (isSheltered(isExposed ? undefined : [state.origin]) || (isExposed && (holds === 0 || isSuspended)))
+      if (
+        hasShelter({ origins: isExposed ? undefined : [state.origin], loans: 0, madeAt: 0 }) ||
+        (isExposed && (holds === 0 || isSuspended))
+      )
         touchWhole("write", state);
     }
     return result;
