@@ -1,6 +1,14 @@
 // Runs snippets of host code with their barriers against the exact device, and as they are.
+
+import { types } from "node:util";
 import { transformSync } from "esbuild";
 import { vi } from "vitest";
+import { chooseCountedEdges } from "../../packages/profiler/src/choose-counters.ts";
+import { AbstractReference } from "../../packages/profiler/src/collector/abstract-reference.ts";
+import { MemorySets } from "../../packages/profiler/src/collector/memory-sets.ts";
+import { findProbes } from "../../packages/profiler/src/find-probes.ts";
+import { instrument } from "../../packages/profiler/src/instrument.ts";
+import { watchRun } from "../../packages/report/src/watch-run.ts";
 import { peek } from "../../packages/runtime/src/calls/call.ts";
 import * as footprints from "../../packages/runtime/src/footprints/index.ts";
 import { findAnnotations } from "../../packages/transform/src/directives/find-annotations.ts";
@@ -9,6 +17,8 @@ import { lowerCodelet } from "../../packages/transform/src/frontend/lower-codele
 import { analyzeHost } from "../../packages/transform/src/host/analysis/analyze-host.ts";
 import { applyBarriers } from "../../packages/transform/src/host/barriers/apply-barriers.ts";
 import { planBarriers } from "../../packages/transform/src/host/barriers/plan-barriers.ts";
+import { DEFAULT_THRESHOLD, placeTransfers } from "../../packages/transform/src/placement/place-transfers.ts";
+import { nameKernelExports } from "../../packages/transform/src/rewrite/kernel-exports.ts";
 import { loadProject } from "../../packages/transform/src/source/project.ts";
 import { Workspace } from "../support/homp.ts";
 import * as device from "./exact-device.ts";
@@ -54,16 +64,40 @@ export function planOf(source: string) {
     codelet,
     lowerCodelet(codelet, { project, annotations, report }),
   ]);
-  const plan = planBarriers(project, annotations, analyzeHost(project, annotations, new Map(lowered)));
-  return { project, annotations, plan };
+  const facts = analyzeHost(project, annotations, new Map(lowered));
+  return { project, annotations, lowered: new Map(lowered), facts, plan: planBarriers(project, annotations, facts) };
 }
 
-function withBarriers(source: string) {
-  const { project, annotations, plan } = planOf(source);
+/** What `homp profile` and `homp report` add to a program. */
+const PROBES = {
+  profile(program) {
+    const probes = findProbes(program);
+    return instrument(program, { ...probes, sites: [] }, probes.flows.flatMap(chooseCountedEdges));
+  },
+  report: (program) =>
+    watchRun(program, placeTransfers(program, undefined, DEFAULT_THRESHOLD), findProbes(program).flows).instrument,
+};
+
+function withBarriers(planned: ReturnType<typeof planOf>, probes?: keyof typeof PROBES) {
+  const { project, annotations, plan } = planned;
   const edits = new ProjectEdits();
+  const addProbes = probes && PROBES[probes]({ ...planned, barriers: plan });
+  addProbes?.(edits, nameKernelExports(annotations), { packageSpecifier: () => "collector" });
   applyBarriers(plan, edits);
   for (const { node } of annotations.sites) edits.of(node).wrap(node.expression, Layer.launch, "$homp.launcher(", ")");
-  return edits.of(project.entry).apply().code;
+  return edits.of(project.entry).apply().code.replace('import * as $hompProfiler from "collector";', "");
+}
+
+function collector() {
+  const [sets, references] = [new MemorySets(types), []];
+  const second = (_, value) => value;
+  return {
+    counts: [],
+    references: new Proxy(references, { get: (_, id) => (references[id] ??= new AbstractReference(sets)) }),
+    made: second,
+    freed: second,
+    touched: second,
+  };
 }
 
 function countingWatch(...args) {
@@ -86,9 +120,10 @@ async function run(code: string) {
     device.reset();
   };
   const script = transformSync(`"use strict"; return async () => {${code}\n}`, { loader: "ts" }).code;
-  await new Function("$homp", "$hompKernels", "console", script)(
+  await new Function("$homp", "$hompKernels", "$hompProfiler", "console", script)(
     { ...device, ...footprints, peek, watch: countingWatch },
     { _readers: new Map() },
+    collector(),
     { log },
   )();
   return outcomes;
@@ -97,9 +132,9 @@ async function run(code: string) {
 /** What a snippet printed and should have, and the bytes and barriers that it took. */
 export type Outcome = typeof device.counts & { printed: string; expected: string };
 
-export async function runCases(snippets: string[], size: number): Promise<Outcome[]> {
+export async function runCases(snippets: string[], size: number, probes?: keyof typeof PROBES): Promise<Outcome[]> {
   const source = programOf(snippets, size);
-  const code = withBarriers(source);
+  const code = withBarriers(planOf(source), probes);
 
   const [actual, plain] = [await run(code), await run(source)];
   return actual.map((outcome, at) => ({ ...outcome, expected: plain[at].printed }));

@@ -135,6 +135,12 @@ const cases: Record<string, string> = {
   "an index that changes the subject": "let c = a; r = c[((c = b), 4)]; c[((c = a), 5)] = 9;",
   "targets of patterns": `${STEP} [a[0], a[1] = step(), a[2]] = [7, undefined, a[9]]; ({ x: a[5], y: b[6] } = { x: 1, y: a[5] });`,
   "the target of a loop": `${STEP} for (a[4] of [1, 2]) step();`,
+  "an index from an element of an array that a call launches on":
+    "const made = () => { @bump(a); return a; }, counts = [0, 0, 0, 0]; for (let i = 0; i < 9; i++) counts[made()[i] & 3]++; r = counts.join() + b[made()[1]];",
+  "an index from an element of an array that a getter launches on":
+    "const o = { get made() { @bump(a); return a; } }; b[o.made[0]] += 7; r = b[o.made[0]];",
+  "a row of a list that may be an array, which a call launches on":
+    "const made = (k: number): any => { @bump(a); return k ? a : [b]; }; made(0)[0].fill(3, 1, 5); r = made(0)[0].join() + made(1)[2];",
   "optional chains":
     "const o: any = { a, f: () => b }, none: any = undefined; r = [o?.a[3], none?.a[3], o?.f()[2], none?.f()[2], o.a?.[1], o?.a.at(5), none?.a.fill(0)];",
   "defaults and fields":
@@ -382,4 +388,10 @@ test.for(Object.keys(cases))("%s", (name) => {
 
 test.for(Object.keys(deaths))("an array is freed %s", (name) => {
   expect(outcomes[name]).toMatchObject({ printed: outcomes[name].expected, discards: baseline + deaths[name][1] });
+});
+
+test.for(["profile", "report"] as const)("the probes of `homp %s` change no result", async (probes) => {
+  const probed = await runCases(Object.values(cases), 100, probes);
+  const wrong = Object.keys(cases).filter((_, at) => probed[at].printed !== probed[at].expected);
+  expect(wrong).toEqual([]);
 });

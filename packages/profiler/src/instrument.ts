@@ -32,7 +32,7 @@ export function instrument(
       if (probe) addCounter(probe, id, program, edits.of(nodeOfProbe(probe)));
     }
     for (const [id, access] of probes.accesses.entries()) addAccess(access, id, program, edits.of(access.node));
-    // Innermost, since a barrier may put a stand-in in the new array's place, and a probe would see it first.
+    // Inside the barriers, since one may put a stand-in in the new array's place, and a probe would see it first.
     for (const [id, node] of probes.creations.entries())
       edits.of(node).wrap(node, Layer.probe, `${COLLECTOR}.made(${id}, `, ")");
   };

@@ -49,6 +49,7 @@ export class Batch {
   readonly #root: string;
   readonly #usingForeignCode: string[];
   #expected: Map<string, string> | undefined;
+  #whileProfiled: Map<string, string> | undefined;
 
   /** `root` is homp's package, and `programs` holds sources by name. */
   constructor(root: string, programs: Record<string, string>) {
@@ -85,9 +86,16 @@ export class Batch {
   /** Makes all the `BUILDS`, or only the first. */
   build({ withProfiles = true } = {}): Promise<void> {
     const profiles = withProfiles ? PROFILES : {};
-    return buildEveryWay(this.#root, path.join(this.folder, "main.ts"), profiles, (folder, argument, env) =>
-      this.#node([`${folder}/main.js`, argument], { HOMP_TARGET: "cpu", ...env }),
-    );
+    return buildEveryWay(this.#root, path.join(this.folder, "main.ts"), profiles, async (folder, argument, env) => {
+      const { stdout } = await this.#node([`${folder}/main.js`, argument], { HOMP_TARGET: "cpu", ...env });
+      if (argument === USUAL) this.#whileProfiled = splitOutput(stdout);
+    });
+  }
+
+  /** The names of the programs that printed something else while their profile was recorded. */
+  async mismatchesWhileProfiled(): Promise<string[]> {
+    const expected = await this.expected();
+    return [...expected.keys()].filter((name) => this.#whileProfiled?.get(name) !== expected.get(name));
   }
 
   /** Runs what was built into a folder. */

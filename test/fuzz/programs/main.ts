@@ -22,6 +22,8 @@ async function check(seeds: number[], target: string): Promise<Verdict> {
   const batch = new Batch(process.cwd(), generatePrograms(seeds));
   try {
     await batch.build();
+    const probed = await batch.mismatchesWhileProfiled();
+    if (probed.length > 0) verdict.problems.push(`while profiled: ${probed.join(" ")}`);
     for (const build of BUILDS) {
       const { mismatches, deviceCalls, originalCalls } = await batch.run(build, target);
       verdict.deviceCalls += deviceCalls;

@@ -34,6 +34,8 @@ test.each(["cpu", "webgpu"])("they match the plain run on %s", (target) => expec
 
 test("they match it with a process each", async () => expect(await profiled.runApart("none", "cpu", 15)).toEqual([]));
 
+test("they match it while they are profiled", async () => expect(await profiled.mismatchesWhileProfiled()).toEqual([]));
+
 test.each(BUILDS)("they match the plain run with profile '%s'", (build) => expectPlainResults(profiled, build, "cpu"));
 
 /** For each kind of barrier, a stand-in that only passes values through. `real` is the runtime. */

@@ -21,6 +21,8 @@ export const Layer = {
   launch: 5,
   barrier: 6,
   probe: 7,
+  /** For an edit that takes its node apart. Text within it would enclose just the parts. */
+  parts: 8,
 } as const;
 export type Layer = (typeof Layer)[keyof typeof Layer];
 

@@ -10,7 +10,7 @@ import { scanFilter } from "./scan-filters.ts";
 function applyCell({ node, skippedIn }: Extract<Insertion, { kind: "cell" }>, file: FileEdits): void {
   const [open, close] = isOperation(node.argumentExpression, ts.SyntaxKind.CommaToken) ? ["(", ")"] : ["", ""];
   const bracket = node.argumentExpression.pos - 1;
-  file.wrap(node, Layer.barrier, `${RUNTIME}.cell(`, ".value", skippedIn);
+  file.wrap(node, Layer.parts, `${RUNTIME}.cell(`, ".value", skippedIn);
   file.replace(bracket, bracket + 1, `, ${open}`, skippedIn);
   file.replace(node.end - 1, node.end, `${close})`, skippedIn);
 }
@@ -50,7 +50,5 @@ function apply(insertion: Insertion, edits: ProjectEdits): void {
 }
 
 export function applyBarriers(plan: BarrierPlan, edits: ProjectEdits): void {
-  // A cell takes its node apart, so it must be innermost: other text around that node would enclose just the parts.
-  const rank = ({ kind }: Insertion): number => Number(kind === "cell");
-  for (const insertion of plan.insertions.toSorted((a, b) => rank(a) - rank(b))) apply(insertion, edits);
+  for (const insertion of plan.insertions) apply(insertion, edits);
 }

@@ -26,8 +26,8 @@ export function scanFilter(loop: ts.Node, file: FileEdits, skippedIn: readonly t
 
   file.unlessEdited(condition.getStart(), loop.end, [filter.expression, filter.thenStatement], () => {
     const [keyword, , , close] = filter.getChildren().filter((child) => !ts.isJSDoc(child));
-    if (!ownLabel) file.wrap(loop, Layer.probe, `${label}: `, "", skippedIn);
-    file.wrap(filter, Layer.probe, "{ ", " }", skippedIn);
+    if (!ownLabel) file.wrap(loop, Layer.parts, `${label}: `, "", skippedIn);
+    file.wrap(filter, Layer.parts, "{ ", " }", skippedIn);
     file.replace(keyword.getStart(), keyword.end, "while (!", skippedIn);
     file.replace(close.getStart(), close.end, `)) ${next}`, skippedIn);
   });
