@@ -257,6 +257,25 @@ test("shared, resized and transferred buffers", () => {
   expect(new Workspace(source).build().check("cpu").calls).toMatchObject({ cpu: 7, js: 0 });
 });
 
+test("hints and barriers pass over a transferred buffer", () => {
+  const source = withBump(`
+    const send = new Function("a", "structuredClone(a, { transfer: [a.buffer] })");
+    let frame = new Int32Array(1 << 14);
+    for (let t = 0; t < 3; t++) { @bump(frame); frame = structuredClone(frame, { transfer: [frame.buffer] }); }
+    show("frame", frame);
+
+    // #pragma homp resident
+    const grid = new Int32Array(1 << 14);
+    @bump(grid);
+    send(grid);
+    let column = 0;
+    for (let row = 0; row < 4; row++) column += grid[row * 4096] ?? 1;
+    console.log(column);
+  `);
+  const stats = new Workspace(source).build().check("webgpu", { env: { HOMP_TRANSFERS: "asap" } });
+  expect(stats.calls).toMatchObject({ webgpu: 4, js: 0 });
+});
+
 test("exceptions, early exits, generators, interleaved tasks and exit handlers see and make changes", () => {
   const source = withBump(`
     const state = new Int32Array(64);

@@ -79,6 +79,7 @@ export function touchRuns(
   const boxes = [[from, count, stride, length, 1]];
   const touched = atLeast(boxes, view);
   recovering(() => {
+    if (tracked.isGone) return forgetDead(tracked);
     // Listing just what is overwritten takes a step for each run.
     if (intersect(tracked.stale, touched).length > 0)
       requireHome(tracked, mode === "overwrite" ? subtract(touched, atMost(boxes, view)) : touched);
@@ -141,13 +142,13 @@ function uploadChanges(tracked: TrackedBuffer): void {
 
 function uploadEarly(replica: Replica, ranges: Ranges): void {
   recovering(() => {
-    if (replica.owner.replicas.includes(replica)) fill(replica, ranges);
+    if (!replica.owner.isGone && replica.owner.replicas.includes(replica)) fill(replica, ranges);
   });
 }
 
 export function prefetch(value: unknown, from?: number, to?: number): void {
   const view = staleCount > 0 && trackedView(value);
-  if (view && view.tracked.prefetchCredit > 0)
+  if (view && view.tracked.prefetchCredit > 0 && !view.tracked.isGone)
     recovering(() => startPrefetch(view.tracked, range(startOf(view, from), endOf(view, to))));
 }
 
