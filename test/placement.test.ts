@@ -278,3 +278,16 @@ console.log([...x].map((value) => value.toExponential()).join(" "));`);
     expect(stats.downloadedBytes).toBe(50 * 4 * 256);
   });
 });
+
+test("filling a new array doesn't send the array of the call before", () => {
+  const app = new Workspace(`${codelet("sum")}
+    const total = new Int32Array(4096);
+    function add(m: Int32Array): number {
+      // #pragma homp callsite
+      sum(m, total);
+      return m.reverse()[1];
+    }
+    for (let k = 1; k <= 4; k++) console.log(add(new Int32Array(4096).fill(k)));`);
+  const stats = app.build().check("webgpu", { env: { HOMP_TRANSFERS: "asap" } });
+  expect(stats).toMatchObject({ calls: { webgpu: 4 }, uploadedBytes: 4 * 4 * 4096 });
+});

@@ -1,8 +1,10 @@
 /** Petit's three steps, for the writes that may reach one parameter. They drop or delay uploads, never barriers. */
+import { ts } from "ts-morph";
 import type { AnalyzedProgram } from "../analyze-program.ts";
 import type { LaunchSite } from "../directives/annotations.ts";
 import type { Touch } from "../host/facts.ts";
 import { argumentFor } from "../rewrite/rewrite-data-directives.ts";
+import { unwrap } from "../source/wrappers.ts";
 import { type Action, chooseAction, type DynamicStatus, type StaticStatus } from "./classify.ts";
 import type { Parameter } from "./parameters.ts";
 import { Paths, type ProgramStates, type State } from "./paths.ts";
@@ -83,6 +85,9 @@ function classifyWrite(
       outcome: { action: "LATE", step: 1, reason: "outside code can reach the array, so each call copies it" },
     };
   }
+  // No variable names it yet, so a hint would send the array of the call before.
+  if (touch.subject && isNew(touch.subject, context.program))
+    return { ...decision, outcome: { action: "LATE", step: 1, reason: "the array is new, so no device has a copy" } };
   const passed = sites.flatMap((site) => context.program.facts.inputsOf(site).get(input.name) ?? []);
   const uploads = context
     .uploadPointsOf(touch)
@@ -90,6 +95,11 @@ function classifyWrite(
     .map((point): Upload => ({ ...point, action, step: 1, reason }));
   const nowhere = action === "ASAP" ? "no place after it lies outside the loops that repeat it" : reason;
   return { ...decision, uploads, outcome: { action: "LATE", step: action === "ASAP" ? 2 : 1, reason: nowhere } };
+}
+
+function isNew(array: ts.Expression, { facts }: AnalyzedProgram): boolean {
+  const made = unwrap(array);
+  return ts.isNewExpression(made) && facts.creations.some(({ node, mayView }) => node === made && !mayView);
 }
 
 /** The writes that reach the parameter at one set of sites. Writes to its arrays at other sites say nothing of them. */
