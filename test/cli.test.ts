@@ -87,6 +87,61 @@ describe("source as people save it", () => {
   });
 });
 
+describe("a file that TypeScript loads with `require`", () => {
+  const library = `
+    // #pragma homp codelet
+    function ramp(a) { for (let i = 0; i < a.length; i++) a[i] += i; }
+    const held = new Int32Array(64);
+    function step() {
+      // #pragma homp callsite
+      ramp(held);
+    }
+    module.exports = { ramp, held, step, peek: (a) => a[3], poke(a) { a[2] = 100; } };`;
+  const uses = `
+    const a = new Int32Array(64), { held, poke } = lib;
+    for (let t = 0; t < 3; t++) {
+      // #pragma homp ramp callsite
+      lib.ramp(a);
+      poke(a);
+      lib.step();
+      held[1] += 10;
+      console.log(lib.peek(a), a[2], lib.held[1], held[5]);
+    }`;
+  const stdout = "3 100 11 5\n6 100 22 10\n9 100 33 15\n";
+  const created = 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);';
+
+  test.each([
+    [
+      "by way of another",
+      {
+        "app.ts": `declare const require: any; const lib = require("./between");${uses}`,
+        "between.ts": 'module.exports = require("./lib");',
+        "lib.ts": library,
+        "package.json": "{}",
+      },
+    ],
+    ["from .cts", { "app.cts": `const lib = require("./lib.cjs");${uses}`, "lib.cts": library }],
+    [
+      "from an ES module",
+      { "app.ts": `${created} const lib = require("./lib.js");${uses}`, "lib.js": library, "package.json": "{}" },
+    ],
+  ])("is built and analysed: %s", (_, files) => {
+    const app = new Workspace(files);
+    expect(app.build().run("cpu")).toMatchObject({ stdout, stderr: "", stats: { calls: { cpu: 6, js: 0 } } });
+    expect(app.homp("run", app.entry, "--target", "cpu")).toEqual({ status: 0, stdout, stderr: "" });
+  });
+
+  test("stays outside code if the `require` is another function", () => {
+    const app = new Workspace({
+      "app.ts": `import { require } from "loader";${KERNEL}\nconsole.log(require("./lib.cjs").held.length);`,
+      "lib.cjs": library,
+      "node_modules/loader/index.js": "exports.require = () => ({ held: [] });",
+    });
+    expect(app.build().run("cpu").stdout).toBe("0,1,2,3,4\n0\n");
+    expect(fs.existsSync(app.path("out/lib.cjs"))).toBe(false);
+  });
+});
+
 describe("mistakes", () => {
   const app = new Workspace({ "app.js": "console.log(1);", "broken.ts": "const a = ;" });
 

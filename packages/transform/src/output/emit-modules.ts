@@ -74,7 +74,9 @@ export async function emitModules(
         target.endsWith(".json") &&
         ts.isImportDeclaration(literal.parent) &&
         !literal.parent.attributes;
-      const specifier = JSON.stringify(layout.specifier(own, target, format));
+      // `require` takes no URL, also where an ES module has made one.
+      const importer = loadingOf(literal) === "require" ? "commonjs" : format;
+      const specifier = JSON.stringify(layout.specifier(own, target, importer));
       fileEdits.replace(
         literal.getStart(file),
         literal.end,

@@ -7,15 +7,18 @@ export type ModuleFormat = "module" | "commonjs";
 
 const COMMONJS_NAMES = /\b(require|module|exports|__dirname|__filename)\b/;
 
+/** The `required` files, which only a `require` in TypeScript leads to, have no say in the format of the others. */
 export function findModuleFormats(
   files: readonly ts.SourceFile[],
+  required: ReadonlySet<ts.SourceFile>,
   checker: ts.TypeChecker,
   inputs: FileInputs,
 ): Map<ts.SourceFile, ModuleFormat> {
   const declared = new Map(files.map((file) => [file, declaredFormat(file.fileName, inputs)]));
-  const open = files.filter((file) => !declared.get(file));
+  const open = files.filter((file) => !declared.get(file) && !required.has(file));
   const asModules = open.some(hasModuleSyntax) && !open.some((file) => usesCommonJs(file, checker));
-  return new Map([...declared].map(([file, format]) => [file, format ?? (asModules ? "module" : "commonjs")]));
+  const isModule = (file: ts.SourceFile): boolean => asModules && !required.has(file);
+  return new Map([...declared].map(([file, format]) => [file, format ?? (isModule(file) ? "module" : "commonjs")]));
 }
 
 /** Bundlers go by each file's own syntax. */

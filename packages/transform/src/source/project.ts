@@ -3,6 +3,7 @@ import { Project, ts } from "ts-morph";
 import type { Diagnostic } from "../diagnostics.ts";
 import { KERNELS_FILE } from "../output/kernels-file.ts";
 import { FileInputs } from "./file-inputs.ts";
+import { findRequired } from "./find-required.ts";
 import { type Loading, loadingOf } from "./find-specifiers.ts";
 import { isHompBundle, libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
@@ -10,7 +11,7 @@ import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modul
 import type { Span } from "./span.ts";
 import { syntaxOptions, TsConfigs } from "./tsconfigs.ts";
 
-/** A program's own source files: the entry, all that it imports from outside `node_modules`, and `homp/blas`. */
+/** A program's own source files: the entry, all that it loads from outside `node_modules`, and `homp/blas`. */
 export interface SourceProject {
   /** Paths in output and profiles are relative to this folder. */
   readonly root: string;
@@ -31,6 +32,8 @@ export interface SourceProject {
 
 /** Where ts-morph's file system keeps its copy of TypeScript's declarations. */
 const BUNDLED_LIBRARIES = "/node_modules/typescript/lib";
+
+const NOT_CODE = /\.(json|d\.([^./]+\.)?ts|d\.[cm]ts)$/;
 
 const FORCED_OPTIONS: ts.CompilerOptions = {
   allowJs: true,
@@ -54,20 +57,33 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
   const own = tsconfigs.optionsFor(entryFiles[0]);
   const options = { jsx: own.jsx ?? ts.JsxEmit.Preserve, ...typingOptions(own), ...FORCED_OPTIONS };
   const resolve = createResolver(tsconfigs, inputs, graph);
-  const program = ts.createProgram(entryFiles, options, createHost(inputs, resolve, graph));
+  const isOwn = (fileName: string): boolean => {
+    if (graph) return graph.modules.has(fileName);
+    if (NOT_CODE.test(fileName)) return false;
+    if (libraryName(fileName)) return true;
+    const isPackage = path.relative(folder, fileName).includes("node_modules") || isHompBundle(fileName);
+    return !isPackage && !isBuildOutput(path.dirname(fileName), folder, inputs);
+  };
+  const host = createHost(inputs, resolve, graph);
+  const ownFilesOf = (program: ts.Program): ts.SourceFile[] =>
+    program.getSourceFiles().filter(({ fileName }) => isOwn(fileName));
+  const withRequired = (program: ts.Program): ts.Program => {
+    const roots = program.getRootFileNames();
+    const missing = ownFilesOf(program)
+      .flatMap((file) => findRequired(file).map((specifier) => resolve(specifier, file.fileName, "require")))
+      .flatMap((found) => found?.resolvedFileName ?? [])
+      .filter((name) => isOwn(name) && !program.getSourceFile(name) && !roots.includes(name));
+    return missing.length === 0 ? program : withRequired(ts.createProgram([...missing, ...roots], options, host));
+  };
+  const imported = ts.createProgram(entryFiles, options, host);
+  const program = withRequired(imported);
+  const files = ownFilesOf(program);
+  const required = new Set(files.filter(({ fileName }) => !imported.getSourceFile(fileName)));
   const entries = entryFiles.map((file) => {
     const entry = program.getSourceFile(file);
     if (!entry) throw new Error(`${file} can't be read`);
     return entry;
   });
-  const isOwn = ({ fileName, isDeclarationFile }: ts.SourceFile): boolean => {
-    if (graph) return graph.modules.has(fileName);
-    if (isDeclarationFile || fileName.endsWith(".json")) return false;
-    if (libraryName(fileName)) return true;
-    const isPackage = path.relative(folder, fileName).includes("node_modules") || isHompBundle(fileName);
-    return !isPackage && !isBuildOutput(path.dirname(fileName), folder, inputs);
-  };
-  const files = program.getSourceFiles().filter(isOwn);
   const checker = program.getTypeChecker();
   const byName = new Map(files.map((file) => [file.fileName, file]));
   return {
@@ -75,7 +91,7 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
     entry: entries[0],
     entries,
     files,
-    formats: graph ? findBundledFormats(files, checker) : formatsOf(files, checker, inputs),
+    formats: graph ? findBundledFormats(files, checker) : formatsOf(files, required, checker, inputs),
     checker,
     inputs,
     optionsOf: (file) => syntaxOptions(libraryName(file.fileName) ? {} : tsconfigs.optionsFor(file.fileName)),
@@ -94,12 +110,14 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
 
 function formatsOf(
   files: readonly ts.SourceFile[],
+  required: ReadonlySet<ts.SourceFile>,
   checker: ts.TypeChecker,
   inputs: FileInputs,
 ): Map<ts.SourceFile, ModuleFormat> {
   const library = files.filter((file) => libraryName(file.fileName));
   const formats = findModuleFormats(
     files.filter((file) => !library.includes(file)),
+    required,
     checker,
     inputs,
   );
@@ -114,6 +132,16 @@ function createHost(inputs: FileInputs, resolve: Resolver, graph: ModuleGraph | 
     if (name.startsWith(BUNDLED_LIBRARIES)) return bundled.fileExists(name) ? bundled.readFile(name) : undefined;
     return graph?.modules.get(name)?.text ?? inputs.readFile(name);
   };
+  const parse = (name: string, settings: ts.ScriptTarget | ts.CreateSourceFileOptions): ts.SourceFile | undefined => {
+    const text = readFile(name);
+    if (text === undefined) return undefined;
+    if (!name.endsWith(".d.ts")) return ts.createSourceFile(name, text, settings, true);
+    // Declarations are mostly comments, and parsing those takes longer than the rest.
+    const options = typeof settings === "object" ? settings : { languageVersion: settings };
+    return ts.createSourceFile(name, text, { ...options, jsDocParsingMode: ts.JSDocParsingMode.ParseNone });
+  };
+  // A program is made again for each level of `require`.
+  const parsed = new Map<string, ts.SourceFile | undefined>();
   return {
     readFile,
     fileExists: (name) => (name.startsWith(BUNDLED_LIBRARIES) ? bundled : inputs).fileExists(name),
@@ -121,14 +149,7 @@ function createHost(inputs: FileInputs, resolve: Resolver, graph: ModuleGraph | 
     realpath: inputs.realpath,
     resolveModuleNameLiterals: (literals, from) =>
       literals.map((literal) => ({ resolvedModule: resolve(literal.text, from, loadingOf(literal)) })),
-    getSourceFile(name: string, settings: ts.ScriptTarget | ts.CreateSourceFileOptions): ts.SourceFile | undefined {
-      const text = readFile(name);
-      if (text === undefined) return undefined;
-      if (!name.endsWith(".d.ts")) return ts.createSourceFile(name, text, settings, true);
-      // Declarations are mostly comments, and parsing those takes longer than the rest.
-      const options = typeof settings === "object" ? settings : { languageVersion: settings };
-      return ts.createSourceFile(name, text, { ...options, jsDocParsingMode: ts.JSDocParsingMode.ParseNone });
-    },
+    getSourceFile: (name, settings) => parsed.get(name) ?? parsed.set(name, parse(name, settings)).get(name),
     getDefaultLibFileName: () => `${BUNDLED_LIBRARIES}/lib.d.ts`,
     getCurrentDirectory: () => process.cwd(),
     getCanonicalFileName: (name) => name,
