@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { Workspace } from "./support/homp.ts";
 
@@ -98,6 +99,28 @@ test("a run a hundred times longer has the same entries, and --merge adds the tw
   expect(at(merged.choices, "branch").counts).toEqual({ true: 3030, false: 9090 });
   const shape = (text) => text.replace(/[\d.e-]+(?=[,}])/g, "0");
   expect(shape(app.read("merged.json"))).toBe(shape(app.read("p.json")));
+});
+
+test("--merge keeps another program's entries for as long as their code exists", () => {
+  const shared = `
+    // #pragma homp codelet
+    function inc(a: Int32Array): void { for (let i = 0; i < a.length; i++) a[i]++; }
+    export function step(a: Int32Array): void {
+      // #pragma homp callsite
+      inc(a);
+    }
+    export const clear = (a: Int32Array) => a.fill(0);`;
+  const program = (more) => `import { clear, step } from "./shared.ts"; const a = new Int32Array(8); step(a); ${more}`;
+  const both = new Workspace({ "train.ts": program("clear(a);"), "infer.ts": program("a[0]++;"), "shared.ts": shared });
+  const keys = () => both.read("homp.profile.json").match(/^ {4}"[^"]*"/gm);
+  both.profile();
+  const trained = keys();
+  expect(both.homp("profile", "infer.ts", "--merge").stderr).toBe("homp: wrote homp.profile.json (2 runs).\n");
+  expect(keys()).toEqual(expect.arrayContaining(trained));
+  const warningOf = (entry) => both.homp("explain", entry, "--profile", "homp.profile.json").stderr;
+  expect([warningOf("train.ts"), warningOf("infer.ts")]).toEqual(["", ""]);
+  fs.rmSync(both.path("train.ts"));
+  expect(warningOf("infer.ts")).toMatch(/stale entr.*\(train\.ts/);
 });
 
 test("unrelated edits lose nothing, and changed code is dropped with a warning", () => {

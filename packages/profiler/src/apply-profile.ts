@@ -21,7 +21,7 @@ export function applyProfile(
 ): PlacedProgram {
   if (!stored) return { program, transfers: placeTransfers(program, undefined, threshold) };
   const probes = findProbes(program);
-  const { profile, warning } = dropStale(stored, probes);
+  const { profile, warning } = dropStale(stored, probes, program.project);
   const view = viewProfile(profile, probes);
   const transfers = placeTransfers(program, view, threshold);
   return { program: { ...program, schedules: stored.schedules }, transfers, profile: view, warning };

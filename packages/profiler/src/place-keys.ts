@@ -23,6 +23,10 @@ export function keysOf(nodes: Iterable<ts.Node>, project: SourceProject): Map<ts
   return keys;
 }
 
+export function fileOfKey(key: string): string {
+  return key.split("#")[0];
+}
+
 /** The file and scope of a key, for a message. */
 export function describeKey(key: string): string {
   const [, file, scope] = /^(.*?)#(.*)#[^#]*$/.exec(key) ?? [key, key, ""];

@@ -1,22 +1,53 @@
 /** Matches a stored profile with today's source. */
+import path from "node:path";
 import type { LaunchSite } from "@homp/transform/directives/annotations";
 import type { Touch } from "@homp/transform/host/facts";
+import { remembered } from "@homp/transform/host/maps";
+import { forEachNode } from "@homp/transform/host/syntax";
 import type { ObservedRange, ProfileView } from "@homp/transform/placement/profile-view";
+import { isLibraryName } from "@homp/transform/source/library";
 import { relativePath, type SourceProject } from "@homp/transform/source/project";
 import { ts } from "ts-morph";
 import { type Probes, placeOfAccess } from "./find-probes.ts";
 import { OUTSIDE_SET, type Profile, type Reference, SECTIONS, type SiteRecord } from "./format.ts";
-import { describeKey } from "./place-keys.ts";
+import { describeKey, fileOfKey, keysOf } from "./place-keys.ts";
 
 const NAMED_SCOPES = 3;
 
+/** Whether an entry that this program has no use for may serve another, whose probes lie elsewhere. */
+function othersKeys(project: SourceProject): (key: string) => boolean {
+  const files = new Map(project.files.map((file) => [relativePath(project, file.fileName), file]));
+  const keysByFile = new Map<ts.SourceFile, Set<string>>();
+  return (key) => {
+    const name = fileOfKey(key);
+    const file = files.get(name);
+    // Such a file's entries are checked by the program that it is part of.
+    if (!file) return isLibraryName(name) || project.inputs.fileExists(path.join(project.root, name));
+    return remembered(keysByFile, file, () => new Set(keysOf(placesIn(file), project).values())).has(key);
+  };
+}
+
+function placesIn(file: ts.SourceFile): ts.Node[] {
+  const places: ts.Node[] = [];
+  forEachNode(file, (node) => {
+    places.push(node);
+    if (ts.isElementAccessExpression(node)) places.push(placeOfAccess({ node, whole: true }));
+  });
+  return places;
+}
+
 /** Drops the entries whose code has changed or gone, and words a warning if there were any. */
-export function dropStale(stored: Profile, probes: Probes): { profile: Profile; warning: string | undefined } {
+export function dropStale(
+  stored: Profile,
+  probes: Probes,
+  project: SourceProject,
+): { profile: Profile; warning: string | undefined } {
   const profile = structuredClone(stored);
   const stale: string[] = [];
+  const isOthers = othersKeys(project);
   for (const section of SECTIONS) {
     const current = new Set([OUTSIDE_SET, ...probes.keys[section].values()]);
-    for (const key of Object.keys(profile[section]).filter((one) => !current.has(one))) {
+    for (const key of Object.keys(profile[section]).filter((one) => !current.has(one) && !isOthers(one))) {
       stale.push(key);
       delete profile[section][key];
     }

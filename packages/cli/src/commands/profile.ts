@@ -38,7 +38,7 @@ export async function profile(invocation: Invocation): Promise<number> {
       return;
     }
     const recorded = assembleProfile(JSON.parse(fs.readFileSync(request.file, "utf8")), probes, counted);
-    const current = earlier && dropStale(earlier, probes);
+    const current = earlier && dropStale(earlier, probes, program.project);
     if (current?.warning) warn(`warning: ${out} ${current.warning}`);
     const whole = current ? mergeProfiles(current.profile, recorded) : recorded;
     writeFiles(new Map([[out, printProfile(whole)]]));

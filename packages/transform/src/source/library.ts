@@ -27,6 +27,10 @@ export function libraryName(file: string): string | undefined {
   return `${SPECIFIER}/${path.basename(file)}`;
 }
 
+export function isLibraryName(name: string): boolean {
+  return name.startsWith(`${SPECIFIER}/`);
+}
+
 /** homp's own bundles are a package's code, also where homp is linked from outside `node_modules`. */
 export function isHompBundle(file: string): boolean {
   return ENTRY !== undefined && path.relative(path.join(ENTRY, "../../../../dist"), path.dirname(file)) === "";
