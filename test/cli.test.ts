@@ -145,6 +145,13 @@ describe("a file that TypeScript loads with `require`", () => {
 describe("mistakes", () => {
   const app = new Workspace({ "app.js": "console.log(1);", "broken.ts": "const a = ;" });
 
+  test("a folder is no profile", () => {
+    expect(app.homp("run", "app.js", "--profile", ".")).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("is a folder"),
+    });
+  });
+
   test.each([
     [[], "no command"],
     [["biuld", "app.js"], "did you mean `build`?"],

@@ -59,6 +59,8 @@ export class ProfileError extends Error {}
 
 export function loadProfile(file: string, inputs: FileInputs = new FileInputs()): Profile {
   const text = inputs.readFile(file);
+  if (text === undefined && inputs.directoryExists(file))
+    throw new ProfileError(`the profile ${file} is a folder: give the file that \`homp profile\` wrote`);
   if (text === undefined) throw new ProfileError(`the profile ${file} can't be read: record one with \`homp profile\``);
   return parseProfile(text, file);
 }

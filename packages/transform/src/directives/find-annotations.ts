@@ -16,7 +16,7 @@ import {
   nodeOfAnchor,
 } from "./attach.ts";
 import { checkCondition } from "./check-condition.ts";
-import { calledName, callsIn, findCalls, knownCallee } from "./find-calls.ts";
+import { calledName, callsIn, findCalls, findIndirectCalls, knownCallee } from "./find-calls.ts";
 import { findPragmas, type Pragma } from "./find-pragmas.ts";
 import { type Directive, type DirectiveKind, DirectiveMistake, parseDirective } from "./parse-directive.ts";
 
@@ -206,7 +206,10 @@ class Linker {
     if (covered.length === 0 && !callsRefused()) {
       const called = quoteAll(new Set(callsIn(code).flatMap((call) => calledName(call) ?? [])));
       const wanted = directive.label === undefined ? "a codelet" : `the codelet \`${directive.label}\``;
-      const fix = "put `// #pragma homp codelet` above the function that is called, or correct the label or the place";
+      const [indirect] = findIndirectCalls(code, codelets);
+      const fix = indirect
+        ? `call \`${indirect.name}\` directly, without \`.${indirect.method}\``
+        : "put `// #pragma homp codelet` above the function that is called, or correct the label or the place";
       this.refuse(directive, "no-codelet-call", `the statement calls ${called || "a value"}, but not ${wanted}`, fix);
     }
     const condition = this.conditionOf(directive, covered[0]?.call ?? code);

@@ -34,6 +34,17 @@ export function findCalls(
     .map(({ call }) => ({ call, codelet: codelets[0] }));
 }
 
+/** Calls such as `f.call(…)` of something with a codelet's name. No callsite covers them. */
+export function findIndirectCalls(code: ts.Node, codelets: readonly Codelet[]): { name: string; method: string }[] {
+  return callsIn(code).flatMap((call) => {
+    const [callee, method = ""] = [unwrap(call.expression), calledName(call)];
+    if (!ts.isPropertyAccessExpression(callee) || !["call", "apply", "bind"].includes(method)) return [];
+    const name = calledName(callee);
+    const isCodelet = codelets.some((one) => one.kind === "function" && nameOfFunction(one.node) === name);
+    return name && isCodelet ? [{ name, method }] : [];
+  });
+}
+
 export function callsIn(code: ts.Node, found: ts.CallExpression[] = []): ts.CallExpression[] {
   const isPlainCall =
     ts.isCallExpression(code) &&
@@ -44,7 +55,7 @@ export function callsIn(code: ts.Node, found: ts.CallExpression[] = []): ts.Call
   return found;
 }
 
-export function calledName(call: ts.CallExpression): string | undefined {
+export function calledName(call: ts.CallExpression | ts.PropertyAccessExpression): string | undefined {
   const callee = unwrap(call.expression);
   const name = ts.isPropertyAccessExpression(callee) ? callee.name : callee;
   return ts.isMemberName(name) ? name.text : undefined;

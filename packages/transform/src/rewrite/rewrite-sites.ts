@@ -11,13 +11,17 @@ import { unwrap } from "../source/wrappers.ts";
 
 export function checkSite({ node }: LaunchSite, report: Report): void {
   if (!ts.isCallExpression(node) || isSimpleChain(node)) return;
-  report({
-    severity: "warning",
-    code: "unsupported-call",
-    span: spanOf(node),
-    cause: "this call is in the middle of an optional chain, so it runs as the original",
-    fix: "put the object in a variable, and make the call a statement of its own",
-  });
+  const [what, fix] = node.questionDotToken
+    ? [
+        "is optional",
+        "remove the `?.` before the arguments, and test for the function with `if` where it may be absent",
+      ]
+    : [
+        "is in the middle of an optional chain",
+        "put the object in a variable, and make the call a statement of its own",
+      ];
+  const cause = `this call ${what}, so it runs as the original`;
+  report({ severity: "warning", code: "unsupported-call", span: spanOf(node), cause, fix });
 }
 
 export function rewriteSite(site: LaunchSite, lowered: LoweredCodelet, reference: string, edits: ProjectEdits): void {
