@@ -123,7 +123,7 @@ describe("a file that TypeScript loads with `require`", () => {
     ["from .cts", { "app.cts": `const lib = require("./lib.cjs");${uses}`, "lib.cts": library }],
     [
       "from an ES module",
-      { "app.ts": `${created} const lib = require("./lib.js");${uses}`, "lib.js": library, "package.json": "{}" },
+      { "app.ts": `${created} const lib = require("./lib.ts");${uses}`, "lib.ts": library, "package.json": "{}" },
     ],
   ])("is built and analysed: %s", (_, files) => {
     const app = new Workspace(files);
@@ -131,15 +131,37 @@ describe("a file that TypeScript loads with `require`", () => {
     expect(app.homp("run", app.entry, "--target", "cpu")).toEqual({ status: 0, stdout, stderr: "" });
   });
 
+  test("stays where it is, and as it is, if it is JavaScript", () => {
+    const app = new Workspace({
+      "app.ts": `declare const require: any;${KERNEL}\nconsole.log(require("./old").read(1));`,
+      "old.js": `exports.read = function (a) { arguments[0] = 0644; return a + require("fs").readFileSync(__dirname + "/data.txt", "utf8"); };`,
+      "old.d.ts": "export function read(a: number): string;",
+      "data.txt": "!",
+      "package.json": "{}",
+    });
+    const stdout = "0,1,2,3,4\n420!\n";
+    expect(app.build().run("cpu").stdout).toBe(stdout);
+    expect(app.homp("run", app.entry, "--target", "cpu").stdout).toBe(stdout);
+  });
+
   test("stays outside code if the `require` is another function", () => {
     const app = new Workspace({
       "app.ts": `import { require } from "loader";${KERNEL}\nconsole.log(require("./lib.cjs").held.length);`,
-      "lib.cjs": library,
+      "lib.cts": library,
       "node_modules/loader/index.js": "exports.require = () => ({ held: [] });",
     });
     expect(app.build().run("cpu").stdout).toBe("0,1,2,3,4\n0\n");
     expect(fs.existsSync(app.path("out/lib.cjs"))).toBe(false);
   });
+});
+
+test("a strict tsconfig.json leaves a JavaScript file in the mode that it has under Node", () => {
+  const app = new Workspace({
+    "app.js": "(function (a) { arguments[0] = 2; console.log(a); })(1);",
+    "tsconfig.json": '{ "compilerOptions": { "strict": true } }',
+    "package.json": "{}",
+  });
+  expect(app.homp("run", "app.js").stdout).toBe("2\n");
 });
 
 describe("mistakes", () => {

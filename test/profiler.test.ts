@@ -119,6 +119,8 @@ test("--merge keeps another program's entries for as long as their code exists",
   expect(keys()).toEqual(expect.arrayContaining(trained));
   const warningOf = (entry) => both.homp("explain", entry, "--profile", "homp.profile.json").stderr;
   expect([warningOf("train.ts"), warningOf("infer.ts")]).toEqual(["", ""]);
+  fs.writeFileSync(both.path("third.ts"), "console.log(1);");
+  expect(warningOf("third.ts")).toContain("is of another program");
   fs.rmSync(both.path("train.ts"));
   expect(warningOf("infer.ts")).toMatch(/stale entr.*\(train\.ts/);
 });

@@ -20,6 +20,8 @@ export interface OutputModule {
   readonly map?: string;
 }
 
+const REQUIRED_ENDINGS = ["", ".js", ".json", "/index.js"];
+
 export function importStatement(name: string, specifier: string, format: ModuleFormat): string {
   const quoted = JSON.stringify(specifier);
   return format === "module" ? `import * as ${name} from ${quoted};` : `const ${name} = require(${quoted});`;
@@ -94,8 +96,11 @@ export async function emitModules(
     const { text } = literal;
     const imported = project.resolve(text, from, loadingOf(literal));
     if (imported) return layout.pathOf(imported.fileName, formats.get(imported) ?? "module");
-    const source = path.resolve(path.dirname(from.fileName), text);
-    if (!text.startsWith(".") || !project.inputs.fileExists(source)) return undefined;
+    if (!text.startsWith(".")) return undefined;
+    const source = (loadingOf(literal) === "require" ? REQUIRED_ENDINGS : [""])
+      .map((ending) => path.resolve(path.dirname(from.fileName), text + ending))
+      .find((name) => project.inputs.fileExists(name));
+    if (!source) return undefined;
     if (!source.endsWith(".json")) return source;
     const copy = layout.pathOf(source, "json");
     data.set(copy, { path: copy, format: "json", code: project.inputs.readFile(source) ?? "", source });

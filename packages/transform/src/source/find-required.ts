@@ -1,9 +1,22 @@
 /** TypeScript follows a call of `require` only in JavaScript. These are the calls that it misses. */
 import { ts } from "ts-morph";
+import type { FileInputs } from "./file-inputs.ts";
 import { findSpecifiers, loadingOf } from "./find-specifiers.ts";
 
+export function isTypeScript(fileName: string): boolean {
+  return /\.[cm]?tsx?$/.test(fileName);
+}
+
+/**
+ * JavaScript runs as it is, beside the files that it may need, so it stays outside code. So does a file with `import.meta`,
+ * which would mean nothing in CommonJS.
+ */
+export function joinsWhenRequired(fileName: string, inputs: FileInputs): boolean {
+  return isTypeScript(fileName) && !/\bimport\.meta\b/.test(inputs.readFile(fileName) ?? "");
+}
+
 export function findRequired(file: ts.SourceFile): string[] {
-  if (!/\.[cm]?tsx?$/.test(file.fileName)) return [];
+  if (!isTypeScript(file.fileName)) return [];
   const calls = findSpecifiers(file).filter(
     (literal) => ts.isCallExpression(literal.parent) && loadingOf(literal) === "require",
   );

@@ -3,7 +3,7 @@ import { Project, ts } from "ts-morph";
 import type { Diagnostic } from "../diagnostics.ts";
 import { KERNELS_FILE } from "../output/kernels-file.ts";
 import { FileInputs } from "./file-inputs.ts";
-import { findRequired } from "./find-required.ts";
+import { findRequired, isTypeScript, joinsWhenRequired } from "./find-required.ts";
 import { type Loading, loadingOf } from "./find-specifiers.ts";
 import { isHompBundle, libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
@@ -72,7 +72,8 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
     const missing = ownFilesOf(program)
       .flatMap((file) => findRequired(file).map((specifier) => resolve(specifier, file.fileName, "require")))
       .flatMap((found) => found?.resolvedFileName ?? [])
-      .filter((name) => isOwn(name) && !program.getSourceFile(name) && !roots.includes(name));
+      .filter((name) => isOwn(name) && !program.getSourceFile(name) && !roots.includes(name))
+      .filter((name) => joinsWhenRequired(name, inputs));
     return missing.length === 0 ? program : withRequired(ts.createProgram([...missing, ...roots], options, host));
   };
   const imported = ts.createProgram(entryFiles, options, host);
@@ -94,7 +95,11 @@ export function loadProject(source: string | ModuleGraph, inputs: FileInputs = n
     formats: graph ? findBundledFormats(files, checker) : formatsOf(files, required, checker, inputs),
     checker,
     inputs,
-    optionsOf: (file) => syntaxOptions(libraryName(file.fileName) ? {} : tsconfigs.optionsFor(file.fileName)),
+    optionsOf: ({ fileName }) => ({
+      ...syntaxOptions(libraryName(fileName) ? {} : tsconfigs.optionsFor(fileName)),
+      // Node runs JavaScript in the mode that the file itself asks for.
+      ...(!isTypeScript(fileName) && { alwaysStrict: false }),
+    }),
     syntaxErrors: files.flatMap((file) => [
       ...program.getSyntacticDiagnostics(file).slice(0, 1).map(syntaxError),
       ...misparsed(file),
