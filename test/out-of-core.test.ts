@@ -21,6 +21,13 @@ const KERNELS = {
   exactTranspose: `${CELLS} { const x = i % w, y = (i - x) / w; c[x * h + y] = a[i]; }`,
   exactVolume: `for (let i = 0; i < w * 250; i++) { const x = i % w, row = (i - x) / w, y = row % 25, z = (row - y) / 25; c[i] = a[((9 - z) * 25 + y) * w + x]; }`,
   blockStarts: `${CELLS} c[i] = a[i & ~7] + b[-64 & i];`,
+  lastButterfly: `for (let i = 0; i < 65536; i++) c[i] = b[i & ~32768] - b[i | 32768] + a[Math.max(0, (i - 3) & ~3)];`,
+  splitDownward: `for (let i = w * h - 1; i >= w; i--) { const x = i % w, y = (i - x) / w; c[i] = a[(y - 1) * w + x]; }`,
+  resized: `${GRID} c[y * w + x] = b[Math.floor((y * h) / w) * w + (((x * h) / w) | 0)];`,
+  nearest: `for (let i = 0; i < w - 278; i++) { let least = 1e6, at = -1; for (let k = 0; k < w * h; k++) { const d = Math.abs(b[k] * 9 - a[k] - i); if (d < least) { least = d; at = k; } } c[i] = 8 * at + least; }`,
+  lastMatch: `for (let i = 0; i < w - 278; i++) { let at = -1, seen = false; for (let k = w * h - 1; k >= 0; k--) if (b[k] === i && a[k] < 9) { at = k; seen = true; } c[i] = seen ? at : -7; }`,
+  hashes: `for (let i = 0; i < w - 280; i++) { let s = i; for (let k = 1; k <= w * h - 1; k += 3) s = (s * 3 + b[k]) & 1023; c[i] = s; }`,
+  halves: `const m = (w * h) >> 1; for (let i = 0; i < 2; i++) { let s = 0; for (let k = i * m; k < (i + 1) * m; k++) s += b[k] * a[k]; c[i] = s; }`,
   torus: `${GRID} { let s = 0; for (let j = -1; j <= 1; j++) for (let i = -1; i <= 1; i++) s += b[((y + j + h) % h) * w + ((x + i + w) % w)] * (3 * j + i); c[y * w + x] = s; }`,
   ring: `${CELLS} { let s = 0; for (let d = -3; d <= 3; d++) { let at = i + d; if (at < 0) at += w * h; s += a[at % (w * h)] * d; } c[i] = s; }`,
   masked: `for (let y = 0; y < 256; y++) for (let x = 0; x < 256; x++) { let s = 0; for (let d = -1; d <= 1; d++) s += b[(((y + d) & 255) << 8) + ((x + d) & 255)]; c[(y << 8) + x] = s; }`,
@@ -59,6 +66,10 @@ function longSums(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Ar
   for (let i = 0; i < 3; i++) { let s = 0.5; for (let k = 0; k < w * h - 3; k++) s += 1024.25 * b[i + k] * a[k]; c[i] = 4 * s; }
 }
 // #pragma homp codelet
+function strides(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void {
+  ${CELLS} c[i] = b[(i * 7919) % (w * h)];
+}
+// #pragma homp codelet
 function prefixes(w: number, h: number, a: Uint8Array, b: Int16Array, c: Int32Array, small: Int32Array): void {
   for (let i = 0; i < 64; i++) { let s = 0; for (let k = 0; k < i * 1100; k++) s = (s * 3 + b[k]) & 1023; small[i] = s; }
 }
@@ -69,7 +80,7 @@ for (const name of process.argv.slice(2)) {
   const b = Int16Array.from({ length: w * h }, (_, i) => ((i * 104729) % 61) - 30);
   const c = Int32Array.from({ length: w * h }, (_, i) => (i * 31) % (w * h));
   const small = Int32Array.from({ length: 64 }, (_, i) => i * i);
-  ${[...Object.keys(KERNELS), "gather", "longSums", "prefixes"].map((name) => `// #pragma homp callsite\n  if (name === "${name}") ${name}(w, h, a, b, c, small);`).join("\n  ")}
+  ${[...Object.keys(KERNELS), "gather", "longSums", "strides", "prefixes"].map((name) => `// #pragma homp callsite\n  if (name === "${name}") ${name}(w, h, a, b, c, small);`).join("\n  ")}
   console.log(name, hash(c), hash(small));
 }`).build();
 
@@ -133,9 +144,12 @@ test("an array with indirect indices that can't fit sends the call to the CPU, w
   });
 });
 
-test("the cap that is advised holds the largest tile too", () => {
-  const [, least] = /would do is about (\d+K)/.exec(app.run("webgpu", ["prefixes"], capped()).stderr) ?? [];
-  const { calls } = app.check("webgpu", { args: ["prefixes"], env: { HOMP_DEVICE_MEMORY: least } });
+test.each([
+  ["holds the largest tile too", "prefixes"],
+  ["is one at which tiles aren't mostly gaps", "strides"],
+])("the cap that is advised %s", (_, name) => {
+  const [, least] = /would do is about (\d+K)/.exec(app.run("webgpu", [name], capped()).stderr) ?? [];
+  const { calls } = app.check("webgpu", { args: [name], env: { HOMP_DEVICE_MEMORY: least } });
   expect(calls).toMatchObject({ webgpu: 1, cpu: 0 });
 });
 

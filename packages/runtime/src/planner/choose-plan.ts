@@ -2,7 +2,7 @@
  * Chooses how to cut a launch so that each tile fits a device and the whole takes the least time. Cutting only the axes
  * is the inner-product plan (PUMMA); cutting the reduction too makes room for larger tiles (SUMMA).
  */
-import { alignUp, grainWithin } from "../arithmetic.ts";
+import { alignUp, grainWithin, sum } from "../arithmetic.ts";
 import type { PlanKind } from "../settings.ts";
 import { bytesMovedBy, type Culprit, Estimator, type Room } from "./estimate.ts";
 import { type Cut, type Job, layOut, type Points } from "./lay-out.ts";
@@ -35,6 +35,10 @@ const MOST_EXTRA_BYTES = 1.2;
 const LAUNCH_BYTES = 4096;
 const ROW_BYTES = 64;
 const MAX_LAUNCHES = 1 << 18;
+/** A plan that moves its arrays this many times, and more than its operations could read, packs mostly gaps. */
+const WASTE = { passes: 16, bytesPerOperation: 32 };
+/** Seams split a few tiles. If there come to be this many times too many, the samples were misleading. */
+const MOST_TILES_PER_PLANNED = 32;
 /** If parts of a reduction as short as this don't fit, something else is too large. */
 const LEAST_RETRIED_CUT = 256;
 
@@ -98,9 +102,9 @@ export class Planner {
     try {
       const shape = this.#shrinkToFit(start, free);
       const halvedFully = shape.map((size, at) => (at < this.#axes ? 1 : size));
-      return (
-        this.#estimator.effortOf(shape).launches <= MAX_LAUNCHES / 2 && this.#estimator.loadAtEnds(halvedFully) <= 1
-      );
+      const effort = this.#estimator.effortOf(shape);
+      const isSensible = effort.launches <= MAX_LAUNCHES / 2 && !this.#isWasteful(effort);
+      return isSensible && this.#estimator.loadAtEnds(halvedFully) <= 1;
     } catch (error) {
       if (error instanceof NoRoom) return false;
       throw error;
@@ -124,11 +128,18 @@ export class Planner {
 
   #planOf(shape: readonly number[]): Plan {
     const effort = this.#estimator.effortOf(shape);
-    if (effort.launches > MAX_LAUNCHES) throw new NoRoom(this.#room.totalBytes);
+    if (effort.launches > MAX_LAUNCHES || this.#isWasteful(effort)) throw new NoRoom(this.#room.totalBytes);
     const cuts = shape.length > this.#axes ? this.#cutsOf(shape[this.#axes]) : [undefined];
+    const mostLaunches = Math.min(MAX_LAUNCHES, MOST_TILES_PER_PLANNED * (effort.launches + cuts.length));
     const tiles: Points[] = [];
-    for (const tile of this.#tilesOf(shape)) this.#addFitting(tile, cuts, tiles);
+    for (const tile of this.#tilesOf(shape)) this.#addFitting(tile, cuts, tiles, mostLaunches);
     return { tiles, cuts, shape, effort };
+  }
+
+  #isWasteful(effort: Effort): boolean {
+    const arrayBytes = sum(this.#job.arrays.map(({ elements, elementBytes }) => elements * elementBytes));
+    const usefulBytes = Math.max(WASTE.passes * arrayBytes, WASTE.bytesPerOperation * (effort.operations || Infinity));
+    return bytesMovedBy(effort) > usefulBytes;
   }
 
   /** Halves the side that frees the most room, until the tile fits. */
@@ -220,7 +231,7 @@ export class Planner {
   }
 
   /** A tile that is larger than the samples, such as one across a seam, is halved until its parts fit. */
-  #addFitting(tile: Points, cuts: Plan["cuts"], tiles: Points[]): void {
+  #addFitting(tile: Points, cuts: Plan["cuts"], tiles: Points[], mostLaunches: number): void {
     const loadOf = (part: Points): number =>
       cuts.reduce(
         (most, cut) => Math.max(most, this.#estimator.load(layOut(this.#job, part, cut), part, cuts.length > 1)),
@@ -240,8 +251,9 @@ export class Planner {
       ];
       return [{ halves, load: Math.min(...halves.map(loadOf)) }];
     });
-    if (splits.length === 0 || tiles.length * cuts.length > MAX_LAUNCHES)
+    if (splits.length === 0 || tiles.length * cuts.length > mostLaunches)
       throw new NoRoom(load * this.#room.totalBytes);
-    for (const half of splits.reduce((a, b) => (b.load < a.load ? b : a)).halves) this.#addFitting(half, cuts, tiles);
+    for (const half of splits.reduce((a, b) => (b.load < a.load ? b : a)).halves)
+      this.#addFitting(half, cuts, tiles, mostLaunches);
   }
 }

@@ -57,16 +57,13 @@ function remainder(a: Interval, b: Interval): Interval {
 }
 
 function bitAnd(a: Interval, b: Interval): Interval | undefined {
-  if (a[0] === a[1] && b[0] < b[1]) return bitAnd(b, a);
-  // As in `i & ~7`, no more than the mask's clear bits is taken off.
-  if (b[0] === b[1] && (b[0] | 0) < 0 && a[0] >= 0 && a[1] < 2 ** 31)
-    return a[0] === a[1] ? corners(a, b, (x, y) => x & y) : [Math.max(0, a[0] - ~b[0]), a[1]];
   const isMask = b[0] === b[1] && b[0] >= 0 && Number.isInteger(Math.log2(b[0] + 1));
   if (isMask) {
     const period = b[0] + 1;
     const shift = period * Math.floor(a[0] / period);
     return remainder([a[0] - shift, a[1] - shift], [period, period]);
   }
+  if (a[0] === a[1] || b[0] === b[1]) return bitwise(a, b, (x, y) => x & y);
   const [least, greatest] = bitwise(a, b, (x, y) => x & y) ?? [0, Infinity];
   const limits = [a, b].filter((operand) => operand[0] >= 0).map((operand) => operand[1]);
   return limits.length > 0 ? [least, Math.min(greatest, ...limits)] : undefined;
@@ -74,10 +71,24 @@ function bitAnd(a: Interval, b: Interval): Interval | undefined {
 
 /** The bits above the highest that varies in either operand are the same in every result. */
 function bitwise(a: Interval, b: Interval, combine: (x: number, y: number) => number): Interval | undefined {
+  if (b[0] === b[1]) return withConstant(a, b[0], combine);
+  if (a[0] === a[1]) return withConstant(b, a[0], combine);
   if (Math.min(a[0], b[0]) < 0 || Math.max(a[1], b[1]) >= 2 ** 31) return undefined;
   const varying = 2 ** (32 - Math.clz32((a[0] ^ a[1]) | (b[0] ^ b[1]))) - 1;
   const first = combine(a[0], b[0]);
   return [first & ~varying, first | varying];
+}
+
+/** Cuts the interval into aligned blocks, in each of which the low bits take every value and the others only one. */
+function withConstant([least, greatest]: Interval, other: number, combine: (x: number, y: number) => number): Interval {
+  const results: Interval[] = [];
+  for (let start = least, size = 1; start <= greatest; start += size) {
+    size = 1;
+    while (size < 2 ** 31 && start % (2 * size) === 0 && start + 2 * size - 1 <= greatest) size *= 2;
+    const [lowClear, lowSet] = [combine(start, other), combine(start + size - 1, other)];
+    results.push([lowClear & lowSet, lowClear | lowSet]);
+  }
+  return results.length > 0 ? unite(...results) : [least, greatest];
 }
 
 function shiftRight(a: Interval, b: Interval): Interval | undefined {

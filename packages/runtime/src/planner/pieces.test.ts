@@ -33,15 +33,27 @@ test.each([
   }
 });
 
-test("a mask that clears low bits keeps an index near its place", () => {
-  expect(bound("bitAnd", "i32", [1000, 1030], [~7, ~7])).toEqual([993, 1030]);
-  expect(bound("bitAnd", "u32", [~7 >>> 0, ~7 >>> 0], [1000, 1030])).toEqual([993, 1030]);
-  for (let round = 0; round < 300; round++) {
-    const [a, mask] = [randomInterval(), -integer(1, 40)];
-    const allowed = valuesOf(bound("bitAnd", "i32", a, [mask, mask]));
-    expect(valuesOf(a).filter((x) => !allowed.includes(x & mask))).toEqual([]);
+test.each([
+  ["bitAnd", (x, y) => x & y],
+  ["bitOr", (x, y) => x | y],
+  ["bitXor", (x, y) => x ^ y],
+])("the bound of %s with a constant is exact at both ends, whatever the signs", (operation, apply) => {
+  for (let round = 0; round < 500; round++) {
+    const [least, constant] = [integer(-70, 70), integer(-70, 70)];
+    const values = [least, least + integer(0, 40)];
+    const operands = round % 2 ? [values, [constant, constant]] : [[constant, constant], values];
+    const allowed = valuesOf(bound(operation, "i32", ...operands));
+    const results = valuesOf(values).map((x) => apply(x, constant));
+    expect(results.filter((result) => !allowed.includes(result))).toEqual([]);
+    expect([allowed[0], allowed.at(-1)]).toEqual([Math.min(...results), Math.max(...results)]);
   }
-  expect(bound("bitAnd", "i32", [1005, 1005], [~7, ~7])).toEqual([1000, 1000]);
+});
+
+test("a mask bounds any integer", () => {
+  const mask = [0xf0, 0xf0];
+  expect(bound("bitAnd", "i32", bound("any", "i32"), mask)).toEqual([0, 0xf0]);
+  expect(bound("bitAnd", "u32", bound("any", "u32"), mask)).toEqual([0, 0xf0]);
+  expect(bound("bitOr", "u32", bound("any", "u32"), mask)).toEqual(bound("any", "u32"));
 });
 
 test("a translated index finds its element in the packed box, with gaps too", () => {

@@ -1,4 +1,5 @@
 /** Guesses from how a number is used whether it is an integer. Types say `number` either way, and the driver checks. */
+import { isConstant } from "../../ir/fold.ts";
 import type { Block, Expr, Variable } from "../../ir/nodes.ts";
 import { isRounding } from "../../ir/value-facts.ts";
 import { allStatements, expressionsOf, operandsOf } from "../../ir/walk.ts";
@@ -38,6 +39,8 @@ export function inferRoles(body: Block, uniforms: Uniforms): Roles {
       changed = true;
     }
     for (const [at, operand] of operandsOf(expr).entries()) give(operand, roleOfOperand(expr, at, role, isFloat));
+    const dividend = wanted >= Role.indexing && dividendOfRatio(expr);
+    if (dividend) give(dividend, Role.address);
   }
 
   while (changed) {
@@ -96,6 +99,14 @@ function roleOfOperand(expr: Expr, at: number, role: number, isFloat: (expr: Exp
     default:
       return Role.float;
   }
+}
+
+/** The `i * m` of `Math.floor((i * m) / n)`. An index is scaled like that so as to stay among integers. */
+function dividendOfRatio(expr: Expr): Expr | undefined {
+  const isTruncation = expr.kind === "binary" && expr.op === "bitOr" && isConstant(expr.right, 0);
+  const [quotient] = isTruncation || (expr.kind === "math" && isRounding(expr.name)) ? operandsOf(expr) : [];
+  const isRatio = quotient?.kind === "binary" && quotient.op === "div" && quotient.right.kind !== "const";
+  return isRatio && isScaled(quotient.left) ? quotient.left : undefined;
 }
 
 function isScaled(expr: Expr): boolean {

@@ -1,6 +1,6 @@
 /**
- * Lets a stage's inner fold run a part at a time, as in SUMMA: each launch folds its part into partial results that stay
- * on the device, and only the last runs what follows the loop. With one part it does what the stage did.
+ * Lets a stage's inner loop run a part at a time, as in SUMMA: the parts run in order, each leaves its partial results on
+ * the device, and only the last runs what follows the loop. With one part it does what the stage did.
  */
 import {
   assign,
@@ -13,22 +13,24 @@ import {
   select,
   typeOfElement,
 } from "../../ir/build.ts";
+import { constantTrips, type For } from "../../ir/loops.ts";
 import type {
   Access,
   ArrayVariable,
   Block,
   ElementType,
   Expr,
+  FoldOp,
   ScalarType,
   Stmt,
-  StmtOf,
   Variable,
 } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
-import { writesIn } from "../../ir/queries.ts";
+import { arraysRead, exitsOf, mentions, outerAssigned, writesIn } from "../../ir/queries.ts";
 import { applyFold, foldIdentity } from "../../ir/reductions.ts";
 import { allExpressions } from "../../ir/walk.ts";
 import { Definitions } from "../analysis/definitions.ts";
+import { countUniformly } from "./count-uniformly.ts";
 import { isUniform } from "./linearize.ts";
 
 export interface CutReduction {
@@ -41,23 +43,35 @@ export interface CutReduction {
   readonly borrowed: ArrayVariable | undefined;
 }
 
-const ELEMENTS: Partial<Record<ScalarType, ElementType>> = {
+const ELEMENTS: Record<ScalarType, ElementType> = {
+  bool: "i32",
   i32: "i32",
   u32: "u32",
   f32: "f32",
   f64: "f64",
   df64: "f64",
 };
+/** Each takes a binding. */
+const MOST_CARRIED = 4;
+/** A loop that is known to be this short needs little room, and is quicker with its bounds in sight. */
+const SHORT_TRIPS = 256;
+
+/** A variable that goes from one part to the next. With an `op`, each part folds its own share from the identity. */
+interface Carried {
+  readonly variable: Variable;
+  readonly op?: FoldOp;
+}
 
 export function cutReduction(stage: Stage): CutReduction | undefined {
   const { block, enclose } = withinGuards(stage.body);
   const at = block.findIndex((stmt) => stmt.kind === "for");
-  const loop = block[at];
-  if (loop?.kind !== "for" || !isPlainFold(loop) || writes(block.slice(0, at + 1))) return undefined;
-  const definitions = new Definitions(stage.body);
-  const pastEnd = loop.test === "le" ? binary("add", loop.end, constant(1, loop.span, "i32")) : loop.end;
-  const [start, end] = [loop.start, pastEnd].map((bound) => definitions.inline(bound));
-  if (![start, end].every((bound) => isUniform(bound, new Set(stage.uniforms)))) return undefined;
+  const original = block[at];
+  if (original?.kind !== "for" || writes(block.slice(0, at + 1))) return undefined;
+  const carried = carriedBy(original, block.slice(at + 1));
+  const loop = carried && countUniformly(original, stage);
+  if (!carried || !loop) return undefined;
+  const isPlainFold = loop.counter === original.counter && carried.every(({ op }) => op);
+  if (!isPlainFold && (carried.length > MOST_CARRIED || !mayReadMuch(original))) return undefined;
 
   const { span } = loop;
   const use = (variable: Variable): Expr => reference(variable, span);
@@ -69,37 +83,60 @@ export function cutReduction(stage: Stage): CutReduction | undefined {
     use(offset),
   );
 
-  const output = outputCell(stage, block.slice(at), definitions);
-  const folds = (loop.parallel?.reductions ?? [])
-    .filter((reduction) => reduction.kind === "fold")
-    .map(({ op, accumulator }) => {
-      const { name, type } = accumulator;
-      const array: ArrayVariable = { name: `${name}Partial`, element: ELEMENTS[type] ?? "f64" };
-      const cell: Access = output ?? { array, index, outside: "impossible" };
-      const initial: Variable = { name: `${name}Initial`, type };
-      const kept = typeOfElement(array.element);
-      const earlier = select(use(first), use(initial), convert({ kind: "load", ...cell, type: kept, span }, type));
-      return {
-        array,
-        before: [declare(initial, use(accumulator)), assign(accumulator, foldIdentity(op, type, span))],
-        after: assign(accumulator, applyFold(op, earlier, use(accumulator))),
-        keep: { kind: "store", ...cell, value: convert(use(accumulator), kept), span } satisfies Stmt,
-      };
-    });
+  const output = outputCell(stage, carried, block.slice(at + 1));
+  const partials = carried.map(({ variable, op }) => {
+    const { name, type } = variable;
+    const array: ArrayVariable = { name: `${name}Partial`, element: ELEMENTS[type] };
+    const cell: Access = output ?? { array, index, outside: "impossible" };
+    const kept = typeOfElement(array.element);
+    const load: Expr = { kind: "load", ...cell, type: kept, span };
+    const saved = type === "bool" ? binary("ne", load, constant(0, span, kept)) : convert(load, type);
+    const keep: Stmt = { kind: "store", ...cell, value: convert(use(variable), kept), span };
+    if (!op) return { array, keep, before: [assign(variable, select(use(first), use(variable), saved))], after: [] };
+    const initial: Variable = { name: `${name}Initial`, type };
+    return {
+      array,
+      keep,
+      before: [declare(initial, use(variable)), assign(variable, foldIdentity(op, type, span))],
+      after: [assign(variable, applyFold(op, select(use(first), use(initial), saved), use(variable)))],
+    };
+  });
   const body = enclose([
     ...block.slice(0, at),
-    ...folds.flatMap(({ before }) => before),
-    { ...loop, test: "lt", start: use(from), end: use(to) },
-    ...folds.map(({ after }) => after),
+    ...partials.flatMap(({ before }) => before),
+    { ...loop, start: use(from), end: use(to) },
+    ...partials.flatMap(({ after }) => after),
     branch(
       use(last),
       block.slice(at + 1),
-      folds.map(({ keep }) => keep),
+      partials.map(({ keep }) => keep),
     ),
   ]);
   const uniforms = [...stage.uniforms, from, to, first, last, offset, ...strides];
-  const arrays = [...stage.arrays, ...(output ? [] : folds.map(({ array }) => array))];
-  return { stage: { ...stage, uniforms, arrays, body }, counter: loop.counter, start, end, borrowed: output?.array };
+  const arrays = [...stage.arrays, ...(output ? [] : partials.map(({ array }) => array))];
+  const { counter, start, end } = loop;
+  return { stage: { ...stage, uniforms, arrays, body }, counter, start, end, borrowed: output?.array };
+}
+
+/** Nothing if the loop has no results, or can't be taken up again from them. */
+function carriedBy(loop: For, rest: Block): Carried[] | undefined {
+  const reductions = loop.parallel?.reductions ?? [];
+  const folds = reductions.filter((reduction) => reduction.kind === "fold");
+  if (
+    folds.length > 0 &&
+    folds.length === reductions.length &&
+    folds.every(({ accumulator }) => accumulator.type !== "bool")
+  )
+    return folds.map(({ accumulator, op }) => ({ variable: accumulator, op }));
+  // Each part starts with no position, as the whole loop does.
+  const positions = new Set(reductions.flatMap((reduction) => (reduction.kind === "pick" ? [reduction.position] : [])));
+  if (exitsOf(loop.body).length > 0 || allExpressions(rest).some((expr) => mentions(expr, positions))) return undefined;
+  const variables = [...outerAssigned(loop.body)].filter((variable) => !positions.has(variable));
+  return variables.length > 0 ? variables.map((variable) => ({ variable })) : undefined;
+}
+
+function mayReadMuch(loop: For): boolean {
+  return (constantTrips(loop) ?? Infinity) > SHORT_TRIPS && arraysRead(loop.body).size > 0;
 }
 
 /** What a point does once it has passed its guards. They write nothing, so every part can run them again. */
@@ -112,29 +149,15 @@ function withinGuards(body: Block): { block: Block; enclose: (block: Block) => B
 }
 
 /** A cell that the point overwrites in the end, and that nothing reads. Using it halves the room that a tile takes. */
-function outputCell(stage: Stage, [loop, ...rest]: Block, definitions: Definitions): Access | undefined {
-  const [fold, ...others] = (loop.kind === "for" && loop.parallel?.reductions) || [];
+function outputCell(stage: Stage, [fold, ...others]: readonly Carried[], rest: Block): Access | undefined {
   const store = rest.at(-1);
   const isStraight = rest.slice(0, -1).every(({ kind }) => kind === "declare" || kind === "assign");
-  if (store?.kind !== "store" || fold?.kind !== "fold" || others.length > 0 || !isStraight) return undefined;
-  const index = definitions.inline(store.index);
-  const isRead = allExpressions(stage.body).some((expr) => expr.kind === "load" && expr.array === store.array);
+  if (store?.kind !== "store" || !fold.op || others.length > 0 || !isStraight) return undefined;
+  const index = new Definitions(stage.body).inline(store.index);
+  const isRead = arraysRead(stage.body).has(store.array);
   const isOwn = stage.arrays.includes(store.array) && isUniform(index, new Set([...stage.uniforms, ...stage.axes]));
-  const fits = store.array.element === ELEMENTS[fold.accumulator.type];
+  const fits = store.array.element === ELEMENTS[fold.variable.type];
   return isOwn && fits && !isRead ? { array: store.array, index, outside: "impossible" } : undefined;
-}
-
-function isPlainFold({ parallel, counter, test, step }: StmtOf<"for">): boolean {
-  const reductions = parallel?.reductions ?? [];
-  const folds = reductions.every((reduction) => reduction.kind === "fold" && reduction.accumulator.type in ELEMENTS);
-  return (
-    reductions.length > 0 &&
-    folds &&
-    counter.type === "i32" &&
-    (test === "lt" || test === "le") &&
-    step.kind === "const" &&
-    step.value === 1
-  );
 }
 
 function writes(block: Block): boolean {

@@ -3,7 +3,7 @@
 import { math } from "../../../ir/build.ts";
 import type { Block, Expr, Variable } from "../../../ir/nodes.ts";
 import { constantOf, loadsIn } from "../../../ir/queries.ts";
-import { assignedIn, rewriteExpressions } from "../../../ir/walk.ts";
+import { rewriteExpressions } from "../../../ir/walk.ts";
 import { Definitions, loopsWithOwnCounters } from "../../analysis/definitions.ts";
 import { isWhole } from "../analysis/wholeness.ts";
 import { expressionKey } from "../syntax/keys.ts";
@@ -22,11 +22,10 @@ export function dividendLessRemainder(expr: Expr): Expr | undefined {
 
 export function floorWholeQuotients(body: Block, whole: ReadonlySet<Variable>): Block {
   const definitions = new Definitions(body);
-  // Past 2^53 the difference would be rounded, and no loop counts that far.
+  // Past 2^53 the difference would be rounded, but there a loop can no longer count in ones.
   const counters = new Set(
     loopsWithOwnCounters(body)
-      .filter((loop) => Math.abs(constantOf(loop.start) ?? Infinity) < 2 ** 32 && constantOf(loop.step) === 1)
-      .filter((loop) => !assignedIn(loop.body).has(loop.counter))
+      .filter(({ counter, step }) => whole.has(counter) && Math.abs(constantOf(step) ?? 0) === 1)
       .map(({ counter }) => counter),
   );
   const isWholeQuotient = (expr: Expr): boolean => {
