@@ -93,9 +93,8 @@ export class SplitModel {
       );
       const recent = [...standing.slice(1 - SAMPLES_KEPT), { share, rate }];
       workload.samples[device] = recent;
-      msPerOperation[device] = recent.toSorted((first, second) => first.rate - second.rate)[
-        (recent.length - 1) >> 1
-      ].rate;
+      const sorted = recent.toSorted((first, second) => first.rate - second.rate);
+      msPerOperation[device] = sorted[(sorted.length - 1) >> 1].rate;
     };
     return { shares, predictedMs, record: isSampled(earlier) ? record : undefined };
   }

@@ -101,10 +101,10 @@ export class Planner {
     const { start, free } = this.#freedomOf(kind);
     try {
       const shape = this.#shrinkToFit(start, free);
-      const halvedFully = shape.map((size, at) => (at < this.#axes ? 1 : size));
+      const onePoint = shape.map((size, at) => (at < this.#axes ? 1 : size));
       const effort = this.#estimator.effortOf(shape);
       const isSensible = effort.launches <= MAX_LAUNCHES / 2 && !this.#isWasteful(effort);
-      return isSensible && this.#estimator.loadAtEnds(halvedFully) <= 1;
+      return isSensible && this.#estimator.loadAtEnds(onePoint) <= 1;
     } catch (error) {
       if (error instanceof NoRoom) return false;
       throw error;
