@@ -7,34 +7,34 @@
 const SHARE = 1 / 16;
 
 export class Allowance {
-  private ms = 0;
-  private setUpMs = 0;
+  #ms = 0;
+  #setUpMs = 0;
 
   /** For calls that took `spentMs`, where plain JavaScript would have taken `plainMs`. */
   earn(plainMs: number, spentMs: number): void {
-    this.ms += (1 + SHARE) * plainMs - spentMs;
+    this.#ms += (1 + SHARE) * plainMs - spentMs;
   }
 
   /** For the time before the first call. Much of it went to filling the arrays, and it pays only for making room for them. */
   earnForSetUp(elapsedMs: number): void {
-    this.setUpMs = SHARE * elapsedMs;
+    this.#setUpMs = SHARE * elapsedMs;
   }
 
   /** Says whether there was enough. */
   spendOnMemory(ms: number, foreseenMs: number): boolean {
-    const fromSetUp = Math.min(ms, this.setUpMs);
+    const fromSetUp = Math.min(ms, this.#setUpMs);
     if (ms - fromSetUp > this.leftMs(foreseenMs)) return false;
-    this.setUpMs -= fromSetUp;
+    this.#setUpMs -= fromSetUp;
     this.spend(ms - fromSetUp);
     return true;
   }
 
   spend(ms: number): void {
-    this.ms -= ms;
+    this.#ms -= ms;
   }
 
   /** Calls that are sure to come, and would take `foreseenMs` in JavaScript, lend their share in advance. */
   leftMs(foreseenMs: number): number {
-    return Math.max(0, this.ms + SHARE * foreseenMs);
+    return Math.max(0, this.#ms + SHARE * foreseenMs);
   }
 }

@@ -121,61 +121,61 @@ const BULK_BYTES = 1 << 16;
 const MOST_WORK = 2 ** 60;
 
 export class CostModel {
-  private readonly histories = new Map<KernelVariant, CallHistory>();
-  private readonly msPerByte = { ...TRANSFER_MS_PER_BYTE };
-  private readonly allowance = new Allowance();
+  readonly #histories = new Map<KernelVariant, CallHistory>();
+  readonly #msPerByte = { ...TRANSFER_MS_PER_BYTE };
+  readonly #allowance = new Allowance();
   /** Until it is paid. */
-  private cpuStartMs = START_MS.cpu;
-  private coldCalls = COLD_CALLS;
+  #cpuStartMs = START_MS.cpu;
+  #coldCalls = COLD_CALLS;
   /** What all calls would have saved on a GPU that hasn't been started. */
-  private gpuRegretMs = 0;
-  private latest: Decision | undefined;
+  #gpuRegretMs = 0;
+  #latest: Decision | undefined;
 
   constructor(private readonly machine: Machine) {}
 
   choose(call: CallFacts): Choice {
-    if (this.latest) this.closeAccount(this.latest);
-    else this.allowance.earnForSetUp(this.machine.ageMs());
+    if (this.#latest) this.#closeAccount(this.#latest);
+    else this.#allowance.earnForSetUp(this.machine.ageMs());
     const work = call.work >= 1 ? Math.min(call.work, MOST_WORK) : 1;
     const history = this.historyOf(call.variant);
     const calls = history.classOf(work);
-    if (!this.isAvailable(calls.current, call)) calls.moveTo("js");
+    if (!this.#isAvailable(calls.current, call)) calls.moveTo("js");
     const skipped = calls.endSkipping();
     const skippedMs = skipped * history.computeMs("js", work);
-    this.allowance.earn(skippedMs, skippedMs);
+    this.#allowance.earn(skippedMs, skippedMs);
     const weight = weightOf(calls, history.computeMs(calls.current, work));
     const chosen = weight > 0 ? this.bestTarget(call, history, calls, work, skipped + weight - 1) : calls.current;
     if (chosen !== calls.current) {
       calls.moveTo(chosen);
       // Others may need the data that this takes along.
-      for (const other of this.histories.values()) other.stopSkipping();
+      for (const other of this.#histories.values()) other.stopSkipping();
     }
     const shared = chosen === "both";
     const target = shared ? "webgpu" : chosen;
-    if (shared || target === "cpu") this.cpuStartMs = 0;
-    if (target !== "js" && this.coldCalls > 0) this.coldCalls--;
+    if (shared || target === "cpu") this.#cpuStartMs = 0;
+    if (target !== "js" && this.#coldCalls > 0) this.#coldCalls--;
 
     const earlier = calls.callsSinceMove++;
     const isOnTrial = earlier < trialOf(chosen, history.computeMs(chosen, work));
     const timed = target === "webgpu" && (isOnTrial || earlier % GPU_CALLS_PER_SAMPLE === 0);
     const account = { calls, skipped, isSettled: earlier > 0, waitedMs: 0, trafficMs: 0 };
-    this.latest = { target, shared, timed, chosen, history, work, ...account };
-    return this.latest;
+    this.#latest = { target, shared, timed, chosen, history, work, ...account };
+    return this.#latest;
   }
 
   /** The whole time of the call, even if it ended up elsewhere: that too is a cost of the choice. */
   record(choice: Choice, elapsedMs: number): void {
     const { target, chosen, timed, history, calls, work, skipped, waitedMs } = choice as Decision;
     if (target === "webgpu" && !timed) {
-      this.allowance.earn(history.computeMs("js", work), history.computeMs(chosen, work));
+      this.#allowance.earn(history.computeMs("js", work), history.computeMs(chosen, work));
       return;
     }
     // Other calls don't wait for the GPU's answer, and those whose results are read pay for it as traffic.
     const roundTripMs = timed ? Math.min(TRANSFER_LATENCY_MS.webgpu, elapsedMs / 2) : 0;
     const ownMs = Math.max(0, elapsedMs - waitedMs - roundTripMs);
-    const passingMs = target === "js" ? TIMING_MS : this.coldCalls > 0 ? COLD_CALL_MS : 0;
+    const passingMs = target === "js" ? TIMING_MS : this.#coldCalls > 0 ? COLD_CALL_MS : 0;
     history.record(chosen, work, Math.max(ownMs - passingMs, ownMs / 4), skipped);
-    this.allowance.earn(target === "js" ? ownMs : history.computeMs("js", work), ownMs);
+    this.#allowance.earn(target === "js" ? ownMs : history.computeMs("js", work), ownMs);
     if (target === "js" && waitedMs === 0) calls.startSkipping(ownMs);
   }
 
@@ -183,44 +183,44 @@ export class CostModel {
   recordTransfer(device: DeviceKind, bytes: number, elapsedMs: number): void {
     if (bytes >= BULK_BYTES) {
       // A download may have waited for launches, so slow samples are believed only little by little.
-      const rate = Math.min(elapsedMs / bytes, 2 * this.msPerByte[device]);
-      this.msPerByte[device] += TRAFFIC_WEIGHT * (rate - this.msPerByte[device]);
+      const rate = Math.min(elapsedMs / bytes, 2 * this.#msPerByte[device]);
+      this.#msPerByte[device] += TRAFFIC_WEIGHT * (rate - this.#msPerByte[device]);
     }
-    this.allowance.spend(elapsedMs);
-    if (!this.latest) return;
-    this.latest.waitedMs += elapsedMs;
-    this.latest.trafficMs += this.transferMs(device, bytes);
+    this.#allowance.spend(elapsedMs);
+    if (!this.#latest) return;
+    this.#latest.waitedMs += elapsedMs;
+    this.#latest.trafficMs += this.#transferMs(device, bytes);
   }
 
   /** A wait for the GPU's compiler, which may take seconds, and says nothing of the calls to come. */
   recordCompiling(elapsedMs: number): void {
-    this.allowance.spend(elapsedMs);
-    if (this.latest) this.latest.waitedMs += elapsedMs;
+    this.#allowance.spend(elapsedMs);
+    if (this.#latest) this.#latest.waitedMs += elapsedMs;
   }
 
   historyOf(variant: KernelVariant): CallHistory {
-    let history = this.histories.get(variant);
+    let history = this.#histories.get(variant);
     if (!history) {
       history = new CallHistory(variant, this.machine.threads);
-      this.histories.set(variant, history);
+      this.#histories.set(variant, history);
     }
     return history;
   }
 
   /** Charges the last call with all the transfers since it began. */
-  private closeAccount({ isSettled, calls, chosen, trafficMs }: Decision): void {
+  #closeAccount({ isSettled, calls, chosen, trafficMs }: Decision): void {
     if (!isSettled) return;
     const standing = calls.standings[chosen];
     if (chosen === "js") calls.trafficSinceMoveMs += trafficMs;
     standing.trafficMs += TRAFFIC_WEIGHT * (trafficMs - standing.trafficMs);
   }
 
-  private isAvailable(target: Target, call: CallFacts): boolean {
+  #isAvailable(target: Target, call: CallFacts): boolean {
     return isLegal(target, call) && (!needsGpu(target) || this.machine.gpu.state() === "ready");
   }
 
-  private transferMs(device: DeviceKind, bytes: number): number {
-    return bytes > 0 ? TRANSFER_LATENCY_MS[device] + bytes * this.msPerByte[device] : 0;
+  #transferMs(device: DeviceKind, bytes: number): number {
+    return bytes > 0 ? TRANSFER_LATENCY_MS[device] + bytes * this.#msPerByte[device] : 0;
   }
 
   /** The call stands for those that were `skipped` before it too. */
@@ -232,14 +232,14 @@ export class CostModel {
     const callsAhead = history.isMeasuredInJs(work) ? call.callsAhead : 0;
     const foreseenMs = callsAhead * history.computeMs("js", work);
     // Staying is a loss too, where it takes transfers.
-    const stakeMs = this.allowance.leftMs(foreseenMs) + calls.trafficSinceMoveMs;
+    const stakeMs = this.#allowance.leftMs(foreseenMs) + calls.trafficSinceMoveMs;
     const position = { call, history, calls, work, skipped, currentMs, callsAhead, foreseenMs, stakeMs };
     let best = { target: current, ms: currentMs, moveMs: 0 };
     for (const target of TARGETS) {
       if (target === current || !isLegal(target, call)) continue;
       const ms = steadyMs(target);
-      if (target === "webgpu" && !this.isGpuReady(best.ms - ms, 1 + skipped, stakeMs, call, history)) break;
-      const moveMs = this.weighMove(target, ms, position);
+      if (target === "webgpu" && !this.#isGpuReady(best.ms - ms, 1 + skipped, stakeMs, call, history)) break;
+      const moveMs = this.#weighMove(target, ms, position);
       if (moveMs !== undefined && (best.target === current || ms + moveMs < best.ms + best.moveMs))
         best = { target, ms, moveMs };
     }
@@ -247,7 +247,7 @@ export class CostModel {
   }
 
   /** Adds this call to what the target has been missed by. Returns the cost of moving there, if that has been paid. */
-  private weighMove(target: Target, ms: number, position: Position): number | undefined {
+  #weighMove(target: Target, ms: number, position: Position): number | undefined {
     const { call, history, calls, work, skipped, currentMs, callsAhead, foreseenMs, stakeMs } = position;
     const standing = calls.standings[target];
     const gainMs = currentMs - ms;
@@ -255,54 +255,54 @@ export class CostModel {
     if (isUntried && (gainMs <= 0 || (target === "both" && !isWorthSplitting(history, calls, work)))) return undefined;
 
     const isOnTrial = calls.callsSinceMove < trialOf(calls.current, currentMs);
-    const coldMs = calls.current === "js" && gainMs > 0 ? this.coldCalls * Math.max(0, COLD_CALL_MS - gainMs) : 0;
-    const moveMs = this.moveMs(target, call, history) + coldMs + trialOf(target, ms) * Math.max(0, -gainMs);
+    const coldMs = calls.current === "js" && gainMs > 0 ? this.#coldCalls * Math.max(0, COLD_CALL_MS - gainMs) : 0;
+    const moveMs = this.#moveMs(target, call, history) + coldMs + trialOf(target, ms) * Math.max(0, -gainMs);
     const missedMs = isOnTrial ? 0 : Math.max(gainMs, RETRY_SHARE * currentMs);
     standing.regretMs += skipped * missedMs;
     // A small gain, or one over a target that was measured and left, may be noise, which the calls ahead would multiply.
     const worthMs = standing.regretMs + (isUntried ? callsAhead * Math.max(0, gainMs - DOUBT * ms) : 0);
-    const riskMs = target === "cpu" ? (FRESH_MS_PER_BYTE.worst - FRESH_MS_PER_BYTE.usual) * this.freshBytes(call) : 0;
+    const riskMs = target === "cpu" ? (FRESH_MS_PER_BYTE.worst - FRESH_MS_PER_BYTE.usual) * this.#freshBytes(call) : 0;
     const isProven = !isUntried && standing.regretMs > PROVEN_PATIENCE * moveMs;
     const isBearable = target === "js" || isProven || gainMs + stakeMs > moveMs + riskMs;
     const hasPaid = gainMs + worthMs > moveMs && isBearable && (!isOnTrial || gainMs > TRIAL_LOSS_MS);
     standing.regretMs += missedMs;
-    if (target === "cpu" && isUntried && !hasPaid) this.prepareCpu(call, gainMs + worthMs, foreseenMs);
+    if (target === "cpu" && isUntried && !hasPaid) this.#prepareCpu(call, gainMs + worthMs, foreseenMs);
     return hasPaid ? moveMs : undefined;
   }
 
   /** What is paid only once. Of the data that goes to a device, half is taken to come back. */
-  private moveMs(target: Target, call: CallFacts, history: CallHistory): number {
-    if (target === "js") return this.transferMs("cpu", call.staleBytes(target));
-    if (target === "both") return (this.moveMs("cpu", call, history) + this.moveMs("webgpu", call, history)) / 2;
-    const roomMs = target === "cpu" ? this.cpuStartMs + FRESH_MS_PER_BYTE.usual * this.freshBytes(call) : 0;
-    return roomMs + history.compileMs(target) + 1.5 * this.transferMs(target, call.staleBytes(target));
+  #moveMs(target: Target, call: CallFacts, history: CallHistory): number {
+    if (target === "js") return this.#transferMs("cpu", call.staleBytes(target));
+    if (target === "both") return (this.#moveMs("cpu", call, history) + this.#moveMs("webgpu", call, history)) / 2;
+    const roomMs = target === "cpu" ? this.#cpuStartMs + FRESH_MS_PER_BYTE.usual * this.#freshBytes(call) : 0;
+    return roomMs + history.compileMs(target) + 1.5 * this.#transferMs(target, call.staleBytes(target));
   }
 
-  private freshBytes(call: CallFacts): number {
+  #freshBytes(call: CallFacts): number {
     return Math.max(0, call.newBytes() - this.machine.cpu.readyBytes());
   }
 
   /** Where fresh memory is much of what a move would cost, another thread touches it while JavaScript goes on. */
-  private prepareCpu(call: CallFacts, worthMs: number, foreseenMs: number): void {
+  #prepareCpu(call: CallFacts, worthMs: number, foreseenMs: number): void {
     const { cpu, threads } = this.machine;
     if (threads === 1 || cpu.isPreparing()) return;
-    const freshMs = FRESH_MS_PER_BYTE.worst * this.freshBytes(call);
-    const lossMs = this.cpuStartMs + BACKGROUND_SHARE * freshMs;
-    if (lossMs >= Math.min(freshMs, worthMs) || !this.allowance.spendOnMemory(lossMs, foreseenMs)) return;
-    this.cpuStartMs = 0;
+    const freshMs = FRESH_MS_PER_BYTE.worst * this.#freshBytes(call);
+    const lossMs = this.#cpuStartMs + BACKGROUND_SHARE * freshMs;
+    if (lossMs >= Math.min(freshMs, worthMs) || !this.#allowance.spendOnMemory(lossMs, foreseenMs)) return;
+    this.#cpuStartMs = 0;
     cpu.prepare(call.newBytes());
   }
 
   /** Starts the GPU once it has been missed enough, and waits for it if this one call would pay for the wait. */
-  private isGpuReady(gainMs: number, count: number, stakeMs: number, call: CallFacts, history: CallHistory): boolean {
+  #isGpuReady(gainMs: number, count: number, stakeMs: number, call: CallFacts, history: CallHistory): boolean {
     const { gpu } = this.machine;
     const state = gpu.state();
     if (state === "ready" || state === "absent" || gainMs <= 0) return state === "ready";
-    this.gpuRegretMs += count * gainMs;
+    this.#gpuRegretMs += count * gainMs;
     const lossMs = BACKGROUND_SHARE * START_MS.webgpu;
-    if (gainMs > START_MS.webgpu && gainMs > START_MS.webgpu + this.moveMs("webgpu", call, history)) gpu.start(true);
-    else if (state === "closed" && Math.min(this.gpuRegretMs, stakeMs + gainMs) > lossMs) {
-      this.allowance.spend(lossMs);
+    if (gainMs > START_MS.webgpu && gainMs > START_MS.webgpu + this.#moveMs("webgpu", call, history)) gpu.start(true);
+    else if (state === "closed" && Math.min(this.#gpuRegretMs, stakeMs + gainMs) > lossMs) {
+      this.#allowance.spend(lossMs);
       gpu.start(false);
     }
     return gpu.state() === "ready";

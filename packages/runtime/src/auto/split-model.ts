@@ -63,7 +63,7 @@ function isSampled(launch: number): boolean {
 
 export class SplitModel {
   /** By stage and by buffer. */
-  private readonly groups = new WeakMap<object, Group>();
+  readonly #groups = new WeakMap<object, Group>();
 
   /** `cpuShare`, if the user has set it, overrules the model. */
   constructor(
@@ -73,13 +73,13 @@ export class SplitModel {
 
   share(request: SplitRequest): Shares {
     const { kinds, operations } = request;
-    const group = this.groupOf(request);
+    const group = this.#groupOf(request);
     if (!(operations >= LEAST_OPERATIONS && operations < Infinity)) return { shares: group.shares };
-    const workload = this.workloadOf(group, request);
+    const workload = this.#workloadOf(group, request);
     const { msPerOperation } = workload;
     const earlier = workload.launches++;
     workload.operations = operations;
-    if (earlier === 0 || isSampled(earlier - 1)) this.rebalance(group, earlier <= LAUNCHES_TO_BALANCE);
+    if (earlier === 0 || isSampled(earlier - 1)) this.#rebalance(group, earlier <= LAUNCHES_TO_BALANCE);
 
     const { shares } = group;
     const predictedMs = Math.max(
@@ -99,19 +99,19 @@ export class SplitModel {
     return { shares, predictedMs, record: isSampled(earlier) ? record : undefined };
   }
 
-  private groupOf({ stage, buffers, kinds }: SplitRequest): Group {
+  #groupOf({ stage, buffers, kinds }: SplitRequest): Group {
     const keys = [stage, ...buffers];
     const isOfTeam = (group: Group | undefined): boolean => group?.kinds.join() === kinds.join();
-    const group = keys.map((key) => this.groups.get(key)).find(isOfTeam) ?? {
+    const group = keys.map((key) => this.#groups.get(key)).find(isOfTeam) ?? {
       kinds,
       workloads: new Map(),
-      shares: this.apportion(kinds, Array(kinds.length).fill(1)),
+      shares: this.#apportion(kinds, Array(kinds.length).fill(1)),
     };
-    for (const key of keys) this.groups.set(key, group);
+    for (const key of keys) this.#groups.set(key, group);
     return group;
   }
 
-  private workloadOf({ workloads }: Group, { stage, kinds, operations }: SplitRequest): Workload {
+  #workloadOf({ workloads }: Group, { stage, kinds, operations }: SplitRequest): Workload {
     const bySize = workloads.get(stage) ?? [];
     workloads.set(stage, bySize);
     const size = Math.floor(Math.log2(operations));
@@ -125,7 +125,7 @@ export class SplitModel {
   }
 
   /** Finds the shares at which all the group's launches so far would have kept each device busy equally long. */
-  private rebalance(group: Group, isEarly: boolean): void {
+  #rebalance(group: Group, isEarly: boolean): void {
     const { kinds } = group;
     const workloads = [...group.workloads.values()].flat();
     const fixedMs = kinds.map((kind) => sum(workloads.map(({ launches }) => launches * CALL_MS[kind])));
@@ -133,7 +133,7 @@ export class SplitModel {
       sum(workloads.map((load) => load.launches * load.operations * load.msPerOperation[at])),
     );
     const endMs = (1 + sum(aloneMs.map((ms, at) => fixedMs[at] / ms))) / sum(aloneMs.map((ms) => 1 / ms));
-    const best = this.apportion(
+    const best = this.#apportion(
       kinds,
       aloneMs.map((ms, at) => Math.max(LEAST_SHARE, (endMs - fixedMs[at]) / ms)),
     );
@@ -142,7 +142,7 @@ export class SplitModel {
     if (isEarly || timeOf(best) < WORTH_MOVING * timeOf(group.shares)) group.shares = best;
   }
 
-  private apportion(kinds: readonly DeviceKind[], weights: readonly number[]): number[] {
+  #apportion(kinds: readonly DeviceKind[], weights: readonly number[]): number[] {
     const { cpuShare } = this;
     if (cpuShare === undefined || !kinds.includes("cpu")) return weights.map((weight) => weight / sum(weights));
     const ofGpus = sum(weights.filter((_, at) => kinds[at] !== "cpu"));

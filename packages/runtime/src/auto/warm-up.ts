@@ -6,18 +6,18 @@ const LONE_SHARE = 1 / 25;
 
 /** How far JavaScript has come with one codelet. */
 export class WarmUp {
-  private work = 0;
-  private ms = 0;
-  private lastMs = 0;
+  #work = 0;
+  #ms = 0;
+  #lastMs = 0;
 
   get isOver(): boolean {
-    return this.work >= WORK || this.ms >= MS;
+    return this.#work >= WORK || this.#ms >= MS;
   }
 
   /** For so many calls, of which the last was timed. */
   record(calls: number, work: number, elapsedMs: number): void {
-    this.work += calls * work;
-    this.ms += Math.max(calls * Math.min(elapsedMs, this.lastMs), LONE_SHARE * elapsedMs);
-    this.lastMs = elapsedMs;
+    this.#work += calls * work;
+    this.#ms += Math.max(calls * Math.min(elapsedMs, this.#lastMs), LONE_SHARE * elapsedMs);
+    this.#lastMs = elapsedMs;
   }
 }

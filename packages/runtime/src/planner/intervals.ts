@@ -57,12 +57,6 @@ function remainder(a: Interval, b: Interval): Interval {
 }
 
 function bitAnd(a: Interval, b: Interval): Interval | undefined {
-  const isMask = b[0] === b[1] && b[0] >= 0 && Number.isInteger(Math.log2(b[0] + 1));
-  if (isMask) {
-    const period = b[0] + 1;
-    const shift = period * Math.floor(a[0] / period);
-    return remainder([a[0] - shift, a[1] - shift], [period, period]);
-  }
   if (a[0] === a[1] || b[0] === b[1]) return bitwise(a, b, (x, y) => x & y);
   const [least, greatest] = bitwise(a, b, (x, y) => x & y) ?? [0, Infinity];
   const limits = [a, b].filter((operand) => operand[0] >= 0).map((operand) => operand[1]);
