@@ -6,8 +6,6 @@ import type { MappedCode } from "@homp/transform/output/transpile-edited";
 import { FileInputs } from "@homp/transform/source/file-inputs";
 import { syntaxOptions, TsConfigs } from "@homp/transform/source/tsconfigs";
 
-export const TYPESCRIPT = /\.(?:[cm]?ts|tsx)$/;
-
 export function stripOwnTypes(file: string, code: string, map?: string): Promise<MappedCode> {
   const options = syntaxOptions(new TsConfigs(new FileInputs()).optionsFor(file));
   return stripTypes(map ? code + inlineMapComment(map) : code, file, "module", options);

@@ -1,14 +1,14 @@
 import path from "node:path";
 import { FileInputs, readText } from "@homp/transform/source/file-inputs";
 import { createResolver } from "@homp/transform/source/resolve-modules";
-import { TsConfigs } from "@homp/transform/source/tsconfigs";
+import { isTypeScript, TsConfigs } from "@homp/transform/source/tsconfigs";
 import type { Plugin } from "rollup";
 import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";
 import { fileOf, isOwnFile, SOURCE } from "../crawl.ts";
 import type { Options } from "../options.ts";
 import { isNodeRuntime } from "../runtime-file.ts";
 import { Session } from "../session.ts";
-import { stripOwnTypes, TYPESCRIPT } from "../strip-own-types.ts";
+import { stripOwnTypes } from "../strip-own-types.ts";
 import { fileBehind, keepFromCrawl } from "./rollup-commonjs.ts";
 import { auditGraph, isVirtual, type Resolving, report, resolveAndNote, resolverOf } from "./rollup-hooks.ts";
 
@@ -62,7 +62,7 @@ export function rollupHooks(options: Options): Omit<Plugin, "name"> {
     transform: {
       order: "post",
       handler(code, id) {
-        const isUntouched = TYPESCRIPT.test(id) && code === (loaded.get(id) ?? readText(id));
+        const isUntouched = isTypeScript(id) && code === (loaded.get(id) ?? readText(id));
         return isUntouched ? stripOwnTypes(id, code) : null;
       },
     },

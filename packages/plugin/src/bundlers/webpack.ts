@@ -2,13 +2,14 @@
 import path from "node:path";
 import { promisify } from "node:util";
 import { digestOf } from "@homp/transform/source/file-inputs";
+import { isTypeScript } from "@homp/transform/source/tsconfigs";
 import type { UnpluginOptions } from "unplugin";
 import type { Compilation, Compiler, NormalModule } from "webpack";
 import { RUNTIME_SPECIFIER, VIRTUAL_PREFIX } from "../build-graph.ts";
 import { fileOf, isOwnFile, type Resolve, SOURCE } from "../crawl.ts";
 import type { Options } from "../options.ts";
 import { type ServedFile, Session } from "../session.ts";
-import { stripOwnTypes, TYPESCRIPT } from "../strip-own-types.ts";
+import { stripOwnTypes } from "../strip-own-types.ts";
 
 const NAME = "homp";
 const SCHEME = VIRTUAL_PREFIX.slice(0, -1);
@@ -80,11 +81,11 @@ export function webpackHooks(options: Options, compiler: Compiler): Pick<Unplugi
           else loader.emitWarning(error);
         }
         const { output } = served;
-        const isAlone = TYPESCRIPT.test(file) && loader.loaders.length === 1;
+        const isAlone = isTypeScript(file) && loader.loaders.length === 1;
         const result = isAlone ? await stripOwnTypes(file, output?.code ?? code, output?.map) : output;
         // Loaders pass maps on as objects.
         const parsed: Output | undefined = result && { code: result.code, map: JSON.parse(result.map) };
-        return parsed && TYPESCRIPT.test(file) && !isAlone ? withoutTypeChecks(parsed) : parsed;
+        return parsed && isTypeScript(file) && !isAlone ? withoutTypeChecks(parsed) : parsed;
       },
     },
   };

@@ -6,7 +6,7 @@ import { settings } from "../current-settings.ts";
 import { type Device, DeviceFault } from "../device.ts";
 import { type NoRoom, Planner } from "./choose-plan.ts";
 import { type Culprit, ROUNDING } from "./estimate.ts";
-import type { Job, Points } from "./lay-out.ts";
+import { arrayBytesOf, type Job, type Points } from "./lay-out.ts";
 
 /** A cap also has to hold the staging buffers. */
 const CAP_PER_ROOM = 1.1;
@@ -44,8 +44,7 @@ function blame({ name, isUnbounded }: Culprit): string {
 
 export function noPlanFits(device: Device, job: Job, points: Points, { leastBytes, culprit }: NoRoom): NoPlan {
   const cause = culprit ? `${blame(culprit)}; ` : "";
-  const mostBytes =
-    4 * sum(job.arrays.map(({ elements, elementBytes }) => elements * elementBytes)) + LEAST_STAGING_BYTES;
+  const mostBytes = 4 * arrayBytesOf(job) + LEAST_STAGING_BYTES;
   for (let totalBytes = Math.min(leastBytes, mostBytes); totalBytes <= mostBytes; totalBytes *= STEP) {
     const room = { totalBytes, allocationBytes: Math.min(totalBytes, largestBufferOf(device)) };
     if (new Planner(job, points, room).seemsToFit(settings.plan)) return faultFor(device, cause, totalBytes);

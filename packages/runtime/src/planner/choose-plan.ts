@@ -2,10 +2,10 @@
  * Chooses how to cut a launch so that each tile fits a device and the whole takes the least time. Cutting only the axes
  * is the inner-product plan (PUMMA); cutting the reduction too makes room for larger tiles (SUMMA).
  */
-import { alignUp, grainWithin, sum } from "../arithmetic.ts";
+import { alignUp, grainWithin } from "../arithmetic.ts";
 import type { PlanKind } from "../settings.ts";
 import { bytesMovedBy, type Culprit, Estimator, type Room } from "./estimate.ts";
-import { type Cut, type Job, layOut, type Points } from "./lay-out.ts";
+import { arrayBytesOf, type Cut, type Job, layOut, type Points } from "./lay-out.ts";
 import { type Effort, type Machine, predictMs, usualMs } from "./time-model.ts";
 
 export interface Plan {
@@ -137,7 +137,7 @@ export class Planner {
   }
 
   #isWasteful(effort: Effort): boolean {
-    const arrayBytes = sum(this.#job.arrays.map(({ elements, elementBytes }) => elements * elementBytes));
+    const arrayBytes = arrayBytesOf(this.#job);
     const usefulBytes = Math.max(WASTE.passes * arrayBytes, WASTE.bytesPerOperation * (effort.operations || Infinity));
     return bytesMovedBy(effort) > usefulBytes;
   }

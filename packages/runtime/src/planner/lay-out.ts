@@ -103,6 +103,10 @@ function partialAddress({ from, to }: Points): number[] {
   return [-from.reduce((sum, start, axis) => sum + start * strides[axis], 0) | 0, ...strides];
 }
 
+export function arrayBytesOf({ arrays }: Job): number {
+  return arrays.reduce((total, { elements, elementBytes }) => total + elements * elementBytes, 0);
+}
+
 export function countPoints({ from, to }: Points): number {
   return from.reduce((product, start, axis) => product * (to[axis] - start), 1);
 }

@@ -8,7 +8,7 @@ import type { Device } from "../device.ts";
 import { cannotBeCut, LEAST_STAGING_BYTES, NoPlan, noPlanFits } from "./advice.ts";
 import { NoRoom, type Plan, Planner } from "./choose-plan.ts";
 import type { Room } from "./estimate.ts";
-import { type StreamedJob, UnknownStride } from "./lay-out.ts";
+import { arrayBytesOf, type StreamedJob, UnknownStride } from "./lay-out.ts";
 import { type Machine, type Phase, USUAL_PACE } from "./time-model.ts";
 
 export interface Allowance {
@@ -33,8 +33,7 @@ export function planOn(allowance: Allowance, measured: Machine, job: StreamedJob
   const { memory, share, preferredBytes = memory.device.kind === "cpu" ? PREFERRED_CPU_BYTES : Infinity } = allowance;
   const machine = machineToPlanFor(measured);
   const { maxAllocationBytes } = memory.device;
-  const wholeBytes = job.arrays.reduce((sum, { elements, elementBytes }) => sum + elements * elementBytes, 0);
-  const wantedBytes = Math.min(2 * wholeBytes + LEAST_STAGING_BYTES, ALLOCATIONS_IN_USE * maxAllocationBytes);
+  const wantedBytes = Math.min(2 * arrayBytesOf(job) + LEAST_STAGING_BYTES, ALLOCATIONS_IN_USE * maxAllocationBytes);
   const planIn = (bytes: number): Plan | NoPlan => {
     // A cap may leave nothing beside the staging buffers, and loads are shares of the room.
     const totalBytes = Math.max(1, share * memory.capacityFor(bytes));

@@ -2,10 +2,7 @@
 import { ts } from "ts-morph";
 import type { FileInputs } from "./file-inputs.ts";
 import { findSpecifiers, loadingOf } from "./find-specifiers.ts";
-
-export function isTypeScript(fileName: string): boolean {
-  return /\.[cm]?tsx?$/.test(fileName);
-}
+import { isTypeScript } from "./tsconfigs.ts";
 
 /**
  * JavaScript runs as it is, beside the files that it may need, so it stays outside code. So does a file with `import.meta`,

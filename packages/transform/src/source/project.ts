@@ -3,13 +3,13 @@ import { Project, ts } from "ts-morph";
 import type { Diagnostic } from "../diagnostics.ts";
 import { KERNELS_FILE } from "../output/kernels-file.ts";
 import { FileInputs } from "./file-inputs.ts";
-import { findRequired, isTypeScript, joinsWhenRequired } from "./find-required.ts";
+import { findRequired, joinsWhenRequired } from "./find-required.ts";
 import { type Loading, loadingOf } from "./find-specifiers.ts";
 import { isHompBundle, libraryFormat, libraryName } from "./library.ts";
 import { findBundledFormats, findModuleFormats, type ModuleFormat } from "./module-format.ts";
 import { createResolver, type ModuleGraph, type Resolver } from "./resolve-modules.ts";
 import type { Span } from "./span.ts";
-import { syntaxOptions, TsConfigs } from "./tsconfigs.ts";
+import { isTypeScript, syntaxOptions, TsConfigs } from "./tsconfigs.ts";
 
 /** A program's own source files: the entry, all that it loads from outside `node_modules`, and `homp/blas`. */
 export interface SourceProject {

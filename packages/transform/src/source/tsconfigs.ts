@@ -89,6 +89,10 @@ export class TsConfigs {
   }
 }
 
+export function isTypeScript(file: string): boolean {
+  return /\.(?:[cm]?ts|tsx)$/.test(file);
+}
+
 export function isInside(folder: string, file: string): boolean {
   const relative = path.relative(folder, file);
   return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
