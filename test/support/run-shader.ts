@@ -12,10 +12,9 @@ export interface Run {
   readonly uniforms?: readonly number[];
   readonly extents: readonly number[];
   readonly workPerPoint?: number;
+  /** Arrays start this many elements into their buffers: 3 by default, so that origins matter and nothing is aligned. */
+  readonly origin?: number;
 }
-
-/** Arrays start this many elements into their buffers, so that origins matter and nothing is aligned. */
-const ORIGIN = 3;
 
 export function evaluate(source: string) {
   return new Function(`return ${source}`)();
@@ -52,21 +51,21 @@ export function runShader(device: Device, stage: Stage, shader: EmittedShader, r
 
 /** Returns the arrays' new contents. The box is launched in two parts, so that `from` matters. */
 export function runStage(device: Device, stage: StageDefinition, run: Run): TypedArray[] {
-  const { arrays, uniforms = [], extents, workPerPoint = 1 } = run;
+  const { arrays, uniforms = [], extents, workPerPoint = 1, origin = 3 } = run;
   const bytesOf = (array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
   const allocations = arrays.map((array) => {
-    const allocation = device.allocate((ORIGIN + array.length) * array.BYTES_PER_ELEMENT);
-    device.upload(allocation, ORIGIN * array.BYTES_PER_ELEMENT, bytesOf(array));
+    const allocation = device.allocate((origin + array.length) * array.BYTES_PER_ELEMENT);
+    device.upload(allocation, origin * array.BYTES_PER_ELEMENT, bytesOf(array));
     return allocation;
   });
-  const launch = { stage, allocations, origins: arrays.map(() => ORIGIN), uniforms };
+  const launch = { stage, allocations, origins: arrays.map(() => origin), uniforms };
   const zeros = extents.map(() => 0);
   const cut = Math.floor((extents[0] ?? 0) / 7);
   if (cut > 0) device.launch({ ...launch, from: zeros, to: extents.with(0, cut), workPerPoint });
   device.launch({ ...launch, from: cut > 0 ? zeros.with(0, cut) : zeros, to: extents, workPerPoint });
   return arrays.map((array, at) => {
     const result = array.slice();
-    device.download(allocations[at], ORIGIN * array.BYTES_PER_ELEMENT, bytesOf(result));
+    device.download(allocations[at], origin * array.BYTES_PER_ELEMENT, bytesOf(result));
     device.free(allocations[at]);
     return result;
   });

@@ -27,6 +27,8 @@ export interface Binding {
   readonly written: boolean;
   /** Several threads may update one word: by a scatter, or since it holds several elements. */
   readonly atomic: boolean;
+  /** It is declared as vectors of four words, which a schedule loads whole. */
+  readonly inQuads: boolean;
 }
 
 /** One array to a binding, if there are enough. Those that are only read share one first: they aren't copied back. */
@@ -50,7 +52,7 @@ export class Bindings {
   readonly #stage: Stage;
   readonly #names: ShaderNames;
 
-  constructor(stage: Stage, names: ShaderNames) {
+  constructor(stage: Stage, names: ShaderNames, inQuads: readonly ArrayVariable[] = []) {
     this.#stage = stage;
     this.#names = names;
     const writes = writesIn(stage.body);
@@ -68,6 +70,7 @@ export class Bindings {
         word: hasOwnType ? element : "u32",
         written: arrays.some((array) => written.has(array)),
         atomic,
+        inQuads: inQuads.includes(arrays[0]),
       };
     });
   }
@@ -110,8 +113,8 @@ export class Bindings {
       ...arrays.map((array) => `origin_${this.#names.of(array, "a")}: i32,`),
       ...uniforms.flatMap((uniform) => this.#uniformFields(uniform)),
     ];
-    const buffers = this.storage.map(({ name, word, written, atomic }, position) => {
-      const type = `array<${atomic ? `atomic<${word}>` : word}>`;
+    const buffers = this.storage.map(({ name, word, written, atomic, inQuads }, position) => {
+      const type = `array<${atomic || inQuads ? `${atomic ? "atomic" : "vec4"}<${word}>` : word}>`;
       return `@group(0) @binding(${position + 1}) var<storage, ${written ? "read_write" : "read"}> ${name}: ${type};`;
     });
     return `struct Launch {

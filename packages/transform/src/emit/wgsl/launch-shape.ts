@@ -13,9 +13,10 @@ export function extentOf(stage: Stage, axis: Variable): string {
 }
 
 export function tileCountOf(stage: Stage, cuts: readonly Cut[]): string {
-  const counts = cuts.map(({ axis, size }) =>
-    size === 1 ? extentOf(stage, axis) : `Math.ceil(${extentOf(stage, axis)} / ${size})`,
-  );
+  const counts = cuts.map(({ axis, size, lead }) => {
+    const extent = lead ? `(${extentOf(stage, axis)} + ${lead})` : extentOf(stage, axis);
+    return size === 1 ? extent : `Math.ceil(${extent} / ${size})`;
+  });
   return counts.join(" * ") || "1";
 }
 
@@ -27,16 +28,20 @@ export function eachPoint(axes: readonly Variable[]): Cut[] {
   return axes.map((axis) => ({ axis, size: 1 }));
 }
 
-/** Roughly the expression's value in the middle of the launch; nothing if that depends on data. Exact for `i32` uniforms. */
-function estimate(expr: Expr, stage: Stage): string | undefined {
+/**
+ * Roughly the expression's value, in the middle of the launch for any axis that isn't `given`; nothing if that depends
+ * on data. Exact for sums and products of `i32` uniforms and given values.
+ */
+export function estimate(expr: Expr, stage: Stage, given?: ReadonlyMap<Variable, string>): string | undefined {
   if (expr.kind === "const") return `(${expr.value})`;
   if (expr.kind === "variable") {
+    if (given?.has(expr.variable)) return given.get(expr.variable);
     const axis = stage.axes.indexOf(expr.variable);
     if (axis >= 0) return `((shape.from[${axis}] + shape.to[${axis}] - 1) / 2)`;
     const uniform = stage.uniforms.indexOf(expr.variable);
     return uniform < 0 ? undefined : `shape.uniforms[${uniform}]`;
   }
-  const operands = operandsOf(expr).map((operand) => estimate(operand, stage));
+  const operands = operandsOf(expr).map((operand) => estimate(operand, stage, given));
   if (operands.includes(undefined)) return undefined;
   if (expr.kind === "convert") return operands[0];
   if (expr.kind === "unary" && expr.op === "neg") return `(-${operands[0]})`;

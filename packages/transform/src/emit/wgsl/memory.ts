@@ -85,7 +85,8 @@ export class Element {
   }
 
   #word(half = 0): string {
-    const { name } = this.#binding;
+    const { name, inQuads } = this.#binding;
+    if (inQuads) return `${name}[${this.#position} / 4u][${this.#position} % 4u]`;
     if (this.#bits === 64) return `${name}[2u * ${this.#position} + ${half}u]`;
     return this.#bits === 32 ? `${name}[${this.#position}]` : `${name}[${this.#position} / ${32 / this.#bits}u]`;
   }
@@ -137,10 +138,11 @@ export function locate(array: ArrayVariable, index: string, scope: Locator, setu
   const bits = ELEMENT_BITS[array.element];
   let position = `u32(${scope.bindings.origin(array)} + ${index})`;
   if (scope.speculative) {
-    const length = `arrayLength(&${binding.name})${bits === 32 ? "" : bits === 64 ? " / 2u" : ` * ${32 / bits}u`}`;
+    const perItem = (binding.inQuads ? 128 : 32) / bits;
+    const length = `arrayLength(&${binding.name})${perItem === 1 ? "" : perItem < 1 ? " / 2u" : ` * ${perItem}u`}`;
     position = `min(${position}, ${length} - 1u)`;
   }
-  if (bits === 32 && !binding.atomic) return new Element(binding, array, position);
+  if (bits === 32 && !binding.atomic && !binding.inQuads) return new Element(binding, array, position);
   const name = scope.names.fresh("position");
   setup.push(`let ${name} = ${position};`);
   return new Element(binding, array, name);

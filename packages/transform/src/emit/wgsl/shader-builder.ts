@@ -1,5 +1,5 @@
 /** What every schedule shares: the stage's bindings, the entry point, and the way from a workgroup to its points. */
-import type { Variable } from "../../ir/nodes.ts";
+import type { ArrayVariable, Variable } from "../../ir/nodes.ts";
 import type { Stage } from "../../ir/plan.ts";
 import { Bindings } from "./bindings.ts";
 import type { EmittedShader } from "./emitted-shader.ts";
@@ -32,6 +32,8 @@ export interface ShaderParts extends Pick<EmittedShader, "features" | "onlyIfTun
 export interface Cut {
   readonly axis: Variable;
   readonly size: number;
+  /** The first tile begins so many points before the axis does. */
+  readonly lead?: number;
 }
 
 const BUILT_INS = [
@@ -54,9 +56,10 @@ export class ShaderBuilder implements Locator {
   readonly bindings: Bindings;
   readonly unsafeFolds: UnsafeFolds;
 
-  constructor(stage: Stage) {
+  /** `inQuads` are arrays of `f32`s that the stage only reads, with a binding each. */
+  constructor(stage: Stage, inQuads: readonly ArrayVariable[] = []) {
     this.stage = stage;
-    this.bindings = new Bindings(stage, this.names);
+    this.bindings = new Bindings(stage, this.names, inQuads);
     this.unsafeFolds = new UnsafeFolds(stage.body);
   }
 
@@ -84,7 +87,7 @@ export class ShaderBuilder implements Locator {
       }
       const offset = cut.size === 1 ? tile : `${tile} * ${cut.size}u`;
       lines.push(
-        `let ${otherNames?.get(cut.axis) ?? this.names.of(cut.axis)} = ${this.bindings.from(cut.axis)} + i32(${offset});`,
+        `let ${otherNames?.get(cut.axis) ?? this.names.of(cut.axis)} = ${this.bindings.from(cut.axis)} + i32(${offset})${cut.lead ? ` - ${cut.lead}` : ""};`,
       );
     }
     return lines.join("\n");
@@ -123,8 +126,8 @@ export class ShaderBuilder implements Locator {
     };
   }
 
-  #tilesAlong({ axis, size }: Cut): string {
-    const extent = this.bindings.extent(axis);
+  #tilesAlong({ axis, size, lead }: Cut): string {
+    const extent = `${this.bindings.extent(axis)}${lead ? ` + ${lead}u` : ""}`;
     return size === 1 ? extent : `ceil_div(${extent}, ${size}u)`;
   }
 }

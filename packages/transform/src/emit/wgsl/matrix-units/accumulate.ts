@@ -4,52 +4,48 @@
  * from workgroup memory, copies there those of the step after, and starts to fetch the next ones.
  */
 import { repeat, upTo } from "../text.ts";
-import { type SplitLayout, STEPS_PER_TURN } from "./split-layout.ts";
-
-type Side = "left" | "right";
-type Half = "high" | "low";
+import type { Cells } from "./cells.ts";
+import { type Factor, type Half, lineInSlot, STEPS_PER_TURN } from "./product-tiles.ts";
+import type { SplitLayout } from "./split-layout.ts";
 
 export class Accumulation {
-  readonly threads: number;
-  /** Of `drain`, which is free once the loop has ended. */
-  readonly drainLength: number;
-  /** How many results of each fragment a thread has in `totals`. */
-  readonly perFragment: number;
   readonly #layout: SplitLayout;
-  /** Elements from one staged line to the next: its two halves, and one more so that lines start in different banks. */
-  readonly #lineStride: number;
+  readonly #cells: Cells;
+  /** Elements that a staged line has for a step: its two halves. */
   readonly #stepLength: number;
+  /** From one line to the next: its steps, and one more so that lines start in different banks. */
+  readonly #lineStride: number;
+  readonly #stagedLength: number;
   /** Elements that each thread copies in a step. */
   readonly #copies: number;
 
-  constructor(layout: SplitLayout) {
-    const { units, tile, tileLines } = layout;
-    const subgroups = tile.subgroups[0] * tile.subgroups[1];
+  constructor(layout: SplitLayout, cells: Cells) {
     this.#layout = layout;
-    this.threads = subgroups * units.lanes;
-    this.drainLength = subgroups * units.side ** 2;
-    this.perFragment = units.side ** 2 / units.lanes;
-    this.#lineStride = units.side / 4 + 1;
-    this.#stepLength = tileLines * this.#lineStride;
-    this.#copies = (tileLines * units.side) / 4 / this.threads;
+    this.#cells = cells;
+    this.#stepLength = layout.product.units.side / 4;
+    this.#lineStride = STEPS_PER_TURN * this.#stepLength + 1;
+    this.#stagedLength = layout.tileLines * this.#lineStride;
+    this.#copies = (layout.tileLines * this.#stepLength) / layout.threads;
   }
 
+  /** `drain` is free once the loop has ended. */
   get declarations(): string {
-    return `var<workgroup> staged: array<vec4u, ${STEPS_PER_TURN * this.#stepLength}>;
-      var<workgroup> drain: array<f32, ${this.drainLength}>;`;
+    return `var<workgroup> staged: array<vec4u, ${this.#stagedLength}>;
+      var<workgroup> drain: array<vec4u, ${this.#cells.roomFor(1)}>;`;
   }
 
   get workgroupBytes(): number {
-    return 16 * STEPS_PER_TURN * this.#stepLength + 4 * this.drainLength;
+    return 16 * (this.#stagedLength + this.#cells.roomFor(1));
   }
 
-  /** Leaves this thread's share of the subgroup's results in `totals`. */
-  code(): string {
-    const { units, tile } = this.#layout;
-    const { side } = units;
-    const segment = tile.segment / side;
-    const zero = `subgroup_matrix_result<f32, ${side}, ${side}>()`;
-    const sums = upTo(tile.fragments[0] * tile.fragments[1]);
+  /** Leaves the last segment's sums in their fragments, and this thread's share of the others in `totals`. */
+  loop(): string {
+    const { product, sums, zeroFragment } = this.#layout;
+    const { side } = product.units;
+    const segment = product.tile.segment / side;
+    const drain = (sum: number): string => `${this.#addToTotals("drain", [sum])}
+      workgroupBarrier();
+      sum_${sum} = ${zeroFragment};`;
     return `let steps = depth / ${side}u;
       ${repeat(this.#copies, (copy) => this.#route(copy))}
       ${this.#fetch("0u", "let first")}
@@ -60,27 +56,38 @@ export class Accumulation {
       workgroupBarrier();
       ${this.#read("left", "low", 0, "var ")}
       ${this.#read("right", "high", 0, "var ")}
-      var totals: array<f32, ${sums.length * this.perFragment}>;
-      ${repeat(sums.length, (sum) => `var sum_${sum} = ${zero};`)}
+      var totals: array<f32, ${this.#cells.count}>;
+      ${repeat(sums, (sum) => `var sum_${sum} = ${zeroFragment};`)}
       for (var base = 0u; ; base += ${segment}u) {
         for (var at = base; at < min(steps, base + ${segment}u); at += ${STEPS_PER_TURN}u) {
           ${repeat(STEPS_PER_TURN, (step) => this.#step(step))}
         }
         if (base + ${segment}u >= steps) { break; }
-        ${repeat(sums.length, (sum) => `${this.#drain(sum)}\nsum_${sum} = ${zero};`)}
-      }
-      ${this.#drainThroughStaged(sums)}`;
+        ${repeat(sums, drain)}
+      }`;
+  }
+
+  /** Adds those too. `staged` is free by then, and takes several fragments of each subgroup between two barriers. */
+  addLastSegment(): string {
+    const sums = upTo(this.#layout.sums);
+    const atOnce = sums.filter((sum) => this.#cells.roomFor(sum + 1) <= this.#stagedLength).length;
+    return repeat(Math.ceil(sums.length / atOnce), (round) => {
+      const some = sums.slice(round * atOnce, (round + 1) * atOnce);
+      return `workgroupBarrier();\n${this.#addToTotals("staged", some)}`;
+    });
   }
 
   /** Where one of this thread's copies comes from in the first step, and where it goes. */
   #route(copy: number): string {
-    const { units, fragmentLength } = this.#layout;
-    const [pair, perLine] = [2 * fragmentLength, units.side / 8];
-    const [line, within] = [`line_${copy}`, `within_${copy}`];
-    return `let ${line} = (${copy * this.threads}u + thread) / ${pair}u * ${units.side}u;
-      let ${within} = (${copy * this.threads}u + thread) % ${pair}u;
-      let source_${copy} = ${this.#layout.lineOf(line)} / ${units.side}u * steps * ${pair}u + ${within};
-      let target_${copy} = (${line} + ${within} % ${fragmentLength}u / ${perLine}u) * ${this.#lineStride}u
+    const { product, fragmentLength, threads } = this.#layout;
+    const { side } = product.units;
+    const [pair, perLine] = [2 * fragmentLength, side / 8];
+    const [line, within, slot] = [`line_${copy}`, `within_${copy}`, `slot_${copy}`];
+    return `let ${line} = (${copy * threads}u + thread) / ${pair}u * ${side}u;
+      let ${within} = (${copy * threads}u + thread) % ${pair}u;
+      let ${slot} = ${within} % ${fragmentLength}u / ${perLine}u;
+      let source_${copy} = ${this.#layout.lineOf(line)} / ${side}u * steps * ${pair}u + ${within};
+      let target_${copy} = (${line} + ${lineInSlot(slot)}) * ${this.#lineStride}u
         + ${within} / ${fragmentLength}u * ${perLine}u + ${within} % ${perLine}u;`;
   }
 
@@ -93,74 +100,29 @@ export class Accumulation {
     return repeat(this.#copies, (copy) => `staged[${buffer * this.#stepLength}u + target_${copy}] = ${from}_${copy};`);
   }
 
-  /** `opening` goes before each fragment's name. */
-  #read(operand: Side, half: Half, buffer: number, opening = ""): string {
-    const { units, rows, tile } = this.#layout;
-    const { side } = units;
-    const [first, order] = operand === "left" ? ["rows_in", "row"] : [`${rows.size}u + columns_in`, "col"];
-    const type = `subgroup_matrix_${operand}<f16, ${side}, ${side}>, ${order}_major`;
-    return repeat(tile.fragments[operand === "left" ? 0 : 1], (at) => {
-      const start = buffer * this.#stepLength + at * side * this.#lineStride + (half === "low" ? side / 8 : 0);
-      const source = `&staged, (${first}) * ${this.#lineStride}u + ${start}u, ${this.#lineStride}u`;
-      return `${opening}${operand}_${half}_${at} = subgroupMatrixLoad<${type}>(${source});`;
-    });
+  #read(factor: Factor, half: Half, buffer: number, opening: string): string {
+    const stride = this.#lineStride;
+    const first = factor === "left" ? "rows_in" : `(${this.#layout.rows.size}u + columns_in)`;
+    const inLine = (buffer + (half === "low" ? 0.5 : 0)) * this.#stepLength;
+    return this.#layout.read(factor, half, opening, (line) => ({
+      start: `${first} * ${stride}u + ${line * stride + inLine}u`,
+      stride,
+      byLines: true,
+    }));
   }
 
-  #multiply(left: Half, right: Half): string {
-    const [down, across] = this.#layout.tile.fragments;
-    return repeat(down * across, (sum) => {
-      const factors = `left_${left}_${Math.floor(sum / across)}, right_${right}_${sum % across}`;
-      return `sum_${sum} = subgroupMatrixMultiplyAccumulate(${factors}, sum_${sum});`;
-    });
-  }
-
-  /**
-   * Past its barrier, all have read this step's buffer, and have written the other. In this order each fragment's
-   * registers are free in time for its successor, which leaves no spare ones to spill.
-   */
   #step(buffer: number): string {
-    return `{
-      ${this.#read("left", "high", buffer, "let ")}
-      ${this.#read("right", "low", buffer, "let ")}
-      ${this.#multiply("low", "high")}
-      workgroupBarrier();
-      ${this.#read("left", "low", 1 - buffer)}
-      ${this.#stage(buffer)}
-      ${this.#fetch(`at + ${buffer + 3}u`)}
-      ${this.#multiply("high", "high")}
-      ${this.#read("right", "high", 1 - buffer)}
-      ${this.#multiply("high", "low")}
-    }`;
+    const staging = `${this.#stage(buffer)}\n${this.#fetch(`at + ${buffer + 3}u`)}`;
+    return this.#layout.step((...place) => this.#read(...place), buffer, staging, "sum");
   }
 
-  /** `read` takes an element's place in the fragment, less the lane. */
-  #addToTotals(sum: number, read: (place: number) => string): string {
-    const { lanes } = this.#layout.units;
-    return repeat(this.perFragment, (cell) => `totals[${sum * this.perFragment + cell}] += ${read(cell * lanes)};`);
-  }
-
-  /** Adds a fragment to its threads' totals. Its elements can be reached only in memory. */
-  #drain(sum: number): string {
-    const { side } = this.#layout.units;
-    const start = `subgroup * ${side ** 2}u`;
-    return `subgroupMatrixStore<row_major>(&drain, ${start}, sum_${sum}, ${side}u);
-      workgroupBarrier();
-      ${this.#addToTotals(sum, (place) => `drain[${start} + ${place}u + lane]`)}
-      workgroupBarrier();`;
-  }
-
-  /** After the last step `staged` is free too, and takes several fragments of each subgroup between two barriers. */
-  #drainThroughStaged(sums: readonly number[]): string {
-    const { side } = this.#layout.units;
-    const atOnce = Math.floor((4 * STEPS_PER_TURN * this.#stepLength) / this.drainLength);
-    const start = (at: number): string => `(subgroup * ${atOnce}u + ${at}u) * ${side ** 2 / 4}u`;
-    const store = (sum: number, at: number): string =>
-      `subgroupMatrixStore<row_major>(&staged, ${start(at)}, sum_${sum}, ${side / 4}u);`;
-    const add = (sum: number, at: number): string =>
-      this.#addToTotals(sum, (place) => `bitcast<f32>(staged[${start(at)} + ${place / 4}u + lane / 4u][lane % 4u])`);
-    return repeat(Math.ceil(sums.length / atOnce), (round) => {
-      const some = sums.slice(round * atOnce, (round + 1) * atOnce);
-      return ["workgroupBarrier();", ...some.map(store), "workgroupBarrier();", ...some.map(add)].join("\n");
-    });
+  #addToTotals(through: string, sums: readonly number[]): string {
+    const cells = this.#cells;
+    const fragments = sums.map((sum) => `sum_${sum}`);
+    return cells.pass(through, fragments, (value) =>
+      repeat(sums.length, (at) =>
+        repeat(cells.perFragment, (cell) => `totals[${cells.indexOf(sums[at], cell)}] += ${value(at, cell)};`),
+      ),
+    );
   }
 }

@@ -1,51 +1,32 @@
 import { openWebGpuDevice } from "@homp/runtime/webgpu/webgpu-device";
-import { afterAll, expect, test, vi } from "vitest";
-import { parseStage } from "../../../../../../test/support/parse-stage.ts";
+import { expect, test, vi } from "vitest";
+import {
+  AFTER_SPLITTING,
+  IN_ONE_PASS,
+  left,
+  MOST_ERROR,
+  product,
+  random,
+  right,
+  usingMatrixUnits,
+} from "../../../../../../test/support/matrix-units.ts";
 import { defineStage, evaluate, runShader } from "../../../../../../test/support/run-shader.ts";
 import { emitShaders } from "../emit-shaders.ts";
 import { matrixSchedules } from "./matrix-schedule.ts";
 
-const device = openWebGpuDevice();
-afterAll(() => device.close());
-
-const product = (update) =>
-  parseStage(`(h: axis, i: axis, j: axis, m: i32, n: i32, k: i32, a: f32[], b: f32[], c: f32[]) => {
-    let sum = c[(h * m + i) * n + j];
-    parallel: for (let p = 0; p < k; p++) ${update};
-    c[(h * m + i) * n + j] = sum;
-  }`);
-const [left, right] = ["a[(h * m + i) * k + p]", "b[(h * k + p) * n + j]"];
-const adding = product(`sum += ${left} * ${right}`);
-
-const LAVAPIPE = { vendor: "mesa", side: 8, lanes: 8 };
-/** Lavapipe takes half a minute to compile the usual one. */
-const SMALL_TILE = {
-  fragments: [1, 2],
-  subgroups: [4, 2],
-  segment: 256,
-  ordinary: { threads: [8, 8], cells: [4, 4], depth: 16, segment: 256 },
-};
-
-/** Lavapipe has small units of its own, which run the same code. Other adapters have none to test. */
-function forThisDevice(stage) {
-  const candidates = [...matrixSchedules(stage), ...matrixSchedules(stage, LAVAPIPE, SMALL_TILE)];
-  return candidates.find((shader) => device.prepare(defineStage(stage, shader)));
-}
-const hasUnits = forThisDevice(adding) !== undefined;
-
-let state = 1;
-function random() {
-  state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-  return state / 2 ** 32 - 0.5;
-}
+const { device, shaderFor, hasUnits } = usingMatrixUnits();
+const adding = product();
 
 /** Compares each result with f64, and returns the largest error as a share of the sum of its terms' magnitudes. */
-function worstError([batch, m, n, k], leftAt, rightAt, stage = adding, sign = 1) {
+function worstError([batch, m, n, k], leftAt, rightAt, { schedule = AFTER_SPLITTING, stage = adding, sign = 1 } = {}) {
   const a = Float32Array.from({ length: batch * m * k }, (_, at) => leftAt(Math.floor(at / k) % m, at % k));
   const b = Float32Array.from({ length: batch * k * n }, (_, at) => rightAt(Math.floor(at / n) % k, at % n));
   const run = { arrays: [a, b, new Float32Array(batch * m * n)], uniforms: [m, n, k], extents: [batch, m, n] };
-  const [, , c] = runShader(device, stage, forThisDevice(stage), run);
-  expect(device.lastSchedule).toBe("matrix units");
+  const [, , c] = runShader(device, stage, shaderFor(stage, schedule), {
+    ...run,
+    origin: schedule === IN_ONE_PASS ? 4 : 3,
+  });
+  expect(device.lastSchedule).toBe(schedule);
   return c.reduce((worst, actual, at) => {
     const [row, j] = [Math.floor(at / n), at % n];
     let [exact, size] = [0, 0];
@@ -59,10 +40,9 @@ function worstError([batch, m, n, k], leftAt, rightAt, stage = adding, sign = 1)
   }, 0);
 }
 
-/** The units truncate in each of a segment's 48 additions, and where the terms have one sign, all err the same way. */
-const MOST_ERROR = 48 * 2 ** -24;
 const SHORT_LINES = [1, 167, 131, 301];
 const LONG_LINES = [1, 19, 37, 531];
+const IN_QUADS = [1, 131, 132, 500];
 const rare = (value) => (line, k) => (line === 5 && k === 9 ? value : random());
 
 test.runIf(hasUnits).each([
@@ -89,13 +69,18 @@ test.runIf(hasUnits).each([
   ["a row past the scales that are split", (i) => random() * (i === 5 ? 1e35 : 1), () => random() * 1e-9],
   ["a row below them", (i) => (random() + 1) * (i === 5 ? 1e-35 : 1), () => random() * 1e20],
   ["an infinity and a NaN", rare(Infinity), rare(NaN)],
+  ["terms that grow, and then shrink again", (_, p) => random() * 1.05 ** Math.min(p, 500 - p), random],
+  ["a finite element that scaling makes infinite", (i, p) => (i === 5 && p === 99 ? 1e37 : random()), random],
   ["rows of zeros", (i) => (i % 2) * random(), random],
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
   for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(MOST_ERROR);
+  expect(worstError(IN_QUADS, leftAt, rightAt, { schedule: IN_ONE_PASS })).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
-  expect(worstError([8, 9, 70, 33], random, random, product(`sum -= ${right} * ${left}`), -1)).toBeLessThan(MOST_ERROR);
+  expect(
+    worstError([8, 9, 70, 33], random, random, { stage: product(`sum -= ${right} * ${left}`), sign: -1 }),
+  ).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes lines on either side of the longest that one workgroup splits", () => {
@@ -118,7 +103,7 @@ test.runIf(hasUnits)(
 );
 
 test("reads short lines once and long ones twice, with no idle workgroups", () => {
-  const { passes } = matrixSchedules(adding)[0].preparation;
+  const { passes } = matrixSchedules(adding).at(-1).preparation;
   const at = (k) => ({ from: [0, 0, 0], to: [64, 512, 512], uniforms: [512, 512, k] });
   const workgroups = (k) => passes.slice(0, -1).map((pass) => evaluate(pass.workgroups)(at(k)));
   expect([512, 1024].map(workgroups)).toEqual([
@@ -127,14 +112,14 @@ test("reads short lines once and long ones twice, with no idle workgroups", () =
   ]);
 });
 
-test.runIf(hasUnits)("can be turned off", () => {
+test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS])("%s can be turned off", (schedule) => {
   const without = openWebGpuDevice({ matrixUnits: false });
-  expect(without.prepare(defineStage(adding, forThisDevice(adding)))).toBe(false);
+  expect(without.prepare(defineStage(adding, shaderFor(adding, schedule)))).toBe(false);
   without.close();
 });
 
 test("is offered for large sums of products alone", () => {
-  const [{ schedule, applies }] = emitShaders(adding, "f32");
+  const [, { schedule, applies }] = emitShaders(adding, "f32");
   const at = (n) => evaluate(applies)({ from: [0, 0, 0], to: [1, n, n], uniforms: [n, n, n] });
   expect([schedule, at(256), at(4096), at(40_000)]).toEqual(["matrix units", false, true, false]);
   expect(matrixSchedules(product(`sum = min(sum, ${left} + ${right})`))).toEqual([]);

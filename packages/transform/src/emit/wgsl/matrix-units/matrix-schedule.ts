@@ -12,7 +12,9 @@ import { exactIterationsOf, extentOf, pointCountOf } from "../launch-shape.ts";
 import { LARGE_TILE, tileParts } from "../schedules/tiles.ts";
 import { addedTerm } from "../sums.ts";
 import { multiplyHalves } from "./multiply-halves.ts";
-import { type MatrixTile, type MatrixUnits, SplitLayout } from "./split-layout.ts";
+import { MOST_SEGMENTS, multiplyInOnePass } from "./one-pass.ts";
+import type { MatrixTile, MatrixUnits, Product } from "./product-tiles.ts";
+import { SplitLayout } from "./split-layout.ts";
 import { splittingPasses } from "./split-operands.ts";
 
 /** The only units whose rounding, and handling of subnormal f16s, have been measured. */
@@ -23,43 +25,64 @@ const TILE: MatrixTile = { fragments: [4, 2], subgroups: [2, 4], segment: 256, o
 const MAX_ARRAYS = 6;
 /** Multiply-adds in one dispatch that no GPU with such units takes long enough over to be reset. */
 const MAX_WORK = 2 ** 41;
+const LEAST_SPLIT_ITERATIONS = 256;
 
 export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): EmittedShader[] {
   const stage = flattenFolds(original);
   const contraction = findContraction(stage);
   const sign = contraction && signOfProducts(contraction);
   if (!contraction || !sign || contraction.conditional || stage.arrays.length > MAX_ARRAYS) return [];
-  const { head, row, column } = contraction;
-  // The scratch is sized from the number of iterations, so the host must know that exactly.
-  const iterations = exactIterationsOf(head, stage, new Definitions([]));
+  // The host sizes scratch and checks alignment from the number of iterations, so it must know that exactly.
+  const iterations = exactIterationsOf(contraction.head, stage, new Definitions([]));
   if (!iterations) return [];
 
-  const layout = new SplitLayout(stage, contraction, units, tile);
+  const product: Product = { stage, contraction, sign, iterations, units, tile };
+  const { vendor, side, lanes } = units;
+  const kind = `${vendor} f16 f32 ${side}x${side}x${side} by ${lanes}`;
+  const features = ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", kind];
+  return [...inOnePass(product), afterSplitting(product)].map((shader) => ({ ...shader, features }));
+}
+
+function inOnePass(product: Product): EmittedShader[] {
+  const { stage, contraction, iterations, tile } = product;
+  const [rows, columns] = [contraction.row, contraction.column].map((axis) => extentOf(stage, axis));
+  const points = pointCountOf(stage);
+  const shader = multiplyInOnePass(product, [
+    ...[rows, columns].map((extent) => `${extent} > 96`),
+    `${points} >= ${2 ** 20}`,
+    `${iterations} >= 64`,
+    `${iterations} <= ${MOST_SEGMENTS * tile.segment}`,
+    `${points} * ${iterations} <= ${MAX_WORK}`,
+    // Each tile splits its lines again, so splitting first pays where many tiles share them.
+    `(${iterations} < ${LEAST_SPLIT_ITERATIONS} || ${rows} * ${columns} <= 512 * (${rows} + ${columns}))`,
+  ]);
+  // It has nothing to prepare, but like those that do, it is never cut, and runs only where it applies.
+  const preparation = { scratchBytes: "() => []", overwritesScratch: "() => true", passes: [] };
+  return shader ? [{ ...shader, preparation }] : [];
+}
+
+function afterSplitting(product: Product): EmittedShader {
+  const { stage, contraction, iterations } = product;
+  const layout = new SplitLayout(product);
   const points = pointCountOf(stage);
   // Splitting costs as much as multiplying by a few hundred more lines.
-  const applies = [
-    ...[row, column].map((axis) => `${extentOf(stage, axis)} >= 512`),
+  const shader = multiplyHalves(layout, [
+    ...[contraction.row, contraction.column].map((axis) => `${extentOf(stage, axis)} >= 512`),
     `${points} >= ${2 ** 21}`,
-    `${iterations} >= 256`,
+    `${iterations} >= ${LEAST_SPLIT_ITERATIONS}`,
     `${iterations} <= ${2 ** 16}`,
     `${points} * ${iterations} <= ${MAX_WORK}`,
-  ];
-  const { vendor, side, lanes } = units;
-  const product = `${vendor} f16 f32 ${side}x${side}x${side} by ${lanes}`;
-  const shader = multiplyHalves(layout, sign, applies);
+  ]);
   const { pass: ordinary, workgroupBytes } = ordinaryTiles(layout);
-  return [
-    {
-      ...shader,
-      features: ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", product],
-      workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes),
-      preparation: {
-        scratchBytes: layout.scratchBytes,
-        overwritesScratch: `(shape) => ${layout.hasShortLines}`,
-        passes: [...splittingPasses(layout), ordinary],
-      },
+  return {
+    ...shader,
+    workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes),
+    preparation: {
+      scratchBytes: layout.scratchBytes,
+      overwritesScratch: `(shape) => ${layout.hasShortLines}`,
+      passes: [...splittingPasses(layout), ordinary],
     },
-  ];
+  };
 }
 
 /** 1 if each iteration adds the product of two f32 operands, and -1 if it subtracts it. */
@@ -77,7 +100,7 @@ function signOfProducts({ folds, update, rowOperands, columnOperands }: Contract
 
 function ordinaryTiles(layout: SplitLayout): { pass: EmittedPass; workgroupBytes: number } {
   const { shader, declarations, setup } = layout.open(false);
-  const parts = tileParts(shader, layout.contraction, layout.tile.ordinary, 0);
+  const parts = tileParts(shader, layout.product.contraction, layout.product.tile.ordinary, 0);
   const { code, workgroups } = shader.finish({
     ...parts,
     declarations: `${declarations}\n\n${parts.declarations}`,

@@ -5,37 +5,14 @@
  * one sequence, padded to whole tiles. `facts` holds for each line its greatest magnitude and what splitting it lost, and
  * then for each band of lines the number of its inexact elements. `halves` holds fragments of `side` lines by `side`
  * iterations, eight f16s to an element, each high fragment followed by its low one, in the order in which the loop walks them.
+ * A fragment's lines are in the order of `lineInSlot`.
  */
-import type { Variable } from "../../../ir/nodes.ts";
-import type { Stage } from "../../../ir/plan.ts";
-import type { Contraction } from "../../../kernel/analysis/contraction.ts";
-import { Definitions } from "../../../kernel/analysis/definitions.ts";
-import { eachPoint, exactIterationsOf, tileCountOf } from "../launch-shape.ts";
+import { tileCountOf } from "../launch-shape.ts";
 import { StatementPrinter } from "../print-statements.ts";
-import type { TileShape } from "../schedules/tiles.ts";
 import { type Cut, ShaderBuilder } from "../shader-builder.ts";
 import { upTo } from "../text.ts";
+import { ProductTiles, STEPS_PER_TURN } from "./product-tiles.ts";
 
-export interface MatrixUnits {
-  readonly vendor: string;
-  /** Of the square fragments that they multiply. */
-  readonly side: 8 | 16;
-  /** Threads in a subgroup: a multiple of `side`. */
-  readonly lanes: number;
-}
-
-export interface MatrixTile {
-  /** A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns: at most 4 each. */
-  readonly fragments: readonly [number, number];
-  readonly subgroups: readonly [number, number];
-  /** The units truncate as they add, so after this many iterations their sums are added up by ordinary means. */
-  readonly segment: number;
-  /** Of the same size, for tiles whose data doesn't split well. */
-  readonly ordinary: TileShape;
-}
-
-/** Fragments along the loop that one turn of the multiplication takes: one for each of its two buffers. */
-export const STEPS_PER_TURN = 2;
 /** Iterations are padded to whole turns of the largest fragments. */
 const DEPTH_GRAIN = 16 * STEPS_PER_TURN;
 
@@ -51,55 +28,21 @@ export const CHUNK_ITERATIONS = 512;
 /** Past this many inexact elements for each of a tile's lines, many results would fail their check, and an ordinary tile is faster. */
 const INEXACT_PER_LINE = 4;
 
-export class SplitLayout {
-  readonly stage: Stage;
-  readonly contraction: Contraction;
-  readonly units: MatrixUnits;
-  readonly tile: MatrixTile;
-  readonly batch: readonly Cut[];
-  readonly rows: Cut;
-  readonly columns: Cut;
-
-  constructor(stage: Stage, contraction: Contraction, units: MatrixUnits, tile: MatrixTile) {
-    this.stage = stage;
-    this.contraction = contraction;
-    this.units = units;
-    this.tile = tile;
-    const { row, column } = contraction;
-    const cut = (axis: Variable, position: number): Cut => ({
-      axis,
-      size: units.side * tile.fragments[position] * tile.subgroups[position],
-    });
-    this.batch = eachPoint(stage.axes.filter((axis) => axis !== row && axis !== column));
-    this.rows = cut(row, 0);
-    this.columns = cut(column, 1);
-  }
-
+export class SplitLayout extends ProductTiles {
   /** Elements of `halves` in one fragment. */
   get fragmentLength(): number {
-    return this.units.side ** 2 / 8;
-  }
-
-  /** A tile's rows and columns together. */
-  get tileLines(): number {
-    return this.rows.size + this.columns.size;
-  }
-
-  /** The last varies fastest in a tile's number. */
-  get cuts(): Cut[] {
-    return [...this.batch, this.rows, this.columns];
+    return this.product.units.side ** 2 / 8;
   }
 
   /** JavaScript for the number of lines. */
   get lineCount(): string {
-    const padded = [this.rows, this.columns].map((cut) => `${tileCountOf(this.stage, [cut])} * ${cut.size}`);
-    return `${tileCountOf(this.stage, this.batch)} * (${padded.join(" + ")})`;
+    const padded = [this.rows, this.columns].map((cut) => `${tileCountOf(this.product.stage, [cut])} * ${cut.size}`);
+    return `${tileCountOf(this.product.stage, this.batch)} * (${padded.join(" + ")})`;
   }
 
   /** JavaScript for the number of iterations, padded. */
   get depth(): string {
-    const iterations = exactIterationsOf(this.contraction.head, this.stage, new Definitions([]));
-    return `Math.ceil(${iterations} / ${DEPTH_GRAIN}) * ${DEPTH_GRAIN}`;
+    return `Math.ceil(${this.product.iterations} / ${DEPTH_GRAIN}) * ${DEPTH_GRAIN}`;
   }
 
   /** JavaScript for whether one workgroup splits whole lines. */
@@ -136,11 +79,11 @@ export class SplitLayout {
 
   /** A builder for one of the passes, with what they all declare. `setup` opens the entry point. */
   open(writesScratch: boolean): OpenPass {
-    const shader = new ShaderBuilder(this.stage);
+    const shader = new ShaderBuilder(this.product.stage);
     const printer = new StatementPrinter(shader);
     const first = shader.bindings.storage.length + 1;
     const [access, fact] = writesScratch ? ["read_write", "atomic<u32>"] : ["read", "u32"];
-    const { setup, count, counterAt } = printer.numberIterations(this.contraction.head);
+    const { setup, count, counterAt } = printer.numberIterations(this.product.contraction.head);
     return {
       shader,
       printer,

@@ -4,6 +4,7 @@ import type { Operand } from "../../../kernel/analysis/contraction.ts";
 import type { EmittedPass } from "../emitted-shader.ts";
 import { liesAlongLoop } from "../schedules/tile-side.ts";
 import { repeat } from "../text.ts";
+import { lineInSlot } from "./product-tiles.ts";
 import { BAND_LINES, CHUNK_ITERATIONS, LOSS_EXPONENT, type SplitLayout } from "./split-layout.ts";
 
 /** Threads on each line. Each takes eight neighbouring iterations at a time. */
@@ -66,7 +67,7 @@ function eachTurn(code: string): string {
 function walkLines(layout: SplitLayout, isWanted: string, main: string): EmittedPass {
   const { shader, printer, declarations, setup, count, counterAt } = layout.open(true);
   const { names, bindings } = shader;
-  const { contraction } = layout;
+  const { contraction } = layout.product;
   const { row, column, rowOperands, columnOperands } = contraction;
   const load = (axis: Variable, { value }: Operand, offset: string): string => {
     const element = (at: number): string => `{
@@ -93,7 +94,8 @@ function walkLines(layout: SplitLayout, isWanted: string, main: string): Emitted
       if (chunk >= depth) { return; }
       let in_batch = band * ${BAND_LINES}u % batch_lines;
       let run_shift = select(${Math.log2(columnRun)}u, ${Math.log2(rowRun)}u, in_batch < row_lines);
-      let in_band = (thread >> run_shift) % ${BAND_LINES}u;
+      let slot = (thread >> run_shift) % ${BAND_LINES}u;
+      let in_band = ${lineInSlot("slot")};
       let octet = (thread & ((1u << run_shift) - 1u)) + (((thread >> run_shift) / ${BAND_LINES}u) << run_shift);
       let line = band * ${BAND_LINES}u + in_band;
       ${shader.declareTile(`(band * ${BAND_LINES}u / batch_lines)`, layout.batch)}
@@ -111,7 +113,8 @@ function walkLines(layout: SplitLayout, isWanted: string, main: string): Emitted
 }
 
 /** Given `greatest`, writes the halves of `held`, and records the losses in `facts`. */
-function writeHalves({ units: { side }, fragmentLength }: SplitLayout, record: "atomicAdd" | "atomicStore"): string {
+function writeHalves({ product, fragmentLength }: SplitLayout, record: "atomicAdd" | "atomicStore"): string {
+  const { side } = product.units;
   const splitPair = (pair: number): string =>
     `let pair_${pair} = split(vec2f(values[${2 * pair}], values[${2 * pair + 1}]), scale, &losses);`;
   const quad = (part: "x" | "y"): string => `vec4u(pair_0.${part}, pair_1.${part}, pair_2.${part}, pair_3.${part})`;
@@ -125,7 +128,7 @@ function writeHalves({ units: { side }, fragmentLength }: SplitLayout, record: "
         }
         ${repeat(4, splitPair)}
         let fragment = (line / ${side}u * (depth / ${side}u) + first / ${side}u) * ${2 * fragmentLength}u;
-        let position = fragment + (line % ${side}u * ${side}u + first % ${side}u) / 8u;
+        let position = fragment + (slot % ${side}u * ${side}u + first % ${side}u) / 8u;
         halves[position] = ${quad("x")};
         halves[position + ${fragmentLength}u] = ${quad("y")};
       }`)}

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { chosen, comparingSchedules } from "../../../../../../test/support/compare-schedules.ts";
 import { parseStage } from "../../../../../../test/support/parse-stage.ts";
+import { evaluate } from "../../../../../../test/support/run-shader.ts";
 import { emitShaders } from "../emit-shaders.ts";
 
 const { compare, compareSome } = comparingSchedules();
@@ -26,7 +27,15 @@ describe("grids", () => {
     }`;
     compareSome(/grid of tiles/, source, { extents: [19, 299], uniforms: [301], lengths: [21 * 301] });
     const { code } = emitShaders(parseStage(source), "f32").find(({ schedule }) => schedule === "grid of tiles");
-    expect(code.match(/v_kept\w* = a_a/g)).toHaveLength(6 + 5 + 4);
+    expect(code.match(/v_kept\w* = a_a/g)).toHaveLength(8 + 7 + 6);
+  });
+
+  test("begin their tiles where a line of the results does, and still cover the box and no more", () => {
+    const source = `(y: axis, x: axis, w: i32, a: f32[], b: f32[]) => { b[y * w + x + 37] = a[y * w + x] + 1.0; }`;
+    const runs = [123, 124, 256].map((width) => ({ extents: [17, width], uniforms: [300], lengths: [17 * 300] }));
+    compareSome(/grid of tiles/, source, ...runs);
+    const { workgroups } = emitShaders(parseStage(source), "f32").find(({ schedule }) => schedule === "grid of tiles");
+    expect([123, 124].map((width) => evaluate(workgroups)({ from: [0, 0], to: [8, width] }))).toEqual([1, 2]);
   });
 
   test("turn what they read across the rows in workgroup memory", () => {

@@ -1,8 +1,10 @@
 /** Each thread runs whole points. These schedules suit any stage, and are the best for maps and stencils. */
 
+import { evaluate } from "../../../ir/evaluate.ts";
 import type { Variable } from "../../../ir/nodes.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { writesIn } from "../../../ir/queries.ts";
+import { Definitions } from "../../../kernel/analysis/definitions.ts";
 import { accessesIn, Strides } from "../../../kernel/analysis/strides.ts";
 import type { EmittedShader } from "../emitted-shader.ts";
 import { eachPoint, extentOf, pointCountOf, tileCountOf } from "../launch-shape.ts";
@@ -19,6 +21,9 @@ export const MAX_NUMBERED_POINTS = 2 ** 31;
 export const MANY_POINTS = 2 ** 16;
 /** And with this many, a thread for every few. */
 const MANY_LIGHT_POINTS = MANY_POINTS * 4 * UNROLLED;
+/** A thread that goes further down loads less again. Further still is slower unless the rows are aligned. */
+const STENCIL_ROWS = 6;
+const LINE_ELEMENTS = 32;
 
 /** The axes, with last the one along which neighbouring threads touch neighbouring elements. */
 export function orderAxes(stage: Stage): Variable[] {
@@ -96,11 +101,17 @@ export interface GridTile {
   readonly width: number;
   readonly height: number;
   readonly rowsPerThread: number;
+  /** Of the columns: see `Cut`. */
+  readonly lead?: number;
 }
 
-function tileCuts(axes: readonly Variable[], { width, height, rowsPerThread }: GridTile): Cut[] {
+function tileCuts(axes: readonly Variable[], { width, height, rowsPerThread, lead }: GridTile): Cut[] {
   const [row, column] = axes.slice(-2);
-  return [...eachPoint(axes.slice(0, -2)), { axis: row, size: height * rowsPerThread }, { axis: column, size: width }];
+  return [
+    ...eachPoint(axes.slice(0, -2)),
+    { axis: row, size: height * rowsPerThread },
+    { axis: column, size: width, lead },
+  ];
 }
 
 /** It applies where there are at least so many points and they fill its tiles, and to boxes too large to number. */
@@ -160,10 +171,27 @@ export function tiledGridParts(
       ${opening}
       let ${names.of(column)} = left + i32(thread % ${width}u);
       if (${names.of(column)} >= ${bindings.to(column)}) { return; }
+      ${tile.lead ? `if (${names.of(column)} < ${bindings.from(column)}) { return; }` : ""}
       ${run}`,
     workgroups: tileCountOf(stage, cuts),
     applies: [],
   };
+}
+
+/**
+ * How far into a line of cache the first store's index begins, if the sizes are multiples of one: 1 for a stencil that
+ * skips its edge. It guides speed, and proves nothing.
+ */
+function leadOf({ body }: Stage): number {
+  const [write] = writesIn(body);
+  const offset = write && evaluate(new Definitions(body).inline(write.index), () => 0);
+  return Number.isInteger(offset) ? offset & (LINE_ELEMENTS - 1) : 0;
+}
+
+/** Its threads' stores fill whole lines of cache where they can. */
+function wideTile(stage: Stage, axes: readonly Variable[]): GridTile {
+  const isStencil = rollRows(stage, axes.slice(-2), 1).variables.length > 0;
+  return { width: 128, height: 2, rowsPerThread: isStencil ? STENCIL_ROWS : UNROLLED, lead: leadOf(stage) };
 }
 
 export function gridSchedules(stage: Stage): EmittedShader[] {
@@ -175,7 +203,6 @@ export function gridSchedules(stage: Stage): EmittedShader[] {
   if (axes.length === 1) return flat;
   const crossesRows = new Strides(stage.body).countJumps(accessesIn(stage.body), axes[axes.length - 1]) > 0;
   // Unlike a flat grid, these divide once for all of a thread's points, whose rows lie together.
-  if (light && !crossesRows)
-    return [tiledGrid(stage, { width: 128, height: 2, rowsPerThread: UNROLLED }, MANY_LIGHT_POINTS), ...flat];
+  if (light && !crossesRows) return [tiledGrid(stage, wideTile(stage, axes), MANY_LIGHT_POINTS), ...flat];
   return [tiledGrid(stage, { width: 32, height: 8, rowsPerThread: light ? UNROLLED : 1 }, MANY_POINTS), ...flat];
 }

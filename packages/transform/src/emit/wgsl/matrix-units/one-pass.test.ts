@@ -1,0 +1,137 @@
+import { expect, test } from "vitest";
+import { fill } from "../../../../../../test/support/compare-schedules.ts";
+import { interpretStage } from "../../../../../../test/support/interpret.ts";
+import {
+  AFTER_SPLITTING,
+  IN_ONE_PASS,
+  left,
+  product,
+  random,
+  right,
+  usingMatrixUnits,
+} from "../../../../../../test/support/matrix-units.ts";
+import { parseStage } from "../../../../../../test/support/parse-stage.ts";
+import { evaluate, runShader } from "../../../../../../test/support/run-shader.ts";
+import { matrixSchedules } from "./matrix-schedule.ts";
+
+const { device, shaderFor, hasUnits } = usingMatrixUnits();
+
+/** It leaves alone the tiles that it would compute in the ordinary way, so what it writes came from the units. */
+function unitsAlone(stage) {
+  const shader = shaderFor(stage, IN_ONE_PASS);
+  expect(shader.code).toContain("ordinary_tile(group, thread);");
+  return { ...shader, code: shader.code.replace("ordinary_tile(group, thread);", "") };
+}
+
+const padded = (term, finish = "c[at] = sum", head = "let p = 0; p < k; p++") =>
+  parseStage(`(h: axis, i: axis, j: axis, m: i32, n: i32, k: i32, pitch: i32, a: f32[], b: f32[], c: f32[]) => {
+    const at = (h * m + i) * n + j;
+    const base = h * pitch * pitch;
+    let sum = 0.0;
+    parallel: for (${head}) sum ${term};
+    ${finish};
+  }`);
+
+const [rowsAlong, rowsAcross] = ["a[base + i * pitch + p]", "a[base + p * pitch + i]"];
+const [columnsAlong, columnsAcross] = ["b[base + j * pitch + p]", "b[base + p * pitch + j]"];
+const heavily = "let steps = 0.0; for (let q = 0; q < j % 3; q++) steps += sum; c[at] = steps";
+
+test.runIf(hasUnits).each([
+  ["A B", padded(`+= ${rowsAlong} * ${columnsAcross}`)],
+  ["A B', subtracting", padded(`-= ${rowsAlong} * ${columnsAlong}`, "c[at] += sum")],
+  ["A' B, with work on each element", padded(`+= (2.0 * ${rowsAcross} + f32(h)) * abs(${columnsAcross})`)],
+  ["A' B', with a loop after", padded(`+= ${rowsAcross} * ${columnsAlong}`, heavily)],
+  [
+    "A A', from the fifth term, adding A",
+    padded(`+= ${rowsAlong} * a[base + j * pitch + p]`, "c[at] = sum + a[at]", "let p = 4; p <= k + 3; p++"),
+  ],
+])("computes %s exactly, at sizes that fit no tile", (_, stage) => {
+  const shader = unitsAlone(stage);
+  for (const [batch, m, n, k] of [
+    [1, 132, 140, 36],
+    [8, 4, 8, 4],
+    [2, 12, 20, 100],
+    [1, 8, 4, 136],
+  ]) {
+    const pitch = 144;
+    const arrays = fill(stage, [batch * pitch ** 2, batch * pitch ** 2, batch * m * n]);
+    const run = { arrays, uniforms: [m, n, k, pitch], extents: [batch, m, n], origin: 4 };
+    const expected = arrays.map((array) => array.slice());
+    interpretStage(stage, expected, run.uniforms, run.extents);
+    const [, , c] = runShader(device, stage, shader, run);
+    expect(c.findIndex((value, at) => value !== expected[2][at])).toBe(-1);
+  }
+});
+
+const normal = () => Math.sqrt(-2 * Math.log(0.500001 + random())) * Math.cos(2 * Math.PI * random());
+const inMiddle = (value) => (i, p) => (i === 5 && p === 100 ? value : random());
+
+test.runIf(hasUnits).each([
+  [true, "normal data", normal, normal],
+  [true, "rows and columns of any moderate scale", (i) => normal() * 10 ** (i - 8), (_, j) => normal() * 10 ** (8 - j)],
+  [true, "triangles, whose product has zeros", (i, p) => (p < i ? normal() : 0), (p, j) => (p > j ? normal() : 0)],
+  [true, "sparse rows", () => (random() > 0.49 ? normal() : 0), normal],
+  [true, "an element a hundred times the rest", inMiddle(50), normal],
+  [true, "a tiny element that decides nothing", inMiddle(1e-20), normal],
+  [false, "one that does", inMiddle(1e-20), (p) => Number(p === 100)],
+  [false, "an element a thousand times the rest", inMiddle(500), normal],
+  [false, "one that meets only zeros", inMiddle(500), (p) => Number(p !== 100)],
+  [false, "a NaN", normal, (p, j) => (p === 100 && j === 5 ? NaN : random())],
+])("stays on the units (%s) with %s", (stays, _, leftAt, rightAt) => {
+  const [m, n, k] = [16, 16, 512];
+  const a = Float32Array.from({ length: m * k }, (_, at) => leftAt(Math.floor(at / k), at % k));
+  const b = Float32Array.from({ length: k * n }, (_, at) => rightAt(Math.floor(at / n), at % n));
+  const run = { arrays: [a, b, new Float32Array(m * n)], uniforms: [m, n, k], extents: [1, m, n], origin: 4 };
+  const [, , c] = runShader(device, product(), unitsAlone(product()), run);
+  expect(c.some((value) => value !== 0)).toBe(stays);
+});
+
+function choice(stage, [batch, m, n, k], { origins = [0, 0, 0], from = [0, 0, 0], pitch = 1024 } = {}) {
+  const shape = { from, to: [batch, m, n], uniforms: [m, n, k, pitch], origins };
+  return matrixSchedules(stage).find(({ applies }) => evaluate(applies)(shape))?.schedule;
+}
+
+test("is chosen for short products, unless many tiles share their lines", () => {
+  const sizes = [
+    [64, 512, 512, 512],
+    [1, 65536, 128, 256],
+    [1, 4096, 4096, 64],
+    [1, 4096, 4096, 512],
+    [64, 512, 512, 516],
+    [1, 512, 512, 512],
+    [4096, 64, 64, 64],
+  ];
+  expect(sizes.map((size) => choice(product(), size))).toEqual([
+    ...[IN_ONE_PASS, IN_ONE_PASS, IN_ONE_PASS],
+    ...[AFTER_SPLITTING, AFTER_SPLITTING, undefined, undefined],
+  ]);
+});
+
+test("needs whole, aligned quads", () => {
+  const stage = padded(`+= ${rowsAlong} * ${columnsAcross}`);
+  const size = [64, 600, 600, 500];
+  expect(choice(stage, [64, 601, 600, 500], { origins: [-8, 4, 1], from: [1, 3, 4] })).toBe(IN_ONE_PASS);
+  const refused = [
+    choice(stage, size, { origins: [2, 0, 0] }),
+    choice(stage, size, { origins: [0, -1, 0] }),
+    choice(stage, [64, 600, 602, 500], { from: [0, 0, 2] }),
+    choice(stage, size, { pitch: 1022 }),
+    choice(stage, [64, 600, 602, 500]),
+    choice(stage, [64, 600, 600, 502]),
+    choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = 1; p <= k; p++"), size),
+    choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = 0; p < 2 * k; p += 2"), size),
+    choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = k; p > 0; p += -1"), size),
+    choice(padded(`+= a[h + i * pitch + p] * ${columnsAcross}`), size),
+    choice(padded(`+= ${rowsAlong} * b[p * pitch + 2 * j]`), size),
+  ];
+  expect(refused).toEqual(refused.map(() => AFTER_SPLITTING));
+});
+
+test.each([
+  `(${left} + a[p]) * ${right}`,
+  `(${left} * f32(i)) * ${right}`,
+  `a[i * p + p] * ${right}`,
+  `a[i * k + p / 2] * ${right}`,
+])("is not offered for %s", (term) => {
+  expect(matrixSchedules(product(`sum += ${term}`)).map(({ schedule }) => schedule)).toEqual([AFTER_SPLITTING]);
+});

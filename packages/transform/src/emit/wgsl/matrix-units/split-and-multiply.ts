@@ -1,0 +1,137 @@
+/**
+ * The loop of a tile that splits its own operands. As in `Accumulation`, each step multiplies its own fragments, reads the
+ * next step's, and stages those of the step after.
+ *
+ * A turn splits what it loads before it ends, or the driver would put off the loads until the next turn, and then wait for them.
+ * The parts are then a step late for their turn: the first goes to its second step, and the second to the step after. The
+ * last turn's second part goes to the very first step.
+ */
+import { repeat } from "../text.ts";
+import { type GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
+import { type ProductTiles, type ReadFragments, STEPS_PER_TURN } from "./product-tiles.ts";
+import type { Pair, QuadSide } from "./quad-sides.ts";
+
+/** With fewer in the loop's body, the driver unrolls it until its registers spill. */
+const TURNS_IN_BODY = 2;
+const PARTS = [0, 1];
+
+export class SplittingLoop {
+  readonly #tiles: ProductTiles;
+  readonly #sides: readonly QuadSide[];
+  readonly #scales: GuessedScales;
+  readonly #count: string;
+  readonly #perTurn: number;
+
+  constructor(tiles: ProductTiles, sides: readonly QuadSide[], scales: GuessedScales, count: string) {
+    this.#tiles = tiles;
+    this.#sides = sides;
+    this.#scales = scales;
+    this.#count = count;
+    this.#perTurn = STEPS_PER_TURN * tiles.product.units.side;
+  }
+
+  /**
+   * The high halves' products go to one set of fragments, and the others to another. Halfway the sets change places, so
+   * that neither takes more than a segment of large terms. A result is then its `sum`, plus its `rest` less `LOW_EXPONENT`.
+   */
+  code(): string {
+    const { sums, zeroFragment } = this.#tiles;
+    const exchange = (sum: number): string => `{
+      let large = subgroupMatrixScalarMultiply(sum_${sum}, 0x1p${LOW_EXPONENT}f);
+      sum_${sum} = subgroupMatrixScalarMultiply(rest_${sum}, 0x1p-${LOW_EXPONENT}f);
+      rest_${sum} = large;
+    }`;
+    return `let turns = max(2u, ceil_div(${this.#count}, ${this.#perTurn}u));
+      ${this.#begin()}
+      ${repeat(sums, (sum) => `var sum_${sum} = ${zeroFragment};\nvar rest_${sum} = ${zeroFragment};`)}
+      for (var half = 0u; ; half++) {
+        let stop = turns * (half + 1u) / 2u;
+        for (var turn = turns * half / 2u; ; turn += ${TURNS_IN_BODY}u) {
+          ${repeat(TURNS_IN_BODY, (at) => `${this.#turn(`turn + ${at + 1}u`)}\nif (turn + ${at + 1}u >= stop) { break; }`)}
+        }
+        // This is 1, but the driver can't know it, and so makes no copy of the loop.
+        if (half == groups.z) { break; }
+        ${repeat(sums, exchange)}
+      }
+      ${this.#scales.countLosses("turns")}`;
+  }
+
+  /** Up to the first step's first fragments. */
+  #begin(): string {
+    const scales = this.#scales;
+    return `${this.#eachSide((side) => `let ${side.name}_group = ${side.group};\n${side.route()}`)}
+      ${this.#eachSide((side) => side.fetch("first", "0u"))}
+      ${this.#eachSide((side) => side.fetch("last", this.#firstOf("turns - 1u")))}
+      ${this.#eachSide((side) => `${side.evaluate("first", "0u")}\n${side.evaluate("last", "0u")}`)}
+      ${scales.guess("first", "last")}
+      ${this.#eachSide((side) => scales.watch(side, "first"))}
+      ${this.#eachPair("", PARTS, (halves) => `var ${halves}: vec2u;`)}
+      ${this.#split("last", "turns - 1u", [1])}
+      ${this.#stage(1)}
+      ${this.#split("first", "0u", PARTS)}
+      ${this.#stage(0)}
+      workgroupBarrier();
+      ${this.#read("left", "low", 0, "var ")}
+      ${this.#read("right", "high", 0, "var ")}`;
+  }
+
+  #turn(next: string): string {
+    const scales = this.#scales;
+    const receive = `${this.#eachSide((side) => side.evaluate("fetched", scales.lateZero))}
+      ${this.#eachSide((side) => scales.watch(side, "fetched"))}
+      ${this.#split("fetched", next, PARTS)}`;
+    return `{
+      ${this.#eachSide((side) => side.fetch("fetched", this.#firstOf(next)))}
+      ${this.#tiles.step(this.#read, 0, this.#stage(1), "rest")}
+      ${this.#tiles.step(this.#read, 1, `${receive}\n${this.#stage(0)}`, "rest")}
+    }`;
+  }
+
+  #firstOf(turn: string): string {
+    return `(${turn}) * ${this.#perTurn}u`;
+  }
+
+  #eachSide(code: (side: QuadSide) => string): string {
+    return this.#sides.map(code).join("\n");
+  }
+
+  /** `halves` names the variable that holds the pair once it is split. */
+  #eachPair(
+    quads: string,
+    parts: readonly number[],
+    code: (halves: string, pair: Pair, side: QuadSide) => string,
+  ): string {
+    const ofPart = (side: QuadSide, part: number): string[] =>
+      side.pairs(quads, part, 1 - part).map((pair, at) => code(`halves_${side.name}_${part}_${at}`, pair, side));
+    return this.#eachSide((side) => parts.flatMap((part) => ofPart(side, part)).join("\n"));
+  }
+
+  /** Past the last iteration, one side's zeros are enough. */
+  #split(quads: string, turn: string, parts: readonly number[]): string {
+    const zeroed = this.#sides.find((side) => side.operand.isAlongLoop) ?? this.#sides[0];
+    return this.#eachPair(quads, parts, (halves, pair, side) => {
+      const isReal = side === zeroed ? `${this.#firstOf(turn)} + ${pair.iteration} < ${this.#count}` : undefined;
+      return `${halves} = ${this.#scales.split(side, pair, isReal)};`;
+    });
+  }
+
+  /**
+   * Threads write different words of one vector, which every compiler for these units stores singly. `staged` needs
+   * vectors so that its fragments are aligned. Neighbouring words are written in a row, so that their stores can be joined.
+   */
+  #stage(part: number): string {
+    const store = (isLow: boolean): string =>
+      this.#eachPair("", [part], (halves, { element, word }, { toLow }) =>
+        isLow ? `staged[${element} + ${toLow}u][${word}] = ${halves}.y;` : `staged[${element}][${word}] = ${halves}.x;`,
+      );
+    return `${store(false)}\n${store(true)}`;
+  }
+
+  readonly #read: ReadFragments = (factor, half, buffer, opening) => {
+    const [side, first] = factor === "left" ? [this.#sides[0], "rows_in"] : [this.#sides[1], "columns_in"];
+    return this.#tiles.read(factor, half, opening, (line) => {
+      const high = side.fragment(first, line, buffer);
+      return half === "high" ? high : { ...high, start: `${high.start} + ${side.toLow}u` };
+    });
+  };
+}

@@ -1,0 +1,50 @@
+/** Finds the shaders for whichever matrix units the test's device has, and makes data for them. */
+import { afterAll } from "vitest";
+import { openWebGpuDevice } from "../../packages/runtime/src/webgpu/webgpu-device.ts";
+import { matrixSchedules } from "../../packages/transform/src/emit/wgsl/matrix-units/matrix-schedule.ts";
+import { parseStage } from "./parse-stage.ts";
+import { defineStage } from "./run-shader.ts";
+
+export const AFTER_SPLITTING = "matrix units";
+export const IN_ONE_PASS = "matrix units, in one pass";
+
+/** The units truncate in each of a segment's 48 additions, and where the terms have one sign, all err the same way. */
+export const MOST_ERROR = 48 * 2 ** -24;
+
+const LAVAPIPE = { vendor: "mesa", side: 8, lanes: 8 };
+/** Lavapipe takes half a minute to compile the usual one. */
+const SMALL_TILE = {
+  fragments: [1, 2],
+  subgroups: [4, 2],
+  segment: 256,
+  ordinary: { threads: [8, 8], cells: [4, 4], depth: 16, segment: 256 },
+};
+
+export const [left, right] = ["a[(h * m + i) * k + p]", "b[(h * k + p) * n + j]"];
+
+export function product(update = `sum += ${left} * ${right}`) {
+  return parseStage(`(h: axis, i: axis, j: axis, m: i32, n: i32, k: i32, a: f32[], b: f32[], c: f32[]) => {
+    let sum = c[(h * m + i) * n + j];
+    parallel: for (let p = 0; p < k; p++) ${update};
+    c[(h * m + i) * n + j] = sum;
+  }`);
+}
+
+let state = 1;
+
+/** Seeded, and between -0.5 and 0.5. */
+export function random() {
+  state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+  return state / 2 ** 32 - 0.5;
+}
+
+/** Opens a device for one test file. Lavapipe has small units of its own, which run the same code. Other adapters have none to test. */
+export function usingMatrixUnits() {
+  const device = openWebGpuDevice();
+  afterAll(() => device.close());
+  const shaderFor = (stage, schedule) =>
+    [...matrixSchedules(stage), ...matrixSchedules(stage, LAVAPIPE, SMALL_TILE)].find(
+      (shader) => shader.schedule === schedule && device.prepare(defineStage(stage, shader)),
+    );
+  return { device, shaderFor, hasUnits: shaderFor(product(), AFTER_SPLITTING) !== undefined };
+}
