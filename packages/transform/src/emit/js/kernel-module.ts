@@ -12,6 +12,7 @@ import { stagesBeforeBail } from "../../kernel/stages-before-bail.ts";
 import type { Span } from "../../source/span.ts";
 import type { EmittedPass, EmittedShader } from "../wgsl/emitted-shader.ts";
 import { printDriver } from "./driver.ts";
+import { ShaderTexts, template } from "./shader-texts.ts";
 import { printTiling } from "./tiling.ts";
 
 export interface KernelModule {
@@ -30,6 +31,10 @@ export interface KernelModule {
   placeOf(span: Span): string;
 }
 
+interface Context extends KernelModule {
+  readonly texts: ShaderTexts;
+}
+
 const literal = (value: unknown): string => JSON.stringify(value);
 
 function fields(values: object): string {
@@ -39,12 +44,13 @@ function fields(values: object): string {
 
 export function printKernelModule(module: KernelModule): string {
   const { codelets, sites, exports, placeOf } = module;
+  const context = { ...module, texts: new ShaderTexts() };
   const definitions = codelets.flatMap(({ codelet, inputNames, variants }) => [
     `export const ${exports.get(codelet)} = {`,
     ...indent([
       fields({ abi: ABI_VERSION, name: codelet.label, place: placeOf(codelet.span), targets: codelet.targets }),
       "variants: [",
-      ...indent(variants.flatMap((variant) => printVariant(variant, inputNames, module))),
+      ...indent(variants.flatMap((variant) => printVariant(variant, inputNames, context))),
       "],",
     ]),
     "};",
@@ -63,10 +69,11 @@ export function printKernelModule(module: KernelModule): string {
     ...definitions,
     ...places,
     "",
+    ...context.texts.declarations(),
   ].join("\n");
 }
 
-function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly string[], module: KernelModule): string[] {
+function printVariant({ plan, stages }: CompiledKernel, inputNames: readonly string[], module: Context): string[] {
   const undoable = stagesBeforeBail(plan.driver.body);
   const order = [...stages.keys()];
   const written = new Set(order.flatMap((stage) => [...arraysWritten(stage.body)]));
@@ -106,12 +113,7 @@ function printProofs({ codelets }: KernelModule): string[] {
   return [...proofs].flatMap((proof) => (proof ? [`const ${nameOfProof(proof)} = ${template(proof)};`, ""] : []));
 }
 
-function printStage(
-  stage: Stage,
-  { shaders, wasm, tiling }: StageCode,
-  module: KernelModule,
-  final: boolean,
-): string[] {
+function printStage(stage: Stage, { shaders, wasm, tiling }: StageCode, module: Context, final: boolean): string[] {
   const tuningKey = shaders.length > 1 ? hashOf(shaders) : undefined;
   const written = arraysWritten(stage.body);
   return [
@@ -128,7 +130,7 @@ function printStage(
       }),
       fields({ arrays: stage.arrays.map((array) => ({ element: array.element, written: written.has(array) })) }),
       "shaders: [",
-      ...indent(shaders.flatMap(printShader)),
+      ...indent(shaders.flatMap((shader) => printShader(shader, module.texts))),
       "],",
       fields({ wasm }),
       ...(tiling ? printTwin(tiling, module) : []),
@@ -137,34 +139,34 @@ function printStage(
   ];
 }
 
-function printTwin({ packed, code }: NonNullable<StageCode["tiling"]>, module: KernelModule): string[] {
+function printTwin({ packed, code }: NonNullable<StageCode["tiling"]>, module: Context): string[] {
   const [open, ...stage] = printStage(packed.stage, code, module, true);
   return ["tiling: () => ({", ...indent([...printTiling(packed), `stage: ${open}`, ...stage]), "}),"];
 }
 
-function template(text: string): string {
-  return `\`\n${text.replace(/\\|`|\$(?=\{)/g, "\\$&")}\``;
-}
-
-function printShader(shader: EmittedShader | EmittedPass): string[] {
+function printShader(shader: EmittedShader | EmittedPass, texts: ShaderTexts): string[] {
   const { code, proof, shortcuts, applies, workgroups, preparation, ...data } = shader as EmittedShader;
   const members = Object.entries({
     applies,
     workgroups,
-    code: template(code),
     proof: proof && nameOfProof(proof),
     shortcuts: shortcuts && `{ ids: ${literal(shortcuts.ids)}, proof: ${nameOfProof(shortcuts.proof)} }`,
   });
   const prepared = preparation
     ? [
         `preparation: { scratchBytes: ${preparation.scratchBytes}, overwritesScratch: ${preparation.overwritesScratch}, passes: [`,
-        ...indent(preparation.passes.flatMap(printShader)),
+        ...indent(preparation.passes.flatMap((pass) => printShader(pass, texts))),
         "] },",
       ]
     : [];
   return [
     "{",
-    ...indent([fields(data), ...members.flatMap(([key, text]) => (text ? [`${key}: ${text},`] : [])), ...prepared]),
+    ...indent([
+      fields(data),
+      `get code() { return ${texts.add(code)}; },`,
+      ...members.flatMap(([key, text]) => (text ? [`${key}: ${text},`] : [])),
+      ...prepared,
+    ]),
     "},",
   ];
 }

@@ -52,8 +52,7 @@ export class Cells {
     const store = (at: number): string =>
       `subgroupMatrixStore<row_major>(&${array}, first + ${(at * side) / 4}u, ${fragments[at]}, ${pitch}u);`;
     const value = (fragment: number, cell: number): string => {
-      const row = Math.floor(cell / 2) * 2 * this.#rowsAtOnce + (cell % 2);
-      return `bitcast<f32>(${array}[own + ${row * pitch + (fragment * side) / 4}u][lane % 4u])`;
+      return `bitcast<f32>(${array}[own + ${this.below(cell) * pitch + (fragment * side) / 4}u][lane % 4u])`;
     };
     return `{
       let first = subgroup * ${side * pitch}u;
@@ -64,9 +63,19 @@ export class Cells {
     }`;
   }
 
+  /** How far one of the thread's rows lies from its first. */
+  below(ownRow: number): number {
+    return Math.floor(ownRow / 2) * 2 * this.#rowsAtOnce + (ownRow % 2);
+  }
+
   /** The place in `totals` of a fragment's cell. */
   indexOf(sum: number, cell: number): number {
     return sum * this.perFragment + cell;
+  }
+
+  /** The same for one of the thread's rows and columns. */
+  indexAt(ownRow: number, ownColumn: number): number {
+    return this.indexOf(Math.floor(ownRow / this.perFragment) * this.columns + ownColumn, ownRow % this.perFragment);
   }
 
   /** The element of such an array for the thread's row number `own_row`. */

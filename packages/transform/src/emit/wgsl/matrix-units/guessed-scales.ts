@@ -1,14 +1,14 @@
 /**
- * A tile that splits its own operands must scale each line before it has seen it, so it goes by the line's first and last
- * turns. Low halves are scaled up further, and summed apart, so that a guess may be far off. An element that is too large becomes an
+ * A tile that splits its own operands must scale each line before it has seen it, so it goes by the first and last turns
+ * of each block. Low halves are scaled up further, and summed apart, so that a guess may be far off. An element that is too large becomes an
  * infinity, which the results show. Each thread keeps the least that it met, in case that was too small.
  */
 import { repeat, upTo } from "../text.ts";
 import { MODERATE_EXPONENT, type ProductTiles, STEPS_PER_TURN } from "./product-tiles.ts";
 import type { Pair, QuadSide } from "./quad-sides.ts";
 
-/** The greatest element that was seen gets this exponent. Others may be 2^7 times as large, or 2^22 times as small. */
-const GUESSED_EXPONENT = 8;
+/** The greatest element that was seen gets this exponent. Others may be 2^6 times as large, or 2^23 times as small. */
+const GUESSED_EXPONENT = 9;
 /** Low halves are this power of two larger than their worth. */
 export const LOW_EXPONENT = 11;
 const LEAST_NORMAL_HALF = 2 ** -14;
@@ -78,7 +78,8 @@ export class GuessedScales {
         ${side.linesOf("own").map(record).join("\n")}
       }`;
     };
-    return `${this.#sides.map(share).join("\n")}
+    return `if (thread == 0u) { atomicStore(&lossy_terms, 0u); }
+      ${this.#sides.map(share).join("\n")}
       workgroupBarrier();
       ${this.#sides.map(decide).join("\n")}
       workgroupBarrier();`;
@@ -109,8 +110,8 @@ export class GuessedScales {
   }
 
   /** A scaled result stands if the magnitudes of its terms add up to this much. */
-  leastSize(count: string): string {
-    return `f32(min(atomicLoad(&lossy_terms), 2u * ${count})) * ${LEAST_SIZE_PER_LOSS}f`;
+  get leastSize(): string {
+    return `f32(atomicLoad(&lossy_terms)) * ${LEAST_SIZE_PER_LOSS}f`;
   }
 
   #firstOf(side: QuadSide): number {

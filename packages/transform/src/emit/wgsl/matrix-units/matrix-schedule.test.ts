@@ -3,6 +3,7 @@ import { expect, test, vi } from "vitest";
 import {
   AFTER_SPLITTING,
   IN_ONE_PASS,
+  IN_PARTS,
   left,
   MOST_ERROR,
   product,
@@ -24,7 +25,7 @@ function worstError([batch, m, n, k], leftAt, rightAt, { schedule = AFTER_SPLITT
   const run = { arrays: [a, b, new Float32Array(batch * m * n)], uniforms: [m, n, k], extents: [batch, m, n] };
   const [, , c] = runShader(device, stage, shaderFor(stage, schedule), {
     ...run,
-    origin: schedule === IN_ONE_PASS ? 4 : 3,
+    origin: schedule === AFTER_SPLITTING ? 3 : 4,
   });
   expect(device.lastSchedule).toBe(schedule);
   return c.reduce((worst, actual, at) => {
@@ -69,12 +70,13 @@ test.runIf(hasUnits).each([
   ["a row past the scales that are split", (i) => random() * (i === 5 ? 1e35 : 1), () => random() * 1e-9],
   ["a row below them", (i) => (random() + 1) * (i === 5 ? 1e-35 : 1), () => random() * 1e20],
   ["an infinity and a NaN", rare(Infinity), rare(NaN)],
-  ["terms that grow, and then shrink again", (_, p) => random() * 1.05 ** Math.min(p, 500 - p), random],
+  ["terms that grow, and then shrink again", (_, p) => random() * 1.05 ** Math.min(p % 500, 500 - (p % 500)), random],
   ["a finite element that scaling makes infinite", (i, p) => (i === 5 && p === 99 ? 1e37 : random()), random],
   ["rows of zeros", (i) => (i % 2) * random(), random],
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
   for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(MOST_ERROR);
   expect(worstError(IN_QUADS, leftAt, rightAt, { schedule: IN_ONE_PASS })).toBeLessThan(MOST_ERROR);
+  expect(worstError([1, 19, 36, 1100], leftAt, rightAt, { schedule: IN_PARTS })).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
@@ -112,14 +114,14 @@ test("reads short lines once and long ones twice, with no idle workgroups", () =
   ]);
 });
 
-test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS])("%s can be turned off", (schedule) => {
+test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS, IN_PARTS])("%s can be turned off", (schedule) => {
   const without = openWebGpuDevice({ matrixUnits: false });
   expect(without.prepare(defineStage(adding, shaderFor(adding, schedule)))).toBe(false);
   without.close();
 });
 
 test("is offered for large sums of products alone", () => {
-  const [, { schedule, applies }] = emitShaders(adding, "f32");
+  const [, , { schedule, applies }] = emitShaders(adding, "f32");
   const at = (n) => evaluate(applies)({ from: [0, 0, 0], to: [1, n, n], uniforms: [n, n, n] });
   expect([schedule, at(256), at(4096), at(40_000)]).toEqual(["matrix units", false, true, false]);
   expect(matrixSchedules(product(`sum = min(sum, ${left} + ${right})`))).toEqual([]);

@@ -11,9 +11,11 @@ import type { EmittedPass, EmittedShader } from "../emitted-shader.ts";
 import { exactIterationsOf, extentOf, pointCountOf } from "../launch-shape.ts";
 import { LARGE_TILE, tileParts } from "../schedules/tiles.ts";
 import { addedTerm } from "../sums.ts";
+import { multiplyInParts } from "./in-parts.ts";
 import { multiplyHalves } from "./multiply-halves.ts";
-import { MOST_SEGMENTS, multiplyInOnePass } from "./one-pass.ts";
-import type { MatrixTile, MatrixUnits, Product } from "./product-tiles.ts";
+import { multiplyInOnePass } from "./one-pass.ts";
+import { type MatrixTile, type MatrixUnits, type Product, ProductTiles } from "./product-tiles.ts";
+import { asQuads } from "./quad-operands.ts";
 import { SplitLayout } from "./split-layout.ts";
 import { splittingPasses } from "./split-operands.ts";
 
@@ -25,7 +27,10 @@ const TILE: MatrixTile = { fragments: [4, 2], subgroups: [2, 4], segment: 256, o
 const MAX_ARRAYS = 6;
 /** Multiply-adds in one dispatch that no GPU with such units takes long enough over to be reset. */
 const MAX_WORK = 2 ** 41;
-const LEAST_SPLIT_ITERATIONS = 256;
+/** Fewer are not worth the seconds that the driver takes to compile these shaders. */
+const LEAST_WORK = 2 ** 29;
+/** For passes that split. */
+const LEAST_SPLIT = { points: 2 ** 21, iterations: 256 };
 
 export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): EmittedShader[] {
   const stage = flattenFolds(original);
@@ -40,38 +45,64 @@ export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): E
   const { vendor, side, lanes } = units;
   const kind = `${vendor} f16 f32 ${side}x${side}x${side} by ${lanes}`;
   const features = ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", kind];
-  return [...inOnePass(product), afterSplitting(product)].map((shader) => ({ ...shader, features }));
+  return [...splittingInTiles(product), afterSplitting(product)].map((shader) => ({ ...shader, features }));
 }
 
-function inOnePass(product: Product): EmittedShader[] {
-  const { stage, contraction, iterations, tile } = product;
-  const [rows, columns] = [contraction.row, contraction.column].map((axis) => extentOf(stage, axis));
+/** Each tile splits its lines again, which is cheaper than passes that split unless many tiles share them. */
+function splittingInTiles(product: Product): EmittedShader[] {
+  const { stage, contraction, iterations } = product;
+  const { row, column, rowOperands, columnOperands } = contraction;
+  const [left, right] = [asQuads(product, rowOperands[0], row), asQuads(product, columnOperands[0], column)];
+  if (!left || !right) return [];
+  const tiles = new ProductTiles(product);
+  const [rows, columns] = [row, column].map((axis) => extentOf(stage, axis));
   const points = pointCountOf(stage);
-  const shader = multiplyInOnePass(product, [
+  const isNarrowerThan = (side: number): string => `2 * ${rows} * ${columns} <= ${side} * (${rows} + ${columns})`;
+  const both = [
     ...[rows, columns].map((extent) => `${extent} > 96`),
-    `${points} >= ${2 ** 20}`,
-    `${iterations} >= 64`,
-    `${iterations} <= ${MOST_SEGMENTS * tile.segment}`,
-    `${points} * ${iterations} <= ${MAX_WORK}`,
-    // Each tile splits its lines again, so splitting first pays where many tiles share them.
-    `(${iterations} < ${LEAST_SPLIT_ITERATIONS} || ${rows} * ${columns} <= 512 * (${rows} + ${columns}))`,
-  ]);
-  // It has nothing to prepare, but like those that do, it is never cut, and runs only where it applies.
-  const preparation = { scratchBytes: "() => []", overwritesScratch: "() => true", passes: [] };
-  return shader ? [{ ...shader, preparation }] : [];
+    ...boundWork(product),
+    ...new Set([...left.conditions, ...right.conditions]),
+  ];
+  return [
+    multiplyInOnePass(
+      tiles,
+      [left, right],
+      [
+        `${iterations} >= 64`,
+        `${iterations} <= ${tiles.blockLength}`,
+        `(${iterations} < ${LEAST_SPLIT.iterations} || ${points} < ${LEAST_SPLIT.points} || ${isNarrowerThan(1024)})`,
+        ...both,
+      ],
+    ),
+    multiplyInParts(
+      tiles,
+      [left, right],
+      [
+        `${iterations} > ${tiles.blockLength}`,
+        // Blocks are added up plainly, and one workgroup may have to take them all again.
+        `${iterations} <= ${2 ** 20}`,
+        `(${points} < ${LEAST_SPLIT.points} || ${isNarrowerThan(896)})`,
+        ...both,
+      ],
+    ),
+  ];
+}
+
+function boundWork({ stage, iterations }: Product): string[] {
+  const work = `${pointCountOf(stage)} * ${iterations}`;
+  return [`${work} >= ${LEAST_WORK}`, `${work} <= ${MAX_WORK}`];
 }
 
 function afterSplitting(product: Product): EmittedShader {
   const { stage, contraction, iterations } = product;
   const layout = new SplitLayout(product);
-  const points = pointCountOf(stage);
   // Splitting costs as much as multiplying by a few hundred more lines.
   const shader = multiplyHalves(layout, [
-    ...[contraction.row, contraction.column].map((axis) => `${extentOf(stage, axis)} >= 512`),
-    `${points} >= ${2 ** 21}`,
-    `${iterations} >= ${LEAST_SPLIT_ITERATIONS}`,
+    ...[contraction.row, contraction.column].map((axis) => `${extentOf(stage, axis)} > 128`),
+    `${pointCountOf(stage)} >= ${LEAST_SPLIT.points}`,
+    `${iterations} >= ${LEAST_SPLIT.iterations}`,
     `${iterations} <= ${2 ** 16}`,
-    `${points} * ${iterations} <= ${MAX_WORK}`,
+    ...boundWork(product),
   ]);
   const { pass: ordinary, workgroupBytes } = ordinaryTiles(layout);
   return {

@@ -118,6 +118,11 @@ export class ProductTiles {
     return [...this.batch, this.rows, this.columns];
   }
 
+  /** The most iterations that a tile which splits its own operands multiplies at a go: a segment for each of its sets of fragments. */
+  get blockLength(): number {
+    return 2 * this.product.tile.segment;
+  }
+
   get zeroFragment(): string {
     const { side } = this.product.units;
     return `subgroup_matrix_result<f32, ${side}, ${side}>()`;

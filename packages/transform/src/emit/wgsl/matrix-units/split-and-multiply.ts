@@ -3,8 +3,8 @@
  * next step's, and stages those of the step after.
  *
  * A turn splits what it loads before it ends, or the driver would put off the loads until the next turn, and then wait for them.
- * The parts are then a step late for their turn: the first goes to its second step, and the second to the step after. The
- * last turn's second part goes to the very first step.
+ * The parts are then a step late for their turn: the first goes to its second step, and the second to the step after. A
+ * block's last turn gives its second part to the block's first step.
  */
 import { repeat } from "../text.ts";
 import { type GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
@@ -30,45 +30,53 @@ export class SplittingLoop {
     this.#perTurn = STEPS_PER_TURN * tiles.product.units.side;
   }
 
+  /** Declares the number of `turns`. Each half of a block needs one. */
+  prepare(): string {
+    return `let turns = max(2u, ceil_div(${this.#count}, ${this.#perTurn}u));
+      ${this.#eachSide((side) => `let ${side.name}_group = ${side.group};\n${side.route()}`)}`;
+  }
+
   /**
-   * The high halves' products go to one set of fragments, and the others to another. Halfway the sets change places, so
-   * that neither takes more than a segment of large terms. A result is then its `sum`, plus its `rest` less `LOW_EXPONENT`.
+   * Multiplies one block, on scales of its own. The high halves' products go to one set of fragments, and the others to
+   * another. Halfway the sets change places, so that neither takes more than a segment of large terms. A result is then its
+   * `sum`, plus its `rest` less `LOW_EXPONENT`.
    */
-  code(): string {
+  multiplyBlock(block: string, blocks: string): string {
     const { sums, zeroFragment } = this.#tiles;
     const exchange = (sum: number): string => `{
       let large = subgroupMatrixScalarMultiply(sum_${sum}, 0x1p${LOW_EXPONENT}f);
       sum_${sum} = subgroupMatrixScalarMultiply(rest_${sum}, 0x1p-${LOW_EXPONENT}f);
       rest_${sum} = large;
     }`;
-    return `let turns = max(2u, ceil_div(${this.#count}, ${this.#perTurn}u));
+    return `let first_turn = turns * ${block} / ${blocks};
+      let own_turns = turns * (${block} + 1u) / ${blocks} - first_turn;
+      let last_turn = first_turn + own_turns - 1u;
       ${this.#begin()}
       ${repeat(sums, (sum) => `var sum_${sum} = ${zeroFragment};\nvar rest_${sum} = ${zeroFragment};`)}
       for (var half = 0u; ; half++) {
-        let stop = turns * (half + 1u) / 2u;
-        for (var turn = turns * half / 2u; ; turn += ${TURNS_IN_BODY}u) {
+        let stop = first_turn + own_turns * (half + 1u) / 2u;
+        for (var turn = first_turn + own_turns * half / 2u; ; turn += ${TURNS_IN_BODY}u) {
           ${repeat(TURNS_IN_BODY, (at) => `${this.#turn(`turn + ${at + 1}u`)}\nif (turn + ${at + 1}u >= stop) { break; }`)}
         }
         // This is 1, but the driver can't know it, and so makes no copy of the loop.
         if (half == groups.z) { break; }
         ${repeat(sums, exchange)}
       }
-      ${this.#scales.countLosses("turns")}`;
+      ${this.#scales.countLosses("own_turns")}`;
   }
 
   /** Up to the first step's first fragments. */
   #begin(): string {
     const scales = this.#scales;
-    return `${this.#eachSide((side) => `let ${side.name}_group = ${side.group};\n${side.route()}`)}
-      ${this.#eachSide((side) => side.fetch("first", "0u"))}
-      ${this.#eachSide((side) => side.fetch("last", this.#firstOf("turns - 1u")))}
+    return `${this.#eachSide((side) => side.fetch("first", this.#firstOf("first_turn")))}
+      ${this.#eachSide((side) => side.fetch("last", this.#firstOf("last_turn")))}
       ${this.#eachSide((side) => `${side.evaluate("first", "0u")}\n${side.evaluate("last", "0u")}`)}
       ${scales.guess("first", "last")}
       ${this.#eachSide((side) => scales.watch(side, "first"))}
       ${this.#eachPair("", PARTS, (halves) => `var ${halves}: vec2u;`)}
-      ${this.#split("last", "turns - 1u", [1])}
+      ${this.#split("last", "last_turn", [1])}
       ${this.#stage(1)}
-      ${this.#split("first", "0u", PARTS)}
+      ${this.#split("first", "first_turn", PARTS)}
       ${this.#stage(0)}
       workgroupBarrier();
       ${this.#read("left", "low", 0, "var ")}

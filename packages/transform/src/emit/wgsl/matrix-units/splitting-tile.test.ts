@@ -4,6 +4,7 @@ import { interpretStage } from "../../../../../../test/support/interpret.ts";
 import {
   AFTER_SPLITTING,
   IN_ONE_PASS,
+  IN_PARTS,
   left,
   product,
   random,
@@ -17,8 +18,8 @@ import { matrixSchedules } from "./matrix-schedule.ts";
 const { device, shaderFor, hasUnits } = usingMatrixUnits();
 
 /** It leaves alone the tiles that it would compute in the ordinary way, so what it writes came from the units. */
-function unitsAlone(stage) {
-  const shader = shaderFor(stage, IN_ONE_PASS);
+function unitsAlone(stage, schedule) {
+  const shader = shaderFor(stage, schedule);
   expect(shader.code).toContain("ordinary_tile(group, thread);");
   return { ...shader, code: shader.code.replace("ordinary_tile(group, thread);", "") };
 }
@@ -31,6 +32,20 @@ const padded = (term, finish = "c[at] = sum", head = "let p = 0; p < k; p++") =>
     parallel: for (${head}) sum ${term};
     ${finish};
   }`);
+
+function expectSameAsInterpreter(stage, shader, run) {
+  const expected = run.arrays.map((array) => array.slice());
+  interpretStage(stage, expected, run.uniforms, run.extents);
+  const [, , c] = runShader(device, stage, shader, run);
+  expect(c.findIndex((value, at) => value !== expected[2][at])).toBe(-1);
+}
+
+function expectExact(stage, schedule, [batch, m, n, k]) {
+  const pitch = Math.max(m, n, k) + 4;
+  const arrays = fill(stage, [batch * pitch ** 2, batch * pitch ** 2, batch * m * n]);
+  const run = { arrays, uniforms: [m, n, k, pitch], extents: [batch, m, n], origin: 4 };
+  expectSameAsInterpreter(stage, unitsAlone(stage, schedule), run);
+}
 
 const [rowsAlong, rowsAcross] = ["a[base + i * pitch + p]", "a[base + p * pitch + i]"];
 const [columnsAlong, columnsAcross] = ["b[base + j * pitch + p]", "b[base + p * pitch + j]"];
@@ -46,21 +61,38 @@ test.runIf(hasUnits).each([
     padded(`+= ${rowsAlong} * a[base + j * pitch + p]`, "c[at] = sum + a[at]", "let p = 4; p <= k + 3; p++"),
   ],
 ])("computes %s exactly, at sizes that fit no tile", (_, stage) => {
-  const shader = unitsAlone(stage);
-  for (const [batch, m, n, k] of [
+  const sizes = [
     [1, 132, 140, 36],
     [8, 4, 8, 4],
     [2, 12, 20, 100],
     [1, 8, 4, 136],
-  ]) {
-    const pitch = 144;
-    const arrays = fill(stage, [batch * pitch ** 2, batch * pitch ** 2, batch * m * n]);
-    const run = { arrays, uniforms: [m, n, k, pitch], extents: [batch, m, n], origin: 4 };
-    const expected = arrays.map((array) => array.slice());
-    interpretStage(stage, expected, run.uniforms, run.extents);
-    const [, , c] = runShader(device, stage, shader, run);
-    expect(c.findIndex((value, at) => value !== expected[2][at])).toBe(-1);
-  }
+  ];
+  for (const size of sizes) expectExact(stage, IN_ONE_PASS, size);
+});
+
+test.runIf(hasUnits).each([
+  ["A B", padded(`+= ${rowsAlong} * ${columnsAcross}`)],
+  ["A' B, subtracting", padded(`-= ${rowsAcross} * ${columnsAcross}`, "c[at] += sum")],
+])("computes %s exactly in parts", (_, stage) => {
+  for (const size of [
+    [1, 132, 8, 516],
+    [2, 4, 12, 1028],
+  ])
+    expectExact(stage, IN_PARTS, size);
+});
+
+test.runIf(hasUnits).each([
+  [2, 200],
+  [1, 350],
+])("carries totals from block to block, in %i parts of each tile", (parts, batch) => {
+  const stage = product(`sum += a[(h + i) * k + p] * b[p * n + j]`);
+  const [m, n, k] = [1, 4, 1028];
+  const arrays = fill(stage, [batch * k, k * n, batch * n]);
+  const run = { arrays, uniforms: [m, n, k], extents: [batch, m, n], origin: 4 };
+  const shader = unitsAlone(stage, IN_PARTS);
+  const shape = { from: [0, 0, 0], to: run.extents, uniforms: run.uniforms };
+  expect(evaluate(shader.preparation.passes[0].workgroups)(shape)).toBe(parts * batch);
+  expectSameAsInterpreter(stage, shader, run);
 });
 
 const normal = () => Math.sqrt(-2 * Math.log(0.500001 + random())) * Math.cos(2 * Math.PI * random());
@@ -71,19 +103,24 @@ test.runIf(hasUnits).each([
   [true, "rows and columns of any moderate scale", (i) => normal() * 10 ** (i - 8), (_, j) => normal() * 10 ** (8 - j)],
   [true, "triangles, whose product has zeros", (i, p) => (p < i ? normal() : 0), (p, j) => (p > j ? normal() : 0)],
   [true, "sparse rows", () => (random() > 0.49 ? normal() : 0), normal],
-  [true, "an element a hundred times the rest", inMiddle(50), normal],
+  [true, "an element fifty times the rest", inMiddle(25), normal],
   [true, "a tiny element that decides nothing", inMiddle(1e-20), normal],
   [false, "one that does", inMiddle(1e-20), (p) => Number(p === 100)],
   [false, "an element a thousand times the rest", inMiddle(500), normal],
   [false, "one that meets only zeros", inMiddle(500), (p) => Number(p !== 100)],
   [false, "a NaN", normal, (p, j) => (p === 100 && j === 5 ? NaN : random())],
 ])("stays on the units (%s) with %s", (stays, _, leftAt, rightAt) => {
-  const [m, n, k] = [16, 16, 512];
-  const a = Float32Array.from({ length: m * k }, (_, at) => leftAt(Math.floor(at / k), at % k));
-  const b = Float32Array.from({ length: k * n }, (_, at) => rightAt(Math.floor(at / n), at % n));
-  const run = { arrays: [a, b, new Float32Array(m * n)], uniforms: [m, n, k], extents: [1, m, n], origin: 4 };
-  const [, , c] = runShader(device, product(), unitsAlone(product()), run);
-  expect(c.some((value) => value !== 0)).toBe(stays);
+  for (const [schedule, k] of [
+    [IN_ONE_PASS, 512],
+    [IN_PARTS, 1200],
+  ]) {
+    const [m, n] = [16, 16];
+    const a = Float32Array.from({ length: m * k }, (_, at) => leftAt(Math.floor(at / k), at % k));
+    const b = Float32Array.from({ length: k * n }, (_, at) => rightAt(Math.floor(at / n), at % n));
+    const run = { arrays: [a, b, new Float32Array(m * n)], uniforms: [m, n, k], extents: [1, m, n], origin: 4 };
+    const [, , c] = runShader(device, product(), unitsAlone(product(), schedule), run);
+    expect(c.some((value) => value !== 0)).toBe(stays);
+  }
 });
 
 function choice(stage, [batch, m, n, k], { origins = [0, 0, 0], from = [0, 0, 0], pitch = 1024 } = {}) {
@@ -91,20 +128,20 @@ function choice(stage, [batch, m, n, k], { origins = [0, 0, 0], from = [0, 0, 0]
   return matrixSchedules(stage).find(({ applies }) => evaluate(applies)(shape))?.schedule;
 }
 
-test("is chosen for short products, unless many tiles share their lines", () => {
-  const sizes = [
-    [64, 512, 512, 512],
-    [1, 65536, 128, 256],
-    [1, 4096, 4096, 64],
-    [1, 4096, 4096, 512],
-    [64, 512, 512, 516],
-    [1, 512, 512, 512],
-    [4096, 64, 64, 64],
-  ];
-  expect(sizes.map((size) => choice(product(), size))).toEqual([
-    ...[IN_ONE_PASS, IN_ONE_PASS, IN_ONE_PASS],
-    ...[AFTER_SPLITTING, AFTER_SPLITTING, undefined, undefined],
-  ]);
+test.each([
+  [IN_ONE_PASS, [64, 512, 512, 512]],
+  [IN_ONE_PASS, [1, 65536, 128, 256]],
+  [IN_ONE_PASS, [1, 4096, 4096, 64]],
+  [IN_PARTS, [64, 512, 512, 516]],
+  [IN_PARTS, [1, 16384, 256, 4096]],
+  [IN_PARTS, [1, 128, 128, 1_000_000]],
+  [AFTER_SPLITTING, [1, 4096, 4096, 512]],
+  [AFTER_SPLITTING, [16, 1024, 1024, 1024]],
+  [AFTER_SPLITTING, [1, 16384, 255, 4096]],
+  [undefined, [1, 512, 512, 512]],
+  [undefined, [4096, 64, 64, 64]],
+])("chooses %s for %j", (schedule, size) => {
+  expect(choice(product(), size)).toBe(schedule);
 });
 
 test("needs whole, aligned quads", () => {

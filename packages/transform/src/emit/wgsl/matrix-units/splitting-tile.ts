@@ -1,0 +1,81 @@
+/** What a workgroup needs in order to multiply blocks of iterations straight from the operands, splitting them as it goes. */
+import { StatementPrinter } from "../print-statements.ts";
+import { ShaderBuilder } from "../shader-builder.ts";
+import { repeat, upTo } from "../text.ts";
+import { Cells } from "./cells.ts";
+import { GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
+import type { ProductTiles } from "./product-tiles.ts";
+import type { QuadOperand } from "./quad-operands.ts";
+import { quadSides } from "./quad-sides.ts";
+import { SplittingLoop } from "./split-and-multiply.ts";
+
+const SUMS_AT_ONCE = 2;
+
+const JOIN = `// Finite if all of a thread's scaled results are.
+  var<private> all_scaled: f32;
+  // A size adds the magnitudes of a result's two sums. It is at most that of the terms, and hardly ever near zero by chance.
+  var<private> least_size: f32;
+
+  fn join(sum: f32, rest: f32, row_factor: f32, column_factor: f32) -> f32 {
+    let scaled = fma(rest, 0x1p-${LOW_EXPONENT}f, sum);
+    all_scaled += scaled;
+    least_size = min(least_size, fma(abs(rest), 0x1p-${LOW_EXPONENT}f, abs(sum)));
+    return scaled * row_factor * column_factor;
+  }`;
+
+export interface SplittingTile {
+  readonly shader: ShaderBuilder;
+  readonly declarations: string;
+  readonly workgroupBytes: number;
+  /** Declares the place of the tile with this number, and how many `turns` its loop has. */
+  open(number: string): string;
+  /** Multiplies one of so many blocks. */
+  multiply(block: string, blocks: string): string;
+  /** Adds the block's results to `totals`, and declares whether any of this thread's `may_be_spoilt`. */
+  readonly addToTotals: string;
+}
+
+export function splittingTile(tiles: ProductTiles, operands: readonly QuadOperand[]): SplittingTile {
+  const { stage, contraction } = tiles.product;
+  const arrays = operands.map(({ load }) => load.array);
+  const shader = new ShaderBuilder(stage, arrays);
+  const printer = new StatementPrinter(shader);
+  const { setup, count, counterAt } = printer.numberIterations(contraction.head);
+  const sides = quadSides({ tiles, shader, printer, count, counterAt }, operands);
+  const scales = new GuessedScales(tiles, sides);
+  const loop = new SplittingLoop(tiles, sides, scales, count);
+  const cells = new Cells(tiles);
+  const stagedLength = Math.max(sides[0].stagedLength + sides[1].stagedLength, cells.roomFor(2 * SUMS_AT_ONCE));
+  return {
+    shader,
+    declarations: `var<workgroup> staged: array<vec4u, ${stagedLength}>;\n${scales.declarations}\n\n${JOIN}`,
+    workgroupBytes: 16 * stagedLength + scales.workgroupBytes,
+    open: (number) => [setup, tiles.declarePlace(shader, number), cells.declareFirst, loop.prepare()].join("\n"),
+    multiply: (block, blocks) => loop.multiplyBlock(block, blocks),
+    addToTotals: `${addToTotals(tiles, cells)}
+      let may_be_spoilt = (f32_magnitude(all_scaled) >= 0x7f800000u) | (least_size < ${scales.leastSize});`,
+  };
+}
+
+function addToTotals({ sums }: ProductTiles, cells: Cells): string {
+  const round = (first: number): string => {
+    const some = upTo(sums).slice(first, first + SUMS_AT_ONCE);
+    const fragments = some.flatMap((sum) => [`sum_${sum}`, `rest_${sum}`]);
+    const add = (sum: number, cell: number, pair: string): string => {
+      const below = cells.below(Math.floor(sum / cells.columns) * cells.perFragment + cell);
+      const factors = `factors[first_below + ${below}u], factors[${cells.lineOfColumn(sum % cells.columns)}]`;
+      return `totals[${cells.indexOf(sum, cell)}] += join(${pair}, ${factors});`;
+    };
+    return `workgroupBarrier();
+      ${cells.pass("staged", fragments, (value) =>
+        repeat(some.length, (at) =>
+          repeat(cells.perFragment, (cell) =>
+            add(some[at], cell, `${value(2 * at, cell)}, ${value(2 * at + 1, cell)}`),
+          ),
+        ),
+      )}`;
+  };
+  return `all_scaled = 0f;
+    least_size = 0x1p127f;
+    ${repeat(Math.ceil(sums / SUMS_AT_ONCE), (at) => round(at * SUMS_AT_ONCE))}`;
+}
