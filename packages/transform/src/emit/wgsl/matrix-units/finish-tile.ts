@@ -8,18 +8,21 @@ import type { ProductTiles } from "./product-tiles.ts";
 /** So that the ordinary tile's memory fits beside `staged`. */
 const ORDINARY_DEPTH = 8;
 
-interface Ending {
+export interface Ending {
   readonly declarations: string;
+  readonly workgroupBytes: number;
+  /** A barrier, which declares that the tile `is_spoilt` if any thread's results `may_be_spoilt`. */
+  readonly vote: string;
+  /** After that, finishes the tile numbered `group` from `totals`. */
   readonly code: string;
 }
 
-/** Its code sees `totals` and `may_be_spoilt`, in the tile numbered `group`. */
-export function finishTile(tiles: ProductTiles, shader: ShaderBuilder): Ending & { readonly workgroupBytes: number } {
+export function finishTile(tiles: ProductTiles, shader: ShaderBuilder): Ending {
   const { contraction, tile } = tiles.product;
   const ordinary = tileParts(shader, contraction, { ...tile.ordinary, depth: ORDINARY_DEPTH }, 0);
   const rows = finishRows(tiles, shader);
   return {
-    declarations: `var<workgroup> is_spoilt: atomic<u32>;
+    declarations: `var<workgroup> has_doubts: atomic<u32>;
 
       ${rows.declarations}
 
@@ -28,8 +31,9 @@ export function finishTile(tiles: ProductTiles, shader: ShaderBuilder): Ending &
       fn ordinary_tile(group: u32, thread: u32) {
         ${ordinary.main}
       }`,
-    code: `if (may_be_spoilt) { atomicStore(&is_spoilt, 1u); }
-      if (workgroupUniformLoad(&is_spoilt) != 0u) {
+    vote: `if (may_be_spoilt) { atomicStore(&has_doubts, 1u); }
+      let is_spoilt = workgroupUniformLoad(&has_doubts) != 0u;`,
+    code: `if (is_spoilt) {
         ordinary_tile(group, thread);
         return;
       }
@@ -38,7 +42,7 @@ export function finishTile(tiles: ProductTiles, shader: ShaderBuilder): Ending &
   };
 }
 
-function finishRows(tiles: ProductTiles, shader: ShaderBuilder): Ending {
+function finishRows(tiles: ProductTiles, shader: ShaderBuilder): Pick<Ending, "declarations" | "code"> {
   const cells = new Cells(tiles);
   const { declaration, call, isLight } = tiles.finishing(shader);
   const place = [...tiles.batch.map(({ axis }) => shader.names.of(axis)), "top", "left"];

@@ -67,11 +67,15 @@ export class GuessedScales {
       var least_${side.name} = 0xffffffffu;`;
     const decide = (side: QuadSide, at: number): string => {
       const seen = upTo(side.members).map((member) => `staged[${at * threads}u + ${side.member("own", member)}]`);
+      const fold = (pick: string): string => seen.reduce((others, one) => `${pick}(${others}, ${one})`);
       const record = (line: string, component: number): string =>
         `factors[${at * rows.size}u + ${line}] = bitcast<f32>((127 - exponents[${component}]) << 23u);`;
       return `if (thread - ${this.#firstOf(side)}u < ${side.groups}u) {
         let own = thread - ${this.#firstOf(side)}u;
-        let greatest = ${seen.reduce((others, one) => `max(${others}, ${one})`)};
+        let of_line = ${fold("max")};
+        // A few elements among zeros say little, so such a line goes by its neighbours.
+        let of_all = subgroupMax(max(max(of_line.x, of_line.y), max(of_line.z, of_line.w)));
+        let greatest = select(of_line, vec4u(of_all), ${fold("min")} == vec4u());
         let wanted = ${GUESSED_EXPONENT} - select(vec4i(greatest >> vec4u(23u)) - 127, vec4i(), greatest == vec4u());
         let exponents = clamp(wanted, vec4i(-${MODERATE_EXPONENT}), vec4i(${MODERATE_EXPONENT}));
         scales[thread] = bitcast<vec4f>((127 + exponents) << vec4u(23u));

@@ -1,6 +1,6 @@
 /**
- * A product whose loop is several blocks long. No registers are left for their running totals, so those go to scratch, and a
- * second pass finishes them. Where tiles are few, several workgroups take a part of each one's blocks.
+ * A product whose loop is several blocks long. No registers are left for their running totals, so those go to scratch.
+ * Where tiles are few, several workgroups take a part of each one's blocks, and two more passes add up and finish the parts.
  */
 import type { EmittedPass, EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
@@ -13,107 +13,153 @@ import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
 import type { QuadOperand } from "./quad-operands.ts";
 import { splittingTile } from "./splitting-tile.ts";
 
-/** Enough to keep a large GPU evenly busy. */
-const MANY_WORKGROUPS = 512;
+/** Enough to keep a large GPU busy. */
+const MANY_WORKGROUPS = 256;
 
 export function multiplyInParts(
   tiles: ProductTiles,
   operands: readonly QuadOperand[],
   applies: readonly string[],
 ): EmittedShader {
-  const { stage } = tiles.product;
-  const { pass, workgroupBytes } = multiplyParts(tiles, operands);
-  const shader = new ShaderBuilder(stage);
-  const cells = new Cells(tiles);
-  const ending = finishTile(tiles, shader);
+  const parts = new Parts(tiles);
+  const { pass, workgroupBytes } = parts.multiply(operands);
   return {
-    ...shader.finish({
-      schedule: "matrix units, in parts",
-      threads: tiles.threads,
-      declarations: `${declarePartials(shader, "read")}\n\n${ending.declarations}`,
-      main: `${declareCounts(tiles, shader)}
-        if (group >= tiles) { return; }
-        ${tiles.declarePlace(shader, "group")}
-        ${cells.declareFirst}
-        var totals: array<f32, ${cells.count}>;
-        for (var part = 0u; part < parts; part++) {
-          ${eachCell(tiles, "part * tiles + group", (total, partial) => `${total} += ${partial};`)}
-        }
-        var greatest = 0u;
-        ${repeat(cells.count, (cell) => `greatest = max(greatest, f32_magnitude(totals[${cell}]));`)}
-        let may_be_spoilt = greatest >= 0x7f800000u;
-        ${ending.code}`,
-      workgroups: tileCountOf(stage, tiles.cuts),
-      applies,
-      workgroupBytes: Math.max(workgroupBytes, ending.workgroupBytes),
-    }),
-    preparation: {
-      scratchBytes: `(shape) => [${4 * tiles.rows.size * tiles.columns.size} * ${workgroupsOf(tiles)}]`,
-      overwritesScratch: "() => true",
-      passes: [pass],
-    },
+    ...parts.finish(applies, workgroupBytes),
+    preparation: { scratchBytes: parts.scratchBytes, overwritesScratch: "() => true", passes: [pass, parts.addUp()] },
   };
 }
 
-/** A part that may be spoilt leaves a NaN among its totals. */
-function multiplyParts(
-  tiles: ProductTiles,
-  operands: readonly QuadOperand[],
-): { pass: EmittedPass; workgroupBytes: number } {
-  const { shader, ...tile } = splittingTile(tiles, operands);
-  const { code, workgroups } = shader.finish({
-    schedule: "",
-    threads: tiles.threads,
-    header: MATRIX_HEADER,
-    declarations: `${declarePartials(shader, "read_write")}\n\n${tile.declarations}`,
-    main: `${declareCounts(tiles, shader)}
-      let part = group / tiles;
-      if (part >= parts) { return; }
-      ${tile.open("(group - part * tiles)")}
-      let first_block = blocks * part / parts;
-      let end_block = blocks * (part + 1u) / parts;
-      for (var block = first_block; ; block++) {
-        ${tile.multiply("block", "blocks")}
-        var totals: array<f32, ${new Cells(tiles).count}>;
-        if (block > first_block) {
-          ${eachCell(tiles, "group", (total, partial) => `${total} = ${partial};`)}
-        }
-        ${tile.addToTotals}
-        totals[0] = select(totals[0], f32_nan(), may_be_spoilt);
-        ${eachCell(tiles, "group", (total, partial) => `${partial} = ${total};`)}
-        if (block + 1u >= end_block) { break; }
-        workgroupBarrier();
-      }`,
-    workgroups: workgroupsOf(tiles),
-    applies: [],
-  });
-  return { pass: { code, workgroups, writesScratch: true }, workgroupBytes: tile.workgroupBytes };
-}
+/** `partials` has a tile of totals for each workgroup of the first pass. Every tile's first part comes before any second one. */
+class Parts {
+  readonly #tiles: ProductTiles;
+  readonly #cells: Cells;
+  readonly #tileLength: number;
+  /** JavaScript for the numbers of tiles, and of parts in each. */
+  readonly #tileCount: string;
+  readonly #partCount: string;
 
-function workgroupsOf({ product, cuts, blockLength }: ProductTiles): string {
-  const tiles = `(${tileCountOf(product.stage, cuts)})`;
-  const blocks = `Math.ceil(${product.iterations} / ${blockLength})`;
-  return `${tiles} * Math.max(1, Math.min(${blocks}, Math.floor(${MANY_WORKGROUPS} / ${tiles})))`;
-}
+  constructor(tiles: ProductTiles) {
+    const { product, cuts, blockLength, rows, columns } = tiles;
+    const blocks = `Math.ceil(${product.iterations} / ${blockLength})`;
+    this.#tiles = tiles;
+    this.#cells = new Cells(tiles);
+    this.#tileLength = rows.size * columns.size;
+    this.#tileCount = `(${tileCountOf(product.stage, cuts)})`;
+    this.#partCount = `Math.max(1, Math.min(${blocks}, Math.floor(${MANY_WORKGROUPS} / ${this.#tileCount})))`;
+  }
 
-/** As `workgroupsOf` counts them. */
-function declareCounts({ product, cuts, blockLength }: ProductTiles, shader: ShaderBuilder): string {
-  const { setup, count } = new StatementPrinter(shader).numberIterations(product.contraction.head);
-  return `${setup}
-    let tiles = ${shader.tileCount(cuts)};
-    let blocks = ceil_div(${count}, ${blockLength}u);
-    let parts = max(1u, min(blocks, ${MANY_WORKGROUPS}u / tiles));`;
+  get scratchBytes(): string {
+    return `(shape) => [${4 * this.#tileLength} * ${this.#tileCount} * ${this.#partCount}]`;
+  }
+
+  /** A tile's only part finishes it. Any other that may be spoilt leaves a NaN among its totals. */
+  multiply(operands: readonly QuadOperand[]): { pass: EmittedPass; workgroupBytes: number } {
+    const { shader, ...tile } = splittingTile(this.#tiles, operands);
+    const ending = finishTile(this.#tiles, shader);
+    const { code, workgroups } = shader.finish({
+      schedule: "",
+      threads: this.#tiles.threads,
+      header: MATRIX_HEADER,
+      declarations: [declarePartials(shader, "read_write"), tile.declarations, ending.declarations].join("\n\n"),
+      main: `${this.#declareCounts(shader)}
+        let part = group / tiles;
+        if (part >= parts) { return; }
+        ${tile.open("(group - part * tiles)")}
+        let first_block = blocks * part / parts;
+        let end_block = blocks * (part + 1u) / parts;
+        var totals: array<f32, ${this.#cells.count}>;
+        for (var block = first_block; ; block++) {
+          ${tile.multiply("block", "blocks")}
+          if (block > first_block) {
+            ${this.#eachCell((total, partial) => `${total} = ${partial};`)}
+          } else {
+            totals = array<f32, ${this.#cells.count}>();
+          }
+          ${tile.addToTotals}
+          ${ending.vote}
+          let is_last = is_spoilt | (block + 1u >= end_block);
+          if (is_last & (parts == 1u)) {
+            ${ending.code}
+            return;
+          }
+          totals[0] = select(totals[0], f32_nan(), is_spoilt);
+          ${this.#eachCell((total, partial) => `${partial} = ${total};`)}
+          if (is_last) { return; }
+        }`,
+      workgroups: `${this.#tileCount} * ${this.#partCount}`,
+      applies: [],
+    });
+    const workgroupBytes = tile.workgroupBytes + ending.workgroupBytes;
+    return { pass: { code, workgroups, writesScratch: true }, workgroupBytes };
+  }
+
+  /** Into the first part, with a thread for each total. */
+  addUp(): EmittedPass {
+    const { product, threads } = this.#tiles;
+    const shader = new ShaderBuilder(product.stage);
+    const { code, workgroups } = shader.finish({
+      schedule: "",
+      threads,
+      declarations: declarePartials(shader, "read_write"),
+      main: `${this.#declareCounts(shader)}
+        let at = group * ${threads}u + thread;
+        let part_length = tiles * ${this.#tileLength}u;
+        if (at >= part_length) { return; }
+        var total = 0f;
+        for (var part = 0u; part < parts; part++) { total += partials[part * part_length + at]; }
+        partials[at] = total;`,
+      workgroups: this.#ifSeveral(`${this.#tileCount} * ${this.#cells.count}`),
+      applies: [],
+    });
+    return { code, workgroups, writesScratch: true };
+  }
+
+  finish(applies: readonly string[], workgroupBytes: number): EmittedShader {
+    const tiles = this.#tiles;
+    const shader = new ShaderBuilder(tiles.product.stage);
+    const ending = finishTile(tiles, shader);
+    return shader.finish({
+      schedule: "matrix units, in parts",
+      threads: tiles.threads,
+      declarations: `${declarePartials(shader, "read")}\n\n${ending.declarations}`,
+      main: `if (group >= ${shader.tileCount(tiles.cuts)}) { return; }
+        ${tiles.declarePlace(shader, "group")}
+        ${this.#cells.declareFirst}
+        var totals: array<f32, ${this.#cells.count}>;
+        ${this.#eachCell((total, partial) => `${total} = ${partial};`)}
+        let may_be_spoilt = f32_magnitude(totals[0]) >= 0x7f800000u;
+        ${ending.vote}
+        ${ending.code}`,
+      workgroups: this.#ifSeveral(this.#tileCount),
+      applies,
+      workgroupBytes,
+    });
+  }
+
+  #ifSeveral(workgroups: string): string {
+    return `${this.#partCount} > 1 ? ${workgroups} : 0`;
+  }
+
+  /** As the host counts them. */
+  #declareCounts(shader: ShaderBuilder): string {
+    const { product, cuts, blockLength } = this.#tiles;
+    const { setup, count } = new StatementPrinter(shader).numberIterations(product.contraction.head);
+    return `${setup}
+      let tiles = ${shader.tileCount(cuts)};
+      let blocks = ceil_div(${count}, ${blockLength}u);
+      let parts = max(1u, min(blocks, ${MANY_WORKGROUPS}u / tiles));`;
+  }
+
+  /** Runs code for each of the thread's `totals`, and its place in the workgroup's `partials`. */
+  #eachCell(code: (total: string, partial: string) => string): string {
+    const { threads } = this.#tiles;
+    return `{
+      let first = group * ${this.#tileLength}u + thread;
+      ${repeat(this.#cells.count, (cell) => code(`totals[${cell}]`, `partials[first + ${cell * threads}u]`))}
+    }`;
+  }
 }
 
 function declarePartials({ bindings }: ShaderBuilder, access: "read" | "read_write"): string {
   return `@group(0) @binding(${bindings.storage.length + 1}) var<storage, ${access}> partials: array<f32>;`;
-}
-
-/** Runs code for each of the thread's `totals`, and its place in the scratch of the first pass's workgroup with this number. */
-function eachCell(tiles: ProductTiles, workgroup: string, code: (total: string, partial: string) => string): string {
-  const { count } = new Cells(tiles);
-  return `{
-    let first = (${workgroup}) * ${count * tiles.threads}u + thread;
-    ${repeat(count, (cell) => code(`totals[${cell}]`, `partials[first + ${cell * tiles.threads}u]`))}
-  }`;
 }

@@ -1,7 +1,7 @@
 /**
  * Large f32 products on the matrix units, which multiply only f16s. Each row and column is scaled by a power of two and
- * split into high and low halves. Any result that this may have spoilt is computed again by the original loop, and if
- * the data would spoil many of a tile's, the device runs an ordinary tile instead. The host never waits to find out.
+ * split into high and low halves: by passes beforehand, or by each tile as it goes. What that may have spoilt, the device
+ * computes again by ordinary means. The host never waits to find out.
  */
 import type { Stage } from "../../../ir/plan.ts";
 import { type Contraction, findContraction } from "../../../kernel/analysis/contraction.ts";
@@ -29,8 +29,8 @@ const MAX_ARRAYS = 6;
 const MAX_WORK = 2 ** 41;
 /** Fewer are not worth the seconds that the driver takes to compile these shaders. */
 const LEAST_WORK = 2 ** 29;
-/** For passes that split. */
-const LEAST_SPLIT = { points: 2 ** 21, iterations: 256 };
+/** Past this harmonic mean of rows and columns, splitting first is faster. */
+const WIDEST_SIDE = 896;
 
 export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): EmittedShader[] {
   const stage = flattenFolds(original);
@@ -56,24 +56,15 @@ function splittingInTiles(product: Product): EmittedShader[] {
   if (!left || !right) return [];
   const tiles = new ProductTiles(product);
   const [rows, columns] = [row, column].map((axis) => extentOf(stage, axis));
-  const points = pointCountOf(stage);
-  const isNarrowerThan = (side: number): string => `2 * ${rows} * ${columns} <= ${side} * (${rows} + ${columns})`;
+  const isNarrow = `2 * ${rows} * ${columns} <= ${WIDEST_SIDE} * (${rows} + ${columns})`;
   const both = [
     ...[rows, columns].map((extent) => `${extent} > 96`),
+    `(${isNarrow} || !(${suitsPasses(product).join(" && ")}))`,
     ...boundWork(product),
     ...new Set([...left.conditions, ...right.conditions]),
   ];
   return [
-    multiplyInOnePass(
-      tiles,
-      [left, right],
-      [
-        `${iterations} >= 64`,
-        `${iterations} <= ${tiles.blockLength}`,
-        `(${iterations} < ${LEAST_SPLIT.iterations} || ${points} < ${LEAST_SPLIT.points} || ${isNarrowerThan(1024)})`,
-        ...both,
-      ],
-    ),
+    multiplyInOnePass(tiles, [left, right], [`${iterations} >= 64`, `${iterations} <= ${tiles.blockLength}`, ...both]),
     multiplyInParts(
       tiles,
       [left, right],
@@ -81,7 +72,6 @@ function splittingInTiles(product: Product): EmittedShader[] {
         `${iterations} > ${tiles.blockLength}`,
         // Blocks are added up plainly, and one workgroup may have to take them all again.
         `${iterations} <= ${2 ** 20}`,
-        `(${points} < ${LEAST_SPLIT.points} || ${isNarrowerThan(896)})`,
         ...both,
       ],
     ),
@@ -93,17 +83,19 @@ function boundWork({ stage, iterations }: Product): string[] {
   return [`${work} >= ${LEAST_WORK}`, `${work} <= ${MAX_WORK}`];
 }
 
-function afterSplitting(product: Product): EmittedShader {
-  const { stage, contraction, iterations } = product;
-  const layout = new SplitLayout(product);
-  // Splitting costs as much as multiplying by a few hundred more lines.
-  const shader = multiplyHalves(layout, [
+/** Passes that split cost as much as multiplying by a few hundred more lines. */
+function suitsPasses({ stage, contraction, iterations }: Product): string[] {
+  return [
     ...[contraction.row, contraction.column].map((axis) => `${extentOf(stage, axis)} > 128`),
-    `${pointCountOf(stage)} >= ${LEAST_SPLIT.points}`,
-    `${iterations} >= ${LEAST_SPLIT.iterations}`,
+    `${pointCountOf(stage)} >= ${2 ** 21}`,
+    `${iterations} >= 256`,
     `${iterations} <= ${2 ** 16}`,
-    ...boundWork(product),
-  ]);
+  ];
+}
+
+function afterSplitting(product: Product): EmittedShader {
+  const layout = new SplitLayout(product);
+  const shader = multiplyHalves(layout, [...suitsPasses(product), ...boundWork(product)]);
   const { pass: ordinary, workgroupBytes } = ordinaryTiles(layout);
   return {
     ...shader,

@@ -25,6 +25,7 @@ export function multiplyInOnePass(
         ${tile.multiply("0u", "1u")}
         var totals: array<f32, ${new Cells(tiles).count}>;
         ${tile.addToTotals}
+        ${ending.vote}
         ${ending.code}`,
       workgroups: tileCountOf(tiles.product.stage, tiles.cuts),
       applies,

@@ -14,6 +14,7 @@ export const MATRIX_HEADER = `enable f16;
   enable subgroups;
   enable chromium_experimental_subgroup_matrix;
   diagnostic(off, chromium.subgroup_matrix_uniformity);
+  diagnostic(off, subgroup_uniformity);
 `;
 
 /** Fragments along the loop that one turn of the multiplication takes: one for each of its two buffers. */

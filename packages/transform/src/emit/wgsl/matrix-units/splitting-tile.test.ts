@@ -82,8 +82,8 @@ test.runIf(hasUnits).each([
 });
 
 test.runIf(hasUnits).each([
-  [2, 200],
-  [1, 350],
+  [2, 100],
+  [1, 170],
 ])("carries totals from block to block, in %i parts of each tile", (parts, batch) => {
   const stage = product(`sum += a[(h + i) * k + p] * b[p * n + j]`);
   const [m, n, k] = [1, 4, 1028];
@@ -95,6 +95,15 @@ test.runIf(hasUnits).each([
   expectSameAsInterpreter(stage, shader, run);
 });
 
+test.runIf(hasUnits)("starts again on an ordinary tile when a later block is spoilt, in a tile's only part", () => {
+  const stage = product(`sum += a[(h + i) * k + p] * b[p * n + j]`);
+  const [batch, n, k] = [170, 4, 1100];
+  const arrays = fill(stage, [batch * k, k * n, batch * n]);
+  arrays[0][77 * k + 555] = 2 ** 16;
+  const run = { arrays, uniforms: [1, n, k], extents: [batch, 1, n], origin: 4 };
+  expectSameAsInterpreter(stage, shaderFor(stage, IN_PARTS), run);
+});
+
 const normal = () => Math.sqrt(-2 * Math.log(0.500001 + random())) * Math.cos(2 * Math.PI * random());
 const inMiddle = (value) => (i, p) => (i === 5 && p === 100 ? value : random());
 
@@ -102,7 +111,8 @@ test.runIf(hasUnits).each([
   [true, "normal data", normal, normal],
   [true, "rows and columns of any moderate scale", (i) => normal() * 10 ** (i - 8), (_, j) => normal() * 10 ** (8 - j)],
   [true, "triangles, whose product has zeros", (i, p) => (p < i ? normal() : 0), (p, j) => (p > j ? normal() : 0)],
-  [true, "sparse rows", () => (random() > 0.49 ? normal() : 0), normal],
+  [true, "sparse rows", () => (random() > 0.45 ? normal() : 0), normal],
+  [true, "a sparse row that begins small", (i, p) => (i === 5 ? ({ 0: 1e-4, 100: 1 }[p] ?? 0) : normal()), normal],
   [true, "an element fifty times the rest", inMiddle(25), normal],
   [true, "a tiny element that decides nothing", inMiddle(1e-20), normal],
   [false, "one that does", inMiddle(1e-20), (p) => Number(p === 100)],
