@@ -13,6 +13,7 @@ import { overlap } from "./suites/overlap.ts";
 import { petit } from "./suites/petit.ts";
 import { runtime } from "./suites/runtime.ts";
 import { scale } from "./suites/scale.ts";
+import { shapes } from "./suites/shapes.ts";
 import { split } from "./suites/split.ts";
 import { suggest } from "./suites/suggest.ts";
 import { traffic } from "./suites/traffic.ts";
@@ -23,6 +24,7 @@ const SUITES: readonly Suite[] = [
   overlap,
   gemm,
   kernels,
+  shapes,
   tuning,
   runtime,
   cpu,

@@ -24,7 +24,7 @@ import {
   stencil3d,
   transpose,
 } from "./kernel-codelets.ts";
-import { numericArguments, randomFloats } from "./support.ts";
+import { numericArguments, randomFloats, timeBatches } from "./support.ts";
 
 export interface KernelResult {
   readonly name: string;
@@ -39,7 +39,6 @@ export interface KernelResult {
   readonly error: number;
 }
 
-const BATCHES = 5;
 const SAMPLES = 32;
 
 const [n, side, leastCalls, warmUpMs = 0, batchMs = 0] = numericArguments();
@@ -64,18 +63,10 @@ function measure(
   sample: (p: number, q: number) => [number, number],
   result: Float32Array | Uint32Array = out,
 ): void {
-  const timesMs: number[] = [];
-  let [calls, warmMs] = [leastCalls, Infinity];
-  while (timesMs.length < BATCHES) {
-    const startMs = performance.now();
+  const timesMs = timeBatches({ leastCalls, warmUpMs, batchMs }, (calls) => {
     for (let repeat = 0; repeat < calls; repeat++) run();
     // #pragma homp gemm synchronize
-    const endMs = performance.now();
-    if (startMs >= warmMs) timesMs.push((endMs - startMs) / calls);
-    else calls = Math.max(leastCalls, Math.floor((calls * batchMs) / (endMs - startMs)));
-    // The first batch compiles and uploads, while the GPU idles.
-    warmMs = Math.min(warmMs, endMs + warmUpMs);
-  }
+  });
   const samples: [number, number][] = [];
   let [errors, values] = [0, 0];
   for (let count = 1; count <= SAMPLES; count++) {

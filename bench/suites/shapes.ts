@@ -1,0 +1,47 @@
+import { buildWithHomp, runOn } from "../harness/processes.ts";
+import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
+import type { ShapeResult } from "../programs/gemm-shapes.ts";
+
+const TOLERANCE = 1e-5;
+
+/** The number of products, their rows and columns, and the terms of each sum. The square one comes first. */
+const SHAPES = [
+  [1, 4096, 4096, 4096],
+  [1, 4096, 4096, 512],
+  [1, 65536, 512, 512],
+  [1, 16384, 256, 4096],
+  [1, 1024, 1024, 16384],
+  [1, 512, 512, 65536],
+  [16, 1024, 1024, 1024],
+  [256, 256, 256, 256],
+  [1, 16384, 255, 4095],
+  [64, 501, 501, 501],
+];
+
+export const shapes: Suite = {
+  name: "shapes",
+  title: "Tall, deep, small and odd products beside the square one",
+  async run({ small, report }) {
+    const sizes = SHAPES.map((shape) => shape.map((size) => (small ? Math.ceil(size / 32) : size)));
+    const args = [...(small ? [0, 0] : [300, 50]), ...sizes.flat()];
+    const file = await buildWithHomp("programs/gemm-shapes.ts");
+    const { results, stats } = await runOn<{ results: ShapeResult[] }>("webgpu", file, args);
+    const rates = results.map(
+      ({ timesMs }, at) => sizes[at].reduce((work, size) => work * size, 2) / median(timesMs) / 1e9,
+    );
+    for (const [at, { error }] of results.entries()) {
+      if (typeof error !== "number" || error > TOLERANCE) report.fail(`${sizes[at]} has the relative error ${error}`);
+    }
+    report.line(`On ${stats.devices[0].name}, where homp chose ${Object.keys(stats.launchesBySchedule).join("; ")}.`);
+    report.table(
+      ["Products", "Rows x columns x terms", "ms a call", "TFLOP/s", "Share of the square's rate"],
+      sizes.map(([count, ...size], at) => [
+        `${count}`,
+        size.join(" x "),
+        withSpread(results[at].timesMs),
+        figure(rates[at]),
+        figure(rates[at] / rates[0]),
+      ]),
+    );
+  },
+};
