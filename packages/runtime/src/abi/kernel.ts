@@ -166,8 +166,9 @@ export interface ScatteredArray {
 }
 
 /**
- * Work that a shader needs done first. Scratch buffers are bound after the arrays, for the passes and for the shader,
- * which only reads them. Such a launch is never cut, and if there is no room for the scratch the next shader is tried.
+ * Work that a shader needs done first, which may be none, or all of it. Scratch buffers are bound after the arrays, for the
+ * passes and for the shader, which only reads them. Such a launch is never cut, runs only where the shader applies,
+ * and goes to the next shader if there is no room for the scratch.
  */
 export interface ShaderPreparation {
   /** The size of each scratch buffer. The first starts as zeros. */

@@ -48,7 +48,8 @@ export class PreparedLaunches {
     } catch (error) {
       if (!(error instanceof DeviceFault) || error.kind === "lost") throw error;
       // If its first launch has no room, only a few smaller ones will, which are not worth seconds of compiling.
-      if (error.kind === "compile" || !this.#pipelines.has(shader)) this.#refused.add(shader);
+      const hasRun = [shader, ...preparation.passes].some((pass) => this.#pipelines.has(pass));
+      if (error.kind === "compile" || !hasRun) this.#refused.add(shader);
       return false;
     } finally {
       for (const allocation of scratch.reverse()) this.#device.free(allocation);

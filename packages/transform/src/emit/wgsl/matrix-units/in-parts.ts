@@ -106,7 +106,10 @@ class Parts {
         let part_length = tiles * ${this.#tileLength}u;
         if (at >= part_length) { return; }
         var total = 0f;
-        for (var part = 0u; part < parts; part++) { total += partials[part * part_length + at]; }
+        var lost = 0f;
+        for (var part = 0u; part < parts; part++) {
+          total = f32_accumulate(total, partials[part * part_length + at], &lost);
+        }
         partials[at] = total;`,
       workgroups: this.#ifSeveral(`${this.#tileCount} * ${this.#cells.count}`),
       applies: [],
@@ -127,7 +130,7 @@ class Parts {
         ${this.#cells.declareFirst}
         var totals: array<f32, ${this.#cells.count}>;
         ${this.#eachCell((total, partial) => `${total} = ${partial};`)}
-        let may_be_spoilt = f32_magnitude(totals[0]) >= 0x7f800000u;
+        let may_be_spoilt = !f32_isFinite(totals[0]);
         ${ending.vote}
         ${ending.code}`,
       workgroups: this.#ifSeveral(this.#tileCount),

@@ -1,3 +1,4 @@
+import { DeviceFault } from "@homp/runtime/device";
 import { openWebGpuDevice } from "@homp/runtime/webgpu/webgpu-device";
 import { expect, test, vi } from "vitest";
 import {
@@ -103,6 +104,22 @@ test.runIf(hasUnits)(
     expect(clears).toEqual([0, 1]);
   },
 );
+
+test.runIf(hasUnits)("is tried again after a launch with no room, though its last pass has never had work", () => {
+  const [m, n, k] = [1, 4, 516];
+  const stage = product(`sum += ${left} * b[p * n + j]`);
+  const definition = defineStage(stage, shaderFor(stage, IN_PARTS));
+  const allocations = [k, 4 * k, 4].map((length) => device.allocate(4 * 200 * length));
+  const launch = { stage: definition, allocations, origins: [0, 0, 0], uniforms: [m, n, k], workPerPoint: 1 };
+  const run = () => device.launch({ ...launch, from: [0, 0, 0], to: [200, m, n] });
+  run();
+  vi.spyOn(device, "allocate").mockImplementationOnce(() => {
+    throw new DeviceFault("memory", "no room");
+  });
+  expect(run).toThrow("no shader fits");
+  expect(run).not.toThrow();
+  vi.restoreAllMocks();
+});
 
 test("reads short lines once and long ones twice, with no idle workgroups", () => {
   const { passes } = matrixSchedules(adding).at(-1).preparation;

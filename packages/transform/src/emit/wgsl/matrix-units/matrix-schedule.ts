@@ -27,7 +27,9 @@ const TILE: MatrixTile = { fragments: [4, 2], subgroups: [2, 4], segment: 256, o
 const MAX_ARRAYS = 6;
 /** Multiply-adds in one dispatch that no GPU with such units takes long enough over to be reset. */
 const MAX_WORK = 2 ** 41;
-/** Fewer are not worth the seconds that the driver takes to compile these shaders. */
+/** Longer sums are promised less error than the units' truncation may leave. */
+const MAX_ITERATIONS = 2 ** 16;
+/** Fewer multiply-adds are not worth the seconds that the driver takes to compile these shaders. */
 const LEAST_WORK = 2 ** 29;
 /** Past this harmonic mean of rows and columns, splitting first is faster. */
 const WIDEST_SIDE = 896;
@@ -65,22 +67,13 @@ function splittingInTiles(product: Product): EmittedShader[] {
   ];
   return [
     multiplyInOnePass(tiles, [left, right], [`${iterations} >= 64`, `${iterations} <= ${tiles.blockLength}`, ...both]),
-    multiplyInParts(
-      tiles,
-      [left, right],
-      [
-        `${iterations} > ${tiles.blockLength}`,
-        // Blocks are added up plainly, and one workgroup may have to take them all again.
-        `${iterations} <= ${2 ** 20}`,
-        ...both,
-      ],
-    ),
+    multiplyInParts(tiles, [left, right], [`${iterations} > ${tiles.blockLength}`, ...both]),
   ];
 }
 
 function boundWork({ stage, iterations }: Product): string[] {
   const work = `${pointCountOf(stage)} * ${iterations}`;
-  return [`${work} >= ${LEAST_WORK}`, `${work} <= ${MAX_WORK}`];
+  return [`${work} >= ${LEAST_WORK}`, `${work} <= ${MAX_WORK}`, `${iterations} <= ${MAX_ITERATIONS}`];
 }
 
 /** Passes that split cost as much as multiplying by a few hundred more lines. */
@@ -89,7 +82,6 @@ function suitsPasses({ stage, contraction, iterations }: Product): string[] {
     ...[contraction.row, contraction.column].map((axis) => `${extentOf(stage, axis)} > 128`),
     `${pointCountOf(stage)} >= ${2 ** 21}`,
     `${iterations} >= 256`,
-    `${iterations} <= ${2 ** 16}`,
   ];
 }
 

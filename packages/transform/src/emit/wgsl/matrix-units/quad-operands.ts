@@ -8,7 +8,7 @@ import { liesAlongLoop } from "../schedules/tile-side.ts";
 import type { Product } from "./product-tiles.ts";
 
 /** More work on each element would crowd the registers. */
-const MOST_PARTS = 8;
+const MOST_SUBEXPRESSIONS = 8;
 
 export interface QuadOperand {
   readonly load: ExprOf<"load">;
@@ -29,7 +29,7 @@ export function asQuads(product: Product, operand: Operand, axis: Variable): Qua
   const valueFrom = (element: Expr): Expr =>
     replaceLargest(operand.value, (part) => (part === load ? element : undefined));
   const rest = valueFrom({ kind: "const", value: 0, type: "f32", span: load.span });
-  if (mentions(rest, new Set([axis, counter])) || subexpressions(rest).length > MOST_PARTS) return undefined;
+  if (mentions(rest, new Set([axis, counter])) || subexpressions(rest).length > MOST_SUBEXPRESSIONS) return undefined;
   if (!isAffine(load.index, new Set([...stage.axes, counter]))) return undefined;
   const isAlongLoop = liesAlongLoop(contraction, operand, axis);
   const conditions = [

@@ -2,7 +2,7 @@
  * The rows or the columns of a tile that splits its own operands, and their way from buffers to `staged`.
  *
  * A turn's iterations are loaded together, as quads. The first two of every four go to one step, and the others to
- * another: these are the turn's two parts. Threads that have the same lines make a group, which shares one vector of `scales`.
+ * another: these are the turn's two pieces. Threads that have the same lines make a group, which shares one vector of `scales`.
  */
 import { reference } from "../../../ir/build.ts";
 import type { StatementPrinter } from "../print-statements.ts";
@@ -74,7 +74,7 @@ export abstract class QuadSide {
   abstract route(): string;
   /** The position of a quad of the turn that begins with the iteration `first`. Those past the end repeat the last. */
   protected abstract position(quad: number, first: string): string;
-  abstract pairs(quads: string, part: number, buffer: number): Pair[];
+  abstract pairs(quads: string, piece: number, buffer: number): Pair[];
   /** Of the high halves. `first` is the subgroup's first line, and `line` counts from there. */
   abstract fragment(first: string, line: number, buffer: number): StagedFragment;
 
@@ -152,9 +152,9 @@ class AlongLoop extends QuadSide {
     return `${this.name}_source_${quad} + min(${first} / 4u + ${this.#lane}, ${this.context.count} / 4u - 1u)`;
   }
 
-  pairs(quads: string, part: number, buffer: number): Pair[] {
+  pairs(quads: string, piece: number, buffer: number): Pair[] {
     return this.quadNames(quads).map((name, quad) => ({
-      values: `${name}.${part === 0 ? "xy" : "zw"}`,
+      values: `${name}.${piece === 0 ? "xy" : "zw"}`,
       swizzle: "xyzw"[quad].repeat(2),
       iteration: `${this.#lane} * 4u`,
       element: `${this.name}_target + ${this.#place(quad * this.groups, buffer)}u`,
@@ -208,9 +208,9 @@ class AcrossLoop extends QuadSide {
     return `${name}_source + ${iteration} * (${name}_next - ${name}_source)`;
   }
 
-  pairs(quads: string, part: number, buffer: number): Pair[] {
+  pairs(quads: string, piece: number, buffer: number): Pair[] {
     return this.quadNames(quads).flatMap((name, quad) => {
-      if (quad % STEPS_PER_TURN !== part) return [];
+      if (quad % STEPS_PER_TURN !== piece) return [];
       const slot = buffer * this.side + Math.floor(quad / STEPS_PER_TURN) * this.members;
       return ["xy", "zw"].map((swizzle, word) => ({
         values: `${name}.${swizzle}`,

@@ -3,8 +3,8 @@
  * next step's, and stages those of the step after.
  *
  * A turn splits what it loads before it ends, or the driver would put off the loads until the next turn, and then wait for them.
- * The parts are then a step late for their turn: the first goes to its second step, and the second to the step after. A
- * block's last turn gives its second part to the block's first step.
+ * The pieces are then a step late for their turn: the first goes to its second step, and the second to the step after. A
+ * block's last turn gives its second piece to the block's first step.
  */
 import { repeat } from "../text.ts";
 import { type GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
@@ -13,7 +13,7 @@ import type { Pair, QuadSide } from "./quad-sides.ts";
 
 /** With fewer in the loop's body, the driver unrolls it until its registers spill. */
 const TURNS_IN_BODY = 2;
-const PARTS = [0, 1];
+const PIECES = [0, 1];
 
 export class SplittingLoop {
   readonly #tiles: ProductTiles;
@@ -30,7 +30,7 @@ export class SplittingLoop {
     this.#perTurn = STEPS_PER_TURN * tiles.product.units.side;
   }
 
-  /** Declares the number of `turns`. Each half of a block needs one. */
+  /** Declares the number of `turns`. Each of a block's two segments needs one. */
   prepare(): string {
     return `let turns = max(2u, ceil_div(${this.#count}, ${this.#perTurn}u));
       ${this.#eachSide((side) => `let ${side.name}_group = ${side.group};\n${side.route()}`)}`;
@@ -53,13 +53,13 @@ export class SplittingLoop {
       let last_turn = first_turn + own_turns - 1u;
       ${this.#begin()}
       ${repeat(sums, (sum) => `var sum_${sum} = ${zeroFragment};\nvar rest_${sum} = ${zeroFragment};`)}
-      for (var half = 0u; ; half++) {
-        let stop = first_turn + own_turns * (half + 1u) / 2u;
-        for (var turn = first_turn + own_turns * half / 2u; ; turn += ${TURNS_IN_BODY}u) {
+      for (var segment = 0u; ; segment++) {
+        let stop = first_turn + own_turns * (segment + 1u) / 2u;
+        for (var turn = first_turn + own_turns * segment / 2u; ; turn += ${TURNS_IN_BODY}u) {
           ${repeat(TURNS_IN_BODY, (at) => `${this.#turn(`turn + ${at + 1}u`)}\nif (turn + ${at + 1}u >= stop) { break; }`)}
         }
         // This is 1, but the driver can't know it, and so makes no copy of the loop.
-        if (half == groups.z) { break; }
+        if (segment == groups.z) { break; }
         ${repeat(sums, exchange)}
       }
       ${this.#scales.countLosses("own_turns")}`;
@@ -73,10 +73,10 @@ export class SplittingLoop {
       ${this.#eachSide((side) => `${side.evaluate("first", "0u")}\n${side.evaluate("last", "0u")}`)}
       ${scales.guess("first", "last")}
       ${this.#eachSide((side) => scales.watch(side, "first"))}
-      ${this.#eachPair("", PARTS, (halves) => `var ${halves}: vec2u;`)}
+      ${this.#eachPair("", PIECES, (halves) => `var ${halves}: vec2u;`)}
       ${this.#split("last", "last_turn", [1])}
       ${this.#stage(1)}
-      ${this.#split("first", "first_turn", PARTS)}
+      ${this.#split("first", "first_turn", PIECES)}
       ${this.#stage(0)}
       workgroupBarrier();
       ${this.#read("left", "low", 0, "var ")}
@@ -87,7 +87,7 @@ export class SplittingLoop {
     const scales = this.#scales;
     const receive = `${this.#eachSide((side) => side.evaluate("fetched", scales.lateZero))}
       ${this.#eachSide((side) => scales.watch(side, "fetched"))}
-      ${this.#split("fetched", next, PARTS)}`;
+      ${this.#split("fetched", next, PIECES)}`;
     return `{
       ${this.#eachSide((side) => side.fetch("fetched", this.#firstOf(next)))}
       ${this.#tiles.step(this.#read, 0, this.#stage(1), "rest")}
@@ -106,18 +106,18 @@ export class SplittingLoop {
   /** `halves` names the variable that holds the pair once it is split. */
   #eachPair(
     quads: string,
-    parts: readonly number[],
+    pieces: readonly number[],
     code: (halves: string, pair: Pair, side: QuadSide) => string,
   ): string {
-    const ofPart = (side: QuadSide, part: number): string[] =>
-      side.pairs(quads, part, 1 - part).map((pair, at) => code(`halves_${side.name}_${part}_${at}`, pair, side));
-    return this.#eachSide((side) => parts.flatMap((part) => ofPart(side, part)).join("\n"));
+    const ofPiece = (side: QuadSide, piece: number): string[] =>
+      side.pairs(quads, piece, 1 - piece).map((pair, at) => code(`halves_${side.name}_${piece}_${at}`, pair, side));
+    return this.#eachSide((side) => pieces.flatMap((piece) => ofPiece(side, piece)).join("\n"));
   }
 
   /** Past the last iteration, one side's zeros are enough. */
-  #split(quads: string, turn: string, parts: readonly number[]): string {
+  #split(quads: string, turn: string, pieces: readonly number[]): string {
     const zeroed = this.#sides.find((side) => side.operand.isAlongLoop) ?? this.#sides[0];
-    return this.#eachPair(quads, parts, (halves, pair, side) => {
+    return this.#eachPair(quads, pieces, (halves, pair, side) => {
       const isReal = side === zeroed ? `${this.#firstOf(turn)} + ${pair.iteration} < ${this.#count}` : undefined;
       return `${halves} = ${this.#scales.split(side, pair, isReal)};`;
     });
@@ -127,9 +127,9 @@ export class SplittingLoop {
    * Threads write different words of one vector, which every compiler for these units stores singly. `staged` needs
    * vectors so that its fragments are aligned. Neighbouring words are written in a row, so that their stores can be joined.
    */
-  #stage(part: number): string {
+  #stage(piece: number): string {
     const store = (isLow: boolean): string =>
-      this.#eachPair("", [part], (halves, { element, word }, { toLow }) =>
+      this.#eachPair("", [piece], (halves, { element, word }, { toLow }) =>
         isLow ? `staged[${element} + ${toLow}u][${word}] = ${halves}.y;` : `staged[${element}][${word}] = ${halves}.x;`,
       );
     return `${store(false)}\n${store(true)}`;

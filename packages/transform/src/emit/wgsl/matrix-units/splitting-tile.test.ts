@@ -104,6 +104,30 @@ test.runIf(hasUnits)("starts again on an ordinary tile when a later block is spo
   expectSameAsInterpreter(stage, shaderFor(stage, IN_PARTS), run);
 });
 
+test.runIf(hasUnits)("loses nothing as it adds up many parts", () => {
+  const k = 2 ** 16;
+  const a = Float32Array.from({ length: k }, (_, p) => (p % 512 === 0 ? 1 + 2 ** -11 : 1));
+  const arrays = [a, new Float32Array(4 * k).fill(1), new Float32Array(4)];
+  const run = { arrays, uniforms: [1, 4, k], extents: [1, 1, 4], origin: 4 };
+  expect([...runShader(device, product(), unitsAlone(product(), IN_PARTS), run)[2]]).toEqual(
+    Array(4).fill(k + 2 ** -4),
+  );
+});
+
+test.runIf(hasUnits)("trusts no result on a device that clips large halves", () => {
+  const shader = unitsAlone(product(), IN_ONE_PASS);
+  const clipping = `${shader.code.replaceAll("pack2x16float(", "clip(").replaceAll("unclip(", "unpack2x16float(")}
+    fn clip(pair: vec2f) -> u32 { return pack2x16float(clamp(pair, vec2f(-65504f), vec2f(65504f))); }`;
+  const run = {
+    arrays: fill(product(), [256, 256, Array(16).fill(0)]),
+    uniforms: [4, 4, 64],
+    extents: [1, 4, 4],
+    origin: 4,
+  };
+  const wrote = (code) => runShader(device, product(), { ...shader, code }, run)[2].some((value) => value !== 0);
+  expect([shader.code, clipping].map(wrote)).toEqual([true, false]);
+});
+
 const normal = () => Math.sqrt(-2 * Math.log(0.500001 + random())) * Math.cos(2 * Math.PI * random());
 const inMiddle = (value) => (i, p) => (i === 5 && p === 100 ? value : random());
 
@@ -144,7 +168,8 @@ test.each([
   [IN_ONE_PASS, [1, 4096, 4096, 64]],
   [IN_PARTS, [64, 512, 512, 516]],
   [IN_PARTS, [1, 16384, 256, 4096]],
-  [IN_PARTS, [1, 128, 128, 1_000_000]],
+  [IN_PARTS, [1, 128, 128, 65536]],
+  [undefined, [1, 128, 128, 1_000_000]],
   [AFTER_SPLITTING, [1, 4096, 4096, 512]],
   [AFTER_SPLITTING, [16, 1024, 1024, 1024]],
   [AFTER_SPLITTING, [1, 16384, 255, 4096]],

@@ -11,6 +11,9 @@ import { SplittingLoop } from "./split-and-multiply.ts";
 
 const SUMS_AT_ONCE = 2;
 
+/** WGSL leaves it open whether a float that is too large for a half becomes an infinity, on which all this rests. */
+const CLIPS = "(pack2x16float(vec2f(opaque(65520f), opaque(-1e30f))) != 0xfc007c00u)";
+
 const JOIN = `// Finite if all of a thread's scaled results are.
   var<private> all_scaled: f32;
   // A size adds the magnitudes of a result's two sums. It is at most that of the terms, and hardly ever near zero by chance.
@@ -53,7 +56,7 @@ export function splittingTile(tiles: ProductTiles, operands: readonly QuadOperan
     open: (number) => [setup, tiles.declarePlace(shader, number), cells.declareFirst, loop.prepare()].join("\n"),
     multiply: (block, blocks) => loop.multiplyBlock(block, blocks),
     addToTotals: `${addToTotals(tiles, cells)}
-      let may_be_spoilt = (f32_magnitude(all_scaled) >= 0x7f800000u) | (least_size < ${scales.leastSize});`,
+      let may_be_spoilt = !f32_isFinite(all_scaled) | ${CLIPS} | (least_size < ${scales.leastSize});`,
   };
 }
 

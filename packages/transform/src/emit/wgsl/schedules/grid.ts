@@ -21,8 +21,9 @@ export const MAX_NUMBERED_POINTS = 2 ** 31;
 export const MANY_POINTS = 2 ** 16;
 /** And with this many, a thread for every few. */
 const MANY_LIGHT_POINTS = MANY_POINTS * 4 * UNROLLED;
-/** A thread that goes further down loads less again. Further still is slower unless the rows are aligned. */
+/** With more rows, a thread loads fewer that its neighbours load too. Past this many it is slower, unless they are aligned. */
 const STENCIL_ROWS = 6;
+/** Words in a line of cache. */
 const LINE_ELEMENTS = 32;
 
 /** The axes, with last the one along which neighbouring threads touch neighbouring elements. */
@@ -180,7 +181,7 @@ export function tiledGridParts(
 
 /**
  * How far into a line of cache the first store's index begins, if the sizes are multiples of one: 1 for a stencil that
- * skips its edge. It guides speed, and proves nothing.
+ * skips its edge. It guides speed and proves nothing, so overflow in the index does no harm.
  */
 function leadOf({ body }: Stage): number {
   const [write] = writesIn(body);
