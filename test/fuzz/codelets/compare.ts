@@ -127,8 +127,10 @@ function copyHarshened(built: string, outdir: string): void {
     if (!name.endsWith(".js")) continue;
     const file = path.join(outdir, name);
     const code = fs.readFileSync(file, "utf8");
-    const harsh = code.replace(/(?<=code: `)(?:[^`\\]|\\.)*/g, harshenShader);
-    if (harsh === code && code.includes("@compute")) throw new Error(`no shader in ${name} could be harshened`);
+    if (!code.includes("@compute")) continue;
+    const assemble = new Function(`${code.slice(code.indexOf("function $wgsl("))}\nreturn $wgsl;`)();
+    const harsh = code.replace(/\$wgsl\("(.*?)"\)/g, (_, runs) => JSON.stringify(harshenShader(assemble(runs))));
+    if (!harsh.includes("checked_index")) throw new Error(`no shader in ${name} could be harshened`);
     fs.writeFileSync(file, harsh);
   }
 }
