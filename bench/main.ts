@@ -1,6 +1,9 @@
 /** `npm run bench -- [suite...] [--small]`. Prints Markdown, and exits with 1 if a result is wrong or a bar is missed. */
 import os from "node:os";
+import path from "node:path";
 import { parseArgs } from "node:util";
+import { Manual } from "./harness/manual.ts";
+import { ROOT } from "./harness/processes.ts";
 import { Report, type Suite } from "./harness/suite.ts";
 import { auto } from "./suites/auto.ts";
 import { cluster } from "./suites/cluster.ts";
@@ -40,36 +43,43 @@ const SUITES: readonly Suite[] = [
   suggest,
 ];
 
-const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief]
+const USAGE = `Usage: npm run bench -- [suite...] [--small] [--brief] [--write]
 
 ${SUITES.map(({ name, title }) => `  ${name.padEnd(12)}${title}`).join("\n")}
 
   --small     Tiny sizes, to check results on any adapter. No bar is judged.
-  --brief     Leave out the slow baselines and the repeats.`;
+  --brief     Leave out the slow baselines and the repeats.
+  --write     Put the tables and chart of gemm, kernels and shapes into docs/performance.md.`;
 
-function readArguments(): { suites: readonly Suite[]; small: boolean; brief: boolean } {
+function readArguments(): { suites: readonly Suite[]; small: boolean; brief: boolean; write: boolean } {
   const flag = { type: "boolean", default: false } as const;
   try {
-    const { values, positionals } = parseArgs({ allowPositionals: true, options: { small: flag, brief: flag } });
+    const { values, positionals } = parseArgs({
+      allowPositionals: true,
+      options: { small: flag, brief: flag, write: flag },
+    });
+    const [small, brief, write] = [values.small, values.brief, values.write].map(Boolean);
+    if (write && (small || brief)) throw new Error("--write needs a whole run, so leave out --small and --brief.");
     const suites = positionals.map((name) => {
       const suite = SUITES.find((candidate) => candidate.name === name);
       if (!suite) throw new Error(`There is no suite '${name}'.`);
       return suite;
     });
-    return { suites: suites.length > 0 ? suites : SUITES, small: Boolean(values.small), brief: Boolean(values.brief) };
+    return { suites: suites.length > 0 ? suites : SUITES, small, brief, write };
   } catch (error) {
     console.error(`${(error as Error).message}\n\n${USAGE}`);
     return process.exit(2);
   }
 }
 
-const { suites, small, brief } = readArguments();
+const { suites, small, brief, write } = readArguments();
+const manual = write ? new Manual(path.join(ROOT, "docs")) : undefined;
 const report = new Report(!small);
 report.line(`Node ${process.version}, ${os.availableParallelism()} cores of ${os.cpus()[0]?.model}`);
 for (const suite of suites) {
   report.line(`## ${suite.title}`);
   try {
-    await suite.run({ small, brief, report });
+    await suite.run({ small, brief, report, manual });
   } catch (error) {
     report.fail((error as Error).message);
   }

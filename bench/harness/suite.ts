@@ -1,3 +1,5 @@
+import type { Manual } from "./manual.ts";
+
 export interface Suite {
   readonly name: string;
   readonly title: string;
@@ -11,6 +13,8 @@ export interface SuiteContext {
   /** Leave out slow baselines and repeats. */
   readonly brief: boolean;
   readonly report: Report;
+  /** Under `--write`. */
+  readonly manual?: Manual;
 }
 
 /** Prints Markdown to stdout as results come. */
@@ -31,11 +35,14 @@ export class Report {
     console.error(`[${Math.round(performance.now() / 1000)} s] ${text}`);
   }
 
-  table(heads: readonly string[], rows: readonly (readonly string[])[]): void {
+  /** Returns what it printed. */
+  table(heads: readonly string[], rows: readonly (readonly string[])[]): string {
     const widths = heads.map((head, column) => Math.max(3, head.length, ...rows.map((row) => row[column].length)));
     const print = (cells: readonly string[]): string =>
       `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |`;
-    this.line([heads, widths.map((width) => "-".repeat(width)), ...rows].map(print).join("\n"));
+    const table = [heads, widths.map((width) => "-".repeat(width)), ...rows].map(print).join("\n");
+    this.line(table);
+    return table;
   }
 
   bar(what: string, value: number, relation: "at least" | "at most", limit: number): void {

@@ -11,15 +11,17 @@ const MOST_ERROR_OVER_PLAIN = 3;
 export const gemm: Suite = {
   name: "gemm",
   title: "The textbook triple loop against cuBLAS",
-  async run({ small, report }) {
+  async run({ small, report, manual }) {
     const [n, calls] = small ? [256, 1] : [4096, 20];
     const file = await buildWithHomp("programs/gemm.ts");
     const homp = await runOn<GemmResult>("webgpu", file, [n, calls]);
     const tiles = await runOn<GemmResult>("webgpu", file, [n, calls], { HOMP_MATRIX_UNITS: "0" });
+    const schedules = Object.keys(homp.stats.launchesBySchedule);
+    const usesUnits = schedules.includes("matrix units");
     const results = new Map<string, GemmResult>([
-      ["homp", homp],
-      ["homp, rows and columns scaled by up to 10^20 apart", await runOn("webgpu", file, [n, calls, 6, 20, 0])],
-      ["homp, elements scaled by up to 10^10 apart", await runOn("webgpu", file, [n, calls, 6, 0, 10])],
+      [usesUnits ? "homp, on the matrix units, splitting included" : "homp", homp],
+      ["The same, rows and columns scaled by up to 10^20 apart", await runOn("webgpu", file, [n, calls, 6, 20, 0])],
+      ["The same, elements scaled by up to 10^10 apart", await runOn("webgpu", file, [n, calls, 6, 0, 10])],
       ["homp without matrix units", tiles],
       ["Hand-written tiled WebGPU", await run(await buildPlain("handwritten/gemm.ts"), [n, calls])],
     ]);
@@ -33,9 +35,8 @@ export const gemm: Suite = {
     if (cublas) results.set("cuBLAS SGEMM, TF32 off", cublas);
 
     const overCublas = ({ timesMs }: GemmResult): number => median(cublas.timesMs) / median(timesMs);
-    const schedules = Object.keys(homp.stats.launchesBySchedule);
     report.line(`n = ${n} on ${homp.stats.devices[0].name}, where homp chose ${schedules}.`);
-    report.table(
+    const table = report.table(
       ["Version", "ms a call", "TFLOP/s", "Over cuBLAS", "Error over a plain f32 loop's"],
       [...results].map(([name, result]) => [
         name,
@@ -50,6 +51,8 @@ export const gemm: Suite = {
       return;
     }
     report.bar("homp's speed without matrix units, over cuBLAS's", overCublas(tiles), "at least", 0.72);
-    if (schedules.includes("matrix units")) report.bar("with them", overCublas(homp), "at least", 1.2);
+    if (!usesUnits) return;
+    report.bar("with them", overCublas(homp), "at least", 1.2);
+    manual?.writeTable(table);
   },
 };

@@ -14,6 +14,7 @@ const PEER_NAMES: Readonly<Record<Peer, string>> = {
   torch: "PyTorch",
 };
 const JAVASCRIPT_PEERS: readonly Peer[] = ["tfjs", "jax", "gpujs"];
+const CHART = "kernels.svg";
 const STREAMING = ["axpy", "dot", "transpose", "softmax", "stencil2d"];
 
 /** See bench/peers/measure.js. */
@@ -41,7 +42,7 @@ export function kernelArguments(small: boolean): number[] {
 export const kernels: Suite = {
   name: "kernels",
   title: "Common kernels on the GPU, beside other libraries",
-  async run({ small, brief, report }) {
+  async run({ small, brief, report, manual }) {
     const args = kernelArguments(small);
     const [n, side, , warmUpMs, batchMs] = args;
     const file = await buildWithHomp("programs/kernels.ts");
@@ -69,7 +70,7 @@ export const kernels: Suite = {
     }
 
     report.line(`Milliseconds a call on ${stats.devices[0].name}; streamed arrays have ${side} x ${side} elements.`);
-    report.table(
+    const table = report.table(
       ["Kernel", "homp", "homp's rate", ...[...peers.keys()].map((peer) => PEER_NAMES[peer])],
       results.map((result, at) => [
         result.name,
@@ -83,11 +84,13 @@ export const kernels: Suite = {
     const copyMs = peers.get("torch")?.at(-1);
     if (Array.isArray(copyMs)) judgeStreaming(results, (8 * side ** 2) / median(copyMs) / 1e9, report);
     judgeProducts(results, n, report);
-    judgePeers(
+    const chart = judgePeers(
       results,
       JAVASCRIPT_PEERS.map((peer) => peers.get(peer) ?? []),
       report,
     );
+    manual?.writeTable(table);
+    if (chart) manual?.writeImage(CHART, chart);
   },
 };
 
@@ -111,15 +114,17 @@ function judgeProducts(results: readonly KernelResult[], n: number, report: Repo
     );
 }
 
-function judgePeers(results: readonly KernelResult[], peers: readonly Outcome[][], report: Report): void {
+/** Returns the chart, if any peer ran. */
+function judgePeers(results: readonly KernelResult[], peers: readonly Outcome[][], report: Report): string | undefined {
   const ratios = results.flatMap(({ name, timesMs }, at) => {
     const times = peers.flatMap(({ [at]: outcome }) => (Array.isArray(outcome) ? [median(outcome)] : []));
     return times.length > 0 ? [[name, Math.min(...times) / median(timesMs)] as const] : [];
   });
-  if (ratios.length === 0) return;
+  if (ratios.length === 0) return undefined;
   const logs = ratios.map(([, ratio]) => Math.log(ratio));
   report.bar("the least speed-up over the best JavaScript peer", Math.exp(Math.min(...logs)), "at least", 1);
   report.bar("its geometric mean", Math.exp(logs.reduce((sum, log) => sum + log) / logs.length), "at least", 2);
   const chart = ratioChart("homp's speed over the fastest of TensorFlow.js, jax-js and GPU.js", ratios);
-  report.line(`The chart is in ${writeOutput("kernels.svg", chart)}.`);
+  report.line(`The chart is in ${writeOutput(CHART, chart)}.`);
+  return chart;
 }

@@ -21,7 +21,7 @@ const SHAPES = [
 export const shapes: Suite = {
   name: "shapes",
   title: "Tall, deep, small and odd products beside the square one",
-  async run({ small, report }) {
+  async run({ small, report, manual }) {
     const sizes = SHAPES.map((shape) => shape.map((size) => (small ? Math.ceil(size / 32) : size)));
     const args = [...(small ? [0, 0] : [300, 50]), ...sizes.flat()];
     const file = await buildWithHomp("programs/gemm-shapes.ts");
@@ -33,7 +33,7 @@ export const shapes: Suite = {
       if (typeof error !== "number" || error > TOLERANCE) report.fail(`${sizes[at]} has the relative error ${error}`);
     }
     report.line(`On ${stats.devices[0].name}, where homp chose ${Object.keys(stats.launchesBySchedule).join("; ")}.`);
-    report.table(
+    const table = report.table(
       ["Products", "Rows x columns x terms", "ms a call", "TFLOP/s", "Share of the square's rate"],
       sizes.map(([count, ...size], at) => [
         `${count}`,
@@ -43,5 +43,6 @@ export const shapes: Suite = {
         figure(rates[at] / rates[0]),
       ]),
     );
+    manual?.writeTable(table);
   },
 };
