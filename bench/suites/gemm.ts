@@ -46,13 +46,13 @@ export const gemm: Suite = {
         result.errorOverPlain?.toFixed(2) ?? "",
       ]),
     );
+    if (cublas && usesUnits) manual?.writeTable(table);
+    else if (manual) report.fail("--write needs PyTorch with CUDA, and matrix units, so the table was left as it is.");
     if (!cublas) {
       report.line("PyTorch with CUDA was not found, so there is no comparison with cuBLAS.");
       return;
     }
     report.bar("homp's speed without matrix units, over cuBLAS's", overCublas(tiles), "at least", 0.72);
-    if (!usesUnits) return;
-    report.bar("with them", overCublas(homp), "at least", 1.2);
-    manual?.writeTable(table);
+    if (usesUnits) report.bar("with them", overCublas(homp), "at least", 1.2);
   },
 };

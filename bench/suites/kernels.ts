@@ -1,4 +1,5 @@
 import { ratioChart } from "../harness/chart.ts";
+import { judgeProducts, type TimedProduct } from "../harness/judge-products.ts";
 import { buildWithHomp, isInstalled, type Peer, runOn, runPeer, writeOutput } from "../harness/processes.ts";
 import { figure, median, type Report, type Suite, withSpread } from "../harness/suite.ts";
 import type { KernelResult } from "../programs/kernels.ts";
@@ -83,7 +84,7 @@ export const kernels: Suite = {
     );
     const copyMs = peers.get("torch")?.at(-1);
     if (Array.isArray(copyMs)) judgeStreaming(results, (8 * side ** 2) / median(copyMs) / 1e9, report);
-    judgeProducts(results, n, report);
+    judgeProducts(productsOf(results), report);
     const chart = judgePeers(
       results,
       JAVASCRIPT_PEERS.map((peer) => peers.get(peer) ?? []),
@@ -101,17 +102,10 @@ function judgeStreaming(results: readonly KernelResult[], copyRate: number, repo
   }
 }
 
-function judgeProducts(results: readonly KernelResult[], n: number, report: Report): void {
-  const isLarge = ({ call, work }: KernelResult): boolean =>
-    call[0].startsWith("gemm") && "flops" in work && work.flops >= n ** 3 / 4;
-  const [square, ...others] = results.filter(isLarge);
-  for (const other of others)
-    report.bar(
-      `${other.name}, as a share of the square product's rate`,
-      rateOf(other) / rateOf(square),
-      "at least",
-      0.7,
-    );
+function productsOf(results: readonly KernelResult[]): TimedProduct[] {
+  return results.flatMap(({ name, call, work, timesMs }) =>
+    call[0].startsWith("gemm") && "flops" in work ? [{ name, flops: work.flops, ms: median(timesMs) }] : [],
+  );
 }
 
 /** Returns the chart, if any peer ran. */

@@ -1,3 +1,4 @@
+import { judgeProducts } from "../harness/judge-products.ts";
 import { buildWithHomp, runOn } from "../harness/processes.ts";
 import { figure, median, type Suite, withSpread } from "../harness/suite.ts";
 import type { ShapeResult } from "../programs/gemm-shapes.ts";
@@ -26,9 +27,12 @@ export const shapes: Suite = {
     const args = [...(small ? [0, 0] : [300, 50]), ...sizes.flat()];
     const file = await buildWithHomp("programs/gemm-shapes.ts");
     const { results, stats } = await runOn<{ results: ShapeResult[] }>("webgpu", file, args);
-    const rates = results.map(
-      ({ timesMs }, at) => sizes[at].reduce((work, size) => work * size, 2) / median(timesMs) / 1e9,
-    );
+    const products = sizes.map(([count, ...size], at) => ({
+      name: `${count} of ${size.join(" x ")}`,
+      flops: size.reduce((work, length) => work * length, 2 * count),
+      ms: median(results[at].timesMs),
+    }));
+    const rates = products.map(({ flops, ms }) => flops / ms / 1e9);
     for (const [at, { error }] of results.entries()) {
       if (typeof error !== "number" || error > TOLERANCE) report.fail(`${sizes[at]} has the relative error ${error}`);
     }
@@ -43,6 +47,7 @@ export const shapes: Suite = {
         figure(rates[at] / rates[0]),
       ]),
     );
+    judgeProducts(products, report);
     manual?.writeTable(table);
   },
 };
