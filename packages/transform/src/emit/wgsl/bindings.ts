@@ -114,7 +114,8 @@ export class Bindings {
       ...uniforms.flatMap((uniform) => this.#uniformFields(uniform)),
     ];
     const buffers = this.storage.map(({ name, word, written, atomic, inQuads }, position) => {
-      const type = `array<${atomic || inQuads ? `${atomic ? "atomic" : "vec4"}<${word}>` : word}>`;
+      const plain = inQuads ? `vec4<${word}>` : word;
+      const type = `array<${atomic ? `atomic<${word}>` : plain}>`;
       return `@group(0) @binding(${position + 1}) var<storage, ${written ? "read_write" : "read"}> ${name}: ${type};`;
     });
     return `struct Launch {

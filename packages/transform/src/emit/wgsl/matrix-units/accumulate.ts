@@ -69,12 +69,8 @@ export class Accumulation {
 
   /** Adds those too. `staged` is free by then, and takes several fragments of each subgroup between two barriers. */
   addLastSegment(): string {
-    const sums = upTo(this.#layout.sums);
-    const atOnce = sums.filter((sum) => this.#cells.roomFor(sum + 1) <= this.#stagedLength).length;
-    return repeat(Math.ceil(sums.length / atOnce), (round) => {
-      const some = sums.slice(round * atOnce, (round + 1) * atOnce);
-      return `workgroupBarrier();\n${this.#addToTotals("staged", some)}`;
-    });
+    const atOnce = upTo(this.#layout.sums).filter((sum) => this.#cells.roomFor(sum + 1) <= this.#stagedLength).length;
+    return this.#layout.inRounds(atOnce, (sums) => this.#addToTotals("staged", sums));
   }
 
   /** Where one of this thread's copies comes from in the first step, and where it goes. */

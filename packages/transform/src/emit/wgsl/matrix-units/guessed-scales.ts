@@ -4,7 +4,7 @@
  * infinity, which the results show. Each thread keeps the least that it met, in case that was too small.
  */
 import { repeat, upTo } from "../text.ts";
-import { MODERATE_EXPONENT, type ProductTiles, STEPS_PER_TURN } from "./product-tiles.ts";
+import { MODERATE_EXPONENT, type ProductTiles } from "./product-tiles.ts";
 import type { Pair, QuadSide } from "./quad-sides.ts";
 
 /** The greatest element that was seen gets this exponent. Others may be 2^6 times as large, or 2^23 times as small. */
@@ -102,12 +102,11 @@ export class GuessedScales {
 
   /** After the loop. `leastSize` holds past the next barrier. */
   countLosses(turns: string): string {
-    const perTurn = STEPS_PER_TURN * this.#tiles.product.units.side;
     const count = (side: QuadSide): string => `{
       let own = scales[${this.#groupOf(side)}];
       let least_exact = ${LEAST_NORMAL_HALF}f / min(min(own.x, own.y), min(own.z, own.w));
       if (least_${side.name} / 2u < bitcast<u32>(least_exact)) {
-        atomicAdd(&lossy_terms, ${turns} * ${perTurn / side.members}u);
+        atomicAdd(&lossy_terms, ${turns} * ${this.#tiles.turnLength / side.members}u);
       }
     }`;
     return this.#sides.map(count).join("\n");

@@ -8,7 +8,7 @@ import { isLight } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { TileShape } from "../schedules/tiles.ts";
 import type { Cut, ShaderBuilder } from "../shader-builder.ts";
-import { repeat } from "../text.ts";
+import { repeat, upTo } from "../text.ts";
 
 export const MATRIX_HEADER = `enable f16;
   enable subgroups;
@@ -119,6 +119,11 @@ export class ProductTiles {
     return [...this.batch, this.rows, this.columns];
   }
 
+  /** Iterations in one turn of the multiplication. */
+  get turnLength(): number {
+    return STEPS_PER_TURN * this.product.units.side;
+  }
+
   /** The most iterations that a tile which splits its own operands multiplies at a go: a segment for each of its sets of fragments. */
   get blockLength(): number {
     return 2 * this.product.tile.segment;
@@ -141,6 +146,14 @@ export class ProductTiles {
       let lane = thread % ${units.lanes}u;
       let rows_in = subgroup / ${tile.subgroups[1]}u * ${tile.fragments[0] * units.side}u;
       let columns_in = subgroup % ${tile.subgroups[1]}u * ${tile.fragments[1] * units.side}u;`;
+  }
+
+  /** Code for the subgroup's sums, so many at a time, each round after a barrier. */
+  inRounds(atOnce: number, code: (sums: readonly number[]) => string): string {
+    const sums = upTo(this.sums);
+    return repeat(Math.ceil(sums.length / atOnce), (round) => {
+      return `workgroupBarrier();\n${code(sums.slice(round * atOnce, (round + 1) * atOnce))}`;
+    });
   }
 
   /** Reads one half of the subgroup's fragments of a factor. `place` takes a fragment's first line, counted from the subgroup's. */

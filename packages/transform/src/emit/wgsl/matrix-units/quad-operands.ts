@@ -1,4 +1,5 @@
 /** Operands that can be loaded as quads: four neighbouring elements in one aligned access. */
+import { constant } from "../../../ir/build.ts";
 import type { Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import { arraysWritten, loadsIn, mentions } from "../../../ir/queries.ts";
 import { operandsOf, replaceLargest, subexpressions } from "../../../ir/walk.ts";
@@ -28,7 +29,7 @@ export function asQuads(product: Product, operand: Operand, axis: Variable): Qua
   if (!stage.arrays.includes(load.array) || arraysWritten(stage.body).has(load.array)) return undefined;
   const valueFrom = (element: Expr): Expr =>
     replaceLargest(operand.value, (part) => (part === load ? element : undefined));
-  const rest = valueFrom({ kind: "const", value: 0, type: "f32", span: load.span });
+  const rest = valueFrom(constant(0, load.span, "f32"));
   if (mentions(rest, new Set([axis, counter])) || subexpressions(rest).length > MOST_SUBEXPRESSIONS) return undefined;
   if (!isAffine(load.index, new Set([...stage.axes, counter]))) return undefined;
   const isAlongLoop = liesAlongLoop(contraction, operand, axis);

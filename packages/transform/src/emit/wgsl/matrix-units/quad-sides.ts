@@ -52,7 +52,8 @@ export abstract class QuadSide {
 
   /** Quads that each thread loads in a turn. */
   get quads(): number {
-    return (this.cut.size * STEPS_PER_TURN * this.side) / 4 / this.context.tiles.threads;
+    const { turnLength, threads } = this.context.tiles;
+    return (this.cut.size * turnLength) / 4 / threads;
   }
 
   /** Threads in a group. */
@@ -121,7 +122,7 @@ export abstract class QuadSide {
 
 /** Each quad holds four iterations of a line. A line is staged with both steps' halves side by side. */
 class AlongLoop extends QuadSide {
-  readonly #lanes = (STEPS_PER_TURN * this.side) / 4;
+  readonly #lanes = this.context.tiles.turnLength / 4;
   readonly groups = this.context.tiles.threads / this.#lanes;
   readonly toLow = this.side / 8;
   readonly #stride = STEPS_PER_TURN * 2 * this.toLow + 1;
@@ -177,7 +178,7 @@ class AcrossLoop extends QuadSide {
   readonly groups = this.cut.size / 4;
   readonly toLow = this.cut.size / 8;
   readonly #stride = 2 * this.toLow + 1;
-  readonly stagedLength = STEPS_PER_TURN * this.side * this.#stride;
+  readonly stagedLength = this.context.tiles.turnLength * this.#stride;
   readonly group = `thread % ${this.groups}u`;
   /** Which of a step's iterations the thread's first quad holds. */
   readonly #slot = `(thread / ${this.groups}u)`;

@@ -8,7 +8,7 @@
  */
 import { repeat } from "../text.ts";
 import { type GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
-import { type ProductTiles, type ReadFragments, STEPS_PER_TURN } from "./product-tiles.ts";
+import type { ProductTiles, ReadFragments } from "./product-tiles.ts";
 import type { Pair, QuadSide } from "./quad-sides.ts";
 
 /** With fewer in the loop's body, the driver unrolls it until its registers spill. */
@@ -20,19 +20,17 @@ export class SplittingLoop {
   readonly #sides: readonly QuadSide[];
   readonly #scales: GuessedScales;
   readonly #count: string;
-  readonly #perTurn: number;
 
   constructor(tiles: ProductTiles, sides: readonly QuadSide[], scales: GuessedScales, count: string) {
     this.#tiles = tiles;
     this.#sides = sides;
     this.#scales = scales;
     this.#count = count;
-    this.#perTurn = STEPS_PER_TURN * tiles.product.units.side;
   }
 
   /** Declares the number of `turns`. Each of a block's two segments needs one. */
   prepare(): string {
-    return `let turns = max(2u, ceil_div(${this.#count}, ${this.#perTurn}u));
+    return `let turns = max(2u, ceil_div(${this.#count}, ${this.#tiles.turnLength}u));
       ${this.#eachSide((side) => `let ${side.name}_group = ${side.group};\n${side.route()}`)}`;
   }
 
@@ -96,7 +94,7 @@ export class SplittingLoop {
   }
 
   #firstOf(turn: string): string {
-    return `(${turn}) * ${this.#perTurn}u`;
+    return `(${turn}) * ${this.#tiles.turnLength}u`;
   }
 
   #eachSide(code: (side: QuadSide) => string): string {

@@ -1,7 +1,7 @@
 /** What a workgroup needs in order to multiply blocks of iterations straight from the operands, splitting them as it goes. */
 import { StatementPrinter } from "../print-statements.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
-import { repeat, upTo } from "../text.ts";
+import { repeat } from "../text.ts";
 import { Cells } from "./cells.ts";
 import { GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
 import type { ProductTiles } from "./product-tiles.ts";
@@ -60,25 +60,21 @@ export function splittingTile(tiles: ProductTiles, operands: readonly QuadOperan
   };
 }
 
-function addToTotals({ sums }: ProductTiles, cells: Cells): string {
-  const round = (first: number): string => {
-    const some = upTo(sums).slice(first, first + SUMS_AT_ONCE);
-    const fragments = some.flatMap((sum) => [`sum_${sum}`, `rest_${sum}`]);
-    const add = (sum: number, cell: number, pair: string): string => {
-      const below = cells.below(Math.floor(sum / cells.columns) * cells.perFragment + cell);
-      const factors = `factors[first_below + ${below}u], factors[${cells.lineOfColumn(sum % cells.columns)}]`;
-      return `totals[${cells.indexOf(sum, cell)}] += join(${pair}, ${factors});`;
-    };
-    return `workgroupBarrier();
-      ${cells.pass("staged", fragments, (value) =>
-        repeat(some.length, (at) =>
-          repeat(cells.perFragment, (cell) =>
-            add(some[at], cell, `${value(2 * at, cell)}, ${value(2 * at + 1, cell)}`),
-          ),
-        ),
-      )}`;
+function addToTotals(tiles: ProductTiles, cells: Cells): string {
+  const add = (sum: number, cell: number, pair: string): string => {
+    const below = cells.below(Math.floor(sum / cells.columns) * cells.perFragment + cell);
+    const factors = `factors[first_below + ${below}u], factors[${cells.lineOfColumn(sum % cells.columns)}]`;
+    return `totals[${cells.indexOf(sum, cell)}] += join(${pair}, ${factors});`;
+  };
+  const round = (sums: readonly number[]): string => {
+    const fragments = sums.flatMap((sum) => [`sum_${sum}`, `rest_${sum}`]);
+    return cells.pass("staged", fragments, (value) =>
+      repeat(sums.length, (at) =>
+        repeat(cells.perFragment, (cell) => add(sums[at], cell, `${value(2 * at, cell)}, ${value(2 * at + 1, cell)}`)),
+      ),
+    );
   };
   return `all_scaled = 0f;
     least_size = 0x1p127f;
-    ${repeat(Math.ceil(sums / SUMS_AT_ONCE), (at) => round(at * SUMS_AT_ONCE))}`;
+    ${tiles.inRounds(SUMS_AT_ONCE, round)}`;
 }
