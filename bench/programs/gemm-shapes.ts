@@ -1,6 +1,6 @@
 // Times one batched product at several shapes, on data of both signs, and checks samples of each result against f64.
 // Arguments: the least milliseconds of warming up, the milliseconds that a batch should take, and then four sizes for each shape.
-import { numericArguments, randomFloats, timeBatches } from "./support.ts";
+import { numericArguments, randomFloats, relativeError, type Sample, timeBatches } from "./support.ts";
 
 export interface ShapeResult {
   readonly timesMs: number[];
@@ -42,14 +42,13 @@ for (let at = 0; at < sizes.length; at += 4) {
     }
     // #pragma homp multiply synchronize
   });
-  let [errors, values] = [0, 0];
+  const samples: Sample[] = [];
   for (let sample = 1; sample <= 32; sample++) {
     const [row, j] = [(sample * 7919) % (count * m), (sample * 104729) % n];
     let exact = 0;
     for (let p = 0; p < k; p++) exact += a[row * k + p] * b[(Math.floor(row / m) * k + p) * n + j];
-    errors += (c[row * n + j] - exact) ** 2;
-    values += exact ** 2;
+    samples.push([c[row * n + j], exact]);
   }
-  results.push({ timesMs, error: Math.sqrt(errors / values) });
+  results.push({ timesMs, error: relativeError(samples) });
 }
 console.log(JSON.stringify({ results }));

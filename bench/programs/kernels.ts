@@ -24,7 +24,7 @@ import {
   stencil3d,
   transpose,
 } from "./kernel-codelets.ts";
-import { numericArguments, randomFloats, timeBatches } from "./support.ts";
+import { numericArguments, randomFloats, relativeError, type Sample, timeBatches } from "./support.ts";
 
 export interface KernelResult {
   readonly name: string;
@@ -68,14 +68,13 @@ function measure(
     // #pragma homp gemm synchronize
   });
   const samples: [number, number][] = [];
-  let [errors, values] = [0, 0];
+  const compared: Sample[] = [];
   for (let count = 1; count <= SAMPLES; count++) {
     const [index, expected] = sample(count * 7919, count * 104729);
     samples.push([index, expected]);
-    errors += (result[index] - expected) ** 2;
-    values += expected ** 2;
+    compared.push([result[index], expected]);
   }
-  results.push({ name, call, samples, work, timesMs, error: Math.sqrt(errors / values) });
+  results.push({ name, call, samples, work, timesMs, error: relativeError(compared) });
 }
 
 function measureGemm(rows: number, columns: number, depth: number): void {
