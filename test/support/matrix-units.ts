@@ -3,6 +3,7 @@ import { afterAll } from "vitest";
 import { openWebGpuDevice } from "../../packages/runtime/src/webgpu/webgpu-device.ts";
 import { matrixSchedules } from "../../packages/transform/src/emit/wgsl/matrix-units/matrix-schedule.ts";
 import { parseStage } from "./parse-stage.ts";
+import { seededRandom } from "./random.ts";
 import { defineStage } from "./run-shader.ts";
 
 export const AFTER_SPLITTING = "matrix units";
@@ -31,13 +32,10 @@ export function product(update = `sum += ${left} * ${right}`) {
   }`);
 }
 
-let state = 1;
+const next = seededRandom(1);
 
 /** Seeded, and between -0.5 and 0.5. */
-export function random() {
-  state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-  return state / 2 ** 32 - 0.5;
-}
+export const random = () => next() - 0.5;
 
 /** Opens a device for one test file. Lavapipe has small units of its own, which run the same code. Other adapters have none to test. */
 export function usingMatrixUnits() {
