@@ -8,6 +8,7 @@ import { defineStage } from "./run-shader.ts";
 
 export const AFTER_SPLITTING = "matrix units";
 export const IN_ONE_PASS = "matrix units, in one pass";
+export const UNALIGNED = "matrix units, in one pass, unaligned";
 export const IN_PARTS = "matrix units, in parts";
 
 /** The units truncate in each of a segment's 48 additions, and where the terms have one sign, all err the same way. */

@@ -21,3 +21,8 @@ export function upTo(count: number): number[] {
 export function repeat(count: number, code: (index: number) => string): string {
   return upTo(count).map(code).join("\n");
 }
+
+/** The last group may be shorter. */
+export function inGroups<Item>(items: readonly Item[], size: number): Item[][] {
+  return upTo(Math.ceil(items.length / size)).map((group) => items.slice(group * size, (group + 1) * size));
+}

@@ -3,9 +3,9 @@
  * of each block. Low halves are scaled up further, and summed apart, so that a guess may be far off. An element that is too large becomes an
  * infinity, which the results show. Each thread keeps the least that it met, in case that was too small.
  */
-import { repeat, upTo } from "../text.ts";
+import { inGroups, upTo } from "../text.ts";
 import { MODERATE_EXPONENT, type ProductTiles } from "./product-tiles.ts";
-import type { Pair, QuadSide } from "./quad-sides.ts";
+import type { SplitSide, TurnValue } from "./split-sides.ts";
 
 /** The greatest element that was seen gets this exponent. Others may be 2^6 times as large, or 2^23 times as small. */
 const GUESSED_EXPONENT = 9;
@@ -17,32 +17,24 @@ const LEAST_NORMAL_HALF = 2 ** -14;
  * halves. That, times the greatest f16, must be under 2^-21 of the terms' magnitudes.
  */
 const LEAST_SIZE_PER_LOSS = 2 ** (-24 - LOW_EXPONENT + 16 + 21);
+/** A line is sparse if a sample of this many elements has only zeros. */
+const SAMPLE_LENGTH = 8;
 
 export class GuessedScales {
   readonly #tiles: ProductTiles;
-  readonly #sides: readonly QuadSide[];
-  /** The last of `scales` stays zero. */
-  readonly #none: number;
+  readonly #sides: readonly SplitSide[];
 
-  constructor(tiles: ProductTiles, sides: readonly QuadSide[]) {
+  constructor(tiles: ProductTiles, sides: readonly SplitSide[]) {
     this.#tiles = tiles;
     this.#sides = sides;
-    this.#none = sides[0].groups + sides[1].groups;
   }
 
-  /** `factors` undo the lines' scales. */
+  /** `factors` undo the lines' scales. The last of `scales` stays zero. */
   get declarations(): string {
-    return `var<workgroup> scales: array<vec4f, ${this.#none + 1}>;
-      var<workgroup> factors: array<f32, ${this.#tiles.tileLines}>;
+    const { tileLines } = this.#tiles;
+    return `var<workgroup> scales: array<f32, ${tileLines + 4}>;
+      var<workgroup> factors: array<f32, ${tileLines}>;
       var<workgroup> lossy_terms: atomic<u32>;
-
-      fn greatest_in(quad: vec4f) -> f32 { return max(max(abs(quad.x), abs(quad.y)), max(abs(quad.z), abs(quad.w))); }
-
-      // Zeros wrap round to the top.
-      fn least_in(quad: vec4f, two: u32, others: u32) -> u32 {
-        let ranks = bitcast<vec4u>(quad) * two - 1u;
-        return min(min(min(min(others, ranks.x), ranks.y), ranks.z), ranks.w);
-      }
 
       fn split(pair: vec2f) -> vec2u {
         let high = pack2x16float(pair) + opaque_zero;
@@ -51,64 +43,58 @@ export class GuessedScales {
   }
 
   get workgroupBytes(): number {
-    return 16 * (this.#none + 2) + 4 * this.#tiles.tileLines;
+    return 8 * this.#tiles.tileLines + 32;
   }
 
   /** Zero, but not known before the last barrier. Work that uses it can't be moved up, to where its loads are still under way. */
   get lateZero(): string {
-    return `bitcast<u32>(scales[${this.#none}].x)`;
+    return `bitcast<u32>(scales[${this.#tiles.tileLines + 3}])`;
   }
 
-  /** From the quads with these names. It needs `staged` to be free. */
-  guess(first: string, last: string): string {
-    const { threads, rows } = this.#tiles;
-    const share = (side: QuadSide, at: number): string =>
-      `staged[${at * threads}u + thread] = bitcast<vec4u>(max(${side.greatest(first)}, ${side.greatest(last)}));
-      var least_${side.name} = 0xffffffffu;`;
-    const decide = (side: QuadSide, at: number): string => {
-      const seen = upTo(side.members).map((member) => `staged[${at * threads}u + ${side.member("own", member)}]`);
-      const fold = (pick: string): string => seen.reduce((others, one) => `${pick}(${others}, ${one})`);
-      const record = (line: string, component: number): string =>
-        `factors[${at * rows.size}u + ${line}] = bitcast<f32>((127 - exponents[${component}]) << 23u);`;
-      return `if (thread - ${this.#firstOf(side)}u < ${side.groups}u) {
-        let own = thread - ${this.#firstOf(side)}u;
-        let of_line = ${fold("max")};
-        // A few elements among zeros say little, so such a line goes by its neighbours.
-        let of_all = subgroupMax(max(max(of_line.x, of_line.y), max(of_line.z, of_line.w)));
-        let greatest = select(of_line, vec4u(of_all), ${fold("min")} == vec4u());
-        let wanted = ${GUESSED_EXPONENT} - select(vec4i(greatest >> vec4u(23u)) - 127, vec4i(), greatest == vec4u());
-        let exponents = clamp(wanted, vec4i(-${MODERATE_EXPONENT}), vec4i(${MODERATE_EXPONENT}));
-        scales[thread] = bitcast<vec4f>((127 + exponents) << vec4u(23u));
-        ${side.linesOf("own").map(record).join("\n")}
-      }`;
-    };
+  /** From the values with these names. Each thread decides for one line. It needs `staged` to be free. */
+  guess(sets: readonly string[]): string {
+    const [rows, columns] = this.#sides.map((side) => this.#sample(side, sets));
     return `if (thread == 0u) { atomicStore(&lossy_terms, 0u); }
-      ${this.#sides.map(share).join("\n")}
+      ${this.#sides.map((side) => `var least_${side.name} = 0xffffffffu;`).join("\n")}
+      ${rows.share}
+      ${columns.share}
       workgroupBarrier();
-      ${this.#sides.map(decide).join("\n")}
+      {
+        var samples: vec2u;
+        if (thread < ${this.#tiles.rows.size}u) { samples = ${rows.range}; } else { samples = ${columns.range}; }
+        // A few elements among zeros say little, so such a line goes by its neighbours.
+        let greatest = select(samples.y, subgroupMax(samples.y), samples.x == 0u);
+        let wanted = ${GUESSED_EXPONENT} - select(i32(greatest >> 23u) - 127, 0, greatest == 0u);
+        let exponent = clamp(wanted, -${MODERATE_EXPONENT}, ${MODERATE_EXPONENT});
+        scales[thread] = bitcast<f32>((127 + exponent) << 23u);
+        factors[thread] = bitcast<f32>((127 - exponent) << 23u);
+      }
       workgroupBarrier();`;
   }
 
-  watch(side: QuadSide, quads: string): string {
+  /** Doubling drops the sign, and zeros wrap round to the top. */
+  watch(side: SplitSide, set: string): string {
     const least = `least_${side.name}`;
-    const names = side.quadNames(quads);
-    return repeat(names.length, (at) => `${least} = least_in(${names[at]}, 2u + ${this.lateZero}, ${least});`);
+    const ranks = side.values(set).map(({ code }) => `bitcast<u32>(${code}) * two - 1u`);
+    return `{
+      let two = 2u + ${this.lateZero};
+      ${ranks.map((rank) => `${least} = min(${least}, ${rank});`).join("\n")}
+    }`;
   }
 
-  /** The pair's halves, which are zeros unless `isReal` holds. */
-  split(side: QuadSide, { values, swizzle }: Pair, isReal = "true"): string {
-    return `split(${values} * scales[select(${this.#none}u, ${this.#groupOf(side)}, ${isReal})].${swizzle})`;
+  /** A word of the two values' high halves, and one of their low halves. */
+  split(pair: readonly TurnValue[]): string {
+    return `split(vec2f(${pair.map(({ code, line }) => `${code} * scales[${line}]`).join(", ")}))`;
   }
 
   /** After the loop. `leastSize` holds past the next barrier. */
   countLosses(turns: string): string {
-    const count = (side: QuadSide): string => `{
-      let own = scales[${this.#groupOf(side)}];
-      let least_exact = ${LEAST_NORMAL_HALF}f / min(min(own.x, own.y), min(own.z, own.w));
-      if (least_${side.name} / 2u < bitcast<u32>(least_exact)) {
-        atomicAdd(&lossy_terms, ${turns} * ${this.#tiles.turnLength / side.members}u);
-      }
-    }`;
+    const count = (side: SplitSide): string => {
+      const scales = new Set(side.values("").map(({ line }) => `scales[${line}]`));
+      return `if (least_${side.name} / 2u < bitcast<u32>(${LEAST_NORMAL_HALF}f / ${fold("min", [...scales])})) {
+        atomicAdd(&lossy_terms, ${turns} * ${this.#tiles.turnLength / side.share.members}u);
+      }`;
+    };
     return this.#sides.map(count).join("\n");
   }
 
@@ -117,11 +103,33 @@ export class GuessedScales {
     return `f32(atomicLoad(&lossy_terms)) * ${LEAST_SIZE_PER_LOSS}f`;
   }
 
-  #firstOf(side: QuadSide): number {
-    return side === this.#sides[0] ? 0 : this.#sides[0].groups;
+  /**
+   * Threads `share` their greatest magnitudes in a table, which has a column for each of the tile's lines. `range` is then the
+   * least and the greatest sample of the thread's own line.
+   */
+  #sample(side: SplitSide, sets: readonly string[]): { share: string; range: string } {
+    const { members, member } = side.share;
+    const pitch = this.#tiles.tileLines / 4 + 1;
+    const entry = (row: string, line: string): string =>
+      `staged[(${row}) * ${pitch}u + (${line}) / 4u][(${line}) % 4u]`;
+    const values = sets.flatMap((set) => side.values(set));
+    const perLine = (sets.length * this.#tiles.turnLength) / members;
+    const entryLength = Math.min(SAMPLE_LENGTH, perLine);
+    const shareLine = (line: string): string[] => {
+      const magnitudes = values.filter((value) => value.line === line).map(({ code }) => `abs(${code})`);
+      return inGroups(magnitudes, entryLength).map(
+        (group, at) => `${entry(`${member} + ${at * members}u`, line)} = bitcast<u32>(${fold("max", group)});`,
+      );
+    };
+    const entries = upTo((members * perLine) / entryLength).map((row) => entry(`${row}u`, "thread"));
+    const samples = inGroups(entries, SAMPLE_LENGTH / entryLength).map((group) => fold("max", group));
+    return {
+      share: [...new Set(values.map(({ line }) => line))].flatMap(shareLine).join("\n"),
+      range: `vec2u(${fold("min", samples)}, ${fold("max", samples)})`,
+    };
   }
+}
 
-  #groupOf(side: QuadSide): string {
-    return `${this.#firstOf(side)}u + ${side.name}_group`;
-  }
+function fold(pick: "min" | "max", values: readonly string[]): string {
+  return values.reduce((others, value) => `${pick}(${others}, ${value})`);
 }

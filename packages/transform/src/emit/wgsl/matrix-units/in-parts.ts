@@ -1,16 +1,17 @@
 /**
  * A product whose loop is several blocks long. No registers are left for their running totals, so those go to scratch.
  * Where tiles are few, several workgroups take a part of each one's blocks, and two more passes add up and finish the parts.
+ * Loading quads would gain nothing here, so one form serves aligned operands and others.
  */
 import type { EmittedPass, EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
-import { repeat } from "../text.ts";
+import { inGroups, upTo } from "../text.ts";
 import { Cells } from "./cells.ts";
 import { finishTile } from "./finish-tile.ts";
+import type { PlainOperand } from "./plain-operands.ts";
 import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
-import type { QuadOperand } from "./quad-operands.ts";
 import { splittingTile } from "./splitting-tile.ts";
 
 /** Enough to keep a large GPU busy. */
@@ -18,7 +19,7 @@ const MANY_WORKGROUPS = 256;
 
 export function multiplyInParts(
   tiles: ProductTiles,
-  operands: readonly QuadOperand[],
+  operands: readonly PlainOperand[],
   applies: readonly string[],
 ): EmittedShader {
   const parts = new Parts(tiles);
@@ -53,8 +54,8 @@ class Parts {
   }
 
   /** A tile's only part finishes it. Any other that may be spoilt leaves a NaN among its totals. */
-  multiply(operands: readonly QuadOperand[]): { pass: EmittedPass; workgroupBytes: number } {
-    const { shader, ...tile } = splittingTile(this.#tiles, operands);
+  multiply(operands: readonly PlainOperand[]): { pass: EmittedPass; workgroupBytes: number } {
+    const { shader, ...tile } = splittingTile(this.#tiles, operands, 1);
     const ending = finishTile(this.#tiles, shader);
     const { code, workgroups } = shader.finish({
       schedule: "",
@@ -71,7 +72,7 @@ class Parts {
         for (var block = first_block; ; block++) {
           ${tile.multiply("block", "blocks")}
           if (block > first_block) {
-            ${this.#eachCell((total, partial) => `${total} = ${partial};`)}
+            ${this.#loadTotals()}
           } else {
             totals = array<f32, ${this.#cells.count}>();
           }
@@ -83,7 +84,7 @@ class Parts {
             return;
           }
           totals[0] = select(totals[0], f32_nan(), is_spoilt);
-          ${this.#eachCell((total, partial) => `${partial} = ${total};`)}
+          ${this.#eachQuad((totals, partial) => `${partial} = vec4f(${totals.join(", ")});`)}
           if (is_last) { return; }
         }`,
       workgroups: `${this.#tileCount} * ${this.#partCount}`,
@@ -100,7 +101,7 @@ class Parts {
     const { code, workgroups } = shader.finish({
       schedule: "",
       threads,
-      declarations: declarePartials(shader, "read_write"),
+      declarations: declarePartials(shader, "read_write", "f32"),
       main: `${this.#declareCounts(shader)}
         let at = group * ${threads}u + thread;
         let part_length = tiles * ${this.#tileLength}u;
@@ -129,7 +130,7 @@ class Parts {
         ${tiles.declarePlace(shader, "group")}
         ${this.#cells.declareFirst}
         var totals: array<f32, ${this.#cells.count}>;
-        ${this.#eachCell((total, partial) => `${total} = ${partial};`)}
+        ${this.#loadTotals()}
         let may_be_spoilt = !f32_isFinite(totals[0]);
         ${ending.vote}
         ${ending.code}`,
@@ -153,16 +154,25 @@ class Parts {
       let parts = max(1u, min(blocks, ${MANY_WORKGROUPS}u / tiles));`;
   }
 
-  /** Runs code for each of the thread's `totals`, and its place in the workgroup's `partials`. */
-  #eachCell(code: (total: string, partial: string) => string): string {
+  #loadTotals(): string {
+    return this.#eachQuad((totals, partial) => {
+      return `{\nlet quad = ${partial};\n${totals.map((total, at) => `${total} = quad[${at}];`).join(" ")}\n}`;
+    });
+  }
+
+  /** Runs code for each four of the thread's `totals`, and their place in the workgroup's `partials`. */
+  #eachQuad(code: (totals: readonly string[], partial: string) => string): string {
     const { threads } = this.#tiles;
+    const totals = upTo(this.#cells.count).map((cell) => `totals[${cell}]`);
     return `{
-      let first = group * ${this.#tileLength}u + thread;
-      ${repeat(this.#cells.count, (cell) => code(`totals[${cell}]`, `partials[first + ${cell * threads}u]`))}
+      let first = group * ${this.#tileLength / 4}u + thread;
+      ${inGroups(totals, 4)
+        .map((quad, at) => code(quad, `partials[first + ${at * threads}u]`))
+        .join("\n")}
     }`;
   }
 }
 
-function declarePartials({ bindings }: ShaderBuilder, access: "read" | "read_write"): string {
-  return `@group(0) @binding(${bindings.storage.length + 1}) var<storage, ${access}> partials: array<f32>;`;
+function declarePartials({ bindings }: ShaderBuilder, access: "read" | "read_write", element = "vec4f"): string {
+  return `@group(0) @binding(${bindings.storage.length + 1}) var<storage, ${access}> partials: array<${element}>;`;
 }

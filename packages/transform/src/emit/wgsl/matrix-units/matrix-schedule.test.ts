@@ -10,6 +10,7 @@ import {
   product,
   random,
   right,
+  UNALIGNED,
   usingMatrixUnits,
 } from "../../../../../../test/support/matrix-units.ts";
 import { defineStage, evaluate, runShader } from "../../../../../../test/support/run-shader.ts";
@@ -26,7 +27,7 @@ function worstError([batch, m, n, k], leftAt, rightAt, { schedule = AFTER_SPLITT
   const run = { arrays: [a, b, new Float32Array(batch * m * n)], uniforms: [m, n, k], extents: [batch, m, n] };
   const [, , c] = runShader(device, stage, shaderFor(stage, schedule), {
     ...run,
-    origin: schedule === AFTER_SPLITTING ? 3 : 4,
+    origin: schedule === IN_ONE_PASS ? 4 : 3,
   });
   expect(device.lastSchedule).toBe(schedule);
   return c.reduce((worst, actual, at) => {
@@ -77,7 +78,8 @@ test.runIf(hasUnits).each([
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
   for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(MOST_ERROR);
   expect(worstError(IN_QUADS, leftAt, rightAt, { schedule: IN_ONE_PASS })).toBeLessThan(MOST_ERROR);
-  expect(worstError([1, 19, 36, 1100], leftAt, rightAt, { schedule: IN_PARTS })).toBeLessThan(MOST_ERROR);
+  expect(worstError(SHORT_LINES, leftAt, rightAt, { schedule: UNALIGNED })).toBeLessThan(MOST_ERROR);
+  expect(worstError([1, 19, 37, 1101], leftAt, rightAt, { schedule: IN_PARTS })).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
@@ -131,16 +133,16 @@ test("reads short lines once and long ones twice, with no idle workgroups", () =
   ]);
 });
 
-test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS, IN_PARTS])("%s can be turned off", (schedule) => {
+test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS, UNALIGNED, IN_PARTS])("%s can be turned off", (schedule) => {
   const without = openWebGpuDevice({ matrixUnits: false });
   expect(without.prepare(defineStage(adding, shaderFor(adding, schedule)))).toBe(false);
   without.close();
 });
 
 test("is offered for large sums of products alone", () => {
-  const [, , { schedule, applies }] = emitShaders(adding, "f32");
+  const { applies } = emitShaders(adding, "f32").find(({ schedule }) => schedule === AFTER_SPLITTING);
   const at = (n) => evaluate(applies)({ from: [0, 0, 0], to: [1, n, n], uniforms: [n, n, n] });
-  expect([schedule, at(256), at(4096), at(40_000)]).toEqual(["matrix units", false, true, false]);
+  expect([at(256), at(4096), at(40_000)]).toEqual([false, true, false]);
   expect(matrixSchedules(product(`sum = min(sum, ${left} + ${right})`))).toEqual([]);
   expect(matrixSchedules(product(`sum += abs(${left} * ${right})`))).toEqual([]);
   expect(matrixSchedules(product(`if (p != 3) sum += ${left} * ${right}`))).toEqual([]);

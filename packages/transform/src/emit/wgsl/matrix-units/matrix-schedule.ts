@@ -14,8 +14,8 @@ import { addedTerm } from "../sums.ts";
 import { multiplyInParts } from "./in-parts.ts";
 import { multiplyHalves } from "./multiply-halves.ts";
 import { multiplyInOnePass } from "./one-pass.ts";
+import { asPlainOperand } from "./plain-operands.ts";
 import { type MatrixTile, type MatrixUnits, type Product, ProductTiles } from "./product-tiles.ts";
-import { asQuads } from "./quad-operands.ts";
 import { SplitLayout } from "./split-layout.ts";
 import { splittingPasses } from "./split-operands.ts";
 
@@ -54,20 +54,26 @@ export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): E
 function splittingInTiles(product: Product): EmittedShader[] {
   const { stage, contraction, iterations } = product;
   const { row, column, rowOperands, columnOperands } = contraction;
-  const [left, right] = [asQuads(product, rowOperands[0], row), asQuads(product, columnOperands[0], column)];
+  const [left, right] = [
+    asPlainOperand(product, rowOperands[0], row),
+    asPlainOperand(product, columnOperands[0], column),
+  ];
   if (!left || !right) return [];
   const tiles = new ProductTiles(product);
   const [rows, columns] = [row, column].map((axis) => extentOf(stage, axis));
   const isNarrow = `2 * ${rows} * ${columns} <= ${WIDEST_SIDE} * (${rows} + ${columns})`;
-  const both = [
+  const all = [
     ...[rows, columns].map((extent) => `${extent} > 96`),
     `(${isNarrow} || !(${suitsPasses(product).join(" && ")}))`,
     ...boundWork(product),
-    ...new Set([...left.conditions, ...right.conditions]),
+    ...new Set([left.isContiguous, right.isContiguous]),
   ];
+  const isShort = [`${iterations} >= 64`, `${iterations} <= ${tiles.blockLength}`, ...all];
+  const isAligned = [...new Set([...left.alignment, ...right.alignment])].join(" && ");
   return [
-    multiplyInOnePass(tiles, [left, right], [`${iterations} >= 64`, `${iterations} <= ${tiles.blockLength}`, ...both]),
-    multiplyInParts(tiles, [left, right], [`${iterations} > ${tiles.blockLength}`, ...both]),
+    multiplyInOnePass(tiles, [left, right], 4, [...isShort, isAligned]),
+    multiplyInOnePass(tiles, [left, right], 1, [...isShort, `!(${isAligned})`]),
+    multiplyInParts(tiles, [left, right], [`${iterations} > ${tiles.blockLength}`, ...all]),
   ];
 }
 

@@ -3,20 +3,21 @@ import type { EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
 import { Cells } from "./cells.ts";
 import { finishTile } from "./finish-tile.ts";
+import type { PlainOperand } from "./plain-operands.ts";
 import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
-import type { QuadOperand } from "./quad-operands.ts";
 import { splittingTile } from "./splitting-tile.ts";
 
 export function multiplyInOnePass(
   tiles: ProductTiles,
-  operands: readonly QuadOperand[],
+  operands: readonly PlainOperand[],
+  width: 1 | 4,
   applies: readonly string[],
 ): EmittedShader {
-  const { shader, ...tile } = splittingTile(tiles, operands);
+  const { shader, ...tile } = splittingTile(tiles, operands, width);
   const ending = finishTile(tiles, shader);
   return {
     ...shader.finish({
-      schedule: "matrix units, in one pass",
+      schedule: `matrix units, in one pass${width === 1 ? ", unaligned" : ""}`,
       threads: tiles.threads,
       header: MATRIX_HEADER,
       declarations: `${tile.declarations}\n\n${ending.declarations}`,

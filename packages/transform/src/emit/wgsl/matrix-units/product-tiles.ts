@@ -8,7 +8,7 @@ import { isLight } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { TileShape } from "../schedules/tiles.ts";
 import type { Cut, ShaderBuilder } from "../shader-builder.ts";
-import { repeat, upTo } from "../text.ts";
+import { inGroups, repeat, upTo } from "../text.ts";
 
 export const MATRIX_HEADER = `enable f16;
   enable subgroups;
@@ -35,7 +35,7 @@ export interface MatrixUnits {
 }
 
 export interface MatrixTile {
-  /** A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns: at most 4 each. */
+  /** A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns: at most 4 each. They must give a thread for each row and column. */
   readonly fragments: readonly [number, number];
   readonly subgroups: readonly [number, number];
   /** The units truncate as they add, so no sum of theirs takes more iterations than this. */
@@ -150,10 +150,9 @@ export class ProductTiles {
 
   /** Code for the subgroup's sums, so many at a time, each round after a barrier. */
   inRounds(atOnce: number, code: (sums: readonly number[]) => string): string {
-    const sums = upTo(this.sums);
-    return repeat(Math.ceil(sums.length / atOnce), (round) => {
-      return `workgroupBarrier();\n${code(sums.slice(round * atOnce, (round + 1) * atOnce))}`;
-    });
+    return inGroups(upTo(this.sums), atOnce)
+      .map((sums) => `workgroupBarrier();\n${code(sums)}`)
+      .join("\n");
   }
 
   /** Reads one half of the subgroup's fragments of a factor. `place` takes a fragment's first line, counted from the subgroup's. */

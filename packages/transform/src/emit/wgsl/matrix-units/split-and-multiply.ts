@@ -5,33 +5,36 @@
  * A turn splits what it loads before it ends, or the driver would put off the loads until the next turn, and then wait for them.
  * The pieces are then a step late for their turn: the first goes to its second step, and the second to the step after. A
  * block's last turn gives its second piece to the block's first step.
+ *
+ * The very first turn is the one that may be short, so that no load in the loop needs a bound.
  */
-import { repeat } from "../text.ts";
+import { inGroups, repeat } from "../text.ts";
 import { type GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
-import type { ProductTiles, ReadFragments } from "./product-tiles.ts";
-import type { Pair, QuadSide } from "./quad-sides.ts";
+import type { Half, ProductTiles, ReadFragments } from "./product-tiles.ts";
+import { PIECES, type SplitSide, type TurnValue } from "./split-sides.ts";
 
 /** With fewer in the loop's body, the driver unrolls it until its registers spill. */
 const TURNS_IN_BODY = 2;
-const PIECES = [0, 1];
 
 export class SplittingLoop {
   readonly #tiles: ProductTiles;
-  readonly #sides: readonly QuadSide[];
+  readonly #sides: readonly SplitSide[];
   readonly #scales: GuessedScales;
   readonly #count: string;
 
-  constructor(tiles: ProductTiles, sides: readonly QuadSide[], scales: GuessedScales, count: string) {
+  constructor(tiles: ProductTiles, sides: readonly SplitSide[], scales: GuessedScales, count: string) {
     this.#tiles = tiles;
     this.#sides = sides;
     this.#scales = scales;
     this.#count = count;
   }
 
-  /** Declares the number of `turns`. Each of a block's two segments needs one. */
+  /** Declares the number of `turns`, and how many iterations the first one lacks. There must be a turn for each of a block's two segments. */
   prepare(): string {
-    return `let turns = max(2u, ceil_div(${this.#count}, ${this.#tiles.turnLength}u));
-      ${this.#eachSide((side) => `let ${side.name}_group = ${side.group};\n${side.route()}`)}`;
+    const { turnLength } = this.#tiles;
+    return `let turns = ceil_div(${this.#count}, ${turnLength}u);
+      let lacking = turns * ${turnLength}u - ${this.#count};
+      ${this.#eachSide((side) => side.route())}`;
   }
 
   /**
@@ -66,59 +69,65 @@ export class SplittingLoop {
   /** Up to the first step's first fragments. */
   #begin(): string {
     const scales = this.#scales;
-    return `${this.#eachSide((side) => side.fetch("first", this.#firstOf("first_turn")))}
-      ${this.#eachSide((side) => side.fetch("last", this.#firstOf("last_turn")))}
+    const { turnLength } = this.#tiles;
+    return `let first_start = max(first_turn * ${turnLength}u, lacking) - lacking;
+      let last_start = last_turn * ${turnLength}u - lacking;
+      ${this.#eachSide((side) => side.fetch("first", "first_start"))}
+      ${this.#eachSide((side) => side.fetch("last", "last_start"))}
       ${this.#eachSide((side) => `${side.evaluate("first", "0u")}\n${side.evaluate("last", "0u")}`)}
-      ${scales.guess("first", "last")}
+      ${scales.guess(["first", "last"])}
+      ${this.#dropSurplus()}
       ${this.#eachSide((side) => scales.watch(side, "first"))}
       ${this.#eachPair("", PIECES, (halves) => `var ${halves}: vec2u;`)}
-      ${this.#split("last", "last_turn", [1])}
+      ${this.#split("last", [1])}
       ${this.#stage(1)}
-      ${this.#split("first", "first_turn", PIECES)}
+      ${this.#split("first", PIECES)}
       ${this.#stage(0)}
       workgroupBarrier();
       ${this.#read("left", "low", 0, "var ")}
       ${this.#read("right", "high", 0, "var ")}`;
   }
 
+  /** A short turn has loaded some of the next one's iterations. One side's zeros are enough to drop them. */
+  #dropSurplus(): string {
+    const side = this.#sides.find(({ operand }) => operand.isAlongLoop) ?? this.#sides[0];
+    const drop = ({ code, iteration }: TurnValue): string => `${code} = select(0f, ${code}, ${iteration} < first_end);`;
+    return `let first_end = (first_turn + 1u) * ${this.#tiles.turnLength}u - lacking;
+      ${side.values("first").map(drop).join("\n")}`;
+  }
+
   #turn(next: string): string {
     const scales = this.#scales;
     const receive = `${this.#eachSide((side) => side.evaluate("fetched", scales.lateZero))}
       ${this.#eachSide((side) => scales.watch(side, "fetched"))}
-      ${this.#split("fetched", next, PIECES)}`;
+      ${this.#split("fetched", PIECES)}`;
     return `{
-      ${this.#eachSide((side) => side.fetch("fetched", this.#firstOf(next)))}
+      let next_start = min(${next}, turns - 1u) * ${this.#tiles.turnLength}u - lacking;
+      ${this.#eachSide((side) => side.fetch("fetched", "next_start"))}
       ${this.#tiles.step(this.#read, 0, this.#stage(1), "rest")}
       ${this.#tiles.step(this.#read, 1, `${receive}\n${this.#stage(0)}`, "rest")}
     }`;
   }
 
-  #firstOf(turn: string): string {
-    return `(${turn}) * ${this.#tiles.turnLength}u`;
-  }
-
-  #eachSide(code: (side: QuadSide) => string): string {
+  #eachSide(code: (side: SplitSide) => string): string {
     return this.#sides.map(code).join("\n");
   }
 
   /** `halves` names the variable that holds the pair once it is split. */
   #eachPair(
-    quads: string,
+    set: string,
     pieces: readonly number[],
-    code: (halves: string, pair: Pair, side: QuadSide) => string,
+    code: (halves: string, pair: readonly TurnValue[], side: SplitSide, at: number) => string,
   ): string {
-    const ofPiece = (side: QuadSide, piece: number): string[] =>
-      side.pairs(quads, piece, 1 - piece).map((pair, at) => code(`halves_${side.name}_${piece}_${at}`, pair, side));
+    const ofPiece = (side: SplitSide, piece: number): string[] =>
+      inGroups(side.values(set, [piece]), 2).map((pair, at) =>
+        code(`halves_${side.name}_${piece}_${at}`, pair, side, at),
+      );
     return this.#eachSide((side) => pieces.flatMap((piece) => ofPiece(side, piece)).join("\n"));
   }
 
-  /** Past the last iteration, one side's zeros are enough. */
-  #split(quads: string, turn: string, pieces: readonly number[]): string {
-    const zeroed = this.#sides.find((side) => side.operand.isAlongLoop) ?? this.#sides[0];
-    return this.#eachPair(quads, pieces, (halves, pair, side) => {
-      const isReal = side === zeroed ? `${this.#firstOf(turn)} + ${pair.iteration} < ${this.#count}` : undefined;
-      return `${halves} = ${this.#scales.split(side, pair, isReal)};`;
-    });
+  #split(set: string, pieces: readonly number[]): string {
+    return this.#eachPair(set, pieces, (halves, pair) => `${halves} = ${this.#scales.split(pair)};`);
   }
 
   /**
@@ -126,18 +135,17 @@ export class SplittingLoop {
    * vectors so that its fragments are aligned. Neighbouring words are written in a row, so that their stores can be joined.
    */
   #stage(piece: number): string {
-    const store = (isLow: boolean): string =>
-      this.#eachPair("", [piece], (halves, { element, word }, { toLow }) =>
-        isLow ? `staged[${element} + ${toLow}u][${word}] = ${halves}.y;` : `staged[${element}][${word}] = ${halves}.x;`,
+    const store = (half: Half, component: "x" | "y"): string =>
+      this.#eachPair(
+        "",
+        [piece],
+        (halves, _, side, at) => `${side.word(at, half, 1 - piece)} = ${halves}.${component};`,
       );
-    return `${store(false)}\n${store(true)}`;
+    return `${store("high", "x")}\n${store("low", "y")}`;
   }
 
   readonly #read: ReadFragments = (factor, half, buffer, opening) => {
     const [side, first] = factor === "left" ? [this.#sides[0], "rows_in"] : [this.#sides[1], "columns_in"];
-    return this.#tiles.read(factor, half, opening, (line) => {
-      const high = side.fragment(first, line, buffer);
-      return half === "high" ? high : { ...high, start: `${high.start} + ${side.toLow}u` };
-    });
+    return this.#tiles.read(factor, half, opening, (line) => side.fragment(first, line, half, buffer));
   };
 }

@@ -9,6 +9,7 @@ import {
   product,
   random,
   right,
+  UNALIGNED,
   usingMatrixUnits,
 } from "../../../../../../test/support/matrix-units.ts";
 import { parseStage } from "../../../../../../test/support/parse-stage.ts";
@@ -40,11 +41,14 @@ function expectSameAsInterpreter(stage, shader, run) {
   expect(c.findIndex((value, at) => value !== expected[2][at])).toBe(-1);
 }
 
-function expectExact(stage, schedule, [batch, m, n, k]) {
-  const pitch = Math.max(m, n, k) + 4;
-  const arrays = fill(stage, [batch * pitch ** 2, batch * pitch ** 2, batch * m * n]);
-  const run = { arrays, uniforms: [m, n, k, pitch], extents: [batch, m, n], origin: 4 };
-  expectSameAsInterpreter(stage, unitsAlone(stage, schedule), run);
+function expectExact(stage, schedule, sizes) {
+  const shader = unitsAlone(stage, schedule);
+  const origin = schedule === IN_ONE_PASS ? 4 : 3;
+  for (const [batch, m, n, k] of sizes) {
+    const pitch = Math.max(m, n, k) + 4;
+    const arrays = fill(stage, [batch * pitch ** 2, batch * pitch ** 2, batch * m * n]);
+    expectSameAsInterpreter(stage, shader, { arrays, uniforms: [m, n, k, pitch], extents: [batch, m, n], origin });
+  }
 }
 
 const [rowsAlong, rowsAcross] = ["a[base + i * pitch + p]", "a[base + p * pitch + i]"];
@@ -61,24 +65,53 @@ test.runIf(hasUnits).each([
     padded(`+= ${rowsAlong} * a[base + j * pitch + p]`, "c[at] = sum + a[at]", "let p = 4; p <= k + 3; p++"),
   ],
 ])("computes %s exactly, at sizes that fit no tile", (_, stage) => {
-  const sizes = [
+  expectExact(stage, IN_ONE_PASS, [
     [1, 132, 140, 36],
-    [8, 4, 8, 4],
+    [8, 4, 8, 64],
     [2, 12, 20, 100],
     [1, 8, 4, 136],
-  ];
-  for (const size of sizes) expectExact(stage, IN_ONE_PASS, size);
+  ]);
+  expectExact(stage, UNALIGNED, [
+    [1, 131, 141, 33],
+    [8, 1, 7, 64],
+    [2, 13, 2, 95],
+    [1, 6, 3, 511],
+  ]);
 });
 
 test.runIf(hasUnits).each([
   ["A B", padded(`+= ${rowsAlong} * ${columnsAcross}`)],
   ["A' B, subtracting", padded(`-= ${rowsAcross} * ${columnsAcross}`, "c[at] += sum")],
+  ["A' B, downwards in twos", padded(`+= ${rowsAcross} * ${columnsAcross}`, undefined, "let p = k; p > 0; p += -2")],
 ])("computes %s exactly in parts", (_, stage) => {
-  for (const size of [
-    [1, 132, 8, 516],
-    [2, 4, 12, 1028],
-  ])
-    expectExact(stage, IN_PARTS, size);
+  expectExact(stage, IN_PARTS, [
+    [1, 131, 9, 513],
+    [2, 5, 11, 1027],
+  ]);
+});
+
+test.runIf(hasUnits).each([
+  ["A B", `${rowsAlong} * ${columnsAcross}`],
+  ["A' B'", `${rowsAcross} * ${columnsAlong}`],
+])("loads nothing of %s from outside the loops, whatever the first turn lacks", (_, term) => {
+  const stage = padded(`+= ${term}`, undefined, "let p = 4; p < k + 4; p++");
+  const [m, n, pitch] = [4, 4, 104];
+  for (const [schedule, step] of [
+    [IN_ONE_PASS, 4],
+    [UNALIGNED, 1],
+  ]) {
+    const shader = unitsAlone(stage, schedule);
+    for (let k = 64; k < 96; k += step) {
+      const isUsed = (line, p) => line < 4 && p >= 4 && p < k + 4;
+      const operand = (isAlong) =>
+        Float32Array.from({ length: pitch ** 2 }, (_, at) => {
+          const place = [Math.floor(at / pitch), at % pitch];
+          return isUsed(...(isAlong ? place : place.toReversed())) ? (at % 7) - 3 : NaN;
+        });
+      const arrays = [operand(term.includes(rowsAlong)), operand(term.includes(columnsAlong)), new Float32Array(m * n)];
+      expectSameAsInterpreter(stage, shader, { arrays, uniforms: [m, n, k, pitch], extents: [1, m, n], origin: 4 });
+    }
+  }
 });
 
 test.runIf(hasUnits).each([
@@ -128,7 +161,7 @@ test.runIf(hasUnits)("trusts no result on a device that clips large halves", () 
   expect([shader.code, clipping].map(wrote)).toEqual([true, false]);
 });
 
-const normal = () => Math.sqrt(-2 * Math.log(0.500001 + random())) * Math.cos(2 * Math.PI * random());
+const normal = () => Math.sqrt(-2 * Math.log(0.5 - random())) * Math.cos(2 * Math.PI * random());
 const inMiddle = (value) => (i, p) => (i === 5 && p === 100 ? value : random());
 
 test.runIf(hasUnits).each([
@@ -146,7 +179,8 @@ test.runIf(hasUnits).each([
 ])("stays on the units (%s) with %s", (stays, _, leftAt, rightAt) => {
   for (const [schedule, k] of [
     [IN_ONE_PASS, 512],
-    [IN_PARTS, 1200],
+    [UNALIGNED, 501],
+    [IN_PARTS, 1201],
   ]) {
     const [m, n] = [16, 16];
     const a = Float32Array.from({ length: m * k }, (_, at) => leftAt(Math.floor(at / k), at % k));
@@ -166,20 +200,22 @@ test.each([
   [IN_ONE_PASS, [64, 512, 512, 512]],
   [IN_ONE_PASS, [1, 65536, 128, 256]],
   [IN_ONE_PASS, [1, 4096, 4096, 64]],
-  [IN_PARTS, [64, 512, 512, 516]],
+  [UNALIGNED, [64, 501, 501, 501]],
+  [IN_PARTS, [64, 512, 512, 513]],
   [IN_PARTS, [1, 16384, 256, 4096]],
+  [IN_PARTS, [1, 16384, 255, 4095]],
   [IN_PARTS, [1, 128, 128, 65536]],
   [undefined, [1, 128, 128, 1_000_000]],
   [AFTER_SPLITTING, [1, 4096, 4096, 512]],
   [AFTER_SPLITTING, [16, 1024, 1024, 1024]],
-  [AFTER_SPLITTING, [1, 16384, 255, 4096]],
+  [AFTER_SPLITTING, [1, 4000, 3001, 2003]],
   [undefined, [1, 512, 512, 512]],
   [undefined, [4096, 64, 64, 64]],
 ])("chooses %s for %j", (schedule, size) => {
   expect(choice(product(), size)).toBe(schedule);
 });
 
-test("needs whole, aligned quads", () => {
+test("loads quads only if they are whole and aligned", () => {
   const stage = padded(`+= ${rowsAlong} * ${columnsAcross}`);
   const size = [64, 600, 600, 500];
   expect(choice(stage, [64, 601, 600, 500], { origins: [-8, 4, 1], from: [1, 3, 4] })).toBe(IN_ONE_PASS);
@@ -191,12 +227,18 @@ test("needs whole, aligned quads", () => {
     choice(stage, [64, 600, 602, 500]),
     choice(stage, [64, 600, 600, 502]),
     choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = 1; p <= k; p++"), size),
-    choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = 0; p < 2 * k; p += 2"), size),
-    choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = k; p > 0; p += -1"), size),
     choice(padded(`+= a[h + i * pitch + p] * ${columnsAcross}`), size),
-    choice(padded(`+= ${rowsAlong} * b[p * pitch + 2 * j]`), size),
   ];
-  expect(refused).toEqual(refused.map(() => AFTER_SPLITTING));
+  expect(refused).toEqual(refused.map(() => UNALIGNED));
+});
+
+test.each([
+  [`${rowsAlong} * ${columnsAcross}`, "let p = 0; p < 2 * k; p += 2"],
+  [`${rowsAlong} * ${columnsAcross}`, "let p = k; p > 0; p += -1"],
+  [`${rowsAlong} * b[p * pitch + 2 * j]`, "let p = 0; p < k; p++"],
+])("splits %s first in (%s), where elements aren't neighbours", (term, head) => {
+  const stage = padded(`+= ${term}`, undefined, head);
+  expect([500, 1000].map((k) => choice(stage, [64, 600, 600, k]))).toEqual([AFTER_SPLITTING, AFTER_SPLITTING]);
 });
 
 test.each([

@@ -4,10 +4,10 @@ import { ShaderBuilder } from "../shader-builder.ts";
 import { repeat } from "../text.ts";
 import { Cells } from "./cells.ts";
 import { GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
+import type { PlainOperand } from "./plain-operands.ts";
 import type { ProductTiles } from "./product-tiles.ts";
-import type { QuadOperand } from "./quad-operands.ts";
-import { quadSides } from "./quad-sides.ts";
 import { SplittingLoop } from "./split-and-multiply.ts";
+import { splitSides } from "./split-sides.ts";
 
 const SUMS_AT_ONCE = 2;
 
@@ -38,13 +38,14 @@ export interface SplittingTile {
   readonly addToTotals: string;
 }
 
-export function splittingTile(tiles: ProductTiles, operands: readonly QuadOperand[]): SplittingTile {
+/** Each access loads `width` elements. */
+export function splittingTile(tiles: ProductTiles, operands: readonly PlainOperand[], width: 1 | 4): SplittingTile {
   const { stage, contraction } = tiles.product;
-  const arrays = operands.map(({ load }) => load.array);
-  const shader = new ShaderBuilder(stage, arrays);
+  const inQuads = width === 4 ? operands.map(({ load }) => load.array) : [];
+  const shader = new ShaderBuilder(stage, inQuads);
   const printer = new StatementPrinter(shader);
   const { setup, count, counterAt } = printer.numberIterations(contraction.head);
-  const sides = quadSides({ tiles, shader, printer, count, counterAt }, operands);
+  const sides = splitSides({ tiles, shader, printer, width, counterAt }, operands);
   const scales = new GuessedScales(tiles, sides);
   const loop = new SplittingLoop(tiles, sides, scales, count);
   const cells = new Cells(tiles);

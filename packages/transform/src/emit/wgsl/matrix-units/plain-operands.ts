@@ -1,4 +1,4 @@
-/** Operands that can be loaded as quads: four neighbouring elements in one aligned access. */
+/** Operands that a tile can split as it goes: one element of an array each, at positions that it finds by adding. */
 import { constant } from "../../../ir/build.ts";
 import type { Expr, ExprOf, Variable } from "../../../ir/nodes.ts";
 import { arraysWritten, loadsIn, mentions } from "../../../ir/queries.ts";
@@ -11,17 +11,19 @@ import type { Product } from "./product-tiles.ts";
 /** More work on each element would crowd the registers. */
 const MOST_SUBEXPRESSIONS = 8;
 
-export interface QuadOperand {
+export interface PlainOperand {
   readonly load: ExprOf<"load">;
   /** The operand in terms of what was loaded, uniforms and batch axes. */
   valueFrom(element: Expr): Expr;
-  /** Whether a quad holds four iterations of one line, rather than one iteration of four lines. */
+  /** Whether a line's iterations are neighbours in memory, rather than an iteration's lines. */
   readonly isAlongLoop: boolean;
-  /** JavaScript for whether the launch's elements make whole, aligned quads. */
-  readonly conditions: readonly string[];
+  /** JavaScript for whether they are so in the launch. */
+  readonly isContiguous: string;
+  /** And for whether its elements then make quads: whole runs of four, each of which one aligned access loads. */
+  readonly alignment: readonly string[];
 }
 
-export function asQuads(product: Product, operand: Operand, axis: Variable): QuadOperand | undefined {
+export function asPlainOperand(product: Product, operand: Operand, axis: Variable): PlainOperand | undefined {
   const { stage, contraction } = product;
   const { counter } = contraction.head;
   const [load, ...others] = loadsIn(operand.value);
@@ -33,11 +35,15 @@ export function asQuads(product: Product, operand: Operand, axis: Variable): Qua
   if (mentions(rest, new Set([axis, counter])) || subexpressions(rest).length > MOST_SUBEXPRESSIONS) return undefined;
   if (!isAffine(load.index, new Set([...stage.axes, counter]))) return undefined;
   const isAlongLoop = liesAlongLoop(contraction, operand, axis);
-  const conditions = [
-    `${isAlongLoop ? product.iterations : extentOf(stage, axis)} % 4 === 0`,
-    ...alignment(product, load, isAlongLoop ? counter : axis),
+  const run = isAlongLoop ? counter : axis;
+  const { first, strides } = layoutOf(product, load);
+  const inFours = [
+    isAlongLoop ? product.iterations : extentOf(stage, axis),
+    first,
+    ...[...strides].filter(([variable]) => variable !== run).map(([, stride]) => stride),
   ];
-  return { load, valueFrom, isAlongLoop, conditions };
+  const alignment = inFours.map((count) => `${count} % 4 === 0`);
+  return { load, valueFrom, isAlongLoop, isContiguous: `${strides.get(run) ?? 0} === 1`, alignment };
 }
 
 /** Whether it is a sum of `i32`s in which no two of the variables multiply each other. */
@@ -53,8 +59,11 @@ function isAffine(index: Expr, variables: ReadonlySet<Variable>): boolean {
   return isLinear && operands.every((operand) => isAffine(operand, variables));
 }
 
-/** The first element starts a quad, a step of `run` moves to the next element, and a step of any other variable moves by whole quads. */
-function alignment({ stage, contraction }: Product, { array, index }: ExprOf<"load">, run: Variable): string[] {
+/** JavaScript for the position of the launch's first element, and for how far a step of each variable in the index moves it. */
+function layoutOf(
+  { stage, contraction }: Product,
+  { array, index }: ExprOf<"load">,
+): { first: string; strides: Map<Variable, string> } {
   const { counter, start, step } = contraction.head;
   const corner = new Map(stage.axes.map((axis, at) => [axis, `shape.from[${at}]`]));
   corner.set(counter, `${estimate(start, stage)}`);
@@ -63,10 +72,9 @@ function alignment({ stage, contraction }: Product, { array, index }: ExprOf<"lo
     const next = `(${corner.get(variable)} + ${variable === counter ? estimate(step, stage) : 1})`;
     return `(${estimate(index, stage, new Map([...corner, [variable, next]]))} - ${first})`;
   };
-  const others = [...corner.keys()].filter((variable) => variable !== run && mentions(index, new Set([variable])));
-  return [
-    `(shape.origins[${stage.arrays.indexOf(array)}] + ${first}) % 4 === 0`,
-    `${strideOf(run)} === 1`,
-    ...others.map((variable) => `${strideOf(variable)} % 4 === 0`),
-  ];
+  const variables = [...corner.keys()].filter((variable) => mentions(index, new Set([variable])));
+  return {
+    first: `(shape.origins[${stage.arrays.indexOf(array)}] + ${first})`,
+    strides: new Map(variables.map((variable) => [variable, strideOf(variable)])),
+  };
 }
