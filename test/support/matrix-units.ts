@@ -8,8 +8,12 @@ import { defineStage } from "./run-shader.ts";
 
 export const AFTER_SPLITTING = "matrix units";
 export const IN_ONE_PASS = "matrix units, in one pass";
-export const UNALIGNED = "matrix units, in one pass, unaligned";
 export const IN_PARTS = "matrix units, in parts";
+export const UNALIGNED_PASS = `${IN_ONE_PASS}, unaligned`;
+export const UNALIGNED_PARTS = `${IN_PARTS}, unaligned`;
+
+/** Where arrays start in their buffers: unaligned, if the schedule allows it. */
+export const originFor = (schedule) => ([IN_ONE_PASS, IN_PARTS].includes(schedule) ? 4 : 3);
 
 /** The units truncate in each of a segment's 48 additions, and where the terms have one sign, all err the same way. */
 export const MOST_ERROR = 48 * 2 ** -24;

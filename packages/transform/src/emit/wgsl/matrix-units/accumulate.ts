@@ -3,7 +3,7 @@
  * nothing else would hide a wait, and each step works on four: it multiplies its own fragments, reads the next step's
  * from workgroup memory, copies there those of the step after, and starts to fetch the next ones.
  */
-import { repeat, upTo } from "../text.ts";
+import { inGroups, repeat, upTo } from "../text.ts";
 import type { Cells } from "./cells.ts";
 import { type Factor, type Half, lineInSlot, STEPS_PER_TURN } from "./product-tiles.ts";
 import type { SplitLayout } from "./split-layout.ts";
@@ -70,7 +70,9 @@ export class Accumulation {
   /** Adds those too. `staged` is free by then, and takes several fragments of each subgroup between two barriers. */
   addLastSegment(): string {
     const atOnce = upTo(this.#layout.sums).filter((sum) => this.#cells.roomFor(sum + 1) <= this.#stagedLength).length;
-    return this.#layout.inRounds(atOnce, (sums) => this.#addToTotals("staged", sums));
+    return inGroups(upTo(this.#layout.sums), atOnce)
+      .map((sums) => `workgroupBarrier();\n${this.#addToTotals("staged", sums)}`)
+      .join("\n");
   }
 
   /** Where one of this thread's copies comes from in the first step, and where it goes. */

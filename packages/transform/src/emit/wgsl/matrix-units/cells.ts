@@ -1,5 +1,5 @@
 /**
- * The results that a thread finishes. A fragment's elements can be reached only in memory, so they pass through the
+ * The results that a thread finishes when operands were split first. A fragment's elements can be reached only in memory, so they pass through the
  * workgroup's. Rows there are padded by half a fragment, and lanes read rows that are two apart, so that no accesses meet in a bank.
  */
 import type { ShaderBuilder } from "../shader-builder.ts";
@@ -52,7 +52,7 @@ export class Cells {
     const store = (at: number): string =>
       `subgroupMatrixStore<row_major>(&${array}, first + ${(at * side) / 4}u, ${fragments[at]}, ${pitch}u);`;
     const value = (fragment: number, cell: number): string => {
-      return `bitcast<f32>(${array}[own + ${this.below(cell) * pitch + (fragment * side) / 4}u][lane % 4u])`;
+      return `bitcast<f32>(${array}[own + ${this.#below(cell) * pitch + (fragment * side) / 4}u][lane % 4u])`;
     };
     return `{
       let first = subgroup * ${side * pitch}u;
@@ -63,19 +63,9 @@ export class Cells {
     }`;
   }
 
-  /** How far one of the thread's rows lies from its first. */
-  below(ownRow: number): number {
-    return Math.floor(ownRow / 2) * 2 * this.#rowsAtOnce + (ownRow % 2);
-  }
-
   /** The place in `totals` of a fragment's cell. */
   indexOf(sum: number, cell: number): number {
     return sum * this.perFragment + cell;
-  }
-
-  /** The same for one of the thread's rows and columns. */
-  indexAt(ownRow: number, ownColumn: number): number {
-    return this.indexOf(Math.floor(ownRow / this.perFragment) * this.columns + ownColumn, ownRow % this.perFragment);
   }
 
   /** The element of such an array for the thread's row number `own_row`. */
@@ -114,6 +104,11 @@ export class Cells {
   isWhole({ bindings }: ShaderBuilder): string {
     const { rows, columns } = this.#tiles;
     return `(${bindings.to(rows.axis)} - top >= ${rows.size}) & (${bindings.to(columns.axis)} - left >= ${columns.size})`;
+  }
+
+  /** How far one of the thread's rows lies from its first. */
+  #below(ownRow: number): number {
+    return Math.floor(ownRow / 2) * 2 * this.#rowsAtOnce + (ownRow % 2);
   }
 
   #pitch(fragments: number): number {

@@ -1,9 +1,9 @@
 /** Ends a tile that split its own operands. If any result may be spoilt, the workgroup starts again on an ordinary tile. */
 import { tileParts } from "../schedules/tiles.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
-import { repeat, upTo } from "../text.ts";
-import { Cells } from "./cells.ts";
-import type { ProductTiles } from "./product-tiles.ts";
+import { repeat } from "../text.ts";
+import type { Finishing, ProductTiles } from "./product-tiles.ts";
+import { Strips } from "./strips.ts";
 
 /** So that the ordinary tile's memory fits beside `staged`. */
 const ORDINARY_DEPTH = 8;
@@ -20,11 +20,11 @@ export interface Ending {
 export function finishTile(tiles: ProductTiles, shader: ShaderBuilder): Ending {
   const { contraction, tile } = tiles.product;
   const ordinary = tileParts(shader, contraction, { ...tile.ordinary, depth: ORDINARY_DEPTH }, 0);
-  const rows = finishRows(tiles, shader);
+  const finishing = tiles.finishing(shader);
   return {
     declarations: `var<workgroup> has_doubts: atomic<u32>;
 
-      ${rows.declarations}
+      ${finishing.declaration}
 
       ${ordinary.declarations}
 
@@ -37,42 +37,36 @@ export function finishTile(tiles: ProductTiles, shader: ShaderBuilder): Ending {
         ordinary_tile(group, thread);
         return;
       }
-      ${rows.code}`,
+      ${finishStrips(tiles, shader, finishing)}`,
     workgroupBytes: 16 + (ordinary.workgroupBytes ?? 0),
   };
 }
 
-function finishRows(tiles: ProductTiles, shader: ShaderBuilder): Pick<Ending, "declarations" | "code"> {
-  const cells = new Cells(tiles);
-  const { declaration, call, isLight } = tiles.finishing(shader);
-  const place = [...tiles.batch.map(({ axis }) => shader.names.of(axis)), "top", "left"];
-  const parameters = [
-    ...place.map((name) => `${name}: i32`),
-    ...["first_below", "first_beside", "own_row"].map((name) => `${name}: u32`),
-    "is_whole: bool",
-    ...upTo(cells.columns).map((at) => `total_${at}: f32`),
-  ];
-  const finishCell = (at: number): string => `{
-    ${cells.declareColumn(shader, `${at}u`)}
-    if (is_whole | (${cells.isInside(shader)})) { ${call(`total_${at}`)} }
-  }`;
-  const finishRow = (ownRow: string, isWhole: boolean, total: (column: number) => string): string =>
-    `finish_row(${[...place, "first_below", "first_beside", ownRow, isWhole, ...upTo(cells.columns).map(total)].join(", ")});`;
-  const eachRow = (isWhole: boolean): string =>
-    repeat(cells.rows, (row) => finishRow(`${row}u`, isWhole, (column) => `totals[${cells.indexAt(row, column)}]`));
-  const unrolled = `if (${cells.isWhole(shader)}) {\n${eachRow(true)}\n} else {\n${eachRow(false)}\n}`;
-  // It indexes a copy, so that `totals` can stay in registers.
-  const looped = `var copies = totals;
-    for (var own_row = 0u; own_row < ${cells.rows}u; own_row++) {
-      ${finishRow("own_row", false, (column) => cells.total("copies", column))}
+function finishStrips(tiles: ProductTiles, { names, bindings }: ShaderBuilder, { call, isLight }: Finishing): string {
+  const strips = new Strips(tiles);
+  const { units, tile } = tiles.product;
+  const [row, column] = [tiles.rows.axis, tiles.columns.axis];
+  const finishCell = (ownRow: number | string, total: string): string =>
+    `{ let ${names.of(row)} = top + i32(rows_in) + ${ownRow}; ${call(total)} }`;
+  // A branch for each result takes longer than its store, so only a band that crosses the edge has them.
+  const finishBand = (band: number, at: number): string => {
+    const cells = strips.cells(band, at);
+    return `if (rows_inside >= ${(band + 1) * units.side}) {
+      ${cells.map(({ row, total }) => finishCell(row, total)).join("\n")}
+    } else if (rows_inside > ${band * units.side}) {
+      ${cells.map(({ row, total }) => `if (rows_inside > ${row}) ${finishCell(row, total)}`).join("\n")}
     }`;
-  return {
-    declarations: `${declaration}
-
-      fn finish_row(${parameters.join(", ")}) {
-        ${cells.declareRow(shader)}
-        ${repeat(cells.columns, finishCell)}
-      }`,
-    code: isLight ? unrolled : looped,
   };
+  const unrolled = (at: number): string => repeat(tile.fragments[0], (band) => finishBand(band, at));
+  // It indexes a copy, so that `totals` can stay in registers.
+  const looped = (at: number): string => `var copies = totals;
+    for (var own_row = 0; own_row < min(rows_inside, ${strips.rows}); own_row++) ${finishCell("own_row", `copies[${at * strips.rows} + own_row]`)}`;
+  const finishColumn = (at: number): string => `{
+    let ${names.of(column)} = left + i32(${strips.columnAt(at)});
+    if (${names.of(column)} < ${bindings.to(column)}) {
+      ${isLight ? unrolled(at) : looped(at)}
+    }
+  }`;
+  return `let rows_inside = ${bindings.to(row)} - top - i32(rows_in);
+    ${repeat(strips.columns, finishColumn)}`;
 }

@@ -1,18 +1,17 @@
 /**
  * A product whose loop is several blocks long. No registers are left for their running totals, so those go to scratch.
  * Where tiles are few, several workgroups take a part of each one's blocks, and two more passes add up and finish the parts.
- * Loading quads would gain nothing here, so one form serves aligned operands and others.
  */
 import type { EmittedPass, EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
 import { inGroups, upTo } from "../text.ts";
-import { Cells } from "./cells.ts";
 import { finishTile } from "./finish-tile.ts";
 import type { PlainOperand } from "./plain-operands.ts";
 import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
 import { splittingTile } from "./splitting-tile.ts";
+import { Strips } from "./strips.ts";
 
 /** Enough to keep a large GPU busy. */
 const MANY_WORKGROUPS = 256;
@@ -20,10 +19,11 @@ const MANY_WORKGROUPS = 256;
 export function multiplyInParts(
   tiles: ProductTiles,
   operands: readonly PlainOperand[],
+  width: 1 | 4,
   applies: readonly string[],
 ): EmittedShader {
   const parts = new Parts(tiles);
-  const { pass, workgroupBytes } = parts.multiply(operands);
+  const { pass, workgroupBytes } = parts.multiply(operands, width);
   return {
     ...parts.finish(applies, workgroupBytes),
     preparation: { scratchBytes: parts.scratchBytes, overwritesScratch: "() => true", passes: [pass, parts.addUp()] },
@@ -33,7 +33,8 @@ export function multiplyInParts(
 /** `partials` has a tile of totals for each workgroup of the first pass. Every tile's first part comes before any second one. */
 class Parts {
   readonly #tiles: ProductTiles;
-  readonly #cells: Cells;
+  /** Of each thread. */
+  readonly #totalCount: number;
   readonly #tileLength: number;
   /** JavaScript for the numbers of tiles, and of parts in each. */
   readonly #tileCount: string;
@@ -43,7 +44,7 @@ class Parts {
     const { product, cuts, blockLength, rows, columns } = tiles;
     const blocks = `Math.ceil(${product.iterations} / ${blockLength})`;
     this.#tiles = tiles;
-    this.#cells = new Cells(tiles);
+    this.#totalCount = new Strips(tiles).count;
     this.#tileLength = rows.size * columns.size;
     this.#tileCount = `(${tileCountOf(product.stage, cuts)})`;
     this.#partCount = `Math.max(1, Math.min(${blocks}, Math.floor(${MANY_WORKGROUPS} / ${this.#tileCount})))`;
@@ -54,8 +55,8 @@ class Parts {
   }
 
   /** A tile's only part finishes it. Any other that may be spoilt leaves a NaN among its totals. */
-  multiply(operands: readonly PlainOperand[]): { pass: EmittedPass; workgroupBytes: number } {
-    const { shader, ...tile } = splittingTile(this.#tiles, operands, 1);
+  multiply(operands: readonly PlainOperand[], width: 1 | 4): { pass: EmittedPass; workgroupBytes: number } {
+    const { shader, ...tile } = splittingTile(this.#tiles, operands, width);
     const ending = finishTile(this.#tiles, shader);
     const { code, workgroups } = shader.finish({
       schedule: "",
@@ -68,13 +69,13 @@ class Parts {
         ${tile.open("(group - part * tiles)")}
         let first_block = blocks * part / parts;
         let end_block = blocks * (part + 1u) / parts;
-        var totals: array<f32, ${this.#cells.count}>;
+        var totals: array<f32, ${this.#totalCount}>;
         for (var block = first_block; ; block++) {
           ${tile.multiply("block", "blocks")}
           if (block > first_block) {
             ${this.#loadTotals()}
           } else {
-            totals = array<f32, ${this.#cells.count}>();
+            totals = array<f32, ${this.#totalCount}>();
           }
           ${tile.addToTotals}
           ${ending.vote}
@@ -112,7 +113,7 @@ class Parts {
           total = f32_accumulate(total, partials[part * part_length + at], &lost);
         }
         partials[at] = total;`,
-      workgroups: this.#ifSeveral(`${this.#tileCount} * ${this.#cells.count}`),
+      workgroups: this.#ifSeveral(`${this.#tileCount} * ${this.#totalCount}`),
       applies: [],
     });
     return { code, workgroups, writesScratch: true };
@@ -128,8 +129,7 @@ class Parts {
       declarations: `${declarePartials(shader, "read")}\n\n${ending.declarations}`,
       main: `if (group >= ${shader.tileCount(tiles.cuts)}) { return; }
         ${tiles.declarePlace(shader, "group")}
-        ${this.#cells.declareFirst}
-        var totals: array<f32, ${this.#cells.count}>;
+        var totals: array<f32, ${this.#totalCount}>;
         ${this.#loadTotals()}
         let may_be_spoilt = !f32_isFinite(totals[0]);
         ${ending.vote}
@@ -163,7 +163,7 @@ class Parts {
   /** Runs code for each four of the thread's `totals`, and their place in the workgroup's `partials`. */
   #eachQuad(code: (totals: readonly string[], partial: string) => string): string {
     const { threads } = this.#tiles;
-    const totals = upTo(this.#cells.count).map((cell) => `totals[${cell}]`);
+    const totals = upTo(this.#totalCount).map((cell) => `totals[${cell}]`);
     return `{
       let first = group * ${this.#tileLength / 4}u + thread;
       ${inGroups(totals, 4)

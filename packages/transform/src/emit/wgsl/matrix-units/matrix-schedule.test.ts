@@ -7,10 +7,12 @@ import {
   IN_PARTS,
   left,
   MOST_ERROR,
+  originFor,
   product,
   random,
   right,
-  UNALIGNED,
+  UNALIGNED_PARTS,
+  UNALIGNED_PASS,
   usingMatrixUnits,
 } from "../../../../../../test/support/matrix-units.ts";
 import { defineStage, evaluate, runShader } from "../../../../../../test/support/run-shader.ts";
@@ -27,7 +29,7 @@ function worstError([batch, m, n, k], leftAt, rightAt, { schedule = AFTER_SPLITT
   const run = { arrays: [a, b, new Float32Array(batch * m * n)], uniforms: [m, n, k], extents: [batch, m, n] };
   const [, , c] = runShader(device, stage, shaderFor(stage, schedule), {
     ...run,
-    origin: schedule === IN_ONE_PASS ? 4 : 3,
+    origin: originFor(schedule),
   });
   expect(device.lastSchedule).toBe(schedule);
   return c.reduce((worst, actual, at) => {
@@ -78,8 +80,9 @@ test.runIf(hasUnits).each([
 ])("is as accurate as f32 with %s", (_, leftAt, rightAt) => {
   for (const sizes of [SHORT_LINES, LONG_LINES]) expect(worstError(sizes, leftAt, rightAt)).toBeLessThan(MOST_ERROR);
   expect(worstError(IN_QUADS, leftAt, rightAt, { schedule: IN_ONE_PASS })).toBeLessThan(MOST_ERROR);
-  expect(worstError(SHORT_LINES, leftAt, rightAt, { schedule: UNALIGNED })).toBeLessThan(MOST_ERROR);
-  expect(worstError([1, 19, 37, 1101], leftAt, rightAt, { schedule: IN_PARTS })).toBeLessThan(MOST_ERROR);
+  expect(worstError(SHORT_LINES, leftAt, rightAt, { schedule: UNALIGNED_PASS })).toBeLessThan(MOST_ERROR);
+  expect(worstError([1, 19, 36, 1100], leftAt, rightAt, { schedule: IN_PARTS })).toBeLessThan(MOST_ERROR);
+  expect(worstError([1, 19, 37, 1101], leftAt, rightAt, { schedule: UNALIGNED_PARTS })).toBeLessThan(MOST_ERROR);
 });
 
 test.runIf(hasUnits)("takes batches, and folds that subtract", () => {
@@ -133,11 +136,14 @@ test("reads short lines once and long ones twice, with no idle workgroups", () =
   ]);
 });
 
-test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS, UNALIGNED, IN_PARTS])("%s can be turned off", (schedule) => {
-  const without = openWebGpuDevice({ matrixUnits: false });
-  expect(without.prepare(defineStage(adding, shaderFor(adding, schedule)))).toBe(false);
-  without.close();
-});
+test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS, UNALIGNED_PASS, IN_PARTS, UNALIGNED_PARTS])(
+  "%s can be turned off",
+  (schedule) => {
+    const without = openWebGpuDevice({ matrixUnits: false });
+    expect(without.prepare(defineStage(adding, shaderFor(adding, schedule)))).toBe(false);
+    without.close();
+  },
+);
 
 test("is offered for large sums of products alone", () => {
   const { applies } = emitShaders(adding, "f32").find(({ schedule }) => schedule === AFTER_SPLITTING);

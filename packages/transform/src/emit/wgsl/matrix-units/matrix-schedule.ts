@@ -32,7 +32,7 @@ const MAX_ITERATIONS = 2 ** 16;
 /** Fewer multiply-adds are not worth the seconds that the driver takes to compile these shaders. */
 const LEAST_WORK = 2 ** 29;
 /** Past this harmonic mean of rows and columns, splitting first is faster. */
-const WIDEST_SIDE = 896;
+const WIDEST_SIDE = 1024;
 
 export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): EmittedShader[] {
   const stage = flattenFolds(original);
@@ -66,15 +66,19 @@ function splittingInTiles(product: Product): EmittedShader[] {
     ...[rows, columns].map((extent) => `${extent} > 96`),
     `(${isNarrow} || !(${suitsPasses(product).join(" && ")}))`,
     ...boundWork(product),
-    ...new Set([left.isContiguous, right.isContiguous]),
+    ...new Set([...left.order, ...right.order]),
   ];
   const isShort = [`${iterations} >= 64`, `${iterations} <= ${tiles.blockLength}`, ...all];
   const isAligned = [...new Set([...left.alignment, ...right.alignment])].join(" && ");
-  return [
-    multiplyInOnePass(tiles, [left, right], 4, [...isShort, isAligned]),
-    multiplyInOnePass(tiles, [left, right], 1, [...isShort, `!(${isAligned})`]),
-    multiplyInParts(tiles, [left, right], [`${iterations} > ${tiles.blockLength}`, ...all]),
-  ];
+  const isLong = [`${iterations} > ${tiles.blockLength}`, ...all];
+  const inBothWidths = (multiply: typeof multiplyInParts, applies: readonly string[]): EmittedShader[] => {
+    const unaligned = multiply(tiles, [left, right], 1, [...applies, `!(${isAligned})`]);
+    return [
+      multiply(tiles, [left, right], 4, [...applies, isAligned]),
+      { ...unaligned, schedule: `${unaligned.schedule}, unaligned` },
+    ];
+  };
+  return [...inBothWidths(multiplyInOnePass, isShort), ...inBothWidths(multiplyInParts, isLong)];
 }
 
 function boundWork({ stage, iterations }: Product): string[] {

@@ -1,11 +1,11 @@
 /** A product whose loop is one block long. It needs neither scratch nor another pass. */
 import type { EmittedShader } from "../emitted-shader.ts";
 import { tileCountOf } from "../launch-shape.ts";
-import { Cells } from "./cells.ts";
 import { finishTile } from "./finish-tile.ts";
 import type { PlainOperand } from "./plain-operands.ts";
 import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
 import { splittingTile } from "./splitting-tile.ts";
+import { Strips } from "./strips.ts";
 
 export function multiplyInOnePass(
   tiles: ProductTiles,
@@ -17,14 +17,14 @@ export function multiplyInOnePass(
   const ending = finishTile(tiles, shader);
   return {
     ...shader.finish({
-      schedule: `matrix units, in one pass${width === 1 ? ", unaligned" : ""}`,
+      schedule: "matrix units, in one pass",
       threads: tiles.threads,
       header: MATRIX_HEADER,
       declarations: `${tile.declarations}\n\n${ending.declarations}`,
       main: `if (group >= ${shader.tileCount(tiles.cuts)}) { return; }
         ${tile.open("group")}
         ${tile.multiply("0u", "1u")}
-        var totals: array<f32, ${new Cells(tiles).count}>;
+        var totals: array<f32, ${new Strips(tiles).count}>;
         ${tile.addToTotals}
         ${ending.vote}
         ${ending.code}`,

@@ -17,8 +17,8 @@ export interface PlainOperand {
   valueFrom(element: Expr): Expr;
   /** Whether a line's iterations are neighbours in memory, rather than an iteration's lines. */
   readonly isAlongLoop: boolean;
-  /** JavaScript for whether they are so in the launch. */
-  readonly isContiguous: string;
+  /** JavaScript for whether they are so in the launch, and lines come in ascending order. */
+  readonly order: readonly string[];
   /** And for whether its elements then make quads: whole runs of four, each of which one aligned access loads. */
   readonly alignment: readonly string[];
 }
@@ -43,7 +43,8 @@ export function asPlainOperand(product: Product, operand: Operand, axis: Variabl
     ...[...strides].filter(([variable]) => variable !== run).map(([, stride]) => stride),
   ];
   const alignment = inFours.map((count) => `${count} % 4 === 0`);
-  return { load, valueFrom, isAlongLoop, isContiguous: `${strides.get(run) ?? 0} === 1`, alignment };
+  const order = [`${strides.get(run) ?? 0} === 1`, ...(isAlongLoop ? [`${strides.get(axis) ?? 0} >= 0`] : [])];
+  return { load, valueFrom, isAlongLoop, order, alignment };
 }
 
 /** Whether it is a sum of `i32`s in which no two of the variables multiply each other. */

@@ -8,7 +8,7 @@ import { isLight } from "../light-code.ts";
 import { StatementPrinter } from "../print-statements.ts";
 import type { TileShape } from "../schedules/tiles.ts";
 import type { Cut, ShaderBuilder } from "../shader-builder.ts";
-import { inGroups, repeat, upTo } from "../text.ts";
+import { repeat } from "../text.ts";
 
 export const MATRIX_HEADER = `enable f16;
   enable subgroups;
@@ -146,13 +146,6 @@ export class ProductTiles {
       let lane = thread % ${units.lanes}u;
       let rows_in = subgroup / ${tile.subgroups[1]}u * ${tile.fragments[0] * units.side}u;
       let columns_in = subgroup % ${tile.subgroups[1]}u * ${tile.fragments[1] * units.side}u;`;
-  }
-
-  /** Code for the subgroup's sums, so many at a time, each round after a barrier. */
-  inRounds(atOnce: number, code: (sums: readonly number[]) => string): string {
-    return inGroups(upTo(this.sums), atOnce)
-      .map((sums) => `workgroupBarrier();\n${code(sums)}`)
-      .join("\n");
   }
 
   /** Reads one half of the subgroup's fragments of a factor. `place` takes a fragment's first line, counted from the subgroup's. */

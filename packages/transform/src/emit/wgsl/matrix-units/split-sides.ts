@@ -74,35 +74,32 @@ export class SplitSide {
     }
   }
 
-  /** Declares where the thread's values come from in a turn that begins with the first iteration, and where they go. */
+  /**
+   * Declares where the thread's values come from in a turn that begins with the first iteration, and where they go.
+   * The pitch leads from one run of neighbouring elements to the next.
+   */
   route(): string {
     const { name, share } = this;
+    const { isAlongLoop } = this.operand;
     const [line, slot] = [`${name}_line`, `${name}_slot`];
     const [outer, inner] = share.byLines ? [line, slot] : [slot, line];
-    const sources = [...new Set(this.#accesses.map((access) => access.line))].map((offset) =>
-      this.#locate(`${name}_source_${offset}`, `${line} + ${offset}u`, `${STEPS_PER_TURN}u * ${slot}`),
-    );
-    const pitch = `${this.#locate(`${name}_start`, "0u", "0u")}
-      ${this.#locate(`${name}_next`, "0u", "1u")}
-      let ${name}_pitch = ${name}_next - ${name}_start;`;
+    const iteration = `${STEPS_PER_TURN}u * ${slot}`;
     return `let ${line} = ${share.line};
       let ${slot} = ${share.slot};
       let ${name}_target = ${outer} * ${this.#stride}u + ${inner} / 8u;
       let ${name}_word = ${inner} % 8u / 2u;
-      ${sources.join("\n")}
-      ${this.operand.isAlongLoop ? "" : pitch}`;
+      ${this.#locate(`${name}_source`, line, iteration)}
+      ${isAlongLoop ? this.#locate(`${name}_last_source`, `${line} + ${this.#lastLine}u`, iteration) : ""}
+      ${this.#locate(`${name}_corner`, "0u", "0u")}
+      ${isAlongLoop ? this.#locate(`${name}_next`, "1u", "0u") : this.#locate(`${name}_next`, "0u", "1u")}
+      let ${name}_pitch = ${name}_next - ${name}_corner;`;
   }
 
   /** Loads the turn that begins with the iteration `first`, under the name `set`. All of it must lie in the loop. */
   fetch(set: string, first: string): string {
-    const { name, share, operand } = this;
-    const array = this.#context.shader.names.of(operand.load.array, "a");
-    const position = ({ line, iteration }: Access): string =>
-      operand.isAlongLoop
-        ? `${name}_source_${line} + ${first} / ${share.width}u + ${iteration / share.width}u`
-        : `${name}_source_${line} + ${first} * ${name}_pitch + ${iteration}u * ${name}_pitch`;
+    const array = this.#context.shader.names.of(this.operand.load.array, "a");
     return this.#accesses
-      .map((access) => `var ${this.#nameOf(set, access)} = ${array}[${position(access)}];`)
+      .map((access) => `var ${this.#nameOf(set, access)} = ${array}[${this.#position(access, first)}];`)
       .join("\n");
   }
 
@@ -148,6 +145,20 @@ export class SplitSide {
 
   #startOf(half: Half, buffer: number): number {
     return this.#base + buffer * this.#toBuffer + (half === "low" ? this.#toLow : 0);
+  }
+
+  /** Each turn bounds the lines again, since a source for each would take registers that aren't to be had. */
+  #position({ line, iteration }: Access, first: string): string {
+    const { name } = this;
+    const { width } = this.share;
+    if (!this.operand.isAlongLoop) return `${name}_source + ${first} * ${name}_pitch + ${iteration}u * ${name}_pitch`;
+    const [start, last] = ["source", "last_source"].map((source) => `${name}_${source} + ${first} / ${width}u`);
+    const bounded = line === this.#lastLine ? last : `min(${start} + ${line}u * ${name}_pitch, ${last})`;
+    return `${line === 0 ? start : bounded} + ${iteration / width}u`;
+  }
+
+  get #lastLine(): number {
+    return Math.max(...this.share.offsets.map(({ line }) => line));
   }
 
   get #accesses(): Access[] {

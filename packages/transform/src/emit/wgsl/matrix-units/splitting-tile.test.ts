@@ -6,10 +6,12 @@ import {
   IN_ONE_PASS,
   IN_PARTS,
   left,
+  originFor,
   product,
   random,
   right,
-  UNALIGNED,
+  UNALIGNED_PARTS,
+  UNALIGNED_PASS,
   usingMatrixUnits,
 } from "../../../../../../test/support/matrix-units.ts";
 import { parseStage } from "../../../../../../test/support/parse-stage.ts";
@@ -43,7 +45,7 @@ function expectSameAsInterpreter(stage, shader, run) {
 
 function expectExact(stage, schedule, sizes) {
   const shader = unitsAlone(stage, schedule);
-  const origin = schedule === IN_ONE_PASS ? 4 : 3;
+  const origin = originFor(schedule);
   for (const [batch, m, n, k] of sizes) {
     const pitch = Math.max(m, n, k) + 4;
     const arrays = fill(stage, [batch * pitch ** 2, batch * pitch ** 2, batch * m * n]);
@@ -71,7 +73,7 @@ test.runIf(hasUnits).each([
     [2, 12, 20, 100],
     [1, 8, 4, 136],
   ]);
-  expectExact(stage, UNALIGNED, [
+  expectExact(stage, UNALIGNED_PASS, [
     [1, 131, 141, 33],
     [8, 1, 7, 64],
     [2, 13, 2, 95],
@@ -82,9 +84,13 @@ test.runIf(hasUnits).each([
 test.runIf(hasUnits).each([
   ["A B", padded(`+= ${rowsAlong} * ${columnsAcross}`)],
   ["A' B, subtracting", padded(`-= ${rowsAcross} * ${columnsAcross}`, "c[at] += sum")],
-  ["A' B, downwards in twos", padded(`+= ${rowsAcross} * ${columnsAcross}`, undefined, "let p = k; p > 0; p += -2")],
+  ["A' B, downwards", padded(`+= ${rowsAcross} * ${columnsAcross}`, undefined, "let p = k; p > 0; p += -1")],
 ])("computes %s exactly in parts", (_, stage) => {
   expectExact(stage, IN_PARTS, [
+    [1, 132, 8, 516],
+    [2, 4, 12, 1028],
+  ]);
+  expectExact(stage, UNALIGNED_PARTS, [
     [1, 131, 9, 513],
     [2, 5, 11, 1027],
   ]);
@@ -95,20 +101,23 @@ test.runIf(hasUnits).each([
   ["A' B'", `${rowsAcross} * ${columnsAlong}`],
 ])("loads nothing of %s from outside the loops, whatever the first turn lacks", (_, term) => {
   const stage = padded(`+= ${term}`, undefined, "let p = 4; p < k + 4; p++");
-  const [m, n, pitch] = [4, 4, 104];
+  const areAlong = [rowsAlong, columnsAlong].map((operand) => term.includes(operand));
+  const linesOf = (isAlong) => (isAlong ? 5 : 4);
+  const [m, n] = areAlong.map(linesOf);
+  const pitch = 104;
   for (const [schedule, step] of [
     [IN_ONE_PASS, 4],
-    [UNALIGNED, 1],
+    [UNALIGNED_PASS, 1],
   ]) {
     const shader = unitsAlone(stage, schedule);
     for (let k = 64; k < 96; k += step) {
-      const isUsed = (line, p) => line < 4 && p >= 4 && p < k + 4;
-      const operand = (isAlong) =>
+      const amongNaNs = (isAlong) =>
         Float32Array.from({ length: pitch ** 2 }, (_, at) => {
           const place = [Math.floor(at / pitch), at % pitch];
-          return isUsed(...(isAlong ? place : place.toReversed())) ? (at % 7) - 3 : NaN;
+          const [line, p] = isAlong ? place : place.toReversed();
+          return line < linesOf(isAlong) && p >= 4 && p < k + 4 ? (at % 7) - 3 : NaN;
         });
-      const arrays = [operand(term.includes(rowsAlong)), operand(term.includes(columnsAlong)), new Float32Array(m * n)];
+      const arrays = [...areAlong.map(amongNaNs), new Float32Array(m * n)];
       expectSameAsInterpreter(stage, shader, { arrays, uniforms: [m, n, k, pitch], extents: [1, m, n], origin: 4 });
     }
   }
@@ -179,8 +188,9 @@ test.runIf(hasUnits).each([
 ])("stays on the units (%s) with %s", (stays, _, leftAt, rightAt) => {
   for (const [schedule, k] of [
     [IN_ONE_PASS, 512],
-    [UNALIGNED, 501],
-    [IN_PARTS, 1201],
+    [UNALIGNED_PASS, 501],
+    [IN_PARTS, 1200],
+    [UNALIGNED_PARTS, 1201],
   ]) {
     const [m, n] = [16, 16];
     const a = Float32Array.from({ length: m * k }, (_, at) => leftAt(Math.floor(at / k), at % k));
@@ -200,14 +210,16 @@ test.each([
   [IN_ONE_PASS, [64, 512, 512, 512]],
   [IN_ONE_PASS, [1, 65536, 128, 256]],
   [IN_ONE_PASS, [1, 4096, 4096, 64]],
-  [UNALIGNED, [64, 501, 501, 501]],
-  [IN_PARTS, [64, 512, 512, 513]],
+  [UNALIGNED_PASS, [64, 501, 501, 501]],
+  [IN_PARTS, [64, 512, 512, 516]],
+  [UNALIGNED_PARTS, [64, 512, 512, 513]],
   [IN_PARTS, [1, 16384, 256, 4096]],
-  [IN_PARTS, [1, 16384, 255, 4095]],
+  [UNALIGNED_PARTS, [1, 16384, 255, 4095]],
   [IN_PARTS, [1, 128, 128, 65536]],
   [undefined, [1, 128, 128, 1_000_000]],
   [AFTER_SPLITTING, [1, 4096, 4096, 512]],
-  [AFTER_SPLITTING, [16, 1024, 1024, 1024]],
+  [IN_PARTS, [16, 1024, 1024, 1024]],
+  [AFTER_SPLITTING, [16, 1025, 1025, 1024]],
   [AFTER_SPLITTING, [1, 4000, 3001, 2003]],
   [undefined, [1, 512, 512, 512]],
   [undefined, [4096, 64, 64, 64]],
@@ -229,14 +241,15 @@ test("loads quads only if they are whole and aligned", () => {
     choice(padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, "let p = 1; p <= k; p++"), size),
     choice(padded(`+= a[h + i * pitch + p] * ${columnsAcross}`), size),
   ];
-  expect(refused).toEqual(refused.map(() => UNALIGNED));
+  expect(refused).toEqual(refused.map(() => UNALIGNED_PASS));
 });
 
 test.each([
   [`${rowsAlong} * ${columnsAcross}`, "let p = 0; p < 2 * k; p += 2"],
   [`${rowsAlong} * ${columnsAcross}`, "let p = k; p > 0; p += -1"],
+  [`a[base + (m - i) * pitch + p] * ${columnsAcross}`, "let p = 0; p < k; p++"],
   [`${rowsAlong} * b[p * pitch + 2 * j]`, "let p = 0; p < k; p++"],
-])("splits %s first in (%s), where elements aren't neighbours", (term, head) => {
+])("splits %s first in (%s), where elements don't follow each other", (term, head) => {
   const stage = padded(`+= ${term}`, undefined, head);
   expect([500, 1000].map((k) => choice(stage, [64, 600, 600, k]))).toEqual([AFTER_SPLITTING, AFTER_SPLITTING]);
 });

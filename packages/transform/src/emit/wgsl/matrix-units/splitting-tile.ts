@@ -1,15 +1,12 @@
 /** What a workgroup needs in order to multiply blocks of iterations straight from the operands, splitting them as it goes. */
 import { StatementPrinter } from "../print-statements.ts";
 import { ShaderBuilder } from "../shader-builder.ts";
-import { repeat } from "../text.ts";
-import { Cells } from "./cells.ts";
 import { GuessedScales, LOW_EXPONENT } from "./guessed-scales.ts";
 import type { PlainOperand } from "./plain-operands.ts";
 import type { ProductTiles } from "./product-tiles.ts";
 import { SplittingLoop } from "./split-and-multiply.ts";
 import { splitSides } from "./split-sides.ts";
-
-const SUMS_AT_ONCE = 2;
+import { type Cell, Strips } from "./strips.ts";
 
 /** WGSL leaves it open whether a float that is too large for a half becomes an infinity, on which all this rests. */
 const CLIPS = "(pack2x16float(vec2f(opaque(65520f), opaque(-1e30f))) != 0xfc007c00u)";
@@ -48,34 +45,25 @@ export function splittingTile(tiles: ProductTiles, operands: readonly PlainOpera
   const sides = splitSides({ tiles, shader, printer, width, counterAt }, operands);
   const scales = new GuessedScales(tiles, sides);
   const loop = new SplittingLoop(tiles, sides, scales, count);
-  const cells = new Cells(tiles);
-  const stagedLength = Math.max(sides[0].stagedLength + sides[1].stagedLength, cells.roomFor(2 * SUMS_AT_ONCE));
+  const strips = new Strips(tiles);
+  const stagedLength = Math.max(sides[0].stagedLength + sides[1].stagedLength, strips.room);
   return {
     shader,
     declarations: `var<workgroup> staged: array<vec4u, ${stagedLength}>;\n${scales.declarations}\n\n${JOIN}`,
     workgroupBytes: 16 * stagedLength + scales.workgroupBytes,
-    open: (number) => [setup, tiles.declarePlace(shader, number), cells.declareFirst, loop.prepare()].join("\n"),
+    open: (number) => [setup, tiles.declarePlace(shader, number), loop.prepare()].join("\n"),
     multiply: (block, blocks) => loop.multiplyBlock(block, blocks),
-    addToTotals: `${addToTotals(tiles, cells)}
+    addToTotals: `${addToTotals(tiles, strips)}
       let may_be_spoilt = !f32_isFinite(all_scaled) | ${CLIPS} | (least_size < ${scales.leastSize});`,
   };
 }
 
-function addToTotals(tiles: ProductTiles, cells: Cells): string {
-  const add = (sum: number, cell: number, pair: string): string => {
-    const below = cells.below(Math.floor(sum / cells.columns) * cells.perFragment + cell);
-    const factors = `factors[first_below + ${below}u], factors[${cells.lineOfColumn(sum % cells.columns)}]`;
-    return `totals[${cells.indexOf(sum, cell)}] += join(${pair}, ${factors});`;
-  };
-  const round = (sums: readonly number[]): string => {
-    const fragments = sums.flatMap((sum) => [`sum_${sum}`, `rest_${sum}`]);
-    return cells.pass("staged", fragments, (value) =>
-      repeat(sums.length, (at) =>
-        repeat(cells.perFragment, (cell) => add(sums[at], cell, `${value(2 * at, cell)}, ${value(2 * at + 1, cell)}`)),
-      ),
-    );
+function addToTotals(tiles: ProductTiles, strips: Strips): string {
+  const add = ({ row, column, total }: Cell, sum: string, rest: string): string => {
+    const factors = `factors[rows_in + ${row}u], factors[${strips.columnAt(column)} + ${tiles.rows.size}u]`;
+    return `${total} += join(${sum}, ${rest}, ${factors});`;
   };
   return `all_scaled = 0f;
     least_size = 0x1p127f;
-    ${tiles.inRounds(SUMS_AT_ONCE, round)}`;
+    ${strips.pass(add)}`;
 }
