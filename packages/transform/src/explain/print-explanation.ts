@@ -33,7 +33,8 @@ export function remarksOf({ codelets, loops, plans, accesses, reads, escapes }: 
   return [
     ...remark(codelets, (codelet) => {
       const { label, precision, targets, schedules, needsPrecision, sites } = codelet;
-      const onGpu = schedules.length > 0 ? `; GPU schedules: ${schedules.join(", ")}` : "";
+      // Their names have commas.
+      const onGpu = schedules.length > 0 ? `; GPU schedules: ${schedules.join(" / ")}` : "";
       const hint = needsPrecision ? ", since it has doubles: a GPU needs `precision=df64` or `precision=f32`" : "";
       const launched =
         sites.length > 0 ? `launched at ${where(sites, codelet)}` : "never launched, since no call has `callsite`";

@@ -1,6 +1,7 @@
 /**
- * The results that a thread finishes when operands were split first. A fragment's elements can be reached only in memory, so they pass through the
- * workgroup's. Rows there are padded by half a fragment, and lanes read rows that are two apart, so that no accesses meet in a bank.
+ * The results that a thread finishes when operands were split first. A fragment's elements can be reached only in memory,
+ * so they pass through the workgroup's. Rows there are padded by half a fragment, and lanes read rows that are two apart,
+ * so that no accesses meet in a bank.
  */
 import type { ShaderBuilder } from "../shader-builder.ts";
 import { repeat } from "../text.ts";

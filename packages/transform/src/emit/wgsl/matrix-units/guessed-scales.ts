@@ -1,7 +1,7 @@
 /**
  * A tile that splits its own operands must scale each line before it has seen it, so it goes by the first and last turns
- * of each block. Low halves are scaled up further, and summed apart, so that a guess may be far off. An element that is too large becomes an
- * infinity, which the results show. Each thread keeps the least that it met, in case that was too small.
+ * of each block. Low halves are scaled up further, and summed apart, so that a guess may be far off. An element that
+ * is too large becomes an infinity, which the results show. Each thread keeps the least that it met, in case that was too small.
  */
 import { inGroups, upTo } from "../text.ts";
 import { MODERATE_EXPONENT, type ProductTiles } from "./product-tiles.ts";
@@ -98,9 +98,12 @@ export class GuessedScales {
     return this.#sides.map(count).join("\n");
   }
 
-  /** A scaled result stands if the magnitudes of its terms add up to this much. */
+  /**
+   * A scaled result stands if the magnitudes of its terms add up to this much. Losses are counted over the whole tile, and
+   * suspected in all of a thread's lines if their scales differ widely, but one result has only a block's terms to lose in.
+   */
   get leastSize(): string {
-    return `f32(atomicLoad(&lossy_terms)) * ${LEAST_SIZE_PER_LOSS}f`;
+    return `f32(min(atomicLoad(&lossy_terms), ${this.#tiles.blockLength}u)) * ${LEAST_SIZE_PER_LOSS}f`;
   }
 
   /**

@@ -35,7 +35,10 @@ export interface MatrixUnits {
 }
 
 export interface MatrixTile {
-  /** A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns: at most 4 each. They must give a thread for each row and column. */
+  /**
+   * A subgroup's fragments, and a workgroup's subgroups, along the rows and along the columns: at most 4 each. The tile must
+   * have exactly as many threads as rows and columns together, and a subgroup's columns must be a multiple of its lanes.
+   */
   readonly fragments: readonly [number, number];
   readonly subgroups: readonly [number, number];
   /** The units truncate as they add, so no sum of theirs takes more iterations than this. */

@@ -176,6 +176,12 @@ const inMiddle = (value) => (i, p) => (i === 5 && p === 100 ? value : random());
 test.runIf(hasUnits).each([
   [true, "normal data", normal, normal],
   [true, "rows and columns of any moderate scale", (i) => normal() * 10 ** (i - 8), (_, j) => normal() * 10 ** (8 - j)],
+  [
+    true,
+    "rows of far different scales, whose terms nearly cancel",
+    (i) => 2 ** (i % 3 ? 20 : -20),
+    (p) => (-1) ** p + 2 ** -15,
+  ],
   [true, "triangles, whose product has zeros", (i, p) => (p < i ? normal() : 0), (p, j) => (p > j ? normal() : 0)],
   [true, "sparse rows", () => (random() > 0.45 ? normal() : 0), normal],
   [true, "a sparse row that begins small", (i, p) => (i === 5 ? ({ 0: 1e-4, 100: 1 }[p] ?? 0) : normal()), normal],
