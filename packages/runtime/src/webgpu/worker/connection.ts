@@ -22,6 +22,8 @@ const IDLE_POLL_MS = 1;
 /** Loading the C library takes about as long as moving this much without it. */
 const BULK_BYTES_BEFORE_LOADING = 16 << 20;
 
+let latestStatus: SharedArrayBuffer | undefined;
+
 /** The program's end of the line to a GPU worker. Once the worker has stopped, every wait throws a `DeviceFault`. */
 export class Connection {
   readonly commands: Ring;
@@ -41,12 +43,14 @@ export class Connection {
   ) {
     const setup: WorkerSetup = {
       status: this.#status.memory,
+      previous: latestStatus,
       commands: Ring.createMemory(),
       replies: Ring.createMemory(),
       staging,
       adapter,
       distrustsShaders,
     };
+    latestStatus = setup.status;
     const checkWorker = (slept: boolean): void => this.#checkWorker(slept);
     this.commands = new Ring(setup.commands, checkWorker);
     this.replies = new Ring(setup.replies, checkWorker);
@@ -56,7 +60,10 @@ export class Connection {
       this.#status.enter(Phase.absent, String(error));
     }
     // Node crashes if it tears down a thread that is inside the driver.
-    atVeryEnd(() => this.close());
+    atVeryEnd(() => {
+      Atomics.store(this.#status.words, Status.exiting, 1);
+      this.close();
+    });
   }
 
   get isStarting(): boolean {

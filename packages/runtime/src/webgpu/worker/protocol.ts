@@ -54,7 +54,15 @@ export const LEAST_MEAN_RUN_BYTES = 512;
 export const RUN_WORDS = 4;
 
 /** Words of the status block. */
-export const Status = { phase: 0, closing: 1, heartbeat: 2, stagingBytes: 3, signals: 4, messageBytes: 5 } as const;
+export const Status = {
+  phase: 0,
+  closing: 1,
+  heartbeat: 2,
+  stagingBytes: 3,
+  signals: 4,
+  messageBytes: 5,
+  exiting: 6,
+} as const;
 const STATUS_WORDS = 8;
 const MESSAGE_BYTES = 2048;
 
@@ -89,6 +97,8 @@ export class StatusBlock {
 
 export interface WorkerSetup {
   readonly status: SharedArrayBuffer;
+  /** That of the worker which was started before this one. */
+  readonly previous: SharedArrayBuffer | undefined;
   readonly commands: SharedArrayBuffer;
   readonly replies: SharedArrayBuffer;
   readonly staging: StagingPlan;
