@@ -3,6 +3,7 @@
  * split into high and low halves: by passes beforehand, or by each tile as it goes. What that may have spoilt, the device
  * computes again by ordinary means. The host never waits to find out.
  */
+import { constantTrips } from "../../../ir/loops.ts";
 import type { Stage } from "../../../ir/plan.ts";
 import { type Contraction, findContraction } from "../../../kernel/analysis/contraction.ts";
 import { Definitions } from "../../../kernel/analysis/definitions.ts";
@@ -29,6 +30,9 @@ const MAX_ARRAYS = 6;
 const MAX_WORK = 2 ** 41;
 /** Longer sums are promised less error than the units' truncation may leave. */
 const MAX_ITERATIONS = 2 ** 16;
+/** The shortest sums that pay for splitting in each tile, and for passes that split. */
+const LEAST_IN_TILES = 64;
+const LEAST_IN_PASSES = 256;
 /** Fewer multiply-adds are not worth the seconds that the driver takes to compile these shaders. */
 const LEAST_WORK = 2 ** 29;
 /** Past this harmonic mean of rows and columns, splitting first is faster. */
@@ -47,7 +51,7 @@ export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): E
   const { vendor, side, lanes } = units;
   const kind = `${vendor} f16 f32 ${side}x${side}x${side} by ${lanes}`;
   const features = ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix", kind];
-  return [...splittingInTiles(product), afterSplitting(product)].map((shader) => ({ ...shader, features }));
+  return [...splittingInTiles(product), ...afterSplitting(product)].map((shader) => ({ ...shader, features }));
 }
 
 /** Each tile splits its lines again, which is cheaper than passes that split unless many tiles share them. */
@@ -68,17 +72,26 @@ function splittingInTiles(product: Product): EmittedShader[] {
     ...boundWork(product),
     ...new Set([...left.order, ...right.order]),
   ];
-  const isShort = [`${iterations} >= 64`, `${iterations} <= ${tiles.blockLength}`, ...all];
   const isAligned = [...new Set([...left.alignment, ...right.alignment])].join(" && ");
-  const isLong = [`${iterations} > ${tiles.blockLength}`, ...all];
-  const inBothWidths = (multiply: typeof multiplyInParts, applies: readonly string[]): EmittedShader[] => {
+  const inBothWidths = (multiply: typeof multiplyInParts, least: number, most: number): EmittedShader[] => {
+    if (!mayHaveIterations(product, least, most)) return [];
+    const applies = [`${iterations} >= ${least}`, `${iterations} <= ${most}`, ...all];
     const unaligned = multiply(tiles, [left, right], 1, [...applies, `!(${isAligned})`]);
     return [
       multiply(tiles, [left, right], 4, [...applies, isAligned]),
       { ...unaligned, schedule: `${unaligned.schedule}, unaligned` },
     ];
   };
-  return [...inBothWidths(multiplyInOnePass, isShort), ...inBothWidths(multiplyInParts, isLong)];
+  return [
+    ...inBothWidths(multiplyInOnePass, LEAST_IN_TILES, tiles.blockLength),
+    ...inBothWidths(multiplyInParts, tiles.blockLength + 1, MAX_ITERATIONS),
+  ];
+}
+
+/** These shaders are long, so a loop of constant length gets only those that it can use. */
+function mayHaveIterations({ contraction }: Product, least: number, most: number): boolean {
+  const trips = constantTrips(contraction.head);
+  return trips === undefined || (trips >= least && trips <= most);
 }
 
 function boundWork({ stage, iterations }: Product): string[] {
@@ -91,23 +104,21 @@ function suitsPasses({ stage, contraction, iterations }: Product): string[] {
   return [
     ...[contraction.row, contraction.column].map((axis) => `${extentOf(stage, axis)} > 128`),
     `${pointCountOf(stage)} >= ${2 ** 21}`,
-    `${iterations} >= 256`,
+    `${iterations} >= ${LEAST_IN_PASSES}`,
   ];
 }
 
-function afterSplitting(product: Product): EmittedShader {
+function afterSplitting(product: Product): EmittedShader[] {
+  if (!mayHaveIterations(product, LEAST_IN_PASSES, MAX_ITERATIONS)) return [];
   const layout = new SplitLayout(product);
   const shader = multiplyHalves(layout, [...suitsPasses(product), ...boundWork(product)]);
   const { pass: ordinary, workgroupBytes } = ordinaryTiles(layout);
-  return {
-    ...shader,
-    workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes),
-    preparation: {
-      scratchBytes: layout.scratchBytes,
-      overwritesScratch: `(shape) => ${layout.hasShortLines}`,
-      passes: [...splittingPasses(layout), ordinary],
-    },
+  const preparation = {
+    scratchBytes: layout.scratchBytes,
+    overwritesScratch: `(shape) => ${layout.hasShortLines}`,
+    passes: [...splittingPasses(layout), ordinary],
   };
+  return [{ ...shader, workgroupBytes: Math.max(shader.workgroupBytes ?? 0, workgroupBytes), preparation }];
 }
 
 /** 1 if each iteration adds the product of two f32 operands, and -1 if it subtracts it. */

@@ -268,3 +268,14 @@ test.each([
 ])("is not offered for %s", (term) => {
   expect(matrixSchedules(product(`sum += ${term}`)).map(({ schedule }) => schedule)).toEqual([AFTER_SPLITTING]);
 });
+
+test.each([
+  [63, []],
+  [64, [IN_ONE_PASS, UNALIGNED_PASS]],
+  [512, [IN_ONE_PASS, UNALIGNED_PASS, AFTER_SPLITTING]],
+  [513, [IN_PARTS, UNALIGNED_PARTS, AFTER_SPLITTING]],
+  [65537, []],
+])("builds, for a loop of exactly %i iterations, only %j", (count, schedules) => {
+  const stage = padded(`+= ${rowsAlong} * ${columnsAcross}`, undefined, `let p = 0; p < ${count}; p++`);
+  expect(matrixSchedules(stage).map(({ schedule }) => schedule)).toEqual(schedules);
+});
