@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { planStaging } from "../webgpu/link.ts";
 import { Phase, Status, StatusBlock } from "../webgpu/worker/protocol.ts";
 import { Ring } from "../webgpu/worker/ring.ts";
 import { startWorker } from "./threads.ts";
 
-const staging = { chunkBytes: 1 << 16, uploadChunks: 1, downloadChunks: 1, uniformBytes: 1 << 16, totalBytes: 3 << 16 };
+const staging = planStaging(Infinity);
 
 function start(previous) {
   const status = new StatusBlock();

@@ -56,7 +56,7 @@ export class Accumulation {
       workgroupBarrier();
       ${this.#read("left", "low", 0, "var ")}
       ${this.#read("right", "high", 0, "var ")}
-      var totals: array<f32, ${this.#cells.count}>;
+      var totals: array<f32, ${this.#layout.resultsPerThread}>;
       ${repeat(sums, (sum) => `var sum_${sum} = ${zeroFragment};`)}
       for (var base = 0u; ; base += ${segment}u) {
         for (var at = base; at < min(steps, base + ${segment}u); at += ${STEPS_PER_TURN}u) {

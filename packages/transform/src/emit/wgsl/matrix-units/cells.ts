@@ -27,10 +27,6 @@ export class Cells {
     this.columns = tile.fragments[1];
   }
 
-  get count(): number {
-    return this.rows * this.columns;
-  }
-
   /** Declares the thread's first row and column, counted from the tile's. */
   get declareFirst(): string {
     return `let first_below = rows_in + lane / ${this.#side}u * 2u;

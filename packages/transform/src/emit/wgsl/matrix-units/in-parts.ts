@@ -11,7 +11,6 @@ import { finishTile } from "./finish-tile.ts";
 import type { PlainOperand } from "./plain-operands.ts";
 import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
 import { splittingTile } from "./splitting-tile.ts";
-import { Strips } from "./strips.ts";
 
 /** Enough to keep a large GPU busy. */
 const MANY_WORKGROUPS = 256;
@@ -33,8 +32,6 @@ export function multiplyInParts(
 /** `partials` has a tile of totals for each workgroup of the first pass. Every tile's first part comes before any second one. */
 class Parts {
   readonly #tiles: ProductTiles;
-  /** Of each thread. */
-  readonly #totalCount: number;
   readonly #tileLength: number;
   /** JavaScript for the numbers of tiles, and of parts in each. */
   readonly #tileCount: string;
@@ -44,7 +41,6 @@ class Parts {
     const { product, cuts, blockLength, rows, columns } = tiles;
     const blocks = `Math.ceil(${product.iterations} / ${blockLength})`;
     this.#tiles = tiles;
-    this.#totalCount = new Strips(tiles).count;
     this.#tileLength = rows.size * columns.size;
     this.#tileCount = `(${tileCountOf(product.stage, cuts)})`;
     this.#partCount = `Math.max(1, Math.min(${blocks}, Math.floor(${MANY_WORKGROUPS} / ${this.#tileCount})))`;
@@ -69,13 +65,13 @@ class Parts {
         ${tile.open("(group - part * tiles)")}
         let first_block = blocks * part / parts;
         let end_block = blocks * (part + 1u) / parts;
-        var totals: array<f32, ${this.#totalCount}>;
+        var totals: array<f32, ${this.#tiles.resultsPerThread}>;
         for (var block = first_block; ; block++) {
           ${tile.multiply("block", "blocks")}
           if (block > first_block) {
             ${this.#loadTotals()}
           } else {
-            totals = array<f32, ${this.#totalCount}>();
+            totals = array<f32, ${this.#tiles.resultsPerThread}>();
           }
           ${tile.addToTotals}
           ${ending.vote}
@@ -113,7 +109,7 @@ class Parts {
           total = f32_accumulate(total, partials[part * part_length + at], &lost);
         }
         partials[at] = total;`,
-      workgroups: this.#ifSeveral(`${this.#tileCount} * ${this.#totalCount}`),
+      workgroups: this.#ifSeveral(`${this.#tileCount} * ${this.#tiles.resultsPerThread}`),
       applies: [],
     });
     return { code, workgroups, writesScratch: true };
@@ -129,7 +125,7 @@ class Parts {
       declarations: `${declarePartials(shader, "read")}\n\n${ending.declarations}`,
       main: `if (group >= ${shader.tileCount(tiles.cuts)}) { return; }
         ${tiles.declarePlace(shader, "group")}
-        var totals: array<f32, ${this.#totalCount}>;
+        var totals: array<f32, ${this.#tiles.resultsPerThread}>;
         ${this.#loadTotals()}
         let may_be_spoilt = !f32_isFinite(totals[0]);
         ${ending.vote}
@@ -163,7 +159,7 @@ class Parts {
   /** Runs code for each four of the thread's `totals`, and their place in the workgroup's `partials`. */
   #eachQuad(code: (totals: readonly string[], partial: string) => string): string {
     const { threads } = this.#tiles;
-    const totals = upTo(this.#totalCount).map((cell) => `totals[${cell}]`);
+    const totals = upTo(this.#tiles.resultsPerThread).map((cell) => `totals[${cell}]`);
     return `{
       let first = group * ${this.#tileLength / 4}u + thread;
       ${inGroups(totals, 4)

@@ -146,9 +146,9 @@ test.runIf(hasUnits).each([AFTER_SPLITTING, IN_ONE_PASS, UNALIGNED_PASS, IN_PART
 );
 
 test("is offered for large sums of products alone", () => {
-  const { applies } = emitShaders(adding, "f32").find(({ schedule }) => schedule === AFTER_SPLITTING);
+  const [, , , , { schedule, applies }] = emitShaders(adding, "f32");
   const at = (n) => evaluate(applies)({ from: [0, 0, 0], to: [1, n, n], uniforms: [n, n, n] });
-  expect([at(256), at(4096), at(40_000)]).toEqual([false, true, false]);
+  expect([schedule, at(256), at(4096), at(40_000)]).toEqual(["matrix units", false, true, false]);
   expect(matrixSchedules(product(`sum = min(sum, ${left} + ${right})`))).toEqual([]);
   expect(matrixSchedules(product(`sum += abs(${left} * ${right})`))).toEqual([]);
   expect(matrixSchedules(product(`if (p != 3) sum += ${left} * ${right}`))).toEqual([]);

@@ -5,7 +5,6 @@ import { finishTile } from "./finish-tile.ts";
 import type { PlainOperand } from "./plain-operands.ts";
 import { MATRIX_HEADER, type ProductTiles } from "./product-tiles.ts";
 import { splittingTile } from "./splitting-tile.ts";
-import { Strips } from "./strips.ts";
 
 export function multiplyInOnePass(
   tiles: ProductTiles,
@@ -24,7 +23,7 @@ export function multiplyInOnePass(
       main: `if (group >= ${shader.tileCount(tiles.cuts)}) { return; }
         ${tile.open("group")}
         ${tile.multiply("0u", "1u")}
-        var totals: array<f32, ${new Strips(tiles).count}>;
+        var totals: array<f32, ${tiles.resultsPerThread}>;
         ${tile.addToTotals}
         ${ending.vote}
         ${ending.code}`,

@@ -112,6 +112,11 @@ export class ProductTiles {
     return down * across;
   }
 
+  /** Results that each thread finishes. */
+  get resultsPerThread(): number {
+    return (this.rows.size * this.columns.size) / this.threads;
+  }
+
   /** A tile's rows and columns together. */
   get tileLines(): number {
     return this.rows.size + this.columns.size;

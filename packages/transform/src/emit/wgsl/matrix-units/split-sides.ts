@@ -13,6 +13,7 @@ export interface SideContext {
   readonly tiles: ProductTiles;
   readonly shader: ShaderBuilder;
   readonly printer: StatementPrinter;
+  /** Neighbouring elements that one access loads. Four must be aligned. */
   readonly width: 1 | 4;
   counterAt(ordinal: string): string;
 }
@@ -37,8 +38,6 @@ export class SplitSide {
   readonly name: "row" | "column";
   readonly operand: PlainOperand;
   readonly share: ThreadShare;
-  /** Among the tile's lines. */
-  readonly firstLine: number;
   readonly stagedLength: number;
   readonly #context: SideContext;
   readonly #cut: Cut;
@@ -56,7 +55,6 @@ export class SplitSide {
     this.name = name;
     this.operand = operand;
     this.share = threadShare(tiles, cut.size, operand.isAlongLoop, width);
-    this.firstLine = name === "row" ? 0 : tiles.rows.size;
     this.#context = context;
     this.#cut = cut;
     this.#base = base;
@@ -104,12 +102,13 @@ export class SplitSide {
   }
 
   values(set: string, pieces = PIECES): TurnValue[] {
+    const firstLine = this.name === "row" ? 0 : this.#context.tiles.rows.size;
     const valueAt = (offset: Offset, piece: number): TurnValue => {
       const { access, component } = this.#find(offset, piece);
       return {
-        code: `${this.#nameOf(set, access)}${this.share.width === 1 ? "" : `.${"xyzw"[component]}`}`,
+        code: `${this.#nameOf(set, access)}${this.#context.width === 1 ? "" : `.${"xyzw"[component]}`}`,
         iteration: `${STEPS_PER_TURN}u * ${this.name}_slot + ${STEPS_PER_TURN * offset.slot + piece}u`,
-        line: `${this.name}_line + ${this.firstLine + offset.line}u`,
+        line: `${this.name}_line + ${firstLine + offset.line}u`,
       };
     };
     return pieces.flatMap((piece) => this.share.offsets.map((offset) => valueAt(offset, piece)));
@@ -150,7 +149,7 @@ export class SplitSide {
   /** Each turn bounds the lines again, since a source for each would take registers that aren't to be had. */
   #position({ line, iteration }: Access, first: string): string {
     const { name } = this;
-    const { width } = this.share;
+    const { width } = this.#context;
     if (!this.operand.isAlongLoop) return `${name}_source + ${first} * ${name}_pitch + ${iteration}u * ${name}_pitch`;
     const [start, last] = ["source", "last_source"].map((source) => `${name}_${source} + ${first} / ${width}u`);
     const bounded = line === this.#lastLine ? last : `min(${start} + ${line}u * ${name}_pitch, ${last})`;
@@ -168,7 +167,7 @@ export class SplitSide {
 
   #find({ line, slot }: Offset, piece: number): { access: Access; component: number } {
     const iteration = STEPS_PER_TURN * slot + piece;
-    const component = (this.operand.isAlongLoop ? iteration : line) % this.share.width;
+    const component = (this.operand.isAlongLoop ? iteration : line) % this.#context.width;
     const access = this.operand.isAlongLoop
       ? { line, iteration: iteration - component }
       : { line: line - component, iteration };

@@ -29,10 +29,6 @@ export class Strips {
     this.#pitch = ((2 * across + 0.5) * units.side) / 4;
   }
 
-  get count(): number {
-    return this.rows * this.columns;
-  }
-
   /** The `vec4u`s that `pass` needs. */
   get room(): number {
     return this.#tiles.subgroups * this.#tiles.product.units.side * this.#pitch;

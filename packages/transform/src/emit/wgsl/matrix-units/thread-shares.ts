@@ -14,8 +14,6 @@ export interface Offset {
 }
 
 export interface ThreadShare {
-  /** Neighbouring elements that one access loads. Four must be aligned. */
-  readonly width: 1 | 4;
   /** The thread's first line and slot. */
   readonly line: string;
   readonly slot: string;
@@ -39,23 +37,23 @@ export function threadShare(tiles: ProductTiles, lines: number, isAlongLoop: boo
     const member = `thread % ${members}u`;
     const offsets = values.map((at) => ({ line: Math.floor(at / 2) * (threads / members), slot: at % 2 }));
     const line = lineInSlot(`thread / ${members}u`);
-    return { width, line, slot: `${member} * 2u`, offsets, members, member, byLines: true };
+    return { line, slot: `${member} * 2u`, offsets, members, member, byLines: true };
   }
   if (width === 4) {
     const groups = lines / 4;
     const [members, member] = [threads / groups, `thread / ${groups}u`];
     const offsets = values.map((at) => ({ line: at % 4, slot: Math.floor(at / 4) * members }));
-    return { width, line: `thread % ${groups}u * 4u`, slot: member, offsets, members, member, byLines: false };
+    return { line: `thread % ${groups}u * 4u`, slot: member, offsets, members, member, byLines: false };
   }
   // Single elements are paired across the way that they lie, so that a subgroup's access is as compact as with quads.
   if (isAlongLoop) {
     const member = `thread % ${slots}u`;
     const offsets = values.map((line) => ({ line, slot: 0 }));
     const line = `thread / ${slots}u * ${values.length}u`;
-    return { width, line, slot: member, offsets, members: slots, member, byLines: false };
+    return { line, slot: member, offsets, members: slots, member, byLines: false };
   }
   const member = `thread / ${lines}u`;
   const offsets = values.map((slot) => ({ line: 0, slot }));
   const slot = `${member} * ${values.length}u`;
-  return { width, line: `thread % ${lines}u`, slot, offsets, members: threads / lines, member, byLines: true };
+  return { line: `thread % ${lines}u`, slot, offsets, members: threads / lines, member, byLines: true };
 }
