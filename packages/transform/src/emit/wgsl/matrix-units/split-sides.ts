@@ -1,22 +1,12 @@
 /** The rows or the columns of a tile that splits its own operands, and their way from buffers to `staged`. */
 import { reference } from "../../../ir/build.ts";
-import type { StatementPrinter } from "../print-statements.ts";
-import type { Cut, ShaderBuilder } from "../shader-builder.ts";
 import { upTo } from "../text.ts";
 import type { PlainOperand } from "./plain-operands.ts";
-import { type Half, type ProductTiles, STEPS_PER_TURN, type StagedFragment } from "./product-tiles.ts";
+import { type Half, STEPS_PER_TURN, type StagedFragment } from "./product-tiles.ts";
+import { type Access, type SideContext, SideSources } from "./side-sources.ts";
 import { type Offset, type ThreadShare, threadShare } from "./thread-shares.ts";
 
 export const PIECES: readonly number[] = upTo(STEPS_PER_TURN);
-
-export interface SideContext {
-  readonly tiles: ProductTiles;
-  readonly shader: ShaderBuilder;
-  readonly printer: StatementPrinter;
-  /** Neighbouring elements that one access loads. Four must be aligned. */
-  readonly width: 1 | 4;
-  counterAt(ordinal: string): string;
-}
 
 /** One of the values that a thread has in a turn. */
 export interface TurnValue {
@@ -28,19 +18,13 @@ export interface TurnValue {
   readonly line: string;
 }
 
-/** Some of a thread's values, as their distance from its first line and iteration. */
-interface Access {
-  readonly line: number;
-  readonly iteration: number;
-}
-
 export class SplitSide {
   readonly name: "row" | "column";
   readonly operand: PlainOperand;
   readonly share: ThreadShare;
   readonly stagedLength: number;
   readonly #context: SideContext;
-  readonly #cut: Cut;
+  readonly #sources: SideSources;
   /** Its first element in `staged`. */
   readonly #base: number;
   /** Elements of `staged` from high halves to their low ones, from a line (or slot) to the next, and between the buffers. */
@@ -56,7 +40,7 @@ export class SplitSide {
     this.operand = operand;
     this.share = threadShare(tiles, cut.size, operand.isAlongLoop, width);
     this.#context = context;
-    this.#cut = cut;
+    this.#sources = new SideSources(context, name, operand, this.#accesses);
     this.#base = base;
     // Strides are odd, so that they start in different banks.
     if (this.share.byLines) {
@@ -72,32 +56,23 @@ export class SplitSide {
     }
   }
 
-  /**
-   * Declares where the thread's values come from in a turn that begins with the first iteration, and where they go.
-   * The pitch leads from one run of neighbouring elements to the next.
-   */
+  /** Declares where the thread's values come from, and where they go. */
   route(): string {
     const { name, share } = this;
-    const { isAlongLoop } = this.operand;
     const [line, slot] = [`${name}_line`, `${name}_slot`];
     const [outer, inner] = share.byLines ? [line, slot] : [slot, line];
-    const iteration = `${STEPS_PER_TURN}u * ${slot}`;
     return `let ${line} = ${share.line};
       let ${slot} = ${share.slot};
       let ${name}_target = ${outer} * ${this.#stride}u + ${inner} / 8u;
       let ${name}_word = ${inner} % 8u / 2u;
-      ${this.#locate(`${name}_source`, line, iteration)}
-      ${isAlongLoop ? this.#locate(`${name}_last_source`, `${line} + ${this.#lastLine}u`, iteration) : ""}
-      ${this.#locate(`${name}_corner`, "0u", "0u")}
-      ${isAlongLoop ? this.#locate(`${name}_next`, "1u", "0u") : this.#locate(`${name}_next`, "0u", "1u")}
-      let ${name}_pitch = ${name}_next - ${name}_corner;`;
+      ${this.#sources.declare(line, `${STEPS_PER_TURN}u * ${slot}`)}`;
   }
 
   /** Loads the turn that begins with the iteration `first`, under the name `set`. All of it must lie in the loop. */
   fetch(set: string, first: string): string {
-    const array = this.#context.shader.names.of(this.operand.load.array, "a");
-    return this.#accesses
-      .map((access) => `var ${this.#nameOf(set, access)} = ${array}[${this.#position(access, first)}];`)
+    const sources = this.#sources;
+    return sources.accesses
+      .map((access) => `var ${this.#nameOf(set, access)} = ${sources.load(access, first)};`)
       .join("\n");
   }
 
@@ -146,20 +121,6 @@ export class SplitSide {
     return this.#base + buffer * this.#toBuffer + (half === "low" ? this.#toLow : 0);
   }
 
-  /** Each turn bounds the lines again, since a source for each would take registers that aren't to be had. */
-  #position({ line, iteration }: Access, first: string): string {
-    const { name } = this;
-    const { width } = this.#context;
-    if (!this.operand.isAlongLoop) return `${name}_source + ${first} * ${name}_pitch + ${iteration}u * ${name}_pitch`;
-    const [start, last] = ["source", "last_source"].map((source) => `${name}_${source} + ${first} / ${width}u`);
-    const bounded = line === this.#lastLine ? last : `min(${start} + ${line}u * ${name}_pitch, ${last})`;
-    return `${line === 0 ? start : bounded} + ${iteration / width}u`;
-  }
-
-  get #lastLine(): number {
-    return Math.max(...this.share.offsets.map(({ line }) => line));
-  }
-
   get #accesses(): Access[] {
     const found = PIECES.flatMap((piece) => this.share.offsets.map((offset) => this.#find(offset, piece)));
     return found.filter(({ component }) => component === 0).map(({ access }) => access);
@@ -176,22 +137,6 @@ export class SplitSide {
 
   #nameOf(set: string, { line, iteration }: Access): string {
     return `${set}_${this.name}_${line}_${iteration}`;
-  }
-
-  /** Declares the position of the access that starts at an iteration of a line. Lines past the edge repeat the last. */
-  #locate(name: string, line: string, ordinal: string): string {
-    const { shader, printer, counterAt, width } = this.#context;
-    const { names, bindings } = shader;
-    const { array, index } = this.operand.load;
-    const { axis } = this.#cut;
-    const corner = this.name === "row" ? "top" : "left";
-    const last = `${bindings.to(axis)} - ${this.operand.isAlongLoop ? 1 : width}`;
-    return `var ${name}: u32;
-      {
-        let ${names.of(axis)} = min(${corner} + i32(${line}), ${last});
-        ${counterAt(ordinal)}
-        ${printer.using([index], (code) => `${name} = u32((${bindings.origin(array)} + ${code}) >> ${Math.log2(width)}u);`)}
-      }`;
   }
 }
 
