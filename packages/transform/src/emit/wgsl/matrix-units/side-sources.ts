@@ -1,6 +1,6 @@
 /**
  * Where a thread's loads of a tile's rows, or of its columns, lie in their buffer. Positions are kept in bytes, as the
- * device wants them, and the distances between them are worked out before the loop, so that each takes one addition there.
+ * device wants them, and the distances between them are worked out before the loop, which then only adds them.
  */
 import type { StatementPrinter } from "../print-statements.ts";
 import type { ShaderBuilder } from "../shader-builder.ts";
@@ -23,7 +23,7 @@ export interface Access {
 }
 
 export class SideSources {
-  /** Those of one turn. */
+  /** The thread's loads in one turn. */
   readonly accesses: readonly Access[];
   readonly #context: SideContext;
   readonly #name: "row" | "column";
@@ -40,18 +40,18 @@ export class SideSources {
     this.#accessBytes = 4 * context.width;
   }
 
-  /** From the thread's first line and iteration. A step leads over so many runs of neighbouring elements. */
+  /** From the thread's first line and iteration. `pitch_3` leads from a run of neighbouring elements to the third run after it. */
   declare(line: string, iteration: string): string {
     const name = this.#name;
     const { isAlongLoop } = this.#operand;
     const runs = new Set([1, ...this.accesses.map((access) => (isAlongLoop ? access.line : access.iteration))]);
-    const declareStep = (count: number): string =>
-      `let ${name}_step_${count} = ${this.#unforeseen(`${count}u * (${name}_next - ${name}_corner)`)};`;
+    const declarePitch = (count: number): string =>
+      `let ${name}_pitch_${count} = ${this.#unforeseen(`${count}u * (${name}_next - ${name}_corner)`)};`;
     return `${this.#locate(`${name}_source`, line, iteration)}
       ${isAlongLoop ? this.#locate(`${name}_last_source`, `${line} + ${this.#lastLine}u`, iteration) : ""}
       ${this.#locate(`${name}_corner`, "0u", "0u")}
       ${isAlongLoop ? this.#locate(`${name}_next`, "1u", "0u") : this.#locate(`${name}_next`, "0u", "1u")}
-      ${[...runs].filter(Boolean).map(declareStep).join("\n")}`;
+      ${[...runs].filter(Boolean).map(declarePitch).join("\n")}`;
   }
 
   /** In the turn that begins with the iteration `first`. */
@@ -60,18 +60,21 @@ export class SideSources {
     return `${array}[(${this.#position(access, first)}) >> ${Math.log2(this.#accessBytes)}u]`;
   }
 
-  /** Each turn bounds the lines again, since a source for each would take registers that aren't to be had. */
+  /**
+   * Each turn bounds the lines again, since a source for each would take registers that aren't to be had. The sum that is
+   * bounded can't wrap, because a launch has more lines than any pitch spans, and a binding at most 2^31 bytes.
+   */
   #position({ line, iteration }: Access, first: string): string {
     const name = this.#name;
-    const past = (start: string, runs: number): string => (runs === 0 ? start : `${start} + ${name}_step_${runs}`);
-    if (!this.#operand.isAlongLoop) return past(`${name}_source + ${first} * ${name}_step_1`, iteration);
+    const past = (start: string, runs: number): string => (runs === 0 ? start : `${start} + ${name}_pitch_${runs}`);
+    if (!this.#operand.isAlongLoop) return past(`${name}_source + ${first} * ${name}_pitch_1`, iteration);
     const toTurn = `${first} / ${this.#context.width}u * ${this.#accessBytes}u`;
     const [start, last] = ["source", "last_source"].map((source) => `${name}_${source} + ${toTurn}`);
     const bounded = line === this.#lastLine ? last : `min(${past(start, line)}, ${last})`;
     return `${line === 0 ? start : bounded} + ${4 * iteration}u`;
   }
 
-  /** The driver then knows only that it is whole accesses. It drops the shift in `load`, and can't go back to multiplying. */
+  /** The same value, of which the driver knows only its low zeros. So it can cancel the shift in `load`, but can't go back to multiplying. */
   #unforeseen(bytes: string): string {
     return `(${bytes} + opaque_zero) & ~${this.#accessBytes - 1}u`;
   }
