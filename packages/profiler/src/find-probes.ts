@@ -51,7 +51,7 @@ export function findProbes({ project, annotations, facts, barriers }: AnalyzedPr
     operands.set(subject, { node: subject, whole: true, mode: isBoth ? "RW" : MODES[mode] });
   }
   const all = [...accesses.values(), ...operands.values()];
-  const choices = flows.flatMap(({ graph }) => graph.edges().flatMap((edge) => graph.edge(edge).choice?.node ?? []));
+  const choices = flows.flatMap((flow) => flow.choices);
   const made = [...creations].filter(canWrap);
   return {
     creations: made,

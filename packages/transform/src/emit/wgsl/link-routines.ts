@@ -33,6 +33,7 @@ const SHARED_ROUTINES: Routines = {
 const ROUTINES: ReadonlyMap<string, string> = new Map(
   [SHARED_ROUTINES, ...Object.values(NUMBER_LIBRARIES).map((library) => library.routines)].flatMap(Object.entries),
 );
+const ROUTINE_NAMES = new RegExp(`\\b(?:${[...ROUTINES.keys()].join("|")})\\b`, "g");
 
 export function callRoutine(name: string, ...args: string[]): string {
   if (!ROUTINES.has(name)) throw new UnsupportedOnGpu(name);
@@ -43,7 +44,7 @@ export function callRoutine(name: string, ...args: string[]): string {
 export function routinesFor(code: string): string[] {
   const needed = new Map<string, string>();
   const visit = (text: string): void => {
-    for (const [name] of text.matchAll(/\b[a-zA-Z]\w*/g)) {
+    for (const [name] of text.matchAll(ROUTINE_NAMES)) {
       const routine = ROUTINES.get(name);
       if (routine === undefined || needed.has(name)) continue;
       needed.set(name, routine);

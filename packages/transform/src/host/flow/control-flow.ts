@@ -30,9 +30,13 @@ export interface FlowEdge {
   readonly depth: number;
 }
 
+type FlowGraph = Graph<undefined, FlowNode, FlowEdge>;
+
 export interface ControlFlow {
   readonly routine: Routine;
-  readonly graph: Graph<undefined, FlowNode, FlowEdge>;
+  readonly graph: FlowGraph;
+  /** The node of each edge's `choice`. */
+  readonly choices: readonly ts.Node[];
   readonly entry: string;
   readonly exit: string;
   /** The node at which a piece of the routine's code is evaluated. */
@@ -64,7 +68,9 @@ interface JumpTarget {
 }
 
 class FlowBuilder implements ControlFlow {
-  readonly graph = new Graph<undefined, FlowNode, FlowEdge>({ multigraph: true });
+  private readonly nodes: FlowNode[] = [];
+  private readonly edges: [from: string, to: string, label: FlowEdge][] = [];
+  private indexed: FlowGraph | undefined;
   readonly entry = this.node();
   readonly exit = this.node();
   private readonly evaluatedAt = new Map<ts.Node, string>();
@@ -84,6 +90,19 @@ class FlowBuilder implements ControlFlow {
     });
   }
 
+  /** Made on demand, since a build with a profile asks most routines only for their `choices`. */
+  get graph(): FlowGraph {
+    if (this.indexed) return this.indexed;
+    this.indexed = new Graph({ multigraph: true });
+    for (const [at, label] of this.nodes.entries()) this.indexed.setNode(`n${at}`, label);
+    for (const [at, [from, to, label]] of this.edges.entries()) this.indexed.setEdge(from, to, label, `e${at}`);
+    return this.indexed;
+  }
+
+  get choices(): ts.Node[] {
+    return this.edges.flatMap(([, , { choice }]) => choice?.node ?? []);
+  }
+
   nodeOf(code: ts.Node): string | undefined {
     const holder = ts.findAncestor(code, (node) => (node === this.routine ? "quit" : this.evaluatedAt.has(node)));
     return holder && this.evaluatedAt.get(holder);
@@ -98,14 +117,14 @@ class FlowBuilder implements ControlFlow {
   }
 
   private node(code?: ts.Node): string {
-    const id = `n${this.graph.nodeCount()}`;
-    this.graph.setNode(id, { code });
+    const id = `n${this.nodes.length}`;
+    this.nodes.push({ code });
     if (code) this.evaluatedAt.set(code, id);
     return id;
   }
 
   private edge(from: string, to: string, label: Omit<FlowEdge, "depth"> = {}): string {
-    this.graph.setEdge(from, to, { ...label, depth: this.depth }, `e${this.graph.edgeCount()}`);
+    this.edges.push([from, to, { ...label, depth: this.depth }]);
     return to;
   }
 
