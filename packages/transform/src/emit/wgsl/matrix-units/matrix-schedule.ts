@@ -37,6 +37,9 @@ const LEAST_IN_PASSES = 256;
 const LEAST_WORK = 2 ** 29;
 /** Past this harmonic mean of rows and columns, splitting first is faster. */
 const WIDEST_SIDE = 1024;
+/** The rows, and the columns, that fill enough of a tile. One side may be thin, if the sums are long. */
+const LEAST_SIDE = 97;
+const THIN = { leastSide: 49, leastIterations: 256 };
 
 export function matrixSchedules(original: Stage, units = NVIDIA, tile = TILE): EmittedShader[] {
   const stage = flattenFolds(original);
@@ -66,8 +69,10 @@ function splittingInTiles(product: Product): EmittedShader[] {
   const tiles = new ProductTiles(product);
   const [rows, columns] = [row, column].map((axis) => extentOf(stage, axis));
   const isNarrow = `2 * ${rows} * ${columns} <= ${WIDEST_SIDE} * (${rows} + ${columns})`;
+  const leastSide = `(${iterations} >= ${THIN.leastIterations} ? ${THIN.leastSide} : ${LEAST_SIDE})`;
   const all = [
-    ...[rows, columns].map((extent) => `${extent} > 96`),
+    `Math.max(${rows}, ${columns}) >= ${LEAST_SIDE}`,
+    `Math.min(${rows}, ${columns}) >= ${leastSide}`,
     `(${isNarrow} || !(${suitsPasses(product).join(" && ")}))`,
     ...boundWork(product),
     ...new Set([...left.order, ...right.order]),

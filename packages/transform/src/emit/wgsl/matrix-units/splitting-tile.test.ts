@@ -229,6 +229,11 @@ test.each([
   [AFTER_SPLITTING, [1, 4000, 3001, 2003]],
   [undefined, [1, 512, 512, 512]],
   [undefined, [4096, 64, 64, 64]],
+  [IN_PARTS, [1, 32768, 64, 4096]],
+  [IN_ONE_PASS, [1, 49, 65536, 256]],
+  [undefined, [1, 48, 65536, 256]],
+  [undefined, [1, 65536, 96, 252]],
+  [undefined, [256, 96, 96, 512]],
 ])("chooses %s for %j", (schedule, size) => {
   expect(choice(product(), size)).toBe(schedule);
 });
