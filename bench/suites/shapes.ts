@@ -20,10 +20,6 @@ const SHAPES = [
   [1, 1023, 1023, 16383],
   [1, 511, 511, 65535],
   [16, 1023, 1023, 1023],
-];
-
-/** Large too, but known to miss the target. They show by how much, and their rates fail nothing. */
-const KNOWN_MISSES = [
   [128, 501, 501, 501],
   [1024, 256, 256, 256],
   [1, 8192, 8192, 128],
@@ -35,9 +31,7 @@ export const shapes: Suite = {
   name: "shapes",
   title: "Tall, deep, small and odd products beside the square one",
   async run({ small, report, manual }) {
-    const sizes = [...SHAPES, ...KNOWN_MISSES].map((shape) =>
-      shape.map((size) => (small ? Math.ceil(size / 32) : size)),
-    );
+    const sizes = SHAPES.map((shape) => shape.map((size) => (small ? Math.ceil(size / 32) : size)));
     const args = [...(small ? [0, 0] : [300, 50]), ...sizes.flat()];
     const file = await buildWithHomp("programs/gemm-shapes.ts");
     const { results, stats } = await runOn<{ results: ShapeResult[] }>("webgpu", file, args);
@@ -52,17 +46,16 @@ export const shapes: Suite = {
     }
     report.line(`On ${stats.devices[0].name}, where homp chose ${Object.keys(stats.launchesBySchedule).join("; ")}.`);
     const table = report.table(
-      ["Products", "Rows x columns x terms", "ms a call", "TFLOP/s", "Share of the square's rate", "Judged"],
+      ["Products", "Rows x columns x terms", "ms a call", "TFLOP/s", "Share of the square's rate"],
       sizes.map(([count, ...size], at) => [
         `${count}`,
         size.join(" x "),
         withSpread(results[at].timesMs),
         figure(rates[at]),
         figure(rates[at] / rates[0]),
-        at < SHAPES.length ? "yes" : "no",
       ]),
     );
-    judgeProducts(products.slice(0, SHAPES.length), report);
+    judgeProducts(products, report);
     manual?.writeTable(table);
   },
 };
